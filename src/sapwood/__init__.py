@@ -1,0 +1,1 @@
+"""Sapwood finds short, readable formulas and programs in data."""

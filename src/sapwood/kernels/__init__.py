@@ -1,0 +1,1 @@
+"""Compiled numerics: vector maths, the interpreter, screening and least squares."""

@@ -1,0 +1,1 @@
+"""Operators and formulas: parsing, printing, simplifying, bounding and exporting."""

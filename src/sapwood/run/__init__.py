@@ -1,0 +1,1 @@
+"""Budgets, rounds and threads."""

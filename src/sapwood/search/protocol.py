@@ -1,0 +1,100 @@
+"""What every search algorithm offers to the code that runs it.
+
+A run is a sequence of rounds. In a round each island takes one `step` from the same state, and
+`merge` folds their reports, in island order, into the next state. Both are pure, so the result
+depends on the seed and the number of rounds alone, never on threads or the clock.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from sapwood.language.formula import Formula
+    from sapwood.language.operators import Operator
+
+State = TypeVar("State")
+Report = TypeVar("Report")
+
+
+class Rows(NamedTuple):
+    """Finite float64 observations in random order. Weights are positive and average 1."""
+
+    X: NDArray[np.float64]
+    y: NDArray[np.float64]
+    weight: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The rows to search on, and what a formula for them may be made of."""
+
+    rows: Rows
+    columns: tuple[str, ...]
+    operators: tuple[Operator, ...]
+    max_size: int
+    prior: object | None = None
+    device: str = "cpu"
+
+
+class Status(NamedTuple):
+    """Where a run stands after a round."""
+
+    evaluations: int
+    loss: float
+    """The lowest weighted mean squared error so far. It never rises."""
+    solved: bool
+    """Nothing better can be found, so the run ends under any budget."""
+    stalled: bool
+    """More search is unlikely to help, so the run ends under the default budget."""
+
+
+class Candidate(NamedTuple):
+    """A formula that the search offers for the front."""
+
+    formula: Formula
+    """With the constants that the search rows gave it."""
+    refitted: Formula
+    """The same form, with constants fitted to all rows."""
+    cost: float
+    """The description length of the formula alone, in nats."""
+
+
+class Search(Protocol[State, Report]):
+    """One algorithm at work on one problem."""
+
+    islands: int
+    default_evaluations: int
+
+    def start(self, seed: int) -> State:
+        """Return the state before the first round, having compiled all that the run needs."""
+
+    def step(self, state: State, island: int, seed: int) -> Report:
+        """Run one island for one round, without the GIL and without changing `state`."""
+
+    def merge(self, state: State, reports: Sequence[Report]) -> State:
+        """Return the state after a round."""
+
+    def status(self, state: State) -> Status:
+        """Summarise the state. This is cheap enough to call after every round."""
+
+    def best(self, state: State) -> Formula:
+        """Return the most promising formula so far, for display."""
+
+    def finish(self, state: State, rows: Rows) -> list[Candidate]:
+        """Polish what was found, in a fixed amount of work. `rows` includes the held-out ones."""
+
+    def distribution(self, state: State) -> object | None:
+        """Return what the search has learned, in a form that `Problem.prior` accepts."""
+
+
+class Algorithm(Protocol):
+    """The settings of an algorithm: a frozen dataclass that loads no Numba until it is used."""
+
+    def search(self, problem: Problem) -> Search[Any, Any]:
+        """Set the algorithm to work on a problem."""
