@@ -1,0 +1,66 @@
+"""What the settings of every whole-program algorithm have in common. Loads no Numba."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sapwood.search.programs.model import Model
+    from sapwood.search.programs.space import Space
+    from sapwood.search.protocol import Problem, Search
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSettings(ABC):
+    """Settings that make a `Model`, and thereby an `Algorithm` for the estimator."""
+
+    islands: int = 4
+    """Independent runs that share the estimator's budget. `evolve` always makes one."""
+
+    def __post_init__(self) -> None:
+        self.require_integer("islands", 1)
+
+    @abstractmethod
+    def model(self, space: Space, seed: int) -> Model:
+        """Return a model that has learned nothing yet. `seed` is in [0, 2**64)."""
+
+    def search(self, problem: Problem) -> Search[Any, Any]:
+        """Set the algorithm to work on a table."""
+        from sapwood.search.programs.search import ProgramSearch
+
+        return ProgramSearch(self, problem)
+
+    def require_integer(self, name: str, least: int, most: float = math.inf) -> None:
+        """Refuse a setting that is not a whole number within the bounds."""
+        self._require(name, Integral, "a whole number", least, most)
+
+    def require_number(self, name: str, least: float, most: float = math.inf) -> None:
+        """Refuse a setting that is not a finite number within the bounds."""
+        self._require(name, Real, "a number", least, most)
+
+    def _require(self, name: str, kind: type, noun: str, least: float, most: float) -> None:
+        value = getattr(self, name)
+        right_type = isinstance(getattr(self, name), kind) and not isinstance(value, bool)
+        if not (right_type and least <= value <= most and value < math.inf):
+            bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+            raise ValueError(f"{type(self).__name__}({name}={value!r}): give {noun} {bounds}.")
+
+
+@dataclass(frozen=True)
+class Custom(ModelSettings):
+    """A user's model as an algorithm: `Custom(MyModel)` calls `MyModel(space, seed)`."""
+
+    factory: Callable[[Space, int], Model]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not callable(self.factory):
+            raise TypeError(f"Custom({self.factory!r}): give a Model subclass, not an instance.")
+
+    def model(self, space: Space, seed: int) -> Model:
+        return self.factory(space, seed)
