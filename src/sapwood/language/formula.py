@@ -1,0 +1,231 @@
+"""The immutable formula that every other layer passes around."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from sapwood.language import parser, printer
+from sapwood.language.columns import checked_columns, default_columns, gather
+from sapwood.language.nodes import MAX_SIZE, Node, Variable, fold
+from sapwood.language.operators import (
+    Operator,
+    OperatorLike,
+    OperatorSpec,
+    resolve_operator,
+    resolve_operators,
+)
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+__all__ = ["Formula", "Node", "Variable"]
+
+
+def _arithmetic(
+    name: str, reflected: bool = False
+) -> Callable[[Formula, Formula | float], Formula]:
+    def method(self: Formula, other: Formula | float) -> Formula:
+        if not isinstance(other, Formula | Real):
+            return NotImplemented
+        return Formula.apply(name, *((other, self) if reflected else (self, other)))
+
+    return method
+
+
+class Formula:
+    """An immutable expression over named columns.
+
+    >>> f = Formula.parse("0.5*m*v^2")
+    >>> f.size, f.variables
+    (6, ('m', 'v'))
+    >>> print(Formula.apply("sqrt", f + 1))
+    sqrt(0.5*m*v^2 + 1)
+
+    `nodes` lists operators, variables and finite constants in postfix order. Two formulas are
+    equal when their nodes are; `columns` only says how to read an array.
+    """
+
+    nodes: tuple[Node, ...]
+    _columns: tuple[str, ...] | None
+
+    def __init__(self, nodes: Iterable[Node], columns: Iterable[str] | None = None) -> None:
+        self.__dict__["nodes"] = _checked(nodes)
+        given = None if columns is None else checked_columns(columns, self.variables)
+        self.__dict__["_columns"] = given
+
+    @classmethod
+    def parse(
+        cls, text: str, operators: OperatorSpec | None = (), columns: Iterable[str] | None = None
+    ) -> Formula:
+        """Read a formula. `operators` supplies those that it calls besides the built-in ones."""
+        return cls(parser.read(text, resolve_operators(operators)), columns)
+
+    @classmethod
+    def constant(cls, value: float) -> Formula:
+        """Return the formula that is `value` everywhere."""
+        return cls((value,))
+
+    @classmethod
+    def variable(cls, name: str) -> Formula:
+        """Return the formula that reads the column `name`."""
+        return cls((Variable(name),))
+
+    @classmethod
+    def apply(cls, operator: OperatorLike, *arguments: Formula | float) -> Formula:
+        """Apply an operator to formulas or numbers. Columns that they were given carry over."""
+        operator = resolve_operator(operator)
+        if len(arguments) != operator.arity:
+            raise ValueError(operator.wrong_count(len(arguments)) + ".")
+        parts = [a if isinstance(a, Formula) else cls.constant(a) for a in arguments]
+        result = cls([*(node for part in parts for node in part.nodes), operator])
+        given = [name for part in parts for name in part._columns or ()]
+        return result.with_columns(dict.fromkeys([*given, *result.variables])) if given else result
+
+    @property
+    def size(self) -> int:
+        """The number of operators, variables and constants."""
+        return len(self.nodes)
+
+    @cached_property
+    def depth(self) -> int:
+        """The number of nodes on the longest path from the root to a leaf."""
+        return fold(self.nodes, lambda _: 1, lambda _, *depths: 1 + max(depths))
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        """The columns that the formula uses, in order of first appearance."""
+        return tuple(dict.fromkeys([n.name for n in self.nodes if isinstance(n, Variable)]))
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The names of an array's columns, in order."""
+        return default_columns(self.variables) if self._columns is None else self._columns
+
+    @property
+    def root(self) -> Node:
+        """The outermost operator, or the only node."""
+        return self.nodes[-1]
+
+    @property
+    def arguments(self) -> tuple[Formula, ...]:
+        """The formulas that the root is applied to."""
+        starts: list[int] = []
+        for index, node in enumerate(self.nodes[:-1]):
+            if isinstance(node, Operator):
+                del starts[len(starts) - node.arity + 1 :]
+            else:
+                starts.append(index)
+        spans = zip(starts, [*starts[1:], -1], strict=False)
+        return tuple(Formula(self.nodes[start:end], self.columns) for start, end in spans)
+
+    @cached_property
+    def packed(self) -> Any:
+        """The encoding that the kernels read."""
+        from sapwood.language.packed import pack
+
+        return pack(self)
+
+    def with_columns(self, names: Iterable[str]) -> Formula:
+        """Return the same formula, for arrays whose columns are `names`."""
+        return Formula(self.nodes, names)
+
+    def rounded(self, digits: int = 4) -> Formula:
+        """Return the formula with `digits` significant digits in each constant. `pi` stays."""
+        if digits < 1:
+            raise ValueError(f"digits must be at least 1, not {digits}.")
+
+        def shorten(value: float) -> float:
+            short = float(f"{value:.{digits}g}")
+            return value if abs(value) == math.pi or math.isinf(short) else short
+
+        return Formula(
+            [shorten(n) if isinstance(n, float) else n for n in self.nodes], self._columns
+        )
+
+    def simplify(
+        self,
+        ranges: Mapping[str, tuple[float, float]] | None = None,
+        operators: OperatorSpec | None = None,
+    ) -> Formula:
+        """Return a shorter formula with the same value. See `sapwood.language.simplify`."""
+        from sapwood.language.simplify import simplify
+
+        return simplify(self, ranges, operators)
+
+    def __call__(self, X: Any) -> NDArray[np.float64]:
+        """Return the value on each row of a frame (read by name) or an array (by `columns`)."""
+        from sapwood.kernels.evaluate import evaluate
+
+        return evaluate([self._narrowed], gather(X, self.columns, self.variables))[0]
+
+    @cached_property
+    def _narrowed(self) -> Formula:
+        return self.with_columns(self.variables)
+
+    __add__, __radd__ = _arithmetic("add"), _arithmetic("add", reflected=True)
+    __sub__, __rsub__ = _arithmetic("sub"), _arithmetic("sub", reflected=True)
+    __mul__, __rmul__ = _arithmetic("mul"), _arithmetic("mul", reflected=True)
+    __truediv__, __rtruediv__ = _arithmetic("div"), _arithmetic("div", reflected=True)
+    __rpow__ = _arithmetic("pow", reflected=True)
+
+    def __pow__(self, exponent: Formula | float) -> Formula:
+        if exponent in (2, Formula.constant(2)):
+            return Formula.apply("square", self)
+        return Formula.apply("pow", self, exponent)
+
+    def __neg__(self) -> Formula:
+        return Formula.apply("neg", self)
+
+    def __abs__(self) -> Formula:
+        return Formula.apply("abs", self)
+
+    def __eq__(self, other: object) -> bool:
+        return self.nodes == other.nodes if isinstance(other, Formula) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self.nodes)
+
+    def __str__(self) -> str:
+        return printer.write(self.nodes)
+
+    def __repr__(self) -> str:
+        return f"Formula.parse({str(self)!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Formula, (self.nodes, self._columns)
+
+    def __setattr__(self, name: str, value: object = None) -> NoReturn:
+        raise AttributeError(f"A Formula is immutable: build a new one to change {name!r}.")
+
+    __delattr__ = __setattr__
+
+
+def _checked(nodes: Iterable[Node]) -> tuple[Node, ...]:
+    """Return the nodes with plain floats for numbers, if they make up one tree."""
+    if isinstance(nodes, str):
+        raise TypeError("Formula() takes postfix nodes. To read text, use Formula.parse(text).")
+    checked: list[Node] = []
+    values = 0
+    for node in nodes:
+        if isinstance(node, Operator):
+            if values < node.arity:
+                raise ValueError(f"Node {len(checked)}: {node.wrong_count(values)}.")
+            values -= node.arity
+        elif not isinstance(node, Variable):
+            if not isinstance(node, float | Real):
+                raise TypeError(f"A node is an Operator, a Variable or a number, not {node!r}.")
+            node = float(node)
+            if not math.isfinite(node):
+                raise ValueError(f"A formula's constants must be finite, not {node}.")
+        values += 1
+        checked.append(node)
+        if len(checked) > MAX_SIZE:
+            raise ValueError(f"The formula is too long: the limit is {MAX_SIZE:,} nodes.")
+    if values != 1:
+        raise ValueError(f"The nodes must make one formula in postfix order, but make {values}.")
+    return tuple(checked)
