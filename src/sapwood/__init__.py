@@ -1,1 +1,46 @@
-"""Sapwood finds short, readable formulas and programs in data."""
+"""Sapwood finds short, readable formulas and programs in data.
+
+Public names are imported on first use, so that `import sapwood` loads neither Numba nor
+scikit-learn.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sapwood.estimators.regressor import SymbolicRegressor as SymbolicRegressor
+    from sapwood.estimators.regressor import load as load
+    from sapwood.kernels.evaluate import evaluate as evaluate
+    from sapwood.language.formula import Formula as Formula
+    from sapwood.language.operators import Operator as Operator
+    from sapwood.search.boap.settings import Boap as Boap
+    from sapwood.search.gp.settings import Gp as Gp
+    from sapwood.search.pipe.settings import Pipe as Pipe
+    from sapwood.search.terms.settings import Terms as Terms
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Boap": "search.boap.settings",
+    "Formula": "language.formula",
+    "Gp": "search.gp.settings",
+    "Operator": "language.operators",
+    "Pipe": "search.pipe.settings",
+    "SymbolicRegressor": "estimators.regressor",
+    "Terms": "search.terms.settings",
+    "evaluate": "kernels.evaluate",
+    "load": "estimators.regressor",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sapwood' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"sapwood.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -1,0 +1,64 @@
+"""What a formula leaves unexplained: its loss, and the rows that it misses grossly."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.language.formula import Formula
+from sapwood.search.protocol import Rows
+
+# The relative error that float64 leaves in a formula of a few dozen nodes.
+ROUNDING = 1e-14
+# A gross outlier is off by this many times the median error. For normal noise that is eight
+# standard deviations, which no table is long enough to reach by chance.
+OUTLIER_FACTOR = 12
+# An error below this share of the target's spread is never gross, however exact the other rows.
+LEAST_OUTLIER_ERROR = 1e-3
+# If more rows than this stand out, the formula is at fault rather than they.
+MOST_OUTLIER_SHARE = 0.1
+# The median error of fewer rows says too little.
+LEAST_ROWS_FOR_OUTLIERS = 20
+
+
+def mean_squared_error(formula: Formula, rows: Rows) -> float:
+    """Return the weighted loss in float64, not finite if the formula is undefined anywhere."""
+    with np.errstate(all="ignore"):
+        return float(np.mean(rows.weight * np.square(formula(rows.X) - rows.y)))
+
+
+def mean(rows: Rows) -> float:
+    """Return the target's weighted mean, exactly so if the target is constant."""
+    return float(rows.y[0] + np.mean(rows.weight * (rows.y - rows.y[0])))
+
+
+def variance(rows: Rows) -> float:
+    """Return the loss of the best constant."""
+    return float(np.mean(rows.weight * np.square(rows.y - mean(rows))))
+
+
+def rounding_floor(rows: Rows) -> float:
+    """Return the loss that rounding alone can explain."""
+    return ROUNDING**2 * float(np.mean(rows.weight * np.square(rows.y)))
+
+
+def gross_outliers(formula: Formula, rows: Rows) -> NDArray[np.intp]:
+    """Return the rows that are far further from the formula than the others, worst first.
+
+    A row must stand out by its absolute and by its relative error. Otherwise noise in proportion
+    to the target would make outliers of all the largest values.
+    """
+    predicted = formula(rows.X)
+    residual = rows.y - predicted
+    error = np.abs(residual - np.median(residual)) * np.sqrt(rows.weight)
+    typical = np.median(np.abs(predicted))
+    with np.errstate(all="ignore"):
+        relative = error / np.maximum(np.abs(predicted), typical or 1.0)
+    found = np.flatnonzero(
+        (error > OUTLIER_FACTOR * np.median(error))
+        & (relative > OUTLIER_FACTOR * np.median(relative))
+        & (np.square(error) > max(LEAST_OUTLIER_ERROR**2 * variance(rows), rounding_floor(rows)))
+    )
+    if len(error) < LEAST_ROWS_FOR_OUTLIERS or len(found) > MOST_OUTLIER_SHARE * len(error):
+        return found[:0]
+    return found[np.argsort(-error[found])]

@@ -1,0 +1,72 @@
+"""The JSON of a saved model. Later releases must read every version that was ever written."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+FORMAT = "sapwood-model"
+VERSION = 1
+
+Count = Annotated[int, Meta(ge=0)]
+Loss = Annotated[float, Meta(ge=0)]
+
+
+class SavedEntry(Struct):
+    """A formula of the front, as text at full precision."""
+
+    size: Count
+    loss: Loss
+    test_loss: Loss | None
+    formula: str
+
+
+class SavedAlgorithm(Struct):
+    """A settings object, such as `Terms(...)`."""
+
+    name: str
+    settings: dict[str, Any]
+
+
+class SavedSettings(Struct):
+    """The fields of `Settings`. Operators are given by name."""
+
+    algorithm: str | SavedAlgorithm
+    operators: str | list[str] | None
+    max_size: Count
+    max_time: float | None
+    max_evaluations: Count | None
+    prior: dict[str, Any] | None
+    n_jobs: int | None
+    random_state: Count | None
+    verbose: int
+
+
+class SavedModel(Struct):
+    """The fields of `Result`, and the settings that gave it."""
+
+    format: str
+    version: int
+    kind: Literal["regressor"]
+    target: str
+    columns: Annotated[tuple[str, ...], Meta(min_length=1)]
+    named: bool
+    user_operators: dict[str, int]
+    """The arity of each operator that the user must supply to `load`."""
+    chosen_size: Count
+    selected_size: Count
+    front: list[SavedEntry]
+    rows: Count
+    test_rows: Count
+    variance: Loss
+    test_variance: Loss | None
+    outliers: list[Count]
+    seed: Count
+    evaluations: Count
+    seconds: float
+    stop_reason: Literal["solved", "stalled", "evaluations", "time", "interrupted"]
+    settings: SavedSettings
+    history: list[tuple[Count, float, float | None]]
+    """A loss of null stands for infinity: no candidate had been defined on all rows yet."""
+    distribution: dict[str, Any] | None

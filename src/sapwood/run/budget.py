@@ -1,0 +1,53 @@
+"""When a run ends."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from sapwood.search.protocol import Status
+
+StopReason = Literal["solved", "stalled", "evaluations", "time", "interrupted"]
+
+# What follows the last round (polishing, refitting, choosing) is fixed work that is never cut
+# short, so a time limit sets time aside for it: a share of the limit, and more for every row.
+FINISH_SHARE = 0.05
+FINISH_SECONDS_PER_ROW = 1e-6
+# However many rows there are, the rounds keep this share of the limit.
+LEAST_SEARCH_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Limits on a run's rounds. The first one reached ends the run."""
+
+    evaluations: float = math.inf
+    seconds: float = math.inf
+    stop_early: bool = False
+
+    @classmethod
+    def plan(
+        cls, max_evaluations: int | None, max_time: float | None, default: int, rows: int
+    ) -> Budget:
+        """Turn a user's limits into a budget. Without any, it is `default` with an early stop."""
+        if max_time is None:
+            return cls(max_evaluations or default, stop_early=max_evaluations is None)
+        seconds = (1 - FINISH_SHARE) * max_time - FINISH_SECONDS_PER_ROW * rows
+        return cls(max_evaluations or math.inf, max(seconds, LEAST_SEARCH_SHARE * max_time))
+
+    def stop_reason(self, status: Status, next_round_ends: float) -> StopReason | None:
+        """Say why there will be no other round, or return None if there will be."""
+        if status.solved:
+            return "solved"
+        if status.evaluations >= self.evaluations:
+            return "evaluations"
+        if status.stalled and self.stop_early:
+            return "stalled"
+        if next_round_ends > self.seconds:
+            return "time"
+        return None
+
+    def share_spent(self, evaluations: int, seconds: float) -> float:
+        """Return how far the run is toward its nearest limit, from 0 to 1."""
+        return min(1.0, max(evaluations / self.evaluations, seconds / self.seconds))

@@ -1,0 +1,98 @@
+"""The loop of rounds that every algorithm shares.
+
+Rounds are whole and their seeds depend on their number alone. The clock, the threads and Ctrl-C
+decide only how many there are, so the count of evaluations is enough to replay any run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from threading import Event
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from sapwood.run.budget import Budget, StopReason
+from sapwood.run.seeds import derive
+from sapwood.search.protocol import Search
+
+if TYPE_CHECKING:
+    from sapwood.language.formula import Formula
+    from sapwood.run.clock import Clock
+    from sapwood.run.workers import Workers
+
+# Building the best formula for display takes Python time while no island runs. A few times a
+# second looks live and costs little.
+PROGRESS_SECONDS = 0.2
+
+
+class Moment(NamedTuple):
+    """A point in a run's history."""
+
+    evaluations: int
+    seconds: float
+    loss: float
+    """The lowest loss so far on the search rows."""
+
+
+class Progress(NamedTuple):
+    """What a watcher of a run is told."""
+
+    evaluations: int
+    seconds: float
+    loss: float
+    share: float
+    """How much of the budget is spent, from 0 to 1."""
+    best: Formula
+
+
+class Outcome(NamedTuple):
+    """How a run ended."""
+
+    state: Any
+    evaluations: int
+    history: list[Moment]
+    """Every round that lowered the loss, and the last round."""
+    stop_reason: StopReason
+
+
+Watcher = Callable[[Progress], object]
+
+
+def run_rounds(
+    search: Search[Any, Any],
+    state: Any,
+    *,
+    seed: int,
+    budget: Budget,
+    workers: Workers,
+    clock: Clock,
+    stop: Event,
+    watcher: Watcher | None = None,
+) -> Outcome:
+    """Advance `state` until the budget is spent or `stop` is set."""
+    history: list[Moment] = []
+    now = Moment(search.status(state).evaluations, clock(), search.status(state).loss)
+    rounds, next_progress = 0, 0.0
+    reason: StopReason | None = None
+    while reason is None:
+        seeds = [derive(seed, rounds, island) for island in range(search.islands)]
+        reports = workers.step_all(state, seeds, stop)
+        if reports is None:
+            reason = "interrupted"
+            break
+        state = search.merge(state, reports)
+        rounds += 1
+
+        status = search.status(state)
+        before, now = now, Moment(status.evaluations, clock(), status.loss)
+        if not history or now.loss < history[-1].loss:
+            history.append(now)
+        reason = budget.stop_reason(status, now.seconds + (now.seconds - before.seconds))
+        if reason is None and now.evaluations == before.evaluations:
+            reason = "stalled"  # With nothing left to score, a count would never be reached.
+        if watcher and (reason or now.seconds >= next_progress):
+            share = budget.share_spent(now.evaluations, now.seconds)
+            watcher(Progress(*now, share, search.best(state)))
+            next_progress = now.seconds + PROGRESS_SECONDS
+    if history and history[-1] is not now:
+        history.append(now)
+    return Outcome(state, now.evaluations, history, reason)

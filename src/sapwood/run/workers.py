@@ -1,0 +1,66 @@
+"""Where the islands of a round take their steps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
+from threading import Event
+from typing import Any, Protocol
+
+from joblib import cpu_count
+
+from sapwood.search.protocol import Search
+
+
+class Workers(Protocol):
+    """Runs the islands of one search, a round at a time."""
+
+    def step_all(self, state: Any, seeds: Sequence[int], stop: Event) -> list[Any] | None:
+        """Return the islands' reports in island order, or None if `stop` cut the round short."""
+
+
+def thread_count(n_jobs: int | None, islands: int) -> int:
+    """Return how many threads to use. None and -1 mean all cores, -2 all but one, and so on."""
+    if n_jobs is None:
+        n_jobs = -1
+    wanted = n_jobs if n_jobs > 0 else cpu_count() + 1 + n_jobs
+    return max(1, min(wanted, islands))
+
+
+class Threads:
+    """Steps islands on the calling thread and, if more are asked for, on a pool beside it.
+
+    Each thread takes the next island that is waiting, so islands of unequal cost even out.
+    """
+
+    def __init__(self, search: Search[Any, Any], n_jobs: int | None = None) -> None:
+        self._search = search
+        self.count = thread_count(n_jobs, search.islands)
+        self._pool = ThreadPoolExecutor(self.count - 1, "sapwood") if self.count > 1 else None
+
+    def __enter__(self) -> Threads:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool:
+            self._pool.shutdown()
+
+    def step_all(self, state: Any, seeds: Sequence[int], stop: Event) -> list[Any] | None:
+        """Return the islands' reports in island order, or None if `stop` cut the round short."""
+        waiting: SimpleQueue[int | None] = SimpleQueue()
+        for item in (*range(len(seeds)), *[None] * self.count):  # A None sends a thread home.
+            waiting.put(item)
+        reports: dict[int, Any] = {}
+
+        def work() -> None:
+            while (island := waiting.get()) is not None and not stop.is_set():
+                reports[island] = self._search.step(state, island, seeds[island])
+
+        helpers = [self._pool.submit(work) for _ in range(self.count - 1)] if self._pool else []
+        work()
+        for helper in helpers:
+            helper.result()
+        if len(reports) < len(seeds):
+            return None
+        return [reports[island] for island in range(len(seeds))]

@@ -1,0 +1,43 @@
+"""The search algorithms, and the distributions that they learn, by name."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+from sapwood.search.protocol import Algorithm
+
+ALGORITHMS = ("terms", "pipe", "boap", "gp")
+
+# The class that reads each "kind" of saved distribution, by module and name.
+_DISTRIBUTIONS = {
+    "terms": ("models.distribution", "Distribution"),
+    "pipe": ("search.pipe.distribution", "PipeDistribution"),
+}
+
+
+def settings_class(name: str) -> Any:
+    """Return the class of an algorithm's settings, such as `Terms` for "terms"."""
+    if name not in ALGORITHMS:
+        raise ValueError(f"Unknown algorithm {name!r}. Use one of: {', '.join(ALGORITHMS)}.")
+    return getattr(import_module(f"sapwood.search.{name}.settings"), name.capitalize())
+
+
+def resolve_algorithm(algorithm: str | Algorithm) -> Algorithm:
+    """Return the settings object that a user's `algorithm=` stands for."""
+    if isinstance(algorithm, str):
+        return settings_class(algorithm)()
+    if isinstance(algorithm, type) or not hasattr(algorithm, "search"):
+        raise ValueError(
+            f"algorithm={algorithm!r} is not an algorithm. Use one of {', '.join(ALGORITHMS)}, "
+            "or a settings object such as Terms()."
+        )
+    return algorithm
+
+
+def restore_distribution(data: dict[str, Any] | None) -> Any:
+    """Undo a distribution's `to_dict`. That of a user's own model stays a dict."""
+    if data is None or data.get("kind") not in _DISTRIBUTIONS:
+        return data
+    module, name = _DISTRIBUTIONS[data["kind"]]
+    return getattr(import_module(f"sapwood.{module}"), name).from_dict(data)
