@@ -5,31 +5,26 @@ Both divide as NumPy does (no exception on zero) and keep NaN, infinity and sign
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any
 
-from numba.core import event
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
-from numba.core.compiler_machinery import register_pass
-from numba.core.lowering import Lower
+from numba.core import event, types
 from numba.core.registry import CPUDispatcher
-from numba.core.typed_passes import NativeLowering
 
 from sapwood.kernels.cache import SourceCache
-
-# LLVM keeps to 256 bits on most CPUs that have 512, unless a function asks.
-_WIDE_VECTORS = '"prefer-vector-width"="512"'
+from sapwood.kernels.pipeline import pipeline
 
 
-def kernel(function: Any = None, /, **options: Any) -> Any:
+def kernel(function: Any = None, /, *, cached: bool = True, **options: Any) -> Any:
     """Compile an entry point on first use. It releases the GIL and is cached on disk.
 
-    Takes the options of `helper`.
+    Takes the options of `helper`. Pass `cached=False` if it contains code from outside Sapwood.
     """
     if function is None:
-        return partial(kernel, **options)
+        return partial(kernel, cached=cached, **options)
     dispatcher = CPUDispatcher(function, **_settings(nogil=True, **options))
-    dispatcher._cache = SourceCache(function)
+    if cached:
+        dispatcher._cache = SourceCache(function)
     return dispatcher
 
 
@@ -43,6 +38,17 @@ def helper(function: Any = None, /, **options: Any) -> Any:
     if function is None:
         return partial(helper, **options)
     return _Helper(function, **_settings(no_cpython_wrapper=True, **options))
+
+
+def inlined(function: Any) -> Any:
+    """A helper on plain numbers that always merges into its caller, so that loops can vectorise."""
+    return helper(function, allocates=False, inline=True)
+
+
+def compiled_for(function: Any, *argument_types: types.Type) -> Any:
+    """Compile a helper for the given types, and return Numba's result."""
+    function.compile(argument_types)
+    return function.overloads[argument_types]
 
 
 @contextmanager
@@ -72,10 +78,18 @@ class _Helper(CPUDispatcher):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._twin(*args, **kwargs)
 
+    def add_overload(self, compiled: Any) -> None:
+        self.overloads[tuple(compiled.signature.args)] = compiled
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        # Numba would compile the function anew for each number that a caller spells out.
+        plain = [types.unliteral(t) if isinstance(t, types.Literal) else t for t in args]
+        return super().get_call_template(plain, kws)
+
     @cached_property
     def _twin(self) -> CPUDispatcher:
         options = self.targetoptions | {"no_cpython_wrapper": False, "_nrt": True}
-        return CPUDispatcher(self.py_func, targetoptions=options, pipeline_class=_pipeline(False))
+        return CPUDispatcher(self.py_func, targetoptions=options, pipeline_class=pipeline(False))
 
 
 def _settings(
@@ -90,33 +104,4 @@ def _settings(
         "fastmath": {"reassoc", "contract", "nsz"} if reorder else False,
         "forceinline": inline is True,
     }
-    return {"targetoptions": options | numba_options, "pipeline_class": _pipeline(inline is False)}
-
-
-@cache
-def _pipeline(never_inline: bool) -> type[CompilerBase]:
-    """Numba's usual compiler, with our attributes put on the function that it emits."""
-
-    class AttributedLower(Lower):
-        def setup_function(self, fndesc: Any) -> None:
-            super().setup_function(fndesc)
-            set.add(self.function.attributes, _WIDE_VECTORS)  # llvmlite's add() does not know it
-            if never_inline:
-                self.function.attributes.add("noinline")
-
-    @register_pass(mutates_CFG=True, analysis_only=False)
-    class AttributedLowering(NativeLowering):
-        _name = f"sapwood_lowering_{never_inline}"
-        lowering_class = AttributedLower
-
-    class Compiler(CompilerBase):
-        def define_pipelines(self) -> list[Any]:
-            manager = DefaultPassBuilder.define_nopython_pipeline(self.state)
-            manager.passes = [
-                (AttributedLowering if step is NativeLowering else step, description)
-                for step, description in manager.passes
-            ]
-            manager.finalize()
-            return [manager]
-
-    return Compiler
+    return {"targetoptions": options | numba_options, "pipeline_class": pipeline(inline is False)}
