@@ -1,0 +1,1 @@
+"""Probabilistic Incremental Program Evolution (Salustowicz and Schmidhuber, 1997)."""
