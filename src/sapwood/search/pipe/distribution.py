@@ -1,0 +1,61 @@
+"""A learned prototype tree, as plain data that can be read, saved and given to another run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+SHOWN_NODES = 30
+SHOWN_SYMBOLS = 3
+
+
+class PrototypeNode(NamedTuple):
+    """One node. Its probabilities are for the operators, the variables and then a constant."""
+
+    parent: int
+    """The parent's place in `PipeDistribution.nodes`; -1 for the root."""
+    slot: int
+    """Which of the parent's arguments this node supplies."""
+    constant: float
+    probabilities: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class PipeDistribution:
+    """The nodes of PIPE's tree that have learned something, root first and level by level."""
+
+    operators: tuple[str, ...]
+    variables: tuple[str, ...]
+    nodes: tuple[PrototypeNode, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return a form that JSON can hold."""
+        return {
+            "kind": "pipe",
+            "operators": list(self.operators),
+            "variables": list(self.variables),
+            "nodes": [n._asdict() | {"probabilities": list(n.probabilities)} for n in self.nodes],
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> PipeDistribution:
+        """Undo `to_dict`."""
+        nodes = (
+            PrototypeNode(n["parent"], n["slot"], n["constant"], tuple(n["probabilities"]))
+            for n in data["nodes"]
+        )
+        return cls(tuple(data["operators"]), tuple(data["variables"]), tuple(nodes))
+
+    def __str__(self) -> str:
+        lines = [f"Prototype tree of {len(self.nodes)} nodes; the likeliest symbols at each place:"]
+        places: list[str] = []
+        for node in self.nodes[:SHOWN_NODES]:
+            places.append(f"{places[node.parent]}.{node.slot}" if places else "root")
+            names = (*self.operators, *self.variables, f"{node.constant:.4g}")
+            likeliest = sorted(zip(node.probabilities, names, strict=True), reverse=True)
+            shown = ", ".join(f"{name} {p:.0%}" for p, name in likeliest[:SHOWN_SYMBOLS])
+            lines.append(f"  {places[-1]}: {shown}")
+        if len(self.nodes) > SHOWN_NODES:
+            lines.append(f"  ... and {len(self.nodes) - SHOWN_NODES} deeper nodes")
+        return "\n".join(lines)
