@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.kernels.jit import helper
+from sapwood.kernels.jit import helper, kernel
 from sapwood.language.formula import Formula
 from sapwood.search.programs.space import Batch, Space
 
@@ -26,6 +26,11 @@ class Entry(NamedTuple):
     def size(self) -> int:
         """The number of nodes in the formula."""
         return self.formula.size
+
+    @property
+    def loss(self) -> float:
+        """The fitness, under the name that it has on an estimator's front."""
+        return self.fitness
 
 
 class Record(NamedTuple):
@@ -45,8 +50,8 @@ def empty_record(max_size: int, target: float) -> Record:
     room = max_size * (max_size + 1) // 2
     return Record(
         to_beat=np.full(max_size + 1, math.inf),
-        symbols=np.empty(room, np.int32),
-        constants=np.empty(room),
+        symbols=np.zeros(room, np.int32),
+        constants=np.zeros(room),
         counts=np.zeros(2, np.int64),
         target=float(target),
     )
@@ -62,7 +67,7 @@ def entries(record: Record, space: Space) -> list[Entry]:
     return found
 
 
-@helper(allocates=False, inline=True)
+@kernel(allocates=False)
 def note(record: Record, batch: Batch, index: int, fitness: float) -> None:
     """Count one evaluation, and keep the program if none as small was as good."""
     record.counts[EVALUATIONS] += 1

@@ -21,9 +21,12 @@ class ModelSettings(ABC):
 
     islands: int = 4
     """Independent runs that share the estimator's budget. `evolve` always makes one."""
+    rescale: bool = True
+    """Let the estimator score a program `f` as its best `a*f + b`. `evolve` never does."""
 
     def __post_init__(self) -> None:
         self.require_integer("islands", 1)
+        self.require_flag("rescale")
 
     @abstractmethod
     def model(self, space: Space, seed: int) -> Model:
@@ -42,6 +45,11 @@ class ModelSettings(ABC):
     def require_number(self, name: str, least: float, most: float = math.inf) -> None:
         """Refuse a setting that is not a finite number within the bounds."""
         self._require(name, Real, "a number", least, most)
+
+    def require_flag(self, name: str) -> None:
+        """Refuse a setting that is neither True nor False."""
+        if not isinstance(value := getattr(self, name), bool):
+            raise ValueError(f"{type(self).__name__}({name}={value!r}): give True or False.")
 
     def _require(self, name: str, kind: type, noun: str, least: float, most: float) -> None:
         value = getattr(self, name)

@@ -5,13 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.language.columns import checked_columns
 from sapwood.language.formula import Formula, Variable
 from sapwood.language.operators import Operator
+
+# A full binary tree of depth 10, the largest that the papers' GP can make. Keeping the best program
+# of every size takes memory in proportion to its square.
+LARGEST_SIZE = 2047
 
 
 class Batch(NamedTuple):
@@ -32,6 +37,18 @@ class Space:
     max_size: int
     """A larger program is never reported, and is given an infinite fitness."""
     constants: bool = True
+
+    def __post_init__(self) -> None:
+        if not self.operators:
+            raise ValueError("operators is empty. Give at least one, such as '+'.")
+        if not (self.variables or self.constants):
+            raise ValueError("A formula needs leaves. Give variables, or allow constants.")
+        if not 1 <= self.max_size <= LARGEST_SIZE:
+            raise ValueError(f"max_size={self.max_size} is not valid. Use 1 to {LARGEST_SIZE}.")
+        checked_columns(self.variables, [Variable(name).name for name in self.variables])
+
+    def __deepcopy__(self, memo: object) -> Space:
+        return self  # It is immutable, and a user's operator need not be copyable.
 
     @property
     def constant(self) -> int:
@@ -60,9 +77,9 @@ class Space:
         pairs = zip(symbols.tolist(), constants.tolist(), strict=True)
         return Formula(tuple(v if s == constant else nodes[s] for s, v in pairs), self.variables)
 
-    def formulas(self, batch: Batch) -> list[Formula]:
-        """Return the formula of each program of a batch."""
-        spans = map(slice, batch.starts[:-1], batch.starts[1:])
+    def formulas(self, batch: Batch, which: Any = slice(None)) -> list[Formula]:
+        """Return the formula of each program of a batch, or of those that `which` indexes."""
+        spans = map(slice, batch.starts[:-1][which].tolist(), batch.starts[1:][which].tolist())
         return [self.formula(batch.symbols[span], batch.constants[span]) for span in spans]
 
     def batch(self, programs: Iterable[Sequence[int | float]]) -> Batch:

@@ -1,0 +1,278 @@
+"""Minimise any Python function of a formula: `evolve`, or `Evolution.ask` and `tell`."""
+
+from __future__ import annotations
+
+import math
+import secrets
+from collections import deque
+from collections.abc import Callable, Iterable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from sapwood.language.formula import Formula
+from sapwood.language.operators import OperatorSpec, resolve_operators
+from sapwood.run.clock import start_clock
+from sapwood.run.interrupt import stop_on_interrupt
+from sapwood.run.seeds import derive
+from sapwood.search.algorithms import resolve_algorithm
+from sapwood.search.programs import record
+from sapwood.search.programs.checks import check_batch
+from sapwood.search.programs.model import Model
+from sapwood.search.programs.settings import Custom, ModelSettings
+from sapwood.search.programs.space import Batch, Space
+
+Fitness = Callable[[Formula], float]
+AlgorithmLike = str | ModelSettings | type[Model]
+
+DEFAULT_EVALUATIONS = 20_000
+DEFAULT_MAX_SIZE = 64
+# What a model is told in place of a lower fitness, so that its differences stay finite.
+LOWEST_FITNESS = -1e300
+
+
+def evolve(
+    fitness: Fitness,
+    *,
+    variables: int | Iterable[str],
+    operators: OperatorSpec | None = None,
+    algorithm: AlgorithmLike = "pipe",
+    constants: bool = True,
+    max_size: int = DEFAULT_MAX_SIZE,
+    prior: object | None = None,
+    random_state: int | None = None,
+    max_evaluations: int | None = None,
+    max_time: float | None = None,
+    target: float = -math.inf,
+    repeats: int = 1,
+) -> Evolution:
+    """Search for the formula with the lowest `fitness(formula)`.
+
+    >>> X = np.linspace(-1, 1, 20).reshape(-1, 1)
+    >>> def error(formula):
+    ...     return np.abs(formula(X) - X[:, 0] ** 3).sum()
+    >>> result = evolve(error, variables=["x"], operators="+ - *", target=1e-9, random_state=0)
+    >>> print(result.best)
+    x*x*x
+
+    The arguments up to `random_state` are those of `Evolution`, and the rest those of its `run`.
+    """
+    evolution = Evolution(
+        variables=variables,
+        operators=operators,
+        algorithm=algorithm,
+        constants=constants,
+        max_size=max_size,
+        prior=prior,
+        random_state=random_state,
+    )
+    return evolution.run(
+        fitness, max_evaluations=max_evaluations, max_time=max_time, target=target, repeats=repeats
+    )
+
+
+class Evolution:
+    """A search in progress, for callers who own the loop. It can be pickled at any point.
+
+    >>> search = Evolution(variables=["x"], operators="+ - *", random_state=0)
+    >>> for _ in range(100):
+    ...     search.tell([abs(f([[3.0]])[0] - 12) for f in search.ask()])
+
+    variables: their names, or a count for x0, x1, ...
+    operators: names, symbols, Python functions or `Operator`s.
+    algorithm: "pipe", "boap", "gp", their settings objects, or a subclass of `Model`.
+    constants: whether formulas may contain numbers.
+    max_size: the most nodes in a formula.
+    prior: the `distribution` of an earlier search, to start from.
+    random_state: a seed. The one in use is kept as `seed`.
+    """
+
+    def __init__(
+        self,
+        *,
+        variables: int | Iterable[str],
+        operators: OperatorSpec | None = None,
+        algorithm: AlgorithmLike = "pipe",
+        constants: bool = True,
+        max_size: int = DEFAULT_MAX_SIZE,
+        prior: object | None = None,
+        random_state: int | None = None,
+    ) -> None:
+        settings = _settings(algorithm)
+        self.space = Space(
+            resolve_operators(operators),
+            _names(variables),
+            _whole("max_size", max_size, 1),
+            bool(constants),
+        )
+        self.seed = (
+            secrets.randbits(32)
+            if random_state is None
+            else _whole("random_state", random_state, 0)
+        )
+        with start_clock():
+            self.model = settings.model(self.space, derive(self.seed, "model"))
+        if prior is not None:
+            self.model.start_from(prior)
+        self._record = record.empty_record(self.space.max_size, -math.inf)
+        self._batch: Batch | None = None
+        self._fitness = np.empty(0)
+        self._waiting: deque[tuple[int, Formula]] = deque()
+
+    @property
+    def front(self) -> list[record.Entry]:
+        """Each formula that is better than all smaller ones, smallest first."""
+        return record.entries(self._record, self.space)
+
+    @property
+    def best(self) -> Formula:
+        """The formula of lowest fitness, and the smallest of those."""
+        if self.best_fitness == math.inf:
+            raise ValueError(
+                f"None of the {self.evaluations:,} evaluations so far gave a finite fitness. "
+                "Check that the fitness function returns a number for simple formulas."
+            )
+        return self.front[-1].formula
+
+    @property
+    def best_fitness(self) -> float:
+        """The fitness of `best`, or infinity while there is none."""
+        return float(self._record.to_beat[-1])
+
+    @property
+    def evaluations(self) -> int:
+        """How many scores were given, repeats included."""
+        return int(self._record.counts[record.EVALUATIONS])
+
+    @property
+    def distribution(self) -> object | None:
+        """What the model has learned, in the form that `prior` takes. GP has none."""
+        return self.model.distribution()
+
+    def ask(self) -> list[Formula]:
+        """Return the formulas that wait for a fitness. They stay the same until `tell`."""
+        if self._batch is None:
+            self._start_batch()
+        return [formula for _, formula in self._waiting]
+
+    def tell(self, fitness: Iterable[float]) -> None:
+        """Take a fitness for each formula of `ask`, in order. NaN marks one that failed."""
+        if self._batch is None:
+            raise ValueError("No formulas are waiting for a fitness. Call ask() before tell().")
+        values = [_number(value) for value in fitness]
+        if len(values) != len(self._waiting):
+            raise ValueError(
+                f"tell() got {len(values)} values for the {len(self._waiting)} formulas of ask(). "
+                "Give one for each, in order, and NaN for one that failed."
+            )
+        for value in values:
+            self._take(value)
+        self._learn_if_complete()
+
+    def run(
+        self,
+        fitness: Fitness,
+        *,
+        max_evaluations: int | None = None,
+        max_time: float | None = None,
+        target: float = -math.inf,
+        repeats: int = 1,
+    ) -> Evolution:
+        """Ask and tell until a limit is reached or Ctrl-C is pressed, and return this search.
+
+        max_evaluations: the most calls of `fitness`; 20,000 unless `max_time` is given.
+        max_time: the most seconds, not counting compiling.
+        target: a fitness that is good enough to stop at.
+        repeats: for a noisy fitness. A formula that would join the front is scored this many
+            times, and counts with the mean of all scores but the first, which was selected for
+            being low.
+        """
+        if not callable(fitness):
+            raise TypeError(f"fitness must be a function of a formula, not {fitness!r}.")
+        if not (max_time is None or (isinstance(max_time, Real) and 0 < max_time < math.inf)):
+            raise ValueError(f"max_time={max_time!r} is not valid. Use seconds above 0.")
+        if not isinstance(target, Real) or math.isnan(target):
+            raise ValueError(f"target={target!r} is not valid. Use a number.")
+        repeats = _whole("repeats", repeats, 1)
+        calls = DEFAULT_EVALUATIONS if max_time is None else math.inf
+        if max_evaluations is not None:
+            calls = _whole("max_evaluations", max_evaluations, repeats)
+        last, seconds = self.evaluations + calls - repeats, max_time or math.inf
+
+        with start_clock() as clock, stop_on_interrupt() as stop:
+            while self.evaluations <= last and clock() < seconds and not stop.is_set():
+                if self._batch is None:
+                    self._start_batch()
+                if self._waiting:
+                    self._take(self._measure(fitness, self._waiting[0][1], repeats))
+                self._learn_if_complete()
+                if self.best_fitness <= target:
+                    break
+        return self
+
+    def __repr__(self) -> str:
+        best = f"{self.best}, fitness {self.best_fitness:.6g}" if self.front else "nothing yet"
+        return f"<Evolution after {self.evaluations:,} evaluations: {best}>"
+
+    def _start_batch(self) -> None:
+        batch = check_batch(self.model.sample(), self.space)
+        fits = np.diff(batch.starts) <= self.space.max_size
+        self._waiting.extend(zip(np.flatnonzero(fits).tolist(), self.space.formulas(batch, fits)))
+        self._record.counts[record.EVALUATIONS] += len(fits) - len(self._waiting)
+        self._batch, self._fitness = batch, np.full(len(fits), math.inf)
+
+    def _measure(self, fitness: Fitness, formula: Formula, repeats: int) -> float:
+        value = _number(fitness(formula))
+        if repeats > 1 and value < self._record.to_beat[formula.size]:
+            value = _number(sum(_number(fitness(formula)) for _ in range(repeats - 1)))
+            value /= repeats - 1
+            self._record.counts[record.EVALUATIONS] += repeats - 1
+        return value
+
+    def _take(self, value: float) -> None:
+        index, _ = self._waiting[0]
+        record.note(self._record, self._batch, index, value)
+        self._fitness[index] = max(value, LOWEST_FITNESS)
+        self._waiting.popleft()
+
+    def _learn_if_complete(self) -> None:
+        if self._batch is not None and not self._waiting:
+            self.model.update(self._batch, self._fitness)
+            self._batch = None
+
+
+def _settings(algorithm: AlgorithmLike) -> ModelSettings:
+    if isinstance(algorithm, type) and issubclass(algorithm, Model):
+        return Custom(algorithm)
+    settings = resolve_algorithm(algorithm) if algorithm in ("pipe", "boap", "gp") else algorithm
+    if not isinstance(settings, ModelSettings):
+        raise ValueError(
+            f"algorithm={algorithm!r} cannot minimise an arbitrary fitness. Use 'pipe', 'boap', "
+            "'gp', settings such as Pipe(), or a subclass of Model."
+        )
+    return settings
+
+
+def _names(variables: int | Iterable[str]) -> tuple[str, ...]:
+    if isinstance(variables, Integral):
+        return tuple(f"x{k}" for k in range(_whole("variables", variables, 0)))
+    if isinstance(variables, str) or not isinstance(variables, Iterable):
+        raise TypeError(f"variables={variables!r} is not valid. Use a list of names, or a count.")
+    return tuple(sorted(variables) if isinstance(variables, set | frozenset) else variables)
+
+
+def _whole(name: str, value: Any, least: int) -> int:
+    if not (isinstance(value, Real) and least <= float(value) < math.inf and value % 1 == 0):
+        raise ValueError(f"{name}={value!r} is not valid. Use a whole number of at least {least}.")
+    return int(value)  # type: ignore[call-overload]
+
+
+def _number(value: Any) -> float:
+    """Return a fitness as a float, in which NaN has become the worst of all."""
+    if not isinstance(value, Real):
+        array = np.asarray(value)
+        if array.size != 1 or array.dtype.kind not in "biuf":
+            raise TypeError(f"A fitness must be one real number, not {value!r}.")
+        value = array.item()
+    return math.inf if math.isnan(value) else float(value)
