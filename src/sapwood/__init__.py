@@ -13,22 +13,34 @@ if TYPE_CHECKING:
     from sapwood.kernels.evaluate import evaluate as evaluate
     from sapwood.language.formula import Formula as Formula
     from sapwood.language.operators import Operator as Operator
+    from sapwood.run.evolution import Evolution as Evolution
+    from sapwood.run.evolution import evolve as evolve
     from sapwood.search.boap.settings import Boap as Boap
     from sapwood.search.gp.settings import Gp as Gp
     from sapwood.search.pipe.settings import Pipe as Pipe
+    from sapwood.search.programs.model import Model as Model
+    from sapwood.search.programs.settings import Custom as Custom
+    from sapwood.search.programs.space import Batch as Batch
+    from sapwood.search.programs.space import Space as Space
     from sapwood.search.terms.settings import Terms as Terms
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Batch": "search.programs.space",
     "Boap": "search.boap.settings",
+    "Custom": "search.programs.settings",
+    "Evolution": "run.evolution",
     "Formula": "language.formula",
     "Gp": "search.gp.settings",
+    "Model": "search.programs.model",
     "Operator": "language.operators",
     "Pipe": "search.pipe.settings",
+    "Space": "search.programs.space",
     "SymbolicRegressor": "estimators.regressor",
     "Terms": "search.terms.settings",
     "evaluate": "kernels.evaluate",
+    "evolve": "run.evolution",
     "load": "estimators.regressor",
 }
 

@@ -35,7 +35,9 @@ def legend(experiment: Experiment) -> str:
 
 def _solutions(solved: Sequence[Run], runs: int) -> dict[str, str]:
     low, high = share_interval(len(solved), runs)
-    figures = {"solved": f"{len(solved)} of {runs}, {len(solved) / runs:.0%} [{low:.0%}, {high:.0%}]"}
+    figures = {
+        "solved": f"{len(solved)} of {runs}, {len(solved) / runs:.0%} [{low:.0%}, {high:.0%}]"
+    }
     if solved:
         evaluations = [run.evaluations for run in solved]
         figures["evaluations"] = _range(evaluations)

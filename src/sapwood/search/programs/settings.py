@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
     from sapwood.search.programs.model import Model
@@ -23,6 +23,9 @@ class ModelSettings(ABC):
     """Independent runs that share the estimator's budget. `evolve` always makes one."""
     rescale: bool = True
     """Let the estimator score a program `f` as its best `a*f + b`. `evolve` never does."""
+
+    evaluation_cost: ClassVar[int] = 1
+    """The time that one program takes the model, with PIPE's as 1. It shortens the rounds."""
 
     def __post_init__(self) -> None:
         self.require_integer("islands", 1)

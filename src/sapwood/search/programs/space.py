@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.kernels.programs import Programs
 from sapwood.language.columns import checked_columns
 from sapwood.language.formula import Formula, Variable
 from sapwood.language.operators import Operator
@@ -19,13 +20,8 @@ from sapwood.language.operators import Operator
 LARGEST_SIZE = 2047
 
 
-class Batch(NamedTuple):
-    """Postfix programs laid end to end. Program `i` fills `starts[i]:starts[i + 1]`."""
-
-    symbols: NDArray[np.int32]
-    constants: NDArray[np.float64]
-    """The value at each place where the symbol is `Space.constant`. Ignored elsewhere."""
-    starts: NDArray[np.int64]
+Batch = Programs
+"""Postfix programs laid end to end, as `symbols`, `constants` and `starts`."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +67,10 @@ class Space:
     def _nodes(self) -> tuple[Operator | Variable, ...]:
         return (*self.operators, *map(Variable, self.variables))
 
+    @cached_property
+    def _numbers(self) -> dict[Operator | Variable, int]:
+        return {node: number for number, node in enumerate(self._nodes)}
+
     def formula(self, symbols: NDArray[np.int32], constants: NDArray[np.float64]) -> Formula:
         """Return the formula of one postfix program."""
         nodes, constant = self._nodes, self.constant
@@ -81,6 +81,14 @@ class Space:
         """Return the formula of each program of a batch, or of those that `which` indexes."""
         spans = map(slice, batch.starts[:-1][which].tolist(), batch.starts[1:][which].tolist())
         return [self.formula(batch.symbols[span], batch.constants[span]) for span in spans]
+
+    def encode(self, formulas: Iterable[Formula]) -> Batch:
+        """Undo `formulas`."""
+        numbers = self._numbers
+        return self.batch(
+            [node if isinstance(node, float) else numbers[node] for node in formula.nodes]
+            for formula in formulas
+        )
 
     def batch(self, programs: Iterable[Sequence[int | float]]) -> Batch:
         """Pack postfix programs, in which an int is a symbol's number and a float a constant."""

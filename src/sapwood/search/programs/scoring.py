@@ -1,0 +1,139 @@
+"""Scoring batches of programs on a table in compiled code, in float64."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.kernels.custom import raising_operator_errors
+from sapwood.kernels.interpreter import Machine, aligned, machine, run
+from sapwood.kernels.jit import kernel
+from sapwood.kernels.loops import VECTOR_BYTES
+from sapwood.search.programs.checks import check_batch
+from sapwood.search.programs.losses import total_loss
+from sapwood.search.programs.objective import Objective
+from sapwood.search.programs.record import (
+    EVALUATIONS,
+    FOUND_AT,
+    Entry,
+    Record,
+    empty_record,
+    entries,
+    note,
+)
+from sapwood.search.programs.space import Batch, Space
+
+LANES = VECTOR_BYTES // 8
+
+
+class Scoring(NamedTuple):
+    """A `Scorer` as compiled code sees it."""
+
+    machine: Machine
+    columns: NDArray[np.float64]
+    """A row for each variable, padded to whole vectors."""
+    y: NDArray[np.float64]
+    weight: NDArray[np.float64]
+    loss: int
+    outputs: NDArray[np.float64]
+    record: Record
+
+
+class Scorer:
+    """Scores batches on one thread, and keeps the record of what it has scored.
+
+    The run is solved at a fitness of `target` or less. A given `record` is continued in place.
+    """
+
+    def __init__(
+        self,
+        space: Space,
+        objective: Objective,
+        target: float = -math.inf,
+        record: Record | None = None,
+    ) -> None:
+        X, y, weight, loss = objective
+        if X.shape != (len(y), len(space.variables)) or len(weight) != len(y):
+            raise ValueError(
+                f"The objective needs {len(space.variables)} columns and one target and weight for "
+                f"each row, but has X {X.shape}, {len(y)} targets and {len(weight)} weights."
+            )
+        padded = -(-len(y) // LANES) * LANES
+        columns = aligned((X.shape[1], padded), np.float64)
+        columns[:, : len(y)], columns[:, len(y) :] = X.T, X.T[:, -1:]
+        self.space = space
+        self.record = empty_record(space.max_size, target) if record is None else record
+        self._scoring = Scoring(
+            machine(space.operators, np.float64, space.max_size),
+            columns,
+            np.array(y, np.float64),
+            np.array(weight, np.float64),
+            int(loss),
+            aligned((padded,), np.float64),
+            self.record,
+        )
+
+    @property
+    def evaluations(self) -> int:
+        """How many programs were scored."""
+        return int(self.record.counts[EVALUATIONS])
+
+    @property
+    def found_at(self) -> int:
+        """The count of evaluations at which the lowest fitness first appeared."""
+        return int(self.record.counts[FOUND_AT])
+
+    @property
+    def solved(self) -> bool:
+        """Whether some program has reached the target."""
+        return bool(self.record.to_beat[-1] <= self.record.target)
+
+    def best(self) -> Entry:
+        """Return the formula of lowest fitness, the smallest of those, with its fitness."""
+        front = entries(self.record, self.space)
+        if not front:
+            raise ValueError(f"None of {self.evaluations:,} programs had a finite fitness.")
+        return front[-1]
+
+    def score(self, batch: Batch) -> NDArray[np.float64]:
+        """Return the fitness of each program."""
+        batch = check_batch(batch, self.space)
+        fitness = np.empty(len(batch.starts) - 1)
+        with self.compiled() as scoring:
+            score_batch(scoring, batch, fitness)
+        return fitness
+
+    def outputs(self, batch: Batch) -> NDArray[np.float64]:
+        """Return a row of values for each program, without counting. None may pass `max_size`."""
+        outputs = np.empty((len(batch.starts) - 1, len(self._scoring.outputs)))
+        with self.compiled() as scoring:
+            _outputs(scoring, batch, outputs)
+        return outputs[:, : len(scoring.y)]
+
+    @contextmanager
+    def compiled(self) -> Iterator[Scoring]:
+        """Lend the arrays to a kernel that calls `score_batch`."""
+        with raising_operator_errors():
+            yield self._scoring
+
+
+@kernel(allocates=False)
+def score_batch(scoring: Scoring, batch: Batch, fitness: NDArray[np.float64]) -> None:
+    """Fill in the fitness of each program of a well-formed batch, and note it in the record."""
+    for index in range(len(fitness)):
+        fitness[index] = math.inf
+        if batch.starts[index + 1] - batch.starts[index] < len(scoring.record.to_beat):
+            run(scoring.machine, batch, index, scoring.columns, scoring.outputs)
+            fitness[index] = total_loss(scoring.loss, scoring.outputs, scoring.y, scoring.weight)
+        note(scoring.record, batch, index, fitness[index])
+
+
+@kernel(allocates=False)
+def _outputs(scoring: Scoring, batch: Batch, outputs: NDArray[np.float64]) -> None:
+    for index in range(len(outputs)):
+        run(scoring.machine, batch, index, scoring.columns, outputs[index])

@@ -1,0 +1,138 @@
+"""Any model of whole programs as a `Search`, for the estimator and the command."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sapwood.language.formula import Formula
+from sapwood.language.operators import OPERATORS
+from sapwood.search.programs.model import Model
+from sapwood.search.programs.objective import Loss, Objective
+from sapwood.search.programs.polish import LINE_SIZE, Polisher, mean_and_variance
+from sapwood.search.programs.record import EVALUATIONS, Record, empty_record, entries
+from sapwood.search.programs.scoring import Scorer
+from sapwood.search.programs.settings import ModelSettings
+from sapwood.search.programs.space import Space
+from sapwood.search.protocol import Candidate, Problem, Rows, Status
+
+# Every program is run on every search row, so more rows would only mean fewer programs. The rest
+# still count when constants are fitted and a formula is chosen.
+MOST_ROWS = 1000
+# An island's round, in programs times rows: about 20 ms for programs of 30 nodes.
+ROUND_WORK = 1_500_000
+# Sampling a program, learning from it and starting its operators cost as much as this many rows.
+OVERHEAD_ROWS = 200
+# The default budget is that of the BOAP paper. It ends early after so many evaluations without
+# a gain of this share of the loss.
+DEFAULT_EVALUATIONS = 600_000
+PATIENCE = 200_000
+LEAST_GAIN = 0.01
+# An error below this share of the target's magnitude is rounding.
+EXACT = 1e-14
+
+
+class Island(NamedTuple):
+    """One independent run. Its model holds the random stream, so rounds need no seeds."""
+
+    model: Model
+    record: Record
+
+
+class Archipelago(NamedTuple):
+    """The islands, and when their best fitness last improved by much."""
+
+    islands: tuple[Island, ...]
+    milestone_fitness: float = math.inf
+    milestone_evaluations: int = 0
+
+
+class ProgramSearch:
+    """Runs a model on each island, with the squared error on a table as the fitness."""
+
+    default_evaluations = DEFAULT_EVALUATIONS
+
+    def __init__(self, settings: ModelSettings, problem: Problem) -> None:
+        self.settings, self.problem, self.islands = settings, problem, int(settings.islands)
+        self.rescale = (
+            settings.rescale
+            and problem.max_size > LINE_SIZE
+            and {OPERATORS["add"], OPERATORS["mul"]} <= set(problem.operators)
+        )
+        max_size = problem.max_size - LINE_SIZE * self.rescale
+        self.space = Space(problem.operators, problem.columns, max_size)
+
+        # The fitness is a sum over rows in units of the target's variance, so that PIPE's epsilon
+        # and GP's 1 / (1 + error) mean the same in any unit of measurement.
+        X, y, weight = self.rows = Rows(*(part[:MOST_ROWS] for part in problem.rows))
+        mean, variance = mean_and_variance(self.rows)
+        unit = variance or mean**2 or 1.0
+        loss = Loss.RESCALED if self.rescale else Loss.SQUARED
+        self.objective = Objective(X, y, weight / unit, loss)
+        self.loss_per_fitness = unit / weight.sum()
+        self.target = EXACT**2 * (mean**2 + variance) / self.loss_per_fitness
+        self.round_evaluations = ROUND_WORK // (len(y) + OVERHEAD_ROWS)
+        self.round_evaluations //= settings.evaluation_cost
+
+    def start(self, seed: int) -> Archipelago:
+        seeds = np.random.SeedSequence(seed).generate_state(self.islands, np.uint64).tolist()
+        models = [self.settings.model(self.space, seed) for seed in seeds]
+        if self.problem.prior is not None:
+            for model in models:
+                model.start_from(self.problem.prior)
+        islands = [Island(m, empty_record(self.space.max_size, self.target)) for m in models]
+        self._advanced(islands[0], 1)  # Compiles.
+        return Archipelago(tuple(islands))
+
+    def step(self, state: Archipelago, island: int, seed: int) -> Island:
+        return self._advanced(state.islands[island], self.round_evaluations)
+
+    def merge(self, state: Archipelago, reports: Sequence[Island]) -> Archipelago:
+        state = state._replace(islands=tuple(reports))
+        fitness = _fitness(_leader(state))
+        if fitness < state.milestone_fitness * (1 - LEAST_GAIN):
+            return Archipelago(state.islands, fitness, _evaluations(state))
+        return state
+
+    def status(self, state: Archipelago) -> Status:
+        evaluations, fitness = _evaluations(state), _fitness(_leader(state))
+        return Status(
+            evaluations=evaluations,
+            loss=float(fitness * self.loss_per_fitness),
+            solved=bool(fitness <= self.target),
+            stalled=evaluations - state.milestone_evaluations >= PATIENCE,
+        )
+
+    def best(self, state: Archipelago) -> Formula:
+        front = entries(_leader(state).record, self.space)
+        formula = front[-1].formula if front else Formula([0.0], self.problem.columns)
+        return Polisher(self.problem, self.rows).lined(formula) if self.rescale else formula
+
+    def finish(self, state: Archipelago, rows: Rows) -> list[Candidate]:
+        found = [entry for island in state.islands for entry in entries(island.record, self.space)]
+        return Polisher(self.problem, self.problem.rows).candidates(found, rows, self.rescale)
+
+    def distribution(self, state: Archipelago) -> object | None:
+        return _leader(state).model.distribution()
+
+    def _advanced(self, island: Island, evaluations: int) -> Island:
+        model, record = island = copy.deepcopy(island)
+        scorer = Scorer(self.space, self.objective, record=record)
+        model.advance(scorer, scorer.evaluations + evaluations)
+        return island
+
+
+def _fitness(island: Island) -> float:
+    return float(island.record.to_beat[-1])
+
+
+def _leader(state: Archipelago) -> Island:
+    return min(state.islands, key=_fitness)
+
+
+def _evaluations(state: Archipelago) -> int:
+    return sum(int(island.record.counts[EVALUATIONS]) for island in state.islands)
