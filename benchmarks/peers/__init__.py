@@ -1,0 +1,1 @@
+"""The tools that Sapwood is set beside. Each module is a `benchmarks.method.Method`."""

@@ -1,0 +1,46 @@
+"""The suites of known formulas, as the judge's problems."""
+
+import argparse
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import sympy as sp
+from numpy.typing import NDArray
+
+from benchmarks import judge
+from benchmarks.common import data_folder
+
+PUBLISHED = ("feynman", "srsd", "strogatz")
+OWN = ("textbook", "textbook_check")
+LAWS = Path(__file__).parent / "laws"
+
+# The judge's thresholds assume these sizes.
+CLEAN_ROWS = 300
+NOISY_ROWS = 1000
+
+
+def add_suite_option(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "--suite", choices=PUBLISHED + OWN, default=default, help=f"default: {default}"
+    )
+
+
+@cache
+def problems(suite: str, data: Path | None = None) -> dict[str, judge.Problem]:
+    """Return a published suite or a table in laws/, by problem name."""
+    if suite in PUBLISHED:
+        judge.DATA = data_folder(data, "equations").parent
+    source = suite if suite in PUBLISHED else LAWS / f"{suite}.csv"
+    return {problem.name: problem for problem in judge.problems(source)}
+
+
+def training_rows(
+    problem: judge.Problem, noise: float, seed: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    return problem.training(NOISY_ROWS if noise else CLEAN_ROWS, noise, seed)
+
+
+def brief(expression: sp.Expr) -> str:
+    """Print a formula with constants short enough to read."""
+    return str(expression.xreplace({c: sp.Float(c, 7) for c in expression.atoms(sp.Float)}))
