@@ -7,13 +7,16 @@ import os
 import secrets
 import shutil
 import tempfile
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
 
-def check_writable(path: str | PathLike[str]) -> None:
-    """Raise now the OSError that writing to `path` would raise later."""
-    target = Path(path).resolve()
+def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Raise now the OSError that writing to `path` would raise later, and protect the inputs."""
+    target = path.resolve()
+    if target.exists() and any(map(target.samefile, inputs)):
+        raise ValueError(f"Writing to {path} would replace an input. Choose another path.")
     try:
         _check_replaceable(target)
         tempfile.TemporaryFile(dir=target.parent).close()

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 import secrets
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.estimators import residuals
+from sapwood.estimators.inputs import Table
 from sapwood.estimators.result import Result
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.split import Split, split_rows
@@ -28,17 +28,6 @@ from sapwood.search.protocol import Candidate, Problem
 
 # Outside this range of magnitudes the squared errors of a target overflow or vanish in float64.
 TARGET_RANGE = (1e-130, 1e130)
-
-
-class Table(NamedTuple):
-    """Finite float64 observations. Weights are not negative, and not all zero."""
-
-    X: NDArray[np.float64]
-    y: NDArray[np.float64]
-    weight: NDArray[np.float64]
-    columns: tuple[str, ...]
-    named: bool
-    target: str
 
 
 def fit_table(table: Table, settings: Settings, watcher: Watcher | None = None) -> Result:

@@ -4,10 +4,21 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+
+class Table(NamedTuple):
+    """Finite float64 observations. Weights are not negative, and not all zero."""
+
+    X: NDArray[np.float64]
+    y: NDArray[np.float64]
+    weight: NDArray[np.float64]
+    columns: tuple[str, ...]
+    named: bool
+    target: str
 
 
 def default_names(count: int) -> tuple[str, ...]:

@@ -116,7 +116,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         `progress` is called a few times a second with the `evaluations`, `seconds`, `loss`,
         `share` of the budget and `best` formula so far.
         """
-        from sapwood.estimators.fitting import Table, fit_table  # Loads Numba.
+        from sapwood.estimators.fitting import fit_table  # Loads Numba.
 
         parameters = self.get_params(deep=False)
         if isinstance(self.random_state, np.random.RandomState):
@@ -132,7 +132,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         columns = tuple(reader.feature_names_in_) if named else inputs.default_names(X.shape[1])
         inputs.check_finite(X, columns)
         y = inputs.check_target(y, target)
-        table = Table(X, y, inputs.check_weights(sample_weight, len(y)), columns, named, target)
+        weight = inputs.check_weights(sample_weight, len(y))
+        table = inputs.Table(X, y, weight, columns, named, target)
 
         watcher = progress or (_print_progress if self.verbose else None)
         self._adopt(settings, fit_table(table, settings, watcher))

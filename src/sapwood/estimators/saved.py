@@ -75,8 +75,8 @@ def read_model(path: FilePath, operators: OperatorSpec | None = None) -> tuple[S
         return _restore_settings(model.settings, own), Result(**restored)
 
 
-def read_formula(path: FilePath, size: int | None = None) -> tuple[Formula, str]:
-    """Read just one formula, by default the selected one, and the name of its target."""
+def read_formula(path: FilePath, size: int | None = None) -> Formula:
+    """Read just one formula, by default the selected one. This loads no Numba."""
     model = _read(path)
     with _blaming(path):
         stand_ins = {name: Operator(name, n) for name, n in model.user_operators.items()}
@@ -85,7 +85,7 @@ def read_formula(path: FilePath, size: int | None = None) -> tuple[Formula, str]
     for operator in stand_ins.values():
         if operator in formula.nodes:
             raise _needs(path, operator.name, operator.arity)
-    return formula, model.target
+    return formula
 
 
 def _fields(instance: Any) -> dict[str, Any]:

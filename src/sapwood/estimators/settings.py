@@ -12,6 +12,17 @@ from sapwood.search.protocol import Algorithm
 DEFAULT_MAX_SIZE = 64
 
 
+class SettingError(ValueError):
+    """An argument's value is not valid. The command restates it with the name of its flag."""
+
+    def __init__(self, name: str, value: Any, expected: str) -> None:
+        super().__init__(name, value, expected)
+        self.name = name
+
+    def __str__(self) -> str:
+        return "{}={!r} is not valid. Use {}.".format(*self.args)
+
+
 @dataclass(frozen=True)
 class Settings:
     """The arguments of `SymbolicRegressor`, which documents them."""
@@ -57,7 +68,7 @@ class Settings:
 
     def _require(self, name: str, valid: bool, expected: str) -> None:
         if not valid:
-            raise ValueError(f"{name}={getattr(self, name)!r} is not valid. Use {expected}.")
+            raise SettingError(name, getattr(self, name), expected)
 
 
 def _is_whole(value: Any, least: int) -> bool:

@@ -1,0 +1,49 @@
+"""What the commands share: their two output streams, and the options that several take."""
+
+from __future__ import annotations
+
+import re
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+class Decimal(StrEnum):
+    """The mark between a number's whole part and its fraction."""
+
+    POINT = "point"
+    COMMA = "comma"
+
+    @property
+    def mark(self) -> str:
+        """The character itself."""
+        return "." if self is Decimal.POINT else ","
+
+
+ModelArgument = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A model that `fit --out` or `save` wrote.")
+]
+FileArgument = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A CSV, TSV or Parquet file with named columns.")
+]
+SizeOption = Annotated[
+    int | None, typer.Option(metavar="N", help="Take the front's formula of this size instead.")
+]
+DecimalOption = Annotated[
+    Decimal | None, typer.Option(help="The file's decimal mark, where 1,234 leaves it open.")
+]
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a name in a file cannot steer the terminal."""
+    return _CONTROL_CHARACTER.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def tell(message: str) -> None:
+    """Write one line to standard error."""
+    print(printable(message), file=sys.stderr)
