@@ -151,11 +151,51 @@ class Formula:
         self,
         ranges: Mapping[str, tuple[float, float]] | None = None,
         operators: OperatorSpec | None = None,
+        constants: bool = True,
     ) -> Formula:
         """Return a shorter formula with the same value. See `sapwood.language.simplify`."""
         from sapwood.language.simplify import simplify
 
-        return simplify(self, ranges, operators)
+        return simplify(self, ranges, operators, constants)
+
+    def to_sympy(self) -> Any:
+        """Return a SymPy expression over plain symbols that are named as the columns."""
+        from sapwood.language.export.symbolic import to_sympy
+
+        return to_sympy(self)
+
+    def to_latex(self) -> str:
+        """Return LaTeX for mathematics mode, with constants in full. See also `rounded`."""
+        from sapwood.language.export.latex import to_latex
+
+        return to_latex(self)
+
+    def to_python(self) -> str:
+        """Return a NumPy module that defines `formula(X)`, for arrays laid out as `columns`."""
+        from sapwood.language.export.source import to_python
+
+        return to_python(self)
+
+    def to_c(self) -> str:
+        """Return C that defines `double formula(const double *x)`, for a row of `columns`."""
+        from sapwood.language.export.source import to_c
+
+        return to_c(self)
+
+    def to_sql(self, names: Mapping[str, str] | None = None) -> str:
+        """Return one SQL expression. `names` gives the table's name for any column that differs."""
+        from sapwood.language.export.expressions import to_sql
+
+        return to_sql(self, names)
+
+    def to_excel(self, row: int = 2) -> str:
+        """Return a cell's formula, for a sheet that has `columns` from column A on."""
+        from sapwood.language.export.expressions import to_excel
+
+        return to_excel(self, row)
+
+    def _repr_latex_(self) -> str:
+        return f"${self.rounded().to_latex()}$"
 
     def __call__(self, X: Any) -> NDArray[np.float64]:
         """Return the value on each row of a frame (read by name) or an array (by `columns`)."""

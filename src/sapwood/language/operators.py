@@ -4,18 +4,30 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
+from sapwood.language import interval_rules as rules
+from sapwood.language.interval_rules import Interval
+
 MAX_ARITY = 3
+TARGETS = ("python", "c", "sql", "excel", "latex", "sympy")
 
 
 @dataclass(frozen=True, repr=False)
 class Operator:
     """A function that formulas may use.
 
-    >>> cube = Operator("cube", 1, lambda x: x * x * x)
+    >>> cube = Operator("cube", 1, lambda x: x * x * x, forms={"c": "pow({0}, 3)"})
+
+    `function` computes a user's operator on floats. The rest is optional:
+
+    - `forms` says how to export it: for each target a template with `{0}`, `{1}` and `{2}` for
+      the arguments, or for "sympy" a function of SymPy expressions.
+    - `interval` takes an Interval for each argument and returns bounds on the result.
+    - `domain` takes the same and says whether the operator is defined throughout. Without it, an
+      operator that has an interval rule counts as defined everywhere.
     """
 
     name: str
@@ -23,6 +35,9 @@ class Operator:
     function: Callable[..., float] | None = None
     _: KW_ONLY
     symbol: str | None = field(default=None, compare=False)
+    forms: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    interval: Callable[..., Interval] | None = field(default=None, compare=False)
+    domain: Callable[..., bool] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and self.name.isidentifier()):
@@ -33,11 +48,35 @@ class Operator:
             )
         if self.function is not None and not callable(self.function):
             raise TypeError(f"Operator {self.name!r} needs a function, not {self.function!r}.")
+        for target, form in self.forms.items():
+            if target not in TARGETS or not (
+                callable(form) if target == "sympy" else isinstance(form, str)
+            ):
+                raise ValueError(
+                    f"Operator {self.name!r} has the form {target!r}: {form!r}. Give a function "
+                    f"for 'sympy', or a template for one of: {', '.join(TARGETS[:-1])}."
+                )
         if self.name in OPERATORS:
             raise ValueError(
                 f"{self.name!r} is a built-in operator. Pass the text {self.name!r} to use it, "
                 f"or give yours another name: Operator('my_{self.name}', {self.arity}, function)."
             )
+
+    @property
+    def is_builtin(self) -> bool:
+        """Whether the operator is one of `OPERATORS`."""
+        return self.name in OPERATORS
+
+    def enclose(self, *arguments: Interval) -> Interval:
+        """Return bounds on the operator's value, wherever it is defined."""
+        if self.interval is None:
+            return rules.EVERYTHING
+        result = self.interval(*arguments)
+        return result if isinstance(result, Interval) else Interval(*result)
+
+    def is_defined(self, *arguments: Interval) -> bool:
+        """Return whether the operator is known to be defined on all of the intervals."""
+        return self.domain(*arguments) if self.domain else self.interval is not None
 
     def wrong_count(self, count: int) -> str:
         """Say that `count` is not the number of arguments that the operator takes."""
@@ -47,7 +86,7 @@ class Operator:
         return f"Operator({self.name!r}, {self.arity})"
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        if OPERATORS.get(self.name) is self:
+        if self.is_builtin:
             return resolve_operator, (self.name,)
         return super().__reduce_ex__(protocol)
 
@@ -56,31 +95,127 @@ OperatorLike = str | Operator | Callable[..., float]
 OperatorSpec = OperatorLike | Iterable[OperatorLike]
 
 OPERATORS: dict[str, Operator] = {}
-OPERATORS.update(
-    {
-        o.name: o
-        for o in [
-            Operator("add", 2, symbol="+"),
-            Operator("sub", 2, symbol="-"),
-            Operator("mul", 2, symbol="*"),
-            Operator("div", 2, symbol="/"),
-            Operator("neg", 1),
-            Operator("square", 1),
-            Operator("sqrt", 1),
-            Operator("pow", 2, symbol="^"),
-            *(
-                Operator(n, 1)
-                for n in ["exp", "log", "sin", "cos", "tanh", "asin", "acos", "atan", "abs"]
-            ),
-            Operator("min", 2),
-            Operator("max", 2),
-            Operator("lt", 2, symbol="<"),
-            Operator("gt", 2, symbol=">"),
-            Operator("if", 3),
-            Operator("pdiv", 2, symbol="%"),
-            Operator("rlog", 1),
-        ]
+"""The built-in operators, in a fixed order."""
+
+
+def _define(name: str, arity: int, **details: Any) -> None:
+    OPERATORS[name] = Operator(name, arity, **details)
+
+
+def _calls(python: str, c: str, capitals: str) -> dict[str, str]:
+    return {"python": python, "c": c, "sql": capitals, "excel": capitals.replace(" ", "")}
+
+
+def _named(name: str, long_name: str = "", **others: str) -> dict[str, str]:
+    """Return the forms of a function of one argument that most targets call by its name."""
+    long_name = long_name or name
+    forms = _calls(f"np.{long_name}({{0}})", name + "({0})", name.upper() + "({0})")
+    return forms | {"latex": rf"\{long_name}\left({{0}}\right)"} | others
+
+
+def _extreme(name: str, sign: str) -> dict[str, str]:
+    return {
+        "python": f"np.{name}imum({{0}}, {{1}})",
+        "c": f"({{0}} {sign} {{1}} || isnan({{0}}) ? {{0}} : {{1}})",
+        "sql": f"CASE {{0}} {sign} {{1}} WHEN TRUE THEN {{0}} WHEN FALSE THEN {{1}} END",
+        "excel": name.upper() + "({0},{1})",
+        "latex": rf"\{name}\left({{0}}, {{1}}\right)",
     }
+
+
+def _comparison(sign: str) -> dict[str, str]:
+    return {
+        "python": f"np.where({{0}} {sign} {{1}}, 1.0, 0.0)",
+        "c": f"({{0}} {sign} {{1}} ? 1.0 : 0.0)",
+        "sql": f"CASE {{0}} {sign} {{1}} WHEN TRUE THEN 1e0 WHEN FALSE THEN 0e0 END",
+        "excel": f"IF({{0}}{sign}{{1}},1,0)",
+        "latex": rf"\left[{{0}} {sign} {{1}}\right]",
+    }
+
+
+# Arithmetic has no forms: every target writes it with the same symbols and precedence.
+_define("add", 2, symbol="+", interval=rules.add, domain=rules.can_add)
+_define("sub", 2, symbol="-", interval=rules.sub, domain=rules.can_subtract)
+_define("mul", 2, symbol="*", interval=rules.mul, domain=rules.can_multiply)
+_define("div", 2, symbol="/", interval=rules.div, domain=rules.can_divide)
+_define("neg", 1, interval=rules.neg)
+_define(
+    "square",
+    1,
+    interval=rules.square,
+    forms=_calls("np.square({0})", "({0} * {0})", "POWER({0}, 2)"),
+)
+_define(
+    "sqrt",
+    1,
+    interval=rules.sqrt,
+    domain=rules.nonnegative,
+    forms=_named("sqrt", latex=r"\sqrt{{0}}"),
+)
+_define(
+    "pow",
+    2,
+    symbol="^",
+    interval=rules.power,
+    domain=rules.can_raise,
+    forms=_calls("np.power({0}, {1})", "pow({0}, {1})", "POWER({0}, {1})"),
+)
+_define("exp", 1, interval=rules.exp, forms=_named("exp"))
+_define(
+    "log",
+    1,
+    interval=rules.log,
+    domain=rules.positive,
+    forms=_named("log", sql="LN({0})", excel="LN({0})", latex=r"\ln\left({0}\right)"),
+)
+_define("sin", 1, interval=rules.sin, domain=rules.finite, forms=_named("sin"))
+_define("cos", 1, interval=rules.cos, domain=rules.finite, forms=_named("cos"))
+_define("tanh", 1, interval=rules.tanh, forms=_named("tanh"))
+_define("asin", 1, interval=rules.asin, domain=rules.within_one, forms=_named("asin", "arcsin"))
+_define("acos", 1, interval=rules.acos, domain=rules.within_one, forms=_named("acos", "arccos"))
+_define("atan", 1, interval=rules.atan, forms=_named("atan", "arctan"))
+_define(
+    "abs", 1, interval=rules.absolute, forms=_named("abs", c="fabs({0})", latex=r"\left|{0}\right|")
+)
+_define("min", 2, interval=rules.minimum, forms=_extreme("min", "<"))
+_define("max", 2, interval=rules.maximum, forms=_extreme("max", ">"))
+_define("lt", 2, symbol="<", interval=rules.less, forms=_comparison("<"))
+_define("gt", 2, symbol=">", interval=rules.greater, forms=_comparison(">"))
+_define(
+    "if",
+    3,
+    interval=rules.choice,
+    forms={
+        "python": "np.where({0} > 0, {1}, {2})",
+        "c": "({0} > 0 ? {1} : {2})",
+        "sql": "CASE {0} > 0 WHEN TRUE THEN {1} WHEN FALSE THEN {2} END",
+        "excel": "IF({0}>0,{1},{2})",
+    },
+)
+_define(
+    "pdiv",
+    2,
+    symbol="%",
+    interval=rules.protected_div,
+    domain=rules.can_divide_protected,
+    forms={
+        "python": "np.where({1} == 0, 1.0, np.divide({0}, {1}))",
+        "c": "({1} == 0 ? 1.0 : {0} / {1})",
+        "sql": "CASE WHEN {1} = 0 THEN 1e0 ELSE {0} / {1} END",
+        "excel": "IF({1}=0,1,{0}/{1})",
+    },
+)
+_define(
+    "rlog",
+    1,
+    interval=rules.protected_log,
+    domain=rules.can_log_protected,
+    forms={
+        "python": "np.where({0} == 0, 0.0, np.log(np.abs({0})))",
+        "c": "({0} == 0 ? 0.0 : log(fabs({0})))",
+        "sql": "CASE WHEN {0} = 0 THEN 0e0 ELSE LN(ABS({0})) END",
+        "excel": "IF({0}=0,0,LN(ABS({0})))",
+    },
 )
 
 _NOT_BY_DEFAULT = {"min", "max", "lt", "gt", "if", "pdiv", "rlog"}

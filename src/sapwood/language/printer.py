@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from sapwood.language.nodes import Leaf, Node, Variable, fold
 from sapwood.language.operators import OPERATORS, Operator
-from sapwood.language.writing import INFIX, Binding, Text, call, infix, shortest, signed
+from sapwood.language.writing import Binding, Text, call, infix, shortest, signed
 
 WORD = re.compile(r"[^\W\d]\w*")
 
@@ -32,7 +32,8 @@ def write(nodes: Iterable[Node]) -> str:
 def _leaf(node: Leaf) -> Text:
     if isinstance(node, Variable):
         return Text((quote(node.name),))
-    return _Number(*signed({math.pi: "pi", -math.pi: "-pi"}.get(node) or shortest(node)))
+    number = signed({math.pi: "pi", -math.pi: "-pi"}.get(node) or shortest(node))
+    return _Number(number.parts, number.binding)
 
 
 def _apply(operator: Operator, *arguments: Text) -> Text:
@@ -47,7 +48,9 @@ def _apply(operator: Operator, *arguments: Text) -> Text:
         case "pow" if not (isinstance(last, _Number) and last.parts == ("2",)):
             return Text((first.at(Binding.ATOM), "^", last.at(Binding.SIGN)), Binding.POWER)
         case "lt" | "gt":
-            return infix(first.at(Binding.SUM), str(operator.symbol), last, Binding.COMPARISON)
-        case "add" | "sub" | "mul" | "div":
-            return infix(first, str(operator.symbol), last, INFIX[operator.name])
+            return infix(first.at(Binding.SUM), f" {operator.symbol} ", last, Binding.COMPARISON)
+        case "add" | "sub":
+            return infix(first, f" {operator.symbol} ", last, Binding.SUM)
+        case "mul" | "div":
+            return infix(first, f"{operator.symbol}", last, Binding.PRODUCT)
     return call(operator.name, *arguments)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from enum import IntEnum
-from typing import NamedTuple
 
 
 class Binding(IntEnum):
@@ -29,11 +28,15 @@ INFIX = {
 }
 
 
-class Text(NamedTuple):
+class Text:
     """Text kept as a tree of parts, so that building it takes linear time at any depth."""
 
-    parts: tuple[str | Text, ...]
-    binding: int = Binding.ATOM
+    __slots__ = ("binding", "length", "parts")
+
+    def __init__(self, parts: tuple[str | Text, ...], binding: int = Binding.ATOM) -> None:
+        self.parts = parts
+        self.binding = binding
+        self.length: int = sum([len(p) if isinstance(p, str) else p.length for p in parts])
 
     def at(self, binding: int, opening: str = "(", closing: str = ")") -> Text:
         """Return the text, in brackets if it binds less tightly than `binding`."""
@@ -53,14 +56,15 @@ class Text(NamedTuple):
 
 def infix(left: Text, symbol: str, right: Text, binding: int) -> Text:
     """Join two operands of an operator that groups to the left."""
-    gap = " " if binding <= Binding.SUM else ""
-    return Text((left.at(binding), gap + symbol + gap, right.at(binding + 1)), binding)
+    return Text((left.at(binding), symbol, right.at(binding + 1)), binding)
 
 
-def call(name: str, *arguments: Text, closing: str = ")") -> Text:
+def call(name: str, *arguments: Text, opening: str = "(", closing: str = ")") -> Text:
     """Write `name(a, b, ...)`."""
-    listed = [part for argument in arguments for part in (", ", argument)][1:]
-    return Text((name, "(", *listed, closing))  # type: ignore[arg-type]
+    parts: list[str | Text] = [name, opening, arguments[0]]
+    for argument in arguments[1:]:
+        parts += [", ", argument]
+    return Text((*parts, closing))
 
 
 def signed(number: str) -> Text:

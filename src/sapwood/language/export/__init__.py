@@ -1,0 +1,1 @@
+"""Formulas written out for other tools. Each export walks the tree; none parses text."""
