@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -31,6 +31,20 @@ def legend(experiment: Experiment) -> str:
         return "Brackets are 95% intervals. Counts are least / median / most, over solved runs."
     errors = "least / quartiles / most" if experiment.skewed else "mean ± standard deviation"
     return f"Errors are {errors}. Nodes are least / median / most."
+
+
+def compare(experiment: Experiment, results: Mapping[str, Sequence[Run]]) -> list[str]:
+    """Set PIPE against GP as section 4.1 of the PIPE paper does, if both ran on its regression."""
+    if experiment.name != "regression" or not {"pipe", "gp"} <= results.keys():
+        return []
+    pipe, gp = (
+        np.array([run.test_errors["generalisation"] for run in results[name]])
+        for name in ("pipe", "gp")
+    )
+    return [
+        f"{np.mean(pipe < gp.min()):.0%} of PIPE's runs generalised better than all of GP's, and "
+        f"{np.mean(pipe > gp.max()):.0%} worse. The paper has 24% and 33%."
+    ]
 
 
 def _solutions(solved: Sequence[Run], runs: int) -> dict[str, str]:

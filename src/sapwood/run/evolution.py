@@ -16,7 +16,7 @@ from sapwood.language.operators import OperatorSpec, resolve_operators
 from sapwood.run.clock import start_clock
 from sapwood.run.interrupt import stop_on_interrupt
 from sapwood.run.seeds import derive
-from sapwood.search.algorithms import resolve_algorithm
+from sapwood.search.algorithms import WHOLE_PROGRAM_ALGORITHMS, settings_class
 from sapwood.search.programs import record
 from sapwood.search.programs.checks import check_batch
 from sapwood.search.programs.model import Model
@@ -245,13 +245,14 @@ class Evolution:
 def _settings(algorithm: AlgorithmLike) -> ModelSettings:
     if isinstance(algorithm, type) and issubclass(algorithm, Model):
         return Custom(algorithm)
-    settings = resolve_algorithm(algorithm) if algorithm in ("pipe", "boap", "gp") else algorithm
-    if not isinstance(settings, ModelSettings):
+    if isinstance(algorithm, str) and algorithm in WHOLE_PROGRAM_ALGORITHMS:
+        return settings_class(algorithm)()
+    if not isinstance(algorithm, ModelSettings):
         raise ValueError(
             f"algorithm={algorithm!r} cannot minimise an arbitrary fitness. Use 'pipe', 'boap', "
             "'gp', settings such as Pipe(), or a subclass of Model."
         )
-    return settings
+    return algorithm
 
 
 def _names(variables: int | Iterable[str]) -> tuple[str, ...]:

@@ -7,7 +7,8 @@ from typing import Any
 
 from sapwood.search.protocol import Algorithm
 
-ALGORITHMS = ("terms", "pipe", "boap", "gp")
+WHOLE_PROGRAM_ALGORITHMS = ("pipe", "boap", "gp")
+ALGORITHMS = ("terms", *WHOLE_PROGRAM_ALGORITHMS)
 
 # The class that reads each "kind" of saved distribution, by module and name.
 _DISTRIBUTIONS = {
