@@ -24,7 +24,9 @@ class ParentModel(sapwood.Model):
         choices.append((parent, symbol))
         if symbol == self.space.constant:
             return [self.random.normal()]
-        arguments = [self.draw(symbol, depth - 1, choices) for _ in range(self.space.arities[symbol])]
+        arguments = [
+            self.draw(symbol, depth - 1, choices) for _ in range(self.space.arities[symbol])
+        ]
         return [node for argument in arguments for node in argument] + [symbol]
 
     def update(self, batch, fitness):
