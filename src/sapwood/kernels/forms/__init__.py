@@ -1,0 +1,1 @@
+"""Formulas as nested sums of products of powers: their values, their fit and their screening."""

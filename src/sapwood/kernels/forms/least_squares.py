@@ -1,0 +1,151 @@
+"""Levenberg-Marquardt for a form's free coefficients and exponents.
+
+A step of 1 means something on any data, whatever its units. It doubles a coefficient. It raises
+an exponent by 1 while the product keeps its size at a typical value of the base.
+"""
+
+import math
+
+from sapwood.kernels.forms import cholesky, vectors
+from sapwood.kernels.forms.nodes import PRODUCT, Form, Record, after, parent_of
+from sapwood.kernels.forms.values import compare, differentiate, evaluate, logs_of, spend
+from sapwood.kernels.forms.workspace import (
+    BLOCK,
+    JACOBIAN,
+    MAX_CONSTANTS,
+    PLAIN,
+    RESIDUAL,
+    SLOPES,
+    TINY,
+    enter_block,
+    vector,
+)
+from sapwood.kernels.jit import helper
+from sapwood.kernels.pointers import pointer
+
+EXACT = 1e-24
+"""A loss, relative to the target's size, below which only rounding is left to fit."""
+
+ROUNDING_RIDGE = 1e-13  # of the diagonal: keeps redundant constants from breaking the factorisation
+_FIRST_DAMPING = 0.03  # a step of 1 is charged this share of the sum of squares
+_EASE, _STIFFEN, _STIFFEST = 0.2, 8.0, 3e3
+_NEGLIGIBLE_NATS = 0.05  # a step that is worth less ends the fit
+_CENTRE_ROWS = 8
+
+
+@helper(allocates=False, inline=False)
+def measure(form: Form, work: Record) -> float:
+    """The mean squared residual over the scope, or infinity if the form is undefined there."""
+    total = 0.0
+    for offset in range(0, work.scope.rows, BLOCK):
+        enter_block(work, offset)
+        evaluate(form, work)
+        total += compare(work)
+    return total / work.scope.rows if total < math.inf else math.inf
+
+
+@helper(allocates=False, inline=False)
+def list_constants(form: Form, work: Record) -> None:
+    """Note which values are free, in the order of their nodes."""
+    constants = work.constants
+    constants.count = 0
+    for index in range(form[0].span):
+        if form[index].free and constants.count < MAX_CONSTANTS:
+            is_coefficient = form[index].kind == PRODUCT
+            constants.node[constants.count] = index
+            constants.owner[constants.count] = index if is_coefficient else parent_of(form, index)
+            constants.count += 1
+
+
+@helper(allocates=False, inline=False)
+def fill_jacobian(form: Form, work: Record) -> None:
+    """After `compare`, find the fit's slope in each listed constant."""
+    constants, rows = work.constants, work.rows
+    differentiate(form, work)
+    for constant in range(constants.count):
+        node, owner = constants.node[constant], constants.owner[constant]
+        out, share = vector(work, JACOBIAN + constant), vector(work, SLOPES + owner)
+        if node == owner:
+            vectors.scale(out, share, 1.0, rows)
+            continue
+        logs = logs_of(form, node, work)
+        if work.first == work.scope.first:
+            total, weights = 0.0, TINY
+            for row in range(min(rows, _CENTRE_ROWS)):
+                total += abs(share[row]) * logs[row]
+                weights += abs(share[row])
+            constants.centre[constant] = total / weights if form[owner].free else 0.0
+        vectors.multiply(out, share, logs, constants.centre[constant], rows)
+
+
+@helper(allocates=False, inline=False)
+def linearise(form: Form, work: Record) -> None:
+    """Straight after `measure`, set the normal equations of the listed constants."""
+    constants, products = work.constants, pointer(work.products)
+    for offset in range(0, work.scope.rows, BLOCK):
+        if work.scope.rows > BLOCK:
+            enter_block(work, offset)
+            evaluate(form, work)
+            compare(work)
+        fill_jacobian(form, work)
+        for row in range(constants.count):
+            slope = vector(work, JACOBIAN + row)
+            vectors.dots(products, slope, vector(work, JACOBIAN), row + 1, work.rows)
+            for column in range(row + 1):
+                so_far = constants.gram[row, column] if offset else 0.0
+                constants.gram[row, column] = so_far + products[column]
+            so_far = constants.gradient[row] if offset else 0.0
+            constants.gradient[row] = so_far + vectors.dot(slope, vector(work, RESIDUAL), work.rows)
+        spend(work, constants.count * (constants.count + 8) // 4)
+
+
+@helper(allocates=False, inline=False)
+def take_step(form: Form, work: Record) -> None:
+    """Move the listed constants by `step`."""
+    constants = work.constants
+    # Through a logarithmic lens, a lone product is linear in the log of its coefficient.
+    lone = work.scope.lens != PLAIN and after(form, 1) == form[0].span
+    for constant in range(constants.count):
+        node, owner = constants.node[constant], constants.owner[constant]
+        step = constants.step[constant]
+        if node == owner:
+            form[node].value *= math.exp(step) if lone and node == 1 else 1 + step
+        else:
+            form[node].value += step
+            form[owner].value *= math.exp(-step * constants.centre[constant])
+
+
+@helper(allocates=False, inline=False)
+def fit(form: Form, work: Record, iterations: int) -> float:
+    """Fit the free values on the scope, in place, and return the loss."""
+    constants, rows = work.constants, work.scope.rows
+    list_constants(form, work)
+    loss = measure(form, work)
+    tolerance = 2 * _NEGLIGIBLE_NATS / work.scope.evidence
+    damping, moved = _FIRST_DAMPING, True
+    for _ in range(iterations if constants.count else 0):
+        if not 1e-6 * EXACT < loss < math.inf or damping > _STIFFEST:
+            break
+        if moved:
+            linearise(form, work)
+        for constant in range(constants.count):
+            node = constants.node[constant]
+            # The coefficients of the outermost sum act linearly, so any step in them is safe.
+            linear = form[node].kind == PRODUCT and parent_of(form, node) == 0
+            diagonal = constants.gram[constant, constant]
+            charge = 1e-6 * min(diagonal, rows * loss) if linear else rows * loss
+            constants.ridge[constant] = damping * charge + ROUNDING_RIDGE * diagonal + TINY
+        if not cholesky.factorise(constants) or cholesky.solve(constants) < tolerance * rows * loss:
+            break
+        for index in range(form[0].span):
+            work.saved[index] = form[index].value
+        take_step(form, work)
+        trial = measure(form, work)
+        moved = trial < loss
+        if moved:
+            loss, damping = trial, damping * _EASE
+        else:
+            damping = max(damping, _FIRST_DAMPING) * _STIFFEN
+            for index in range(form[0].span):
+                form[index].value = work.saved[index]
+    return loss

@@ -1,0 +1,171 @@
+"""The normal form in which the default search holds a formula.
+
+    sum     = product + product + ...
+    product = coefficient * factor^exponent * factor^exponent * ...
+    factor  = column | (sum) | operator(sum, ...)
+
+A form is an array of `NODE` records in prefix order, with a sum at index 0. Every number in it is
+a coefficient or an exponent, and either may be fitted. Which columns a product holds is thereby a
+matter of continuous exponents, which least squares can settle.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.kernels.jit import helper
+
+Form: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any
+"""One element of a structured array. Compiled code passes it as a single pointer."""
+
+MAX_NODES = 128
+
+SUM, PRODUCT, COLUMN, CALL = range(4)
+
+NODE = np.dtype(
+    [
+        ("value", "f8"),  # a product's coefficient, or any other node's exponent
+        ("symbol", "i4"),  # which column or operator
+        ("span", "i4"),  # the nodes in this subtree, itself included
+        ("kind", "i1"),
+        ("free", "?"),  # the value is fitted, where otherwise it is part of the structure
+        ("odd", "?"),  # the power keeps the sign of its base, even while the exponent is fitted
+        ("signed", "?"),  # the base is known to be negative on some row
+        ("marked", "?"),  # a bookmark that survives edits
+    ],
+    align=True,
+)
+
+
+@helper(allocates=False)
+def after(form: Form, index: int) -> int:
+    """The index that follows a subtree. From a child, it leads to the next child."""
+    return index + form[index].span
+
+
+@helper(allocates=False)
+def parent_of(form: Form, index: int) -> int:
+    """The parent of any node but the root."""
+    parent = index - 1
+    while after(form, parent) <= index:
+        parent -= 1
+    return parent
+
+
+@helper(allocates=False)
+def count_children(form: Form, index: int) -> int:
+    """How many products a sum has, factors a product, or arguments a call."""
+    count, child = 0, index + 1
+    while child < after(form, index):
+        count, child = count + 1, after(form, child)
+    return count
+
+
+@helper(allocates=False)
+def is_factor(form: Form, index: int) -> bool:
+    """Whether a node is the child of a product."""
+    return index > 0 and form[parent_of(form, index)].kind == PRODUCT
+
+
+@helper(allocates=False)
+def find_column(form: Form, product: int, column: int) -> int:
+    """The factor of a product that is this column, or -1."""
+    factor = product + 1
+    while factor < after(form, product):
+        if form[factor].kind == COLUMN and form[factor].symbol == column:
+            return factor
+        factor = after(form, factor)
+    return -1
+
+
+@helper(allocates=False)
+def is_whole(value: float) -> bool:
+    """Whether a number is an integer."""
+    return value == np.rint(value)
+
+
+@helper(allocates=False)
+def set_exponent(node: Record, exponent: float) -> None:
+    """Give a factor an exponent, and the parity of the nearest integer."""
+    node.value = exponent
+    node.odd = not is_whole(np.rint(exponent) / 2)
+
+
+@helper(allocates=False)
+def set_leaf(node: Record, kind: int, symbol: int, value: float) -> None:
+    """Make a node childless, with a value that is not fitted."""
+    node.kind, node.symbol, node.span = kind, symbol, 1
+    node.free = node.signed = node.marked = False
+    set_exponent(node, value)
+
+
+@helper(allocates=False, inline=False)
+def copy_subtree(target: Form, at: int, source: Form, index: int) -> None:
+    """Write a subtree over the nodes from `at` on."""
+    for offset in range(source[index].span):
+        target[at + offset] = source[index + offset]
+
+
+@helper(allocates=False, inline=False)
+def resize(form: Form, parent: int, at: int, change: int) -> bool:
+    """Open a gap of `change` nodes at `at`, inside `parent`, or close one if it is negative.
+
+    Returns False, and changes nothing, if the form has no room.
+    """
+    size = form[0].span
+    if size + change > len(form):
+        return False
+    if change > 0:
+        for index in range(size - 1, at - 1, -1):
+            form[index + change] = form[index]
+    else:
+        for index in range(at, size + change):
+            form[index] = form[index - change]
+    for index in range(parent + 1):
+        if after(form, index) > parent:
+            form[index].span += change
+    return True
+
+
+@helper(allocates=False, inline=False)
+def remove(form: Form, index: int) -> None:
+    """Delete a subtree."""
+    resize(form, parent_of(form, index), index, -form[index].span)
+
+
+@helper(allocates=False, inline=False)
+def unwrap(form: Form, index: int) -> None:
+    """Delete one node, so that its children become its parent's."""
+    resize(form, parent_of(form, index), index, -1)
+
+
+@helper(allocates=False, inline=False)
+def wrap(form: Form, parent: int, start: int, stop: int, kind: int, symbol: int) -> bool:
+    """Put a new node of value 1 at `start`, over the parent's children from there to `stop`."""
+    if not resize(form, parent, start, 1):
+        return False
+    set_leaf(form[start], kind, symbol, 1.0)
+    form[start].span += stop - start
+    return True
+
+
+@helper(allocates=False, inline=False)
+def append_leaf(form: Form, parent: int, kind: int, symbol: int, value: float) -> int:
+    """Give a node a last child. Returns its index, or -1 if the form has no room."""
+    at = after(form, parent)
+    if not resize(form, parent, at, 1):
+        return -1
+    set_leaf(form[at], kind, symbol, value)
+    return at
+
+
+@helper(allocates=False, inline=False)
+def append_subtree(form: Form, parent: int, source: Form, index: int) -> int:
+    """Give a node a last child, copied from another form. Returns its index, or -1."""
+    at = after(form, parent)
+    if not resize(form, parent, at, source[index].span):
+        return -1
+    copy_subtree(form, at, source, index)
+    return at

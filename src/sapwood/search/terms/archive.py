@@ -1,0 +1,78 @@
+"""The archive: for each lens and size, the form that describes all the rows most briefly."""
+
+import math
+
+from sapwood.kernels.forms.least_squares import fit, measure, take_step
+from sapwood.kernels.forms.nodes import PRODUCT, Form, Record, copy_subtree
+from sapwood.kernels.jit import helper
+from sapwood.search.terms.cost import FORBIDDEN, subtree_cost, written_size
+from sapwood.search.terms.gauge import normalise
+from sapwood.search.terms.hazards import hazard
+from sapwood.search.terms.refining import misfit
+from sapwood.search.terms.snapping import snap_once
+
+_ITERATIONS = 8
+_SNAP_SAVING = 3.0  # nats that each coefficient might yet save
+_NEAR_MISS = 12.0  # nats by which an entry may trail a smaller one, and still be worth keeping
+
+
+@helper(allocates=False)
+def _best_up_to(island: Record, lens: int, size: int) -> float:
+    best = math.inf
+    for smaller in range(size + 1):
+        best = min(best, island.archive[lens, smaller].score)
+    return best
+
+
+@helper(allocates=False)
+def _polish(form: Form, island: Record) -> float:
+    """Fit a form to the scope, snap its coefficients, and return its loss."""
+    work, rules = island.work, island.rules
+    fit(form, work, _ITERATIONS)
+    normalise(form, work, rules)
+    loss = measure(form, work)
+    if island.snap:
+        copy_subtree(island.backup, 0, form, 0)
+        if snap_once(form, work, rules, loss):
+            take_step(form, work)
+            snapped, evidence = fit(form, work, _ITERATIONS), work.scope.evidence
+            saving = subtree_cost(island.backup, 0, rules) - subtree_cost(form, 0, rules)
+            if misfit(snapped, evidence) - saving < misfit(loss, evidence):
+                return snapped
+            copy_subtree(form, 0, island.backup, 0)
+    return loss
+
+
+@helper(allocates=False, inline=False)
+def offer(form: Form, island: Record) -> bool:
+    """Try a form for the archive. Returns whether it beat everything as small as itself."""
+    work, rules, offered = island.work, island.rules, island.offered
+    size, cost = written_size(form), subtree_cost(form, 0, rules)
+    if size > rules.max_size + 4 or (cost >= FORBIDDEN and rules.products):
+        return False
+    free = 0
+    for index in range(form[0].span):
+        free += form[index].free and form[index].kind == PRODUCT
+    advanced = False
+    for lens in range(island.lenses):
+        work.scope = scope = island.whole[lens]
+        # Constants that were fitted to a part of the rows lose about this much on all of them.
+        slack = free * (_SNAP_SAVING + scope.evidence / island.report.climb.scope.rows)
+        hope = misfit(measure(form, work), scope.evidence) + cost - slack
+        if not hope < _best_up_to(island, lens, min(size, rules.max_size)) + _NEAR_MISS:
+            continue
+        copy_subtree(offered, 0, form, 0)
+        loss = _polish(offered, island)
+        slot, price = written_size(offered), subtree_cost(offered, 0, rules)
+        if slot > rules.max_size or price >= FORBIDDEN:
+            continue
+        entry = island.archive[lens, slot]
+        if misfit(loss, scope.evidence) + price < entry.score - 1e-3:
+            price += hazard(offered, island)
+            score = misfit(loss, scope.evidence) + price
+            if score < entry.score - 1e-3:
+                advanced |= score < _best_up_to(island, lens, slot) - 1
+                copy_subtree(entry.form, 0, offered, 0)
+                entry.loss, entry.cost, entry.score = loss, price, score
+    work.scope = island.report.climb.scope
+    return advanced

@@ -1,0 +1,127 @@
+"""What a form costs: its description length in nats, and its size once it is written out."""
+
+import math
+
+import numpy as np
+
+from sapwood.kernels.forms.nodes import (
+    CALL,
+    COLUMN,
+    PRODUCT,
+    SUM,
+    Form,
+    Record,
+    after,
+    find_column,
+    is_factor,
+    is_whole,
+    parent_of,
+)
+from sapwood.kernels.forms.workspace import MAX_CALLS
+from sapwood.kernels.jit import helper
+
+RULES = np.dtype(
+    [
+        ("sums", "?"),  # what the allowed operators can write
+        ("products", "?"),
+        ("quotients", "?"),
+        ("roots", "?"),
+        ("powers", "?"),
+        ("max_size", "i8"),
+        ("fitted_cost", "f8"),  # of a fitted number
+        ("column_cost", "f8"),
+        ("call_cost", "f8", (MAX_CALLS,)),
+    ],
+    align=True,
+)
+
+FORBIDDEN = 1e4  # the cost of what cannot be written: finite, so that pruning can work toward less
+_TERM_COST, _BRACKET_COST = 1.5, 1.0
+_UNIT_COST, _NUMBER_COST = 0.5, 3.0  # a coefficient of 1 or -1; another simple one
+
+
+@helper(allocates=False)
+def exponent_cost(exponent: float, fitted: bool, signed: bool, rules: Record) -> float:
+    """The cost of an exponent, on a base that may be negative."""
+    size, whole = abs(exponent), is_whole(exponent) and not fitted
+    half = is_whole(2 * exponent) and not fitted
+    if signed and not whole:
+        return FORBIDDEN
+    if not rules.powers:
+        writable = (whole or (half and rules.roots)) and (exponent > 0 or rules.quotients)
+        if not writable or (size > 2 and not rules.products):
+            return FORBIDDEN
+    if fitted:
+        return rules.fitted_cost + 2
+    if whole:
+        return 0.5 + 0.2 * (exponent < 0) + 1.8 * math.log(max(size, 1.0))
+    return 2.0 + 0.8 * size if half else 4.5 + 0.5 * size
+
+
+@helper(allocates=False)
+def coefficient_cost(node: Record, rules: Record) -> float:
+    """The cost of a product's coefficient."""
+    if abs(node.value) == 1 and not node.free:
+        return _UNIT_COST
+    return rules.fitted_cost if node.free else _NUMBER_COST
+
+
+@helper(allocates=False)
+def _is_repeat(form: Form, index: int) -> bool:
+    """Whether a column is common to all terms of its sum, and so written once, in the first."""
+    product = parent_of(form, index)
+    if product == 0 or form[product - 1].kind == SUM:
+        return False
+    total = parent_of(form, product)
+    term = total + 1
+    while term < after(form, total):
+        twin = find_column(form, term, form[index].symbol)
+        if twin < 0 or form[twin].value != form[index].value:
+            return False
+        term = after(form, term)
+    return True
+
+
+@helper(allocates=False, inline=False)
+def subtree_cost(form: Form, root: int, rules: Record) -> float:
+    """The description length of a subtree."""
+    total = 0.0
+    for index in range(root, after(form, root)):
+        node = form[index]
+        if node.kind == PRODUCT:
+            total += _TERM_COST + coefficient_cost(node, rules)
+            plain = node.span == 1 or (
+                abs(node.value) == 1 and node.span == form[index + 1].span + 1
+            )
+            first = index == 0 or form[index - 1].kind == SUM
+            if not (plain or rules.products or rules.quotients) or not (first or rules.sums):
+                total += FORBIDDEN
+        elif node.kind == COLUMN:
+            if node.value != 0 and not _is_repeat(form, index):
+                total += rules.column_cost + exponent_cost(
+                    node.value, node.free, node.signed, rules
+                )
+        elif node.kind == CALL or is_factor(form, index):
+            total += rules.call_cost[node.symbol] if node.kind == CALL else _BRACKET_COST
+            total += exponent_cost(node.value, node.free, node.signed, rules)
+    return total
+
+
+@helper(allocates=False, inline=False)
+def written_size(form: Form) -> int:
+    """About how many nodes the formula will have."""
+    size = -1
+    for index in range(form[0].span):
+        node = form[index]
+        if node.kind == PRODUCT:
+            numerator, factor = False, index + 1
+            while factor < after(form, index):
+                numerator, factor = numerator or form[factor].value > 0, after(form, factor)
+            size += 0 if numerator and abs(node.value) == 1 else 2
+        elif node.kind == SUM and not is_factor(form, index):
+            size -= index > 0
+        elif node.kind != COLUMN or not _is_repeat(form, index):
+            power = abs(node.value)
+            size += 0 if node.kind == SUM else 2
+            size += 0 if power == 1 else 1 if power in (0.5, 2.0) else 2
+    return max(size, 1)

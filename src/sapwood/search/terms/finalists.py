@@ -1,0 +1,80 @@
+"""Screening a batch of candidates at a site, and keeping the best few."""
+
+import math
+
+from sapwood.kernels.forms.nodes import SUM, Record, after, is_factor, is_whole
+from sapwood.kernels.forms.screening import candidate_values, screen
+from sapwood.kernels.forms.values import base_of, evaluate
+from sapwood.kernels.jit import helper
+from sapwood.models.terms.sampling import sample
+from sapwood.search.terms.island import FINALISTS
+from sapwood.search.terms.sites import as_power, level_of
+
+_NATS_PER_NODE = 2.0
+_LEAST_LEFT = 1e-6  # of the residual: a first-order promise of more is not believed
+_SAME = 1e-7  # two candidates whose gains are this close, as a share of the residual, are one
+_SAMPLING_EFFORT = 2500
+
+
+@helper(allocates=False)
+def merit(gain: float, nodes: int, site: Record, evidence: float) -> float:
+    """About how many nats a candidate would save; minus infinity if it offers nothing new."""
+    if not _SAME * site.squares < abs(gain - site.incumbent) or not 0 < gain < 1.01 * site.squares:
+        return -math.inf
+    left = max(1 - gain / site.squares, _LEAST_LEFT)
+    return -0.5 * evidence * math.log(left) - _NATS_PER_NODE * nodes
+
+
+@helper(allocates=False, inline=False)
+def consider(island: Record, seed: int, index: int) -> None:
+    """Draw and screen one candidate. It replaces its twin among the finalists, or the worst."""
+    work, site, candidate = island.work, island.site, island.candidate
+    sample(candidate, island.request, island.drawing, seed, index)
+    candidate[0].value = 1.0
+    gain = screen(candidate_values(candidate, work, as_power(site.move)), work)[0]
+    worth = merit(gain, candidate[0].span, site, work.scope.evidence)
+    work.effort += _SAMPLING_EFFORT
+    rival = island.finalists[0]
+    for finalist in island.finalists:
+        if abs(finalist.gain - gain) <= _SAME * site.squares:
+            rival = finalist
+            break
+        if finalist.merit < rival.merit:
+            rival = finalist
+    if worth > rival.merit:
+        rival.index, rival.merit, rival.gain = index, worth, gain
+
+
+@helper(allocates=False)
+def _size_up(finalist: Record, island: Record, seed: int) -> None:
+    """Draw a finalist again, and note what installing it needs while the basis is still there."""
+    work, form = island.work, finalist.form
+    sample(form, island.request, island.drawing, seed, finalist.index)
+    form[0].value = 1.0
+    evaluate(form, work)
+    for index in range(1, form[0].span):
+        # A bracket that is positive may come to have any exponent.
+        outermost = form[index].kind == SUM and is_factor(form, index)
+        if outermost and is_whole(form[index].value) and base_of(form, index, work)[0] < 0:
+            if index == 1 or after(form, index) == form[0].span:
+                term = index + 1
+                while term < after(form, index):
+                    form[term].value, term = -form[term].value, after(form, term)
+    values = candidate_values(form, work, as_power(island.site.move))
+    finalist.multiple = screen(values, work)[1]
+    finalist.level, finalist.spread = level_of(values, work), 0.0
+    for row in range(work.rows):
+        finalist.spread = max(finalist.spread, abs(values[row] - finalist.level))
+
+
+@helper(allocates=False, inline=False)
+def find_finalists(island: Record, seed: int, batch: int) -> None:
+    """Fill `finalists`. Those of infinite merit are empty places."""
+    for position in range(FINALISTS):
+        island.finalists[position].merit, island.finalists[position].gain = -math.inf, -1.0
+    for index in range(batch):
+        consider(island, seed, index)
+    island.report.evaluations += batch
+    for finalist in island.finalists:
+        if finalist.merit > -math.inf:
+            _size_up(finalist, island, seed)

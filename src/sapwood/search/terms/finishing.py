@@ -1,0 +1,92 @@
+"""From the archive to candidates: refit on all rows, write out and simplify."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.kernels.forms.least_squares import fit
+from sapwood.kernels.forms.nodes import COLUMN, Form
+from sapwood.kernels.forms.workspace import PLAIN, SCOPE, WORKSPACE
+from sapwood.kernels.interpreter import aligned
+from sapwood.kernels.jit import kernel
+from sapwood.language.formula import Formula
+from sapwood.language.operators import Operator
+from sapwood.search.choice import ranges_of
+from sapwood.search.protocol import Candidate, Problem, Rows
+from sapwood.search.terms.setting_up import Setup
+from sapwood.search.terms.table import Table
+from sapwood.search.terms.targets import describe_scopes
+from sapwood.search.terms.translation import to_formula
+
+_ITERATIONS = 10
+_NEAR_MISS = 10.0  # nats by which an entry may trail a smaller one, and still be written out
+
+
+@kernel(allocates=False)
+def refit(works: NDArray[Any], form: Form) -> float:
+    """Fit a form on the scope of `works[0]`, and return its loss."""
+    return fit(form, works[0], _ITERATIONS)
+
+
+def _contenders(archive: NDArray[Any]) -> Iterator[tuple[int, Any]]:
+    """The entries, with their lenses, that have a lower loss or score than all smaller ones."""
+    for lens, entries in enumerate(archive):
+        least_loss = least_score = math.inf
+        for entry in entries[np.isfinite(entries["score"])]:
+            if entry["score"] < least_score or (lens == PLAIN and entry["loss"] < least_loss):
+                yield lens, entry
+            least_loss, least_score = (
+                min(least_loss, entry["loss"]),
+                min(least_score, entry["score"]),
+            )
+
+
+class Finisher:
+    """Writes out the forms of one problem."""
+
+    def __init__(self, problem: Problem, setup: Setup) -> None:
+        self.problem, self.calls = problem, setup.vocabulary.calls
+        self.ranges = ranges_of(problem.rows.X, problem.columns)
+
+    def written(self, form: Form, ranges: dict[str, tuple[float, float]]) -> Formula:
+        """A form as its shortest formula."""
+        formula = to_formula(form, self.problem.columns, self.calls)
+        return formula.simplify(ranges, self.problem.operators) if SIMPLIFY else formula
+
+    def candidates(self, archive: NDArray[Any], rows: Rows) -> list[Candidate]:
+        """The archive's contenders that the allowed operators can write."""
+        contenders = list(_contenders(archive))
+        forms = [entry["form"][: entry["form"]["span"][0]] for _, entry in contenders]
+        used = np.unique([0, *(s for f in forms for s in f["symbol"][f["kind"] == COLUMN])])
+        table, work, scopes = (
+            Table(rows.X[:, used], self.calls),
+            aligned((1,), WORKSPACE),
+            np.zeros(2, SCOPE),
+        )
+        table.describe(work[0]["table"])
+        describe_scopes(scopes, rows, table, len(rows.y))
+        ranges = ranges_of(table.columns.T[: len(rows.y)], [self.problem.columns[i] for i in used])
+        allowed, result = set(self.problem.operators), []
+        for (lens, entry), form in zip(contenders, forms, strict=True):
+            refitted, is_column = form.copy(), form["kind"] == COLUMN
+            refitted["symbol"][is_column] = np.searchsorted(used, form["symbol"][is_column])
+            work["scope"] = scopes[lens]
+            if refit(work, refitted) == math.inf:
+                continue
+            refitted["symbol"] = form["symbol"]
+            candidate = Candidate(
+                to_formula(form, self.problem.columns, self.calls),
+                self.written(refitted, ranges),
+                float(entry["cost"]),
+            )
+            if allowed.issuperset(n for n in candidate.refitted.nodes if isinstance(n, Operator)):
+                result.append(candidate)
+        return result
+
+
+SIMPLIFY = __import__("importlib.util").util.find_spec("sapwood.language.simplify")

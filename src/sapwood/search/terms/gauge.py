@@ -1,0 +1,139 @@
+"""Choosing among the ways to write one bracket: x (y + z)^e is also x k^e (y/k + z/k)^e.
+
+One term of each bracket keeps a coefficient of 1 or -1 and is left out of fitting, so that the
+constants are determined. Powers of a column move in or out wherever that is shorter.
+"""
+
+import math
+
+from sapwood.kernels.forms.nodes import (
+    COLUMN,
+    SUM,
+    Form,
+    Record,
+    after,
+    append_leaf,
+    count_children,
+    find_column,
+    is_factor,
+    is_whole,
+    parent_of,
+    set_exponent,
+)
+from sapwood.kernels.jit import helper
+from sapwood.search.terms.cost import exponent_cost
+from sapwood.search.terms.tidy import tidy
+
+_NEAR_ONE = 0.05  # in logs: a coefficient this close may well be snapped to 1 later
+
+
+@helper(allocates=False, inline=False)
+def pinned_term(form: Form, bracket: int) -> int:
+    """The term of a bracket whose coefficient is not fitted."""
+    term = bracket + 1
+    while term < after(form, bracket):
+        if not form[term].free:
+            return term
+        term = after(form, term)
+    return bracket + 1
+
+
+@helper(allocates=False)
+def _power_in(form: Form, product: int, column: int) -> float:
+    factor = find_column(form, product, column)
+    return form[factor].value if factor >= 0 else 0.0
+
+
+@helper(allocates=False)
+def _shifted_cost(form: Form, bracket: int, column: Record, shift: float, rules: Record) -> float:
+    """What a column costs in and beside a bracket, with column^shift taken out of it."""
+    total, product, change = 0.0, parent_of(form, bracket), shift * form[bracket].value
+    term = bracket + 1
+    while product < after(form, bracket):
+        factor = find_column(form, product, column.symbol)
+        power = change + (form[factor].value if factor >= 0 else 0.0)
+        if power != 0:
+            fitted = (factor >= 0 and form[factor].free) or (shift != 0 and not is_whole(6 * power))
+            total += rules.column_cost + exponent_cost(power, fitted, column.signed, rules)
+        product, change = term, -shift
+        term = after(form, term) if term < after(form, bracket) else term
+    return total
+
+
+@helper(allocates=False)
+def _raise_column(form: Form, product: int, column: int, change: float) -> None:
+    factor = find_column(form, product, column)
+    if factor < 0:
+        factor = append_leaf(form, product, COLUMN, column, 0.0)
+    set_exponent(form[factor], form[factor].value + change)
+    form[factor].free |= not is_whole(6 * form[factor].value)
+
+
+@helper(allocates=False)
+def _move_a_column(form: Form, bracket: int, rules: Record) -> bool:
+    """Move a power of one column out of a bracket or into it, if that is shorter."""
+    if form[0].span + count_children(form, bracket) >= len(form):
+        return False
+    product = parent_of(form, bracket)
+    for index in range(product + 1, after(form, product)):
+        node = form[index]
+        if node.kind != COLUMN:
+            continue
+        owner = parent_of(form, index)
+        if owner != product and parent_of(form, owner) != bracket:
+            continue
+        column = node.symbol
+        shift = -node.value / form[bracket].value if owner == product else node.value
+        now = _shifted_cost(form, bracket, node, 0.0, rules)
+        if _shifted_cost(form, bracket, node, shift, rules) < now - 1e-6:
+            term = bracket + 1
+            while term < after(form, bracket):
+                _raise_column(form, term, column, -shift)
+                term = after(form, term)
+            _raise_column(form, product, column, shift * form[bracket].value)
+            return True
+    return False
+
+
+@helper(allocates=False)
+def _pin(form: Form, bracket: int) -> None:
+    """Scale a bracket by the term that leaves the most coefficients near 1."""
+    node, outer = form[bracket], form[parent_of(form, bracket)]
+    best, most, term = bracket + 1, -1.0, bracket + 1
+    while term < after(form, bracket):
+        size = abs(form[term].value)
+        ones = 0.5 * (form[term].span > 1) + 0.1 * (form[term].value > 0)
+        ones += abs(math.log(abs(outer.value) * size**node.value)) < _NEAR_ONE
+        other = bracket + 1
+        while other < after(form, bracket):
+            ones += abs(math.log(abs(form[other].value) / size)) < _NEAR_ONE
+            other = after(form, other)
+        if ones > most:
+            best, most = term, ones
+        term = after(form, term)
+    size = abs(form[best].value)
+    if size != 1:
+        outer.value, outer.free = outer.value * size**node.value, True
+        term = bracket + 1
+        while term < after(form, bracket):
+            form[term].value, form[term].free = form[term].value / size, True
+            term = after(form, term)
+    term = bracket + 1
+    while term < after(form, bracket):
+        form[term].free = term != best
+        term = after(form, term)
+
+
+@helper(allocates=False, inline=False)
+def normalise(form: Form, work: Record, rules: Record) -> None:
+    """Tidy a form, and write each of its brackets in its shortest way."""
+    tidy(form, work)
+    index = form[0].span - 1
+    while index > 0:
+        if form[index].kind == SUM and is_factor(form, index):
+            if _move_a_column(form, index, rules):
+                tidy(form, work)
+                index = form[0].span
+            else:
+                _pin(form, index)
+        index -= 1

@@ -1,0 +1,33 @@
+"""A charge for forms that behave badly between and around the rows that they were fitted to."""
+
+import math
+
+from sapwood.kernels.forms.nodes import PRODUCT, Form, Record
+from sapwood.kernels.forms.values import base_of, evaluate
+from sapwood.kernels.jit import helper
+
+_POLE_COST = 8.0  # nats. All these are finite: data that shows a pole can pay for it.
+_UNDEFINED_COST = 0.5  # for each probe
+_MOST_COST = 12.0
+
+
+@helper(allocates=False, inline=False)
+def hazard(form: Form, island: Record) -> float:
+    """The nats to charge for poles, and for leaving the tame range on the probes."""
+    work, total = island.work, 0.0
+    work.first, work.rows = island.whole[0].rows, island.probes
+    values = evaluate(form, work)
+    for row in range(work.rows):
+        beyond = max(values[row] - island.highest, island.lowest - values[row], 0.0)
+        if not math.isfinite(values[row]):
+            total += _UNDEFINED_COST
+        elif beyond > 0:
+            total += math.log1p(beyond / (island.highest - island.lowest))
+    total = min(total, _MOST_COST)
+    for index in range(1, form[0].span):
+        if form[index].kind != PRODUCT and form[index].value < 0:
+            base, lowest, highest = base_of(form, index, work), 0.0, 0.0
+            for row in range(work.rows):
+                lowest, highest = min(lowest, base[row]), max(highest, base[row])
+            total += _POLE_COST * (lowest < 0 < highest)
+    return total

@@ -1,0 +1,125 @@
+"""Putting a finalist into a form, with the constants that screening found for it."""
+
+import math
+
+from sapwood.kernels.forms.least_squares import measure
+from sapwood.kernels.forms.nodes import (
+    COLUMN,
+    PRODUCT,
+    SUM,
+    Form,
+    Record,
+    after,
+    append_leaf,
+    append_subtree,
+    copy_subtree,
+    find_column,
+    parent_of,
+    remove,
+    set_exponent,
+)
+from sapwood.kernels.jit import helper
+from sapwood.kernels.pointers import doubles
+from sapwood.kernels.random import below
+from sapwood.models.terms import grammar
+from sapwood.models.terms.grammar import ADD_TERM, MULTIPLY, MULTIPLY_BY_SUM, SWAP_FACTOR, SWAP_TERM
+from sapwood.models.terms.model import decide
+from sapwood.search.terms.relaxing import loosen, relax
+from sapwood.search.terms.sites import as_power
+
+_LARGEST_MULTIPLE = 3.0  # of a new factor's exponent: further than this, first order means nothing
+_SAFE_SWING = (
+    0.8  # how far from 1 a new bracket may start, if it is to have a root or be divided by
+)
+
+
+@helper(allocates=False)
+def _add_factors(form: Form, product: int, piece: Form, power: float, free: bool) -> None:
+    """Multiply a product by a power of another."""
+    factor = 1
+    while factor < piece[0].span:
+        at = (
+            find_column(form, product, piece[factor].symbol) if piece[factor].kind == COLUMN else -1
+        )
+        held = form[at].value if at >= 0 else 0.0
+        at = at if at >= 0 else append_subtree(form, product, piece, factor)
+        set_exponent(form[at], held + piece[factor].value * power)
+        form[at].free |= free
+        factor = after(piece, factor)
+
+
+@helper(allocates=False)
+def _add_bracket(
+    form: Form, product: int, finalist: Record, multiple: float, island: Record
+) -> None:
+    """Multiply a product by (1 + m (t - level) / e)^e, which is 1 + m (t - level) to first order."""
+    choice = decide(island.request.model, island.dice, grammar.EXPONENT + 1, grammar.OUTERMOST, 0)
+    exponent = grammar.EXPONENTS[choice]
+    slope = multiple / exponent
+    if exponent != 1 and abs(slope) * finalist.spread > _SAFE_SWING:
+        slope = math.copysign(_SAFE_SWING / finalist.spread, slope)
+    bracket = append_leaf(form, product, SUM, 0, exponent)
+    append_leaf(form, bracket, PRODUCT, 0, 1 - slope * finalist.level)
+    form[append_subtree(form, bracket, finalist.form, 0)].value = slope
+    form[bracket].free = island.site.reach != grammar.RIGID and below(island.dice.random, 2) == 0
+
+
+@helper(allocates=False)
+def _add_constant(form: Form, total: int, value: float) -> None:
+    term = total + 1
+    while term < after(form, total) and form[term].span > 1:
+        term = after(form, term)
+    if term == after(form, total):
+        form[append_leaf(form, total, PRODUCT, 0, 0.0)].free = True
+    form[term].value += value
+
+
+@helper(allocates=False, inline=False)
+def install(finalist: Record, island: Record, boldness: float) -> float:
+    """Write the base with a finalist in it to `trial`, and return its loss.
+
+    A boldness under 1 takes only that share of the change that screening asked for.
+    """
+    form, site, piece = island.trial, island.site, finalist.form
+    host, move, multiple = site.node, site.move, finalist.multiple
+    copy_subtree(form, 0, island.base, 0)
+    if form[0].span + piece[0].span + 3 > len(form):
+        return math.inf
+    if move in (SWAP_TERM, SWAP_FACTOR):
+        host = parent_of(form, host)
+        remove(form, site.node)
+    elif move != MULTIPLY:
+        multiple *= boldness
+    if move == ADD_TERM and site.offset:
+        _add_constant(form, host, -multiple * finalist.level)
+    start = after(form, host)
+    if move in (ADD_TERM, SWAP_TERM):
+        form[append_subtree(form, host, piece, 0)].value = multiple
+    elif move == MULTIPLY_BY_SUM:
+        _add_bracket(form, host, finalist, multiple, island)
+    elif move == MULTIPLY:
+        _add_factors(form, host, piece, 1.0, False)
+        form[host].value *= multiple
+    else:
+        multiple = min(max(multiple, -_LARGEST_MULTIPLE), _LARGEST_MULTIPLE)
+        _add_factors(form, host, piece, multiple, True)
+        old_level = site.old_level if move == SWAP_FACTOR else 0.0
+        form[host].value *= math.exp(old_level - multiple * finalist.level)
+
+    child = start
+    while child < after(form, host):
+        loosen(form, child, island.dice)
+        child = after(form, child)
+    for index in range(host, after(form, host)):
+        if form[index].kind == COLUMN:
+            form[index].signed = doubles(island.work.table.lowest)[form[index].symbol] < 0
+    if site.reach != grammar.RIGID:
+        relax(form, start, after(form, host), False, island)
+    loss = measure(form, island.work)
+    if as_power(move):  # Logs know nothing of signs.
+        form[host].value = -form[host].value
+        turned = measure(form, island.work)
+        if turned < loss:
+            return turned
+        form[host].value = -form[host].value
+    return loss

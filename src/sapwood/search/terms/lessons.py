@@ -1,0 +1,35 @@
+"""What an island reports for the model to learn from."""
+
+from sapwood.kernels.forms.nodes import COLUMN, Form, Record, copy_subtree
+from sapwood.kernels.jit import helper
+from sapwood.kernels.random import below
+from sapwood.models.terms.model import COLUMN_CHOICE, PART_NODES
+from sapwood.search.terms.island import LESSONS, NEW_PARTS
+
+_PARTS_OF_A_FORM = 2
+
+
+@helper(allocates=False, inline=False)
+def commend(choices: Form, count: int, report: Record) -> None:
+    """Report decisions that did well. Columns are left to `commend_form`, as fitting changes them."""
+    for index in range(count):
+        if choices[index].root != COLUMN_CHOICE and report.lesson_count < LESSONS:
+            report.lessons[report.lesson_count] = choices[index]
+            report.lesson_count += 1
+
+
+@helper(allocates=False, inline=False)
+def commend_form(form: Form, report: Record, dice: Record) -> None:
+    """Report a good form's columns, and some of its parts for promotion to symbols."""
+    for index in range(form[0].span):
+        if form[index].kind == COLUMN and report.lesson_count < LESSONS:
+            lesson = report.lessons[report.lesson_count]
+            lesson.root, lesson.outcome = COLUMN_CHOICE, form[index].symbol
+            report.lesson_count += 1
+    for _ in range(_PARTS_OF_A_FORM):
+        index = 1 + below(dice.random, form[0].span - 1)
+        while index > 0 and form[index].span < 3:
+            index -= 1
+        if index > 0 and form[index].span <= PART_NODES:
+            copy_subtree(report.parts[report.part_count % NEW_PARTS], 0, form, index)
+            report.part_count += 1

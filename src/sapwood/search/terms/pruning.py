@@ -1,0 +1,162 @@
+"""Turning fitted numbers into structure: exponents are rounded and idle terms dropped.
+
+Near a fit the loss is quadratic in the constants. So the price of fixing one, and how the others
+then move, follow from their covariance without another pass over the rows.
+"""
+
+import math
+
+import numpy as np
+
+from sapwood.kernels.forms import cholesky
+from sapwood.kernels.forms.least_squares import EXACT, ROUNDING_RIDGE, linearise, list_constants
+from sapwood.kernels.forms.nodes import (
+    COLUMN,
+    PRODUCT,
+    Form,
+    Record,
+    after,
+    parent_of,
+    set_exponent,
+)
+from sapwood.kernels.forms.workspace import TINY
+from sapwood.kernels.jit import helper
+from sapwood.search.terms.cost import exponent_cost, subtree_cost
+
+_VAGUE_PRIOR = 0.1  # a constant that the data leaves open is taken to move by about 3 at most
+_DENOMINATORS = (1.0, 2.0, 3.0, 4.0)
+_MOST_GROWTH = 3.0  # of the loss, over which the quadratic is trusted before fitting again
+
+
+@helper(allocates=False, inline=False)
+def covariance(form: Form, work: Record, loss: float) -> bool:
+    """Straight after `measure`, put the constants' inverse curvature in `gram`, and zero `step`."""
+    constants = work.constants
+    list_constants(form, work)
+    linearise(form, work)
+    prior = _VAGUE_PRIOR * work.scope.rows * loss / work.scope.evidence
+    for constant in range(constants.count):
+        constants.ridge[constant] = (
+            ROUNDING_RIDGE * constants.gram[constant, constant] + prior + TINY
+        )
+        constants.step[constant] = 0.0
+    if not cholesky.factorise(constants):
+        return False
+    cholesky.invert(constants)
+    work.effort += 6 * constants.count**3
+    return True
+
+
+@helper(allocates=False)
+def price(constants: Record, constant: int, step: float) -> float:
+    """The rise in the sum of squares from giving a constant this step, once the rest have moved."""
+    curvature = 1 / constants.gram[constant, constant]
+    # What is left of a redundant constant's curvature is only the ridge.
+    return (
+        (step - constants.step[constant]) ** 2
+        * (curvature > 8 * constants.ridge[constant])
+        * curvature
+    )
+
+
+@helper(allocates=False, inline=False)
+def condition(constants: Record, constant: int, step: float) -> None:
+    """Give a constant its step for good. Its variance becomes zero."""
+    inverse, column = constants.gram, constants.gradient
+    variance, change = inverse[constant, constant], step - constants.step[constant]
+    for other in range(constants.count):
+        column[other] = inverse[constant, other]
+    for other in range(constants.count):
+        if inverse[other, other] > 0:
+            share = column[other] / variance
+            constants.step[other] += share * change
+            for third in range(constants.count):
+                inverse[other, third] -= share * column[third]
+    constants.step[constant], inverse[constant, constant] = step, 0.0
+
+
+@helper(allocates=False)
+def _best_fix(
+    form: Form, constant: int, work: Record, rules: Record, squares: float
+) -> tuple[float, float]:
+    """The best value at which to fix a constant, and the nats that doing so would save."""
+    constants, index = work.constants, work.constants.node[constant]
+    node, half = form[index], work.scope.evidence / 2
+    if node.kind == PRODUCT:
+        if form[parent_of(form, index)].span == node.span + 1:
+            return 0.0, -math.inf
+        loss = half * math.log1p(price(constants, constant, -1.0) / squares)
+        return 0.0, work.worth[constant] - loss
+    best = 0.0
+    most = work.worth[constant] - half * math.log1p(
+        price(constants, constant, -node.value) / squares
+    )
+    fitted = exponent_cost(0.1, True, node.signed, rules)
+    for denominator in _DENOMINATORS:
+        value = np.rint((node.value + constants.step[constant]) * denominator) / denominator
+        saving = fitted - exponent_cost(value, False, node.signed, rules)
+        if value != 0 and saving > most:
+            saving -= half * math.log1p(price(constants, constant, value - node.value) / squares)
+            if saving > most:
+                best, most = value, saving
+    return best, most
+
+
+@helper(allocates=False, inline=False)
+def prune_once(form: Form, work: Record, rules: Record, loss: float, most_fixes: int) -> int:
+    """Straight after `measure`, fix the constants that do not pay for themselves, best first.
+
+    Returns how many were fixed. The form then needs tidying and fitting.
+    """
+    constants = work.constants
+    if not covariance(form, work, loss):
+        return 0
+    for constant in range(constants.count):
+        node = form[constants.node[constant]]
+        if node.kind == COLUMN:
+            work.worth[constant] = rules.column_cost + exponent_cost(0.1, True, node.signed, rules)
+        else:
+            work.worth[constant] = subtree_cost(form, constants.node[constant], rules)
+        work.fixed_at[constant] = math.nan
+    squares = work.scope.rows * (loss + EXACT)
+    limit, fixes = _MOST_GROWTH * squares, 0
+    while fixes < most_fixes and squares < limit:
+        chosen, target, most = -1, 0.0, 0.0
+        for constant in range(constants.count):
+            if constants.gram[constant, constant] > 0:
+                value, saving = _best_fix(form, constant, work, rules, squares)
+                # Columns go first, as whether a larger piece is idle depends on its exponents.
+                # Among them the surest goes first, whatever it saves.
+                if saving > 0 and form[constants.node[constant]].kind == COLUMN:
+                    change = value - form[constants.node[constant]].value
+                    saving = (
+                        1e9 - price(constants, constant, change) / squares * work.scope.evidence
+                    )
+                    saving += 2.0 * (value == 0)
+                if saving > most:
+                    chosen, target, most = constant, value, saving
+        if chosen < 0:
+            break
+        index = constants.node[chosen]
+        step = -1.0 if form[index].kind == PRODUCT else target - form[index].value
+        squares += price(constants, chosen, step)
+        condition(constants, chosen, step)
+        work.fixed_at[chosen], fixes = target, fixes + 1
+        work.effort += 60 * constants.count + constants.count**2
+        if target == 0 and form[index].kind != COLUMN:
+            for inner in range(chosen + 1, constants.count):
+                if constants.node[inner] < after(form, index) and constants.gram[inner, inner] > 0:
+                    squares += price(constants, inner, 0.0)
+                    condition(constants, inner, 0.0)
+    return fixes
+
+
+@helper(allocates=False, inline=False)
+def settle_fixes(form: Form, work: Record) -> None:
+    """After the step of `prune_once` is taken, make its fixed values exact."""
+    constants = work.constants
+    for constant in range(constants.count):
+        node, value = form[constants.node[constant]], work.fixed_at[constant]
+        if not math.isnan(value):
+            set_exponent(node, value)
+            node.free = False

@@ -1,0 +1,55 @@
+"""Scoring a form: fit it, prune it, and weigh what is left of the loss against its length."""
+
+import math
+
+from sapwood.kernels.forms.least_squares import EXACT, fit, measure, take_step
+from sapwood.kernels.forms.nodes import MAX_NODES, Form, Record, copy_subtree
+from sapwood.kernels.jit import helper
+from sapwood.search.terms.cost import subtree_cost
+from sapwood.search.terms.gauge import normalise
+from sapwood.search.terms.pruning import prune_once, settle_fixes
+from sapwood.search.terms.tidy import tidy
+
+_FIRST_ITERATIONS, _LATER_ITERATIONS = 24, 8
+_PASSES = 8
+_TRUSTED_GROWTH = 10.0  # of the loss in one pass. Beyond it the pass is redone with fewer fixes.
+
+
+@helper(allocates=False)
+def misfit(loss: float, evidence: float) -> float:
+    """The nats that it takes to describe the residuals, up to a constant."""
+    return 0.5 * evidence * math.log(loss + EXACT)
+
+
+@helper(allocates=False, inline=False)
+def refine(form: Form, island: Record, hopeless: float) -> float:
+    """Fit and prune a form on the current scope. Returns its loss, or infinity.
+
+    It is given up if its first fit leaves a misfit above `hopeless`.
+    """
+    work, rules, evidence = island.work, island.rules, island.work.scope.evidence
+    island.report.evaluations += 1
+    loss = fit(form, work, _FIRST_ITERATIONS)
+    if not misfit(loss, evidence) < hopeless:
+        return math.inf
+    most_fixes = MAX_NODES
+    for _ in range(_PASSES):
+        score = misfit(loss, evidence) + subtree_cost(form, 0, rules)
+        copy_subtree(island.backup, 0, form, 0)
+        fixes = prune_once(form, work, rules, measure(form, work), most_fixes)
+        if fixes == 0:
+            break
+        take_step(form, work)
+        settle_fixes(form, work)
+        tidy(form, work)
+        pruned = fit(form, work, _LATER_ITERATIONS)
+        better = misfit(pruned, evidence) + subtree_cost(form, 0, rules) < score
+        if better and (fixes == 1 or pruned < _TRUSTED_GROWTH * (loss + EXACT)):
+            loss, most_fixes = pruned, MAX_NODES
+        else:
+            copy_subtree(form, 0, island.backup, 0)
+            if fixes == 1:
+                break
+            most_fixes = fixes // 2
+    normalise(form, work, rules)
+    return measure(form, work)

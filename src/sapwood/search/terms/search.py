@@ -1,0 +1,151 @@
+"""The default search behind the protocol: rounds of climbs that share an archive and a model."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.kernels.custom import raising_operator_errors
+from sapwood.kernels.forms.nodes import Form
+from sapwood.kernels.forms.workspace import PLAIN
+from sapwood.language.formula import Formula
+from sapwood.models.distribution import Distribution
+from sapwood.search.protocol import Candidate, Problem, Rows, Status
+from sapwood.search.terms.climbs import run_round
+from sapwood.search.terms.finishing import Finisher
+from sapwood.search.terms.island import ENTRY, REPORT
+from sapwood.search.terms.knowledge import Knowledge, Learner, raw
+from sapwood.search.terms.setting_up import Setup
+from sapwood.search.terms.translation import to_form
+
+if TYPE_CHECKING:
+    from sapwood.search.terms.settings import Terms
+
+# An island's effort in a round. Early rounds are short, so that an easy law is reported at once and
+# the model is updated often; later ones, of about 15 ms, keep threads busy between merges.
+_FIRST_EFFORT, _LAST_EFFORT, _GROWTH = 6e6, 8e7, 1.3
+_AS_GOOD_AS_EXACT = 1e-21
+_PROGRESS = 2.0  # nats
+# The search goes on for this multiple of the effort that its last progress took, and some more.
+_AFTER_EXACT, _LEAST_AFTER_EXACT = 0.5, 2e6
+_AFTER_PROGRESS, _LEAST_AFTER_PROGRESS = 2.0, 2.5e9
+
+
+class State(NamedTuple):
+    """A run between rounds."""
+
+    rounds: int
+    evaluations: int
+    effort: float  # of one island
+    progress_at: float  # the effort at which the best score last fell
+    loss: float
+    archive: NDArray[Any]
+    reports: tuple[NDArray[Any], ...]
+    knowledge: Knowledge
+
+
+class Report(NamedTuple):
+    """What an island brings back: its `REPORT`, and the archive entries that it improved."""
+
+    record: NDArray[Any]
+    places: tuple[NDArray[np.intp], ...]
+    entries: NDArray[Any]
+
+
+def _round_effort(rounds: int) -> float:
+    return min(_FIRST_EFFORT * _GROWTH ** min(rounds, 50), _LAST_EFFORT)
+
+
+class TermsSearch:
+    """The default search on one problem."""
+
+    default_evaluations = 20_000_000
+
+    def __init__(self, settings: Terms, problem: Problem) -> None:
+        self.islands, self.problem = settings.islands, problem
+        self.setup = Setup(problem, settings.snap)
+        self.learner = Learner(problem, self.setup, settings.learning_rate)
+        self.finisher = Finisher(problem, self.setup)
+        rows = self.setup.rows
+        self.mean = float(np.average(rows.y, weights=rows.weight))
+        self.mean_square = float(np.mean(rows.weight * rows.y**2))
+
+    def start(self, seed: int) -> State:
+        """Return the state before the first round."""
+        archive = np.zeros((self.setup.lenses, self.setup.max_size + 1), ENTRY)
+        archive["loss"] = archive["score"] = math.inf
+        reports = tuple(np.zeros(1, REPORT) for _ in range(self.islands))
+        for number, report in enumerate(reports):
+            report["climb"]["number"] = -1 - number
+        run_round(self.setup.island(), 0, 0)
+        return State(0, 0, 0.0, 0.0, math.inf, archive, reports, self.learner.start())
+
+    def step(self, state: State, island: int, seed: int) -> Report:
+        """Run one island for one round."""
+        records = self.setup.island()
+        report, archive = records["report"], records["archive"][0]
+        archive = archive[: self.setup.lenses, : self.setup.max_size + 1]
+        raw(report)[:], raw(archive)[:] = raw(state.reports[island]), raw(state.archive)
+        raw(records["request"]["model"])[:] = raw(state.knowledge.model)
+        report["evaluations"] = report["lesson_count"] = report["part_count"] = 0
+        with raising_operator_errors():
+            run_round(records, seed >> 1, int(_round_effort(state.rounds)))
+        places = np.nonzero(archive["score"] < state.archive["score"])
+        return Report(raw(report).copy().view(REPORT), places, raw(archive)[places].view(ENTRY))
+
+    def merge(self, state: State, reports: Sequence[Report]) -> State:
+        """Keep the best entry of each size, and learn from all islands."""
+        archive = raw(state.archive).copy().view(ENTRY)
+        for report in reports:
+            better = report.entries["score"] < archive["score"][report.places]
+            places = tuple(index[better] for index in report.places)
+            raw(archive)[places] = raw(report.entries)[better]
+        records = [report.record[0] for report in reports]
+        effort = state.effort + _round_effort(state.rounds)
+        progress = archive["score"].min(axis=1) < state.archive["score"].min(axis=1) - _PROGRESS
+        return State(
+            rounds=state.rounds + 1,
+            evaluations=state.evaluations + sum(int(record["evaluations"]) for record in records),
+            effort=effort,
+            progress_at=effort if progress.any() else state.progress_at,
+            loss=min(state.loss, float(archive["loss"][PLAIN].min()) * self.mean_square),
+            archive=archive,
+            reports=tuple(report.record for report in reports),
+            knowledge=self.learner.update(state.knowledge, records, state.rounds + 1),
+        )
+
+    def status(self, state: State) -> Status:
+        """An exact fit ends the run once nothing shorter has turned up for a while."""
+        entries = state.archive[-1]
+        exact = entries["loss"][entries["score"].argmin()] < _AS_GOOD_AS_EXACT
+        idle = state.effort - state.progress_at
+        return Status(
+            state.evaluations,
+            state.loss,
+            solved=bool(exact) and idle > _AFTER_EXACT * state.progress_at + _LEAST_AFTER_EXACT,
+            stalled=idle > _AFTER_PROGRESS * state.progress_at + _LEAST_AFTER_PROGRESS,
+        )
+
+    def _best_form(self, state: State) -> Form:
+        entries = state.archive[PLAIN]
+        best = entries["score"].argmin()
+        if entries["score"][best] == math.inf:
+            return to_form(Formula.constant(self.mean), (), ())
+        return entries["form"][best]
+
+    def best(self, state: State) -> Formula:
+        """The formula that describes the search rows most briefly."""
+        return self.finisher.written(self._best_form(state), self.finisher.ranges)
+
+    def finish(self, state: State, rows: Rows) -> list[Candidate]:
+        """Refit the archive's contenders on all rows, and write them out."""
+        with raising_operator_errors():
+            return self.finisher.candidates(state.archive, rows)
+
+    def distribution(self, state: State) -> Distribution:
+        """What the run has learned."""
+        return self.learner.distribution(state.knowledge, self._best_form(state))

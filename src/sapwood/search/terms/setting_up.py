@@ -1,0 +1,70 @@
+"""Everything about a problem that stays the same through a run, in the records that kernels read."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.kernels.forms.workspace import PLAIN
+from sapwood.kernels.interpreter import aligned
+from sapwood.models.terms import grammar
+from sapwood.search.protocol import Problem, Rows
+from sapwood.search.terms.island import ISLAND, LARGEST_SIZE
+from sapwood.search.terms.table import Table
+from sapwood.search.terms.targets import describe_targets, describe_scopes, spans_orders
+from sapwood.search.terms.vocabulary import Vocabulary
+
+MOST_SEARCH_ROWS = 4096  # More would refine the constants, which the final refit does on all rows.
+_PROBES = 256
+_TAME_MARGIN = 0.5  # of the target's range, on either side of it
+
+
+def _probes(X: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Rows that the table might have had: each is one row, moved toward another in some columns."""
+    random = np.random.default_rng(0)
+    start, end = X[random.integers(len(X), size=(2, _PROBES))]
+    share = random.uniform(size=start.shape) * (random.uniform(size=start.shape) < 0.5)
+    return start + share * (end - start)
+
+
+class Setup:
+    """The data and the rules of one run."""
+
+    def __init__(self, problem: Problem, snap: bool) -> None:
+        self.rows = rows = Rows(*(array[:MOST_SEARCH_ROWS] for array in problem.rows))
+        self.vocabulary = vocabulary = Vocabulary(problem.operators)
+        self.table = table = Table(np.vstack([rows.X, _probes(rows.X)]), vocabulary.calls)
+        self.max_size = min(problem.max_size, LARGEST_SIZE)
+        self.lenses = 1 + spans_orders(rows.y)
+        self._threads = threading.local()
+
+        self._blank = np.zeros(1, ISLAND)
+        island = self._blank[0]
+        table.describe(island["work"]["table"])
+        describe_scopes(island["whole"], rows, table, len(rows.y))
+        links = describe_targets(island["targets"], rows, table, vocabulary.exponents)
+        vocabulary.describe(island["rules"], *rows.X.shape)
+        island["rules"]["max_size"] = self.max_size
+        island["lenses"], island["snap"], island["probes"] = self.lenses, snap, _PROBES
+        margin = _TAME_MARGIN * np.ptp(rows.y)
+        island["lowest"], island["highest"] = rows.y.min() - margin, rows.y.max() + margin
+        request = island["request"]
+        request["arity"], request["calls"] = island["work"]["table"]["arity"], len(vocabulary.calls)
+        request["columns"], request["stride"] = table.columns.ctypes.data, table.stride
+        request["rows"] = len(rows.y)
+        self.evidence = float(island["whole"][PLAIN]["evidence"])
+
+        names = [call.name for call in vocabulary.calls]
+        self.decisions = grammar.decisions(names, vocabulary.exponents, vocabulary.sums, links)
+
+    def island(self) -> NDArray[Any]:
+        """This thread's island record, as an array of one."""
+        if not hasattr(self._threads, "island"):
+            self._threads.island = island = aligned((1,), ISLAND)
+            island["work"]["table"] = self._blank["work"]["table"]
+            for name in ISLAND.names[1:]:
+                island[name] = self._blank[name]
+        return self._threads.island

@@ -1,0 +1,37 @@
+"""The settings of the default search. Loads no Numba."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from sapwood.search.checks import CheckedSettings
+
+if TYPE_CHECKING:
+    from sapwood.search.protocol import Problem, Search
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms(CheckedSettings):
+    """The default search.
+
+    >>> model = SymbolicRegressor(algorithm=Terms(islands=16, snap=False))
+    """
+
+    islands: int = 4
+    """Climbers that share what they find after every round. A fit uses at most this many threads."""
+    learning_rate: float = 0.03
+    """How far one success moves the distribution. At 0 it never changes."""
+    snap: bool = True
+    """Whether a coefficient becomes a simple number where the data cannot tell the difference."""
+
+    def __post_init__(self) -> None:
+        self.require_integer("islands", 1)
+        self.require_number("learning_rate", 0, 1)
+        self.require_flag("snap")
+
+    def search(self, problem: Problem) -> Search[Any, Any]:
+        """Set the search to work on a table."""
+        from sapwood.search.terms.search import TermsSearch
+
+        return TermsSearch(self, problem)

@@ -1,0 +1,167 @@
+"""Choosing where a move acts, and setting up the screening of candidates for that place."""
+
+from sapwood.kernels.forms import vectors
+from sapwood.kernels.forms.least_squares import fill_jacobian, list_constants
+from sapwood.kernels.forms.nodes import (
+    PRODUCT,
+    SUM,
+    Form,
+    Record,
+    after,
+    copy_subtree,
+    count_children,
+    parent_of,
+    set_leaf,
+    wrap,
+)
+from sapwood.kernels.forms.screening import candidate_values, extend_basis, screen
+from sapwood.kernels.forms.values import compare, evaluate, logs_of
+from sapwood.kernels.forms.vectors import Vector
+from sapwood.kernels.forms.workspace import (
+    BLOCK,
+    DIRECTION,
+    JACOBIAN,
+    MULTIPLIER,
+    RESIDUAL,
+    SLOPES,
+    TINY,
+    enter_block,
+    vector,
+)
+from sapwood.kernels.jit import helper
+from sapwood.kernels.random import below, uniform
+from sapwood.models.terms import grammar
+from sapwood.models.terms.grammar import ADD_TERM, MULTIPLY, RAISE, SWAP_FACTOR, SWAP_TERM
+from sapwood.models.terms.sampling import enclosing_factor, pick_node
+from sapwood.search.terms.relaxing import choose_columns, loosen, relax
+
+_LARGEST_SOURCE = 44  # nodes
+_MUTATED = 0.7  # the share of a replacement's candidates that are made from what it replaces
+_GATHERING, _OFFSET, _OUTERMOST = 0.2, 0.35, 0.35  # chances
+
+
+@helper(allocates=False)
+def as_power(move: int) -> bool:
+    """Whether a move's candidates are factors whose exponent screening fits."""
+    return move in (RAISE, SWAP_FACTOR)
+
+
+@helper(allocates=False, inline=False)
+def find_mark(form: Form) -> int:
+    """The marked node, which is then no longer marked."""
+    index = 0
+    while not form[index].marked:
+        index += 1
+    form[index].marked = False
+    return index
+
+
+@helper(allocates=False)
+def _gather(form: Form, total: int, dice: Record) -> int:
+    """Put all terms of a sum, or all but one, in brackets. Returns the product that holds them."""
+    start, stop = total + 1, after(form, total)
+    if count_children(form, total) > 2 and below(dice.random, 2):
+        start = after(form, start)
+    if not wrap(form, total, start, stop, SUM, 0):
+        return -1
+    return start if wrap(form, total, start, stop + 1, PRODUCT, 0) else -1
+
+
+@helper(allocates=False)
+def _pick_site(form: Form, move: int, dice: Record) -> int:
+    if move == SWAP_FACTOR or (move == grammar.DROP and below(dice.random, 2)):
+        return pick_node(form, dice, -1)
+    total = 0 if uniform(dice.random) < _OUTERMOST else pick_node(form, dice, SUM)
+    terms = count_children(form, total)
+    if move in (ADD_TERM, grammar.REFIT):
+        return total
+    if move == grammar.DROP and terms == 1:
+        return -1
+    if move != grammar.DROP and terms > 1 and uniform(dice.random) < _GATHERING:
+        return _gather(form, total, dice)
+    term = total + 1
+    for _ in range(below(dice.random, terms)):
+        term = after(form, term)
+    return term
+
+
+@helper(allocates=False)
+def _describe(form: Form, node: int, move: int, request: Record) -> None:
+    """Tell the sampler what the candidates are for."""
+    request.enclosing = enclosing_factor(form, node - (move == SWAP_FACTOR), grammar.OUTERMOST)
+    request.place = grammar.AS_TERM if move in (ADD_TERM, SWAP_TERM) else grammar.AS_MULTIPLIER
+    if as_power(move):
+        request.place = grammar.AS_POWER
+    request.mutated = 0.0
+    if move in (SWAP_TERM, SWAP_FACTOR) and form[node].span <= _LARGEST_SOURCE:
+        request.mutated, source = _MUTATED, request.source
+        copy_subtree(source, int(move == SWAP_FACTOR), form, node)
+        set_leaf(source[0], PRODUCT, 0, 1.0)
+        source[0].span = form[node].span + (move == SWAP_FACTOR)
+
+
+@helper(allocates=False, inline=False)
+def open_site(island: Record) -> bool:
+    """Copy the climb's form to `base`, pick the site's node, and relax as far as its reach."""
+    form, site, dice = island.base, island.site, island.dice
+    copy_subtree(form, 0, island.report.climb.form, 0)
+    copy_subtree(island.request.current, 0, form, 0)
+    node = _pick_site(form, site.move, dice)
+    if node < 0:
+        return False
+    _describe(form, node, site.move, island.request)
+    site.offset = site.move == ADD_TERM and uniform(dice.random) < _OFFSET
+    form[node].marked = True
+    loosen(form, 0, dice)
+    choose_columns(form, island)
+    if site.reach == grammar.GLOBAL:
+        relax(form, 1, form[0].span, False, island)
+    elif site.reach == grammar.LOCAL:
+        kept = site.move not in (ADD_TERM, SWAP_TERM, SWAP_FACTOR, grammar.DROP)
+        relax(form, node, after(form, node) if kept else node, True, island)
+    site.node = find_mark(form)
+    return True
+
+
+@helper(allocates=False, inline=False)
+def level_of(values: Vector, work: Record) -> float:
+    """The mean of some values, each weighted by how much the fit feels it."""
+    multiplier, felt = vector(work, MULTIPLIER), vector(work, DIRECTION)
+    vectors.multiply(felt, multiplier, values, 0.0, work.rows)
+    total = vectors.dot(multiplier, multiplier, work.rows)
+    return vectors.dot(felt, multiplier, work.rows) / (total + TINY)
+
+
+@helper(allocates=False, inline=False)
+def aim(island: Record) -> None:
+    """Set the multiplier, the residual and the basis that screening at the site needs."""
+    form, site, work = island.base, island.site, island.work
+    node, move, constants = site.node, site.move, work.constants
+    enter_block(work, BLOCK * below(island.dice.random, max(work.scope.rows // BLOCK, 1)))
+    evaluate(form, work)
+    compare(work)
+    list_constants(form, work)
+    for constant in range(constants.count):
+        constants.centre[constant] = 0.0
+    fill_jacobian(form, work)
+
+    rows, multiplier, residual = work.rows, vector(work, MULTIPLIER), vector(work, RESIDUAL)
+    host = parent_of(form, node) if move in (SWAP_TERM, SWAP_FACTOR) else node
+    vectors.scale(multiplier, vector(work, SLOPES + host), 1.0, rows)
+    # What a candidate replaces goes back into the residual, and its constants leave the basis.
+    gone = after(form, node) if move in (SWAP_TERM, SWAP_FACTOR) else node + (move == MULTIPLY)
+    if move in (SWAP_TERM, MULTIPLY):
+        vectors.add_scaled(residual, vector(work, SLOPES + node), 1.0, rows)
+    elif move == SWAP_FACTOR:
+        site.old_level = form[node].value * level_of(logs_of(form, node, work), work)
+        vectors.add_scaled(residual, vector(work, DIRECTION), form[node].value, rows)
+    work.basis = 0
+    for constant in range(constants.count):
+        if not node <= constants.node[constant] < gone:
+            extend_basis(work, vector(work, JACOBIAN + constant))
+    if site.offset or as_power(move):
+        extend_basis(work, multiplier)
+    site.squares, site.incumbent = vectors.dot(residual, residual, rows), 0.0
+    if island.request.mutated > 0:
+        values = candidate_values(island.request.source, work, as_power(move))
+        site.incumbent = screen(values, work)[0]

@@ -1,0 +1,54 @@
+"""Laying rows out for the kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.kernels.forms.nodes import Record
+from sapwood.kernels.forms.workspace import TINY
+from sapwood.kernels.interpreter import aligned
+from sapwood.kernels.routines import routines
+from sapwood.language.operators import OPERATORS, Operator
+
+_LINE = 8  # float64s in a cache line, which is also the widest vector
+
+
+class Table:
+    """Columns, their logs and other vectors over the same rows. It owns what records point to."""
+
+    def __init__(self, X: NDArray[np.float64], calls: Sequence[Operator]) -> None:
+        rows, width = X.shape
+        self.calls = calls
+        self.stride = -(-rows // _LINE) * _LINE
+        self.columns = aligned((width, self.stride), np.float64)
+        self.columns[:, :rows], self.columns[:, rows:] = X.T, 1.0
+        self.logs = np.abs(self.columns, out=aligned(self.columns.shape, np.float64))
+        self.lowest = self.columns[:, :rows].min(axis=1)
+        self.smallest = self.logs[:, :rows].min(axis=1)
+        self.logs += TINY
+        np.log(self.logs, out=self.logs)
+        self.routines = routines([*calls, OPERATORS["exp"], OPERATORS["log"]], np.float64)
+        self._vectors: list[NDArray[np.float64]] = []
+
+    def hold(self, values: NDArray[np.float64]) -> int:
+        """Keep a vector, and return its address."""
+        self._vectors.append(aligned((len(values),), np.float64))
+        self._vectors[-1][:] = values
+        return self._vectors[-1].ctypes.data
+
+    def symbol(self, name: str) -> int:
+        """The symbol of a built-in operator, or -1 if it is not among the calls."""
+        return self.calls.index(OPERATORS[name]) if OPERATORS[name] in self.calls else -1
+
+    def describe(self, record: Record) -> None:
+        """Fill in a `TABLE` record."""
+        for name in ("columns", "logs", "lowest", "smallest"):
+            record[name] = getattr(self, name).ctypes.data
+        record["stride"], record["width"] = self.stride, len(self.columns)
+        record["routine"][: len(self.calls)] = self.routines[:-2]
+        record["arity"][: len(self.calls)] = [operator.arity for operator in self.calls]
+        record["exp_symbol"], record["log_symbol"] = self.symbol("exp"), self.symbol("log")
+        record["exp_routine"], record["log_routine"] = self.routines[-2:]

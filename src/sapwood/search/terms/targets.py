@@ -1,0 +1,116 @@
+"""The functions of y that a climb may fit, and the scopes through which the archive judges."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.kernels.forms.nodes import Record
+from sapwood.kernels.forms.workspace import PLAIN, RELATIVE
+from sapwood.models.terms.grammar import LINKS
+from sapwood.search.protocol import Rows
+from sapwood.search.terms.table import Table
+
+Array = NDArray[np.float64]
+
+_SOFTNESS_QUANTILES = (0.02, 0.15, 0.5)
+_MOSTLY = 0.9  # of the rows must lie where a link can be undone; noise may put the rest outside
+_WIDE_RANGE = (
+    12.0  # between the deciles of |y|, from which small targets need an archive of their own
+)
+
+
+class _Link(NamedTuple):
+    apply: Callable[[Array], Array]
+    slope: Callable[[Array, Array], Array]  # of y in the link's values, from y and those values
+    holds: Callable[[Array], NDArray[np.bool_]]
+    operator: str | None = None
+    exponent: float = 1.0
+
+
+def _power(power: float) -> _Link:
+    return _Link(lambda y: y**power, lambda y, z: y / z, lambda y: y != 0, None, 1 / power)
+
+
+def _one_sign(y: Array) -> NDArray[np.bool_]:
+    return y * np.sign(np.median(y)) > 0
+
+
+_IDENTITY = _Link(lambda y: y, lambda y, _: np.ones_like(y), np.isfinite)
+_LINKS = {
+    "y": _IDENTITY,
+    "|y|": _IDENTITY,
+    "1/y": _power(-1),
+    "y^2": _power(2),
+    "1/y^2": _power(-2),
+    "log(y)": _Link(lambda y: np.log(abs(y)), lambda y, _: y, _one_sign, "exp"),
+    "exp(y)": _Link(np.exp, lambda _, z: 1 / z, lambda y: abs(y) < 60, "log"),
+    "sin(y)": _Link(np.sin, lambda y, _: 1 / np.cos(y), lambda y: abs(y) <= np.pi / 2, "asin"),
+    "cos(y)": _Link(
+        np.cos, lambda y, _: 1 / np.sin(y), lambda y: abs(y - np.pi / 2) <= np.pi / 2, "acos"
+    ),
+    "tan(y)": _Link(np.tan, lambda _, z: 1 / (1 + z * z), lambda y: abs(y) < np.pi / 2, "atan"),
+}
+
+
+def _softness(values: Array) -> Array:
+    sizes = abs(values[values != 0])
+    return np.quantile(sizes if len(sizes) else [1.0], _SOFTNESS_QUANTILES)
+
+
+def _normalised(weight: Array, values: Array) -> Array:
+    """Weights under which the values' mean square is 1, so that losses have no unit."""
+    largest = abs(weight * values).max()
+    if not largest > 0:
+        return weight
+    return weight / largest / np.sqrt(np.mean((weight * values / largest) ** 2))
+
+
+def describe_targets(records: Record, rows: Rows, table: Table, exponents: set[float]) -> list[str]:
+    """Fill in the `TARGET` record of each link that suits the data, and return their names."""
+    usable = []
+    for record, name in zip(records, LINKS, strict=True):
+        link = _LINKS[name]
+        symbol = table.symbol(link.operator) if link.operator else -1
+        if (link.operator and symbol < 0) or link.exponent not in exponents:
+            continue
+        with np.errstate(all="ignore"):
+            values = link.apply(rows.y)
+            slope = abs(link.slope(rows.y, values))
+            good = link.holds(rows.y) & np.isfinite(values) & np.isfinite(slope)
+            if good.mean() < _MOSTLY:
+                continue
+            values = np.where(good, values, np.median(values[good]))
+            slope = np.where(good, np.minimum(slope, 3 * np.quantile(slope[good], _MOSTLY)), 0)
+            weight = _normalised(np.sqrt(rows.weight) * slope, values)
+        record["values"], record["plain_weight"] = table.hold(values), table.hold(weight)
+        record["softness"] = _softness(values)
+        record["operator"], record["exponent"] = symbol, link.exponent
+        usable.append(name)
+    return usable
+
+
+def describe_scopes(records: Record, rows: Rows, table: Table, evidence: float) -> None:
+    """Fill in the `SCOPE` records of all the rows, through the plain and the relative lens."""
+    weight = np.sqrt(rows.weight)
+    records["target"], records["rows"], records["evidence"] = (
+        table.hold(rows.y),
+        len(rows.y),
+        evidence,
+    )
+    records["weight"] = table.hold(_normalised(weight, rows.y)), table.hold(weight)
+    records["lens"], records["softness"] = (PLAIN, RELATIVE), softness(rows.y)
+
+
+def softness(y: Array) -> float:
+    """The size below which the relative lens stops telling targets apart by their ratio."""
+    return float(_softness(y)[0])
+
+
+def spans_orders(y: Array) -> bool:
+    """Whether a fit could be close in the squared loss and still be far off on many rows."""
+    small, large = np.quantile(abs(y), (0.1, 0.9))
+    return bool(small > 0 and large > _WIDE_RANGE * small)

@@ -1,0 +1,185 @@
+"""Bringing a form back to normal after an edit, by rewrites that keep its value."""
+
+import math
+
+import numpy as np
+
+from sapwood.kernels.forms.nodes import (
+    CALL,
+    COLUMN,
+    PRODUCT,
+    SUM,
+    Form,
+    Record,
+    after,
+    count_children,
+    is_whole,
+    parent_of,
+    remove,
+    resize,
+    set_exponent,
+    unwrap,
+)
+from sapwood.kernels.forms.workspace import MAX_CALLS
+from sapwood.kernels.jit import helper
+from sapwood.kernels.pointers import advance, doubles, pointer
+from sapwood.kernels.random import mix
+from sapwood.kernels.routines import call
+
+_DIGITS = 2.0**24  # inner values that agree to this precision count as equal
+
+
+@helper(allocates=False, inline=False)
+def _fingerprint(form: Form, root: int, work: Record) -> int:
+    """A hash of a subtree that ignores the order of terms and factors, and the root's value."""
+    hashes, result = work.hashes, 0
+    for index in range(after(form, root) - 1, root - 1, -1):
+        node, child = form[index], index + 1
+        result = node.kind + 4 * (node.symbol if node.kind >= COLUMN else 0)
+        while child < after(form, index):
+            result = result * (MAX_CALLS + 1 if node.kind == CALL else 1) + hashes[child]
+            child = after(form, child)
+        fraction, exponent = math.frexp(node.value)
+        hashes[index] = np.int64(mix(result, int(np.rint(fraction * _DIGITS)) * 4096 + exponent))
+    return result
+
+
+@helper(allocates=False)
+def _merge_twins(form: Form, parent: int, work: Record) -> bool:
+    """Add the coefficients of like terms, or the exponents of like factors."""
+    count, child = 0, parent + 1
+    while child < after(form, parent):
+        work.siblings[count], earlier = _fingerprint(form, child, work), parent + 1
+        for position in range(count):
+            if work.siblings[position] == work.siblings[count]:
+                set_exponent(form[earlier], form[earlier].value + form[child].value)
+                form[earlier].free |= form[child].free or form[child].kind == PRODUCT
+                remove(form, child)
+                return True
+            earlier = after(form, earlier)
+        count, child = count + 1, after(form, child)
+    return False
+
+
+@helper(allocates=False)
+def _absorb(form: Form, product: int, base: float, factor: Record) -> None:
+    """Multiply a coefficient by a number, raised as a factor is."""
+    sign = -1.0 if base < 0 and factor.odd and is_whole(factor.value) else 1.0
+    form[product].value *= sign * abs(base) ** factor.value
+    form[product].free |= abs(base) != 1
+
+
+@helper(allocates=False)
+def _fold_call(form: Form, product: int, index: int, work: Record) -> bool:
+    """Replace a call on constants by its value."""
+    node, numbers = form[index], pointer(work.products)
+    arguments = work.table.arity[node.symbol]
+    if node.span != 1 + 2 * arguments:
+        return False
+    for argument in range(arguments):
+        numbers[argument] = form[index + 2 + 2 * argument].value
+    routine = work.table.routine[node.symbol]
+    call(routine, numbers, numbers, advance(numbers, 1), advance(numbers, 2), 1)
+    _absorb(form, product, numbers[0], node)
+    remove(form, index)
+    return True
+
+
+@helper(allocates=False)
+def _tidy_exponential(form: Form, product: int, index: int) -> bool:
+    """exp(a + c)^e = exp(c e) exp(e a), and exp(a) exp(b) = exp(a + b)."""
+    node, term = form[index], index + 2
+    changed = node.value != 1 or node.free
+    while term < after(form, index):
+        form[term].value *= node.value
+        form[term].free |= changed
+        term = after(form, term)
+    node.value, node.free = 1.0, False
+    term = index + 2
+    while term < after(form, index):
+        if form[term].span == 1 and form[index + 1].span > 2:
+            _absorb(form, product, math.exp(form[term].value), node)
+            remove(form, term)
+            return True
+        term = after(form, term)
+    other = after(form, index)
+    if other < after(form, product) and form[other].kind == CALL:
+        if form[other].symbol == node.symbol and form[other].value == 1:
+            terms = form[other].span - 2
+            resize(form, product, other, -2)
+            node.span += terms
+            form[index + 1].span += terms
+            return True
+    return changed
+
+
+@helper(allocates=False)
+def _open_brackets(form: Form, product: int, index: int) -> bool:
+    """(c a b)^e = c^e a^e b^e where that holds, and c (a + b) = c a + c b."""
+    node, inner = form[index], index + 1
+    if count_children(form, index) == 1:
+        factor = inner + 1
+        while factor < after(form, inner):
+            if form[factor].signed and not is_whole(node.value):
+                return False
+            factor = after(form, factor)
+        _absorb(form, product, form[inner].value, node)
+        factor = inner + 1
+        while factor < after(form, inner):
+            set_exponent(form[factor], form[factor].value * node.value)
+            form[factor].free |= node.free
+            factor = after(form, factor)
+        unwrap(form, inner)
+        unwrap(form, index)
+        return True
+    if node.value != 1 or node.free or form[product].span != node.span + 1:
+        return False
+    while inner < after(form, index):
+        _absorb(form, inner, form[product].value, node)
+        inner = after(form, inner)
+    unwrap(form, index)
+    unwrap(form, product)
+    return True
+
+
+@helper(allocates=False)
+def _rewrite(form: Form, index: int, work: Record) -> bool:
+    """Apply one rule at a node, if any holds."""
+    node = form[index]
+    if node.kind in (SUM, PRODUCT) and _merge_twins(form, index, work):
+        return True
+    if index == 0:
+        return False
+    parent = parent_of(form, index)
+    if node.kind == PRODUCT:
+        if node.value == 0 and form[parent].span > node.span + 1:
+            remove(form, index)
+            return True
+        return node.value == 0 and node.span > 1 and resize(form, index, index + 1, 1 - node.span)
+    if form[parent].kind != PRODUCT:
+        return False
+    if node.value == 0:
+        remove(form, index)
+        return True
+    if node.kind == SUM:
+        return _open_brackets(form, parent, index)
+    if node.kind == CALL:
+        return _fold_call(form, parent, index, work) or (
+            node.symbol == work.table.exp_symbol and _tidy_exponential(form, parent, index)
+        )
+    return False
+
+
+@helper(allocates=False, inline=False)
+def tidy(form: Form, work: Record) -> None:
+    """Drop what is zero, fold constants, merge what is alike and open needless brackets."""
+    lowest = doubles(work.table.lowest)
+    for index in range(form[0].span - 1, 0, -1):
+        if form[index].kind == COLUMN:
+            form[index].signed = lowest[form[index].symbol] < 0
+            if form[index].value == 0:
+                remove(form, index)
+    index = form[0].span - 1
+    while index >= 0:
+        index = form[0].span - 1 if _rewrite(form, index, work) else index - 1
+    work.effort += 200 * form[0].span

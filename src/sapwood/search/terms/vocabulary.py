@@ -1,0 +1,63 @@
+"""What a set of operators lets a form contain."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from sapwood.kernels.forms.nodes import Record
+from sapwood.kernels.forms.workspace import MAX_CALLS
+from sapwood.language.operators import Operator
+from sapwood.models.terms.grammar import EXPONENTS
+
+# Sums, products and exponents stand for these. Every other operator is a call.
+_STRUCTURAL = {"add", "sub", "mul", "div", "neg", "square", "sqrt"}
+_COMMON_CALLS, _COMMON_CALL_COST, _CALL_COST = {"exp", "log", "sin", "cos"}, 2.5, 4.0
+_FITTED_COST = 2.5  # nats for a fitted number's sign and magnitude, before its digits
+_COLUMN_COST = 0.7  # nats for saying that a factor is a column, before saying which
+
+
+class Vocabulary:
+    """The calls and exponents that some operators allow."""
+
+    def __init__(self, operators: Sequence[Operator]) -> None:
+        self.names = {operator.name for operator in operators}
+        self.calls = [operator for operator in operators if operator.name not in _STRUCTURAL]
+        if len(self.calls) > MAX_CALLS:
+            raise ValueError(
+                f"The search takes at most {MAX_CALLS} operators besides arithmetic and square "
+                f"roots, not {len(self.calls)}. Pass fewer operators."
+            )
+        self.sums = bool(self.names & {"add", "sub"})
+        self.exponents = {exponent for exponent in EXPONENTS if self._can_raise_to(exponent)}
+
+    def _can_raise_to(self, exponent: float) -> bool:
+        needs = [{"div"}] * (exponent < 0) + [{"sqrt"}] * (exponent % 1 != 0)
+        needs += [{"mul", "square"} if abs(exponent) == 2 else {"mul"}] * (abs(exponent) > 1)
+        return "pow" in self.names or all(self.names & choices for choices in needs)
+
+    def describe(self, rules: Record, rows: int, width: int) -> None:
+        """Fill in a `RULES` record for a table of some shape."""
+        rules["sums"] = self.sums
+        for field, name in {
+            "products": "mul",
+            "quotients": "div",
+            "roots": "sqrt",
+            "powers": "pow",
+        }.items():
+            rules[field] = name in self.names
+        rules["fitted_cost"] = fitted_cost(rows)
+        rules["column_cost"] = column_cost(width)
+        rules["call_cost"][: len(self.calls)] = [
+            _COMMON_CALL_COST if call.name in _COMMON_CALLS else _CALL_COST for call in self.calls
+        ]
+
+
+def fitted_cost(rows: float) -> float:
+    """The nats that a fitted number costs: more rows pin down more of its digits."""
+    return _FITTED_COST + 0.5 * math.log(rows)
+
+
+def column_cost(width: int) -> float:
+    """The nats that naming a column costs."""
+    return _COLUMN_COST + math.log(width)
