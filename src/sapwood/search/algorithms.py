@@ -14,6 +14,7 @@ ALGORITHMS = ("terms", *WHOLE_PROGRAM_ALGORITHMS)
 _DISTRIBUTIONS = {
     "terms": ("models.distribution", "Distribution"),
     "pipe": ("search.pipe.distribution", "PipeDistribution"),
+    "network": ("models.network.description", "BayesianNetwork"),
 }
 
 
