@@ -48,4 +48,4 @@ def predict(
         (~np.isfinite(values) & ~incomplete, "the formula is undefined or infinite"),
     ):
         if rows.any():
-            tell(f"In {rows.sum():,} of {len(rows):,} rows {cause}; see row {rows.argmax() + 1}.")
+            tell(f"In {rows.sum():,} of {len(X):,} rows {cause}; see row {rows.argmax() + 1}.")

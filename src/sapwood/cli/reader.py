@@ -87,7 +87,7 @@ class TableFile:
             if decimal is None and (reading.has_commas or self.header.separator == ";"):
                 reading = self._settle(positions, reading, self._read(positions, ","))
             if (bad := np.isinf(reading.values)).any():
-                position = positions[bad.argmax() % len(positions)]
+                position = positions[int(bad.argmax()) % len(positions)]
                 mark = " with a decimal comma, as elsewhere" if reading.mark == "," else ""
                 ignore = f", or pass --ignore {self.header.names[position]!r}"
                 raise ValueError(
@@ -128,9 +128,11 @@ class TableFile:
             hive_partitioning=False,
         )
         only_spaces = f"{names[1]} IS NULL AND c0 <> '' AND bare(c0) = ''"
-        table.query(
-            "file", f"FROM (FROM file OFFSET {header.rows_above + 1}) WHERE NOT ({only_spaces})"
-        ).create_view("cells")
+        table.create_view("file")
+        self._duckdb.execute(
+            f"CREATE VIEW cells AS FROM (FROM file OFFSET {header.rows_above + 1}) "
+            f"WHERE NOT ({only_spaces})"
+        )
         return header
 
     def _pattern(self) -> str:

@@ -62,7 +62,7 @@ def read_training(
         notes.append(f"Skipped what stands above the header, which starts {header.names[0]!r}.")
     if not usable.all():
         notes.append(
-            f"Dropped {(~usable).sum():,} of {len(usable):,} rows for empty cells, "
+            f"Dropped {(~usable).sum():,} of {len(values):,} rows for empty cells, "
             f"most often in column {names[missing.sum(axis=0).argmax()]!r}."
         )
     X, y = values[usable, :-1], values[usable, -1]

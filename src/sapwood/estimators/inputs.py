@@ -43,14 +43,14 @@ def check_finite(X: NDArray[np.float64], columns: Sequence[str]) -> None:
     """Refuse missing and infinite cells."""
     finite = np.isfinite(X)
     if not finite.all():
-        row, column = np.unravel_index(finite.argmin(), X.shape)
+        row, column = divmod(int(finite.argmin()), X.shape[1])
         what = "a missing value (NaN)" if np.isnan(X[row, column]) else "an infinity"
         raise ValueError(
             f"Column {columns[column]!r} has {what} in row {row}. Drop such rows, or fill them in."
         )
 
 
-def check_target(y: NDArray[Any], name: str) -> NDArray[np.float64]:
+def check_target(y: Any, name: str) -> NDArray[np.float64]:
     """Return the target as finite numbers."""
     if y.dtype.kind in "mM":
         raise ValueError(f"The target {name!r} holds dates or durations. Convert it to numbers.")

@@ -171,8 +171,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         self.n_features_in_ = len(result.columns)
         if result.named:
             self.feature_names_in_ = np.array(result.columns, dtype=object)
-        else:
-            vars(self).pop("feature_names_in_", None)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         self.formula_ = result.selected.formula
         self.test_loss_ = result.selected.test_loss
         self.front_ = list(result.front)

@@ -36,24 +36,18 @@ FilePath = str | PathLike[str]
 def write_model(path: FilePath, settings: Settings, result: Result) -> None:
     """Write a fit to a file, atomically."""
     operators = resolve_operators(settings.operators)
-    model = SavedModel(
-        format=FORMAT,
-        version=VERSION,
-        kind="regressor",
+    stored = _fields(result)
+    stored.update(
+        front=[SavedEntry(e.size, e.loss, e.test_loss, str(e.formula)) for e in result.front],
+        history=[
+            (m.evaluations, m.seconds, m.loss if math.isfinite(m.loss) else None)
+            for m in result.history
+        ],
+        distribution=_store_distribution(result.distribution),
         user_operators={o.name: o.arity for o in operators if o.name not in OPERATORS},
         settings=_store_settings(settings, operators),
-        **_fields(result)
-        | {
-            "front": [
-                SavedEntry(e.size, e.loss, e.test_loss, str(e.formula)) for e in result.front
-            ],
-            "history": [
-                (m.evaluations, m.seconds, m.loss if math.isfinite(m.loss) else None)
-                for m in result.history
-            ],
-            "distribution": _store_distribution(result.distribution),
-        },
     )
+    model = SavedModel(format=FORMAT, version=VERSION, kind="regressor", **stored)
     data = msgspec.to_builtins(model, enc_hook=lambda numpy_value: numpy_value.tolist())
     write_atomically(path, json.dumps(data, indent=1, ensure_ascii=False) + "\n")
 
@@ -63,15 +57,15 @@ def read_model(path: FilePath, operators: OperatorSpec | None = None) -> tuple[S
     model = _read(path)
     own = _supplied(path, model, resolve_operators(() if operators is None else operators))
     with _blaming(path):
-        front = _restore_front(model, own)
-        restored = {field.name: getattr(model, field.name) for field in fields(Result)} | {
-            "front": front,
-            "history": [
+        restored = {field.name: getattr(model, field.name) for field in fields(Result)}
+        restored.update(
+            front=_restore_front(model, own),
+            history=[
                 Moment(count, seconds, math.inf if loss is None else loss)
                 for count, seconds, loss in model.history
             ],
-            "distribution": restore_distribution(model.distribution),
-        }
+            distribution=restore_distribution(model.distribution),
+        )
         return _restore_settings(model.settings, own), Result(**restored)
 
 
@@ -104,18 +98,12 @@ def _store_settings(settings: Settings, operators: tuple[Operator, ...]) -> Save
         given = list(given)
     elif not isinstance(given, str | None):
         given = [operator.name for operator in operators]
-    return SavedSettings(
-        **_fields(settings)
-        | {
-            "algorithm": algorithm,
-            "operators": given,
-            "max_size": int(settings.max_size),
-            "max_evaluations": settings.max_evaluations and int(settings.max_evaluations),
-            "prior": _store_distribution(settings.prior),
-            "random_state": settings.random_state and int(settings.random_state),
-            "verbose": int(settings.verbose or 0),
-        }
-    )
+    stored = _fields(settings)
+    stored.update(algorithm=algorithm, operators=given, prior=_store_distribution(settings.prior))
+    for name in ("max_size", "max_evaluations", "random_state", "verbose"):
+        if stored[name] is not None:
+            stored[name] = int(stored[name])  # Users may write 1e6, or True.
+    return SavedSettings(**stored)
 
 
 def _store_distribution(distribution: Any) -> dict[str, Any] | None:

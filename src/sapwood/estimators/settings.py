@@ -65,6 +65,7 @@ class Settings:
             self.random_state is None or _is_whole(self.random_state, 0),
             "a whole number of at least 0",
         )
+        self._require("verbose", _is_whole(self.verbose, 0), "0 or 1")
 
     def _require(self, name: str, valid: bool, expected: str) -> None:
         if not valid:

@@ -59,10 +59,8 @@ def error_lines(result: Result) -> list[str]:
 def warning_lines(result: Result, row_numbers: Sequence[int] | None = None) -> list[str]:
     """Say what should give the user pause. `row_numbers` are the rows' numbers in a file."""
     lines = []
-    if (
-        result.variance > 0
-        and not entry_of_size(result.front, result.chosen_size).formula.variables
-    ):
+    is_constant = not entry_of_size(result.front, result.chosen_size).formula.variables
+    if is_constant and result.variance > 0 and result.evaluations:
         lines.append(
             f"No relation was found: no formula explains {result.target} better than a constant, "
             "by enough to pay for its size."

@@ -1,0 +1,145 @@
+"""The split, the choice and the front, around a search that offers formulas given to it."""
+
+import signal
+
+import numpy as np
+import pytest
+
+from sapwood import Formula, SymbolicRegressor
+from sapwood.estimators.residuals import gross_outliers
+from sapwood.estimators.split import split_rows
+from sapwood.search.protocol import Candidate, Rows, Status
+
+
+class Offering:
+    """Offers each text as a candidate. A pair of texts is a formula and its refit."""
+
+    islands, default_evaluations = 2, 2
+
+    def __init__(self, *offers, on_step=lambda: None):
+        self.offers, self.on_step = offers, on_step
+
+    def search(self, problem):
+        self.problem = problem
+        return self
+
+    def start(self, seed):
+        return 0
+
+    def step(self, state, island, seed):
+        self.on_step()
+
+    def merge(self, state, reports):
+        return state + len(reports)
+
+    def status(self, state):
+        return Status(state, 1.0, False, False)
+
+    def finish(self, state, rows):
+        self.all_rows = rows
+        pairs = [(offer, offer) if isinstance(offer, str) else offer for offer in self.offers]
+        parsed = [[Formula.parse(t, columns=self.problem.columns) for t in p] for p in pairs]
+        return [Candidate(formula, refit, 3.0 * formula.size) for formula, refit in parsed]
+
+    def distribution(self, state):
+        return None
+
+
+def column(rows=160):
+    return np.linspace(1, 3, rows)[:, np.newaxis]
+
+
+def fit(search, X, y, weight=None, **options):
+    return SymbolicRegressor(algorithm=search, random_state=0, n_jobs=1, **options).fit(
+        X, y, weight
+    )
+
+
+@pytest.mark.parametrize(("rows", "held_out"), [(1, 0), (79, 0), (80, 10), (50_000, 5_000)])
+def test_an_eighth_of_the_rows_is_held_out_within_limits(rows, held_out):
+    y = np.arange(float(rows))
+    split = split_rows(y[:, np.newaxis], y, 1 + y, seed=0)
+    test = split.test.y if split.test else []
+    assert len(test) == held_out
+    assert sorted([*split.search.y, *test]) == list(y)
+    assert (split.all.y == split.origin).all()
+    assert (split.all.X[:, 0] == split.origin).all()
+    assert split.search.weight.mean() == pytest.approx(1)
+
+
+def test_the_test_loss_is_of_the_formula_that_never_saw_those_rows():
+    X = column()
+    search = Offering(("2.01*x0", "2*x0"))
+    model = fit(search, X, 2 * X[:, 0])
+    unseen = np.setdiff1d(X, search.problem.rows.X)
+    assert len(unseen) == 20
+    assert len(search.all_rows.y) == 160
+    assert model.formula_ == Formula.parse("2*x0")
+    assert model.test_loss_ == pytest.approx(np.mean((0.01 * unseen) ** 2))
+    assert "20 held-out rows, before the final refit" in model.summary()
+
+
+def test_with_few_rows_the_summary_says_how_the_choice_was_made():
+    model = fit(Offering("x0"), column(30), column(30)[:, 0])
+    assert model.test_loss_ is None
+    assert "information criterion" in model.summary()
+
+
+def test_a_formula_undefined_on_a_held_out_row_is_neither_chosen_nor_on_the_front():
+    X = column()
+    probe = Offering()
+    fit(probe, X, X[:, 0])
+    X[np.isin(X, probe.problem.rows.X, invert=True).argmax()] = -1
+    y = np.sqrt(np.abs(X[:, 0]))
+    model = fit(Offering("sqrt(x0)", "sqrt(abs(x0))"), X, y)
+    assert [str(entry.formula) for entry in model.front_[1:]] == ["sqrt(abs(x0))"]
+    assert model.formula_ == model.front_[-1].formula
+
+
+def test_a_refit_cannot_push_the_chosen_formula_off_the_front():
+    X = column()
+    model = fit(Offering(("2*x0", "2.001*x0"), ("3*x0", "x0 + x0")), X, 2 * X[:, 0])
+    assert model.formula_ == model.front_[-1].formula == Formula.parse("2.001*x0")
+
+
+def test_a_formula_over_max_size_is_never_delivered():
+    X = column()
+    model = fit(Offering("x0", "x0 + 0.1"), X, X[:, 0] + 0.1, max_size=2)
+    assert [str(entry.formula) for entry in model.front_] == ["x0"]
+
+
+def test_rows_of_zero_weight_play_no_part():
+    X, weight = column(), np.tile([0, 1, 3, 2], 40)
+    X[weight == 0] = -1
+    y = np.log(np.abs(X[:, 0])) + np.random.default_rng(0).normal(0, 0.01, 160)
+    model = fit(Offering("log(x0)"), X, y, weight)
+    kept = weight > 0
+    expected = np.average((model.predict(X[kept]) - y[kept]) ** 2, weights=weight[kept])
+    assert model.front_[-1].loss == pytest.approx(expected, rel=1e-12)
+    assert model.formula_ == Formula.parse("log(x0)")
+
+
+def test_ctrl_c_in_the_first_round_still_gives_a_model():
+    search = Offering(on_step=lambda: signal.raise_signal(signal.SIGINT))
+    model = fit(search, column(), column()[:, 0])
+    assert (model.stop_reason_, model.n_evaluations_) == ("interrupted", 0)
+    assert model.predict([[9.0]]) == pytest.approx([2.0])
+    assert "No relation" not in model.summary()
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_a_target_whose_square_leaves_float64_is_refused(scale):
+    with pytest.raises(ValueError, match="Change its unit"):
+        fit(Offering(), column(), scale * column()[:, 0])
+
+
+@pytest.mark.parametrize("noise", ["none", "added", "in proportion"])
+def test_outliers_are_the_gross_rows_and_no_others(noise):
+    rng = np.random.default_rng(0)
+    x = np.exp(rng.uniform(0, 8, 2_000))
+    error = {"none": 1e-16 * x, "added": 1.0, "in proportion": 0.02 * x}[noise]
+    rows = Rows(x[:, np.newaxis], x + error * rng.normal(size=len(x)), np.ones(len(x)))
+    formula = Formula.parse("x0")
+    assert not gross_outliers(formula, rows).size
+    rows.y[[7, 900]] += [1e4, -1e5]
+    assert gross_outliers(formula, rows).tolist() == [900, 7]
