@@ -9,7 +9,7 @@ import typer
 from sapwood.cli.console import ModelArgument, SizeOption
 
 # Besides text, each is the `to_...` method of a Formula.
-FORMATS = ("text", "python", "latex", "sympy")
+FORMATS = ("text", "python", "c", "sql", "excel", "latex", "sympy")
 
 
 def export(

@@ -1,0 +1,218 @@
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import sapwood
+from sapwood import Formula, Operator, SymbolicRegressor
+from sapwood.cli import display
+from sapwood.cli.export import FORMATS
+from sapwood.cli.main import main
+
+PLANETS = Path(__file__).parents[2] / "examples" / "planets.csv"
+FIT = ("fit", "data.csv", "--target", "speed", "--seed", "0", "--evaluations", "20000")
+X = np.random.default_rng(0).uniform(1, 3, (100, 2))
+Y = X[:, 0] / X[:, 1]
+
+
+def write(name, header, *columns):
+    np.savetxt(name, np.column_stack(columns), delimiter=",", header=header, comments="")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    write("data.csv", "distance,time,speed", X, Y)
+
+
+@pytest.fixture
+def run(capsys):
+    return lambda *arguments: (main(list(map(str, arguments))), *capsys.readouterr())
+
+
+@pytest.fixture
+def model(run):
+    assert run(*FIT, "--out", "model.json")[0] == 0
+    return sapwood.load("model.json")
+
+
+def test_the_demo_finds_keplers_third_law(run):
+    _, out, _ = run(
+        "fit", PLANETS, "--target", "period", "--ignore", "planet", "--seed", 0, "--json"
+    )
+    report = json.loads(out)
+    formula = Formula.parse(report["formula"])
+    assert formula.variables == ("distance",)
+    assert formula.size <= 5
+    assert formula({"distance": [4, 100]}) == pytest.approx([8, 1000], rel=0.01)
+    assert "information criterion" in " ".join(report["notes"])
+
+
+def test_fit_prints_the_front_the_formula_and_its_held_out_error(run):
+    status, out, err = run(*FIT)
+    assert (status, err) == (0, "")
+    assert out.split()[:3] == ["size", "loss", "formula"]
+    assert "speed = distance/time\n" in out
+    assert "On 12 held-out rows, before the final refit: RMSE 0," in out
+    assert os.listdir() == ["data.csv"]
+
+
+def test_json_is_alone_on_standard_output_and_is_the_estimators_result(run):
+    y = Y + np.random.default_rng(1).normal(0, 0.01, 100)
+    y[40] += 9
+    write("data.csv", "x0,x1,speed", np.vstack([[np.nan, 1], X]), [1, *y])
+    _, out, err = run(*FIT, "--json")
+    report = json.loads(out)
+    model = SymbolicRegressor(random_state=0, max_evaluations=20_000).fit(X, y)
+    assert report["formula"] == str(model.formula_)
+    assert [tuple(entry.values()) for entry in report["front"]] == [
+        (str(entry.formula), entry.size, entry.loss) for entry in model.front_
+    ]
+    assert (report["test_loss"], report["outliers"]) == (model.test_loss_, [42])
+    assert err.startswith("Dropped 1 of 101 rows")
+
+
+def test_flags_reach_the_estimator(run):
+    flags = ("--operators", "+,*", "--max-size", 7, "--jobs", 1, "--time", 60, "--no-snap")
+    run(*FIT, *flags, "--size", 1, "--out", "model.json")
+    model = sapwood.load("model.json")
+    assert (model.operators, model.max_size, model.n_jobs, model.max_time) == ("+,*", 7, 1, 60)
+    assert model.algorithm == sapwood.Terms(snap=False)
+    assert model.formula_.size == 1
+    run(*FIT, "--algorithm", "pipe", "--out", "model.json")
+    assert sapwood.load("model.json").distribution_.to_dict()["kind"] == "pipe"
+
+
+def test_a_terminal_shows_the_best_formula_so_far(run, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    _, out, err = run(*FIT, "--json")
+    assert all(part in err for part in ("evaluations", "distance", "Ctrl-C"))
+    assert json.loads(out)["formula"] == "distance/time"
+
+
+def test_names_are_neither_markup_nor_terminal_codes(run):
+    write("data.csv", "[/bold],:smile:\x1b[2J,speed", X, Y)
+    _, out, _ = run(*FIT)
+    assert r"speed = `[/bold]`/`:smile:\x1b[2J`" in out
+    assert "\x1b" not in out
+
+
+def test_ctrl_c_prints_and_saves_the_best_so_far(run, monkeypatch):
+    write("data.csv", "a,b,speed", X, Y + np.random.default_rng(1).normal(0, 0.01, 100))
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setattr(display, "_progress", lambda _: signal.raise_signal(signal.SIGINT) or "")
+    status, out, _ = run(*FIT[:4], "--time", 600, "--json", "--out", "model.json")
+    assert (status, json.loads(out)["stop_reason"]) == (0, "interrupted")
+    assert str(sapwood.load("model.json").formula_) == json.loads(out)["formula"]
+
+
+def test_predict_matches_columns_by_name_and_keeps_every_row(run, model):
+    Path("new.csv").write_text("note,time,distance\nx,0.0005,1\ny,,2\nz,0,3\n")
+    status, out, err = run("predict", "model.json", "new.csv")
+    assert (status, out) == (0, "prediction\n2000.0\nnan\ninf\n")
+    assert "is empty; see row 2" in err
+    assert "undefined or infinite; see row 3" in err
+    assert run("predict", "model.json", "new.csv", "--out", "out.csv")[1] == ""
+    assert Path("out.csv").read_text() == out
+
+
+def test_a_constant_predicts_every_row_too(run):
+    SymbolicRegressor().fit(X, np.full(100, 7.0)).save("model.json")
+    assert run("predict", "model.json", "data.csv")[1].split() == ["prediction"] + ["7.0"] * 100
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_export_prints_what_the_formula_gives(run, model, name):
+    expected = model.formula_ if name == "text" else getattr(model.formula_, f"to_{name}")()
+    assert run("export", "model.json", "--to", name)[1].strip() == str(expected).strip()
+
+
+def test_export_takes_another_size(run, model):
+    _, out, _ = run("export", "model.json", "--to", "text", "--size", 1)
+    assert Formula.parse(out) == model.front_[0].formula
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("fit gone.csv --target y", "gone.csv: No such file"),
+        ("fit . --target y", "is a folder"),
+        ("fit data.csv", "--target"),
+        ("fit data.csv --target sped", "Did you mean 'speed'"),
+        ("fit data.csv --target speed --operators +,sine", "Unknown operator 'sine'. Choose from"),
+        ("fit data.csv --target speed --algorithm x", "Use one of: terms"),
+        ("fit data.csv --target speed --algorithm gp --no-snap", "Drop --no-snap"),
+        ("fit data.csv --target speed --time 0", "--time=0.0 is not valid"),
+        ("fit data.csv --target speed --jobs many", "--jobs"),
+        ("fit data.csv --target speed --out gone/model.json", "gone/model.json: No such file"),
+        ("fit data.csv --target speed --out .", "a folder"),
+        ("fit data.csv --target speed --out data.csv", "would replace an input"),
+        ("predict data.csv data.csv", "data.csv is damaged, or is not a Sapwood model"),
+        (f"predict model.json {PLANETS.name}", "no column 'time'"),
+        ("export gone.json --to c", "gone.json: No such file"),
+        ("export model.json --to cobol", "one of: text, python"),
+        ("export model.json --to c --size 2000", "no formula of size 2000"),
+        ("fix", "No such command"),
+    ],
+)
+def test_bad_input_gets_one_line_and_no_search(run, model, monkeypatch, arguments, message):
+    monkeypatch.setattr("sapwood.estimators.fitting.fit_table", None)
+    Path(PLANETS.name).write_bytes(PLANETS.read_bytes())
+    status, out, err = run(*arguments.split())
+    assert status != 0
+    assert out == ""
+    assert err.count("\n") == 1
+    assert message in err
+
+
+def test_the_result_is_printed_even_if_saving_fails(run, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    status, out, err = run(*FIT, "--out", "model.json")
+    assert status == 1
+    assert "speed = distance/time" in out
+    assert "model.json: No space left" in err
+
+
+def test_a_size_that_the_front_lacks_does_not_lose_the_search(run):
+    status, out, err = run(*FIT, "--size", 63, "--out", "model.json")
+    assert status == 1
+    assert "speed = distance/time" in out
+    assert "no formula of size 63" in err
+    assert str(sapwood.load("model.json").formula_) == "distance/time"
+
+
+def test_a_formula_with_a_users_operator_is_sent_to_python(run):
+    operators = ["+", Operator("ratio", 2, lambda a, b: a / b)]
+    SymbolicRegressor(operators=operators, random_state=0).fit(X, Y).save("model.json")
+    assert "sapwood.load(path, operators=[ratio])" in run("export", "model.json", "--to", "c")[2]
+    assert run("export", "model.json", "--to", "c", "--size", 1)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["--help"], {"numpy", "numba", "sklearn", "duckdb", "rich"}),
+        (["export", "model.json", "--to", "python"], {"numba", "sklearn", "sympy", "duckdb"}),
+        (["predict", "model.json", "data.csv"], {"sklearn", "sympy", "pandas"}),
+        (FIT, {"sklearn", "sympy", "pandas"}),
+    ],
+    ids=["help", "export", "predict", "fit"],
+)
+def test_a_new_process_imports_only_what_it_needs_and_compiles_nothing(model, arguments, unwanted):
+    command = [sys.executable, "-X", "importtime", "-m", "sapwood", *arguments]
+    err = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in err.splitlines()}
+    assert "typer" in imported
+    assert not unwanted & imported
+    assert "compiling" not in err
