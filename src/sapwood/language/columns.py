@@ -4,12 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+from collections.abc import Iterable, Sequence
 
 _NUMBERED = re.compile(r"x(0|[1-9][0-9]{0,5})")  # from x1000000 on, a name like any other
 
@@ -33,43 +28,3 @@ def checked_columns(columns: Iterable[str], variables: Sequence[str]) -> tuple[s
         if name not in distinct:
             raise ValueError(f"The formula uses {name!r}, which is not among its columns.")
     return names
-
-
-def gather(table: Any, columns: Sequence[str], variables: Sequence[str]) -> NDArray[np.float64]:
-    """Return the values of `variables`, one column each.
-
-    A frame or a mapping is read by name. An array's columns are taken to be `columns`.
-    """
-    import numpy as np
-
-    labels = list(table if isinstance(table, Mapping) else getattr(table, "columns", ()))
-    if any(isinstance(label, str) for label in labels):
-        counts = Counter(labels)
-        for name in variables:
-            if counts[name] != 1:
-                raise ValueError(f"X needs one column named {name!r}, and has {counts[name]}.")
-        keys: Sequence[Any] = variables
-        rows = len(table[labels[0]])
-    else:
-        array = np.asarray(table)
-        if array.ndim != 2:
-            raise ValueError(
-                f"X must have rows and columns, but its shape is {array.shape}. "
-                "Use X.reshape(-1, 1) for one column or X.reshape(1, -1) for one row."
-            )
-        positions = {name: position for position, name in enumerate(columns)}
-        keys = [positions[name] for name in variables]
-        rows, width = array.shape
-        for name, position in zip(variables, keys, strict=True):
-            if position >= width:
-                raise ValueError(
-                    f"{name!r} is column {position}, counting from 0, but X has {width} columns."
-                )
-        table = array.T
-    values = np.empty((rows, len(variables)), order="F")
-    for position, (name, key) in enumerate(zip(variables, keys, strict=True)):
-        try:
-            values[:, position] = np.asarray(table[key], dtype=np.float64)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"Column {name!r} must hold {rows} numbers: {error}") from None
-    return values

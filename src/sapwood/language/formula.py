@@ -9,7 +9,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from sapwood.language import parser, printer
-from sapwood.language.columns import checked_columns, default_columns, gather
+from sapwood.language.columns import checked_columns, default_columns
 from sapwood.language.nodes import MAX_SIZE, Node, Variable, fold
 from sapwood.language.operators import (
     Operator,
@@ -124,7 +124,7 @@ class Formula:
         return tuple(Formula(self.nodes[start:end], self.columns) for start, end in spans)
 
     @cached_property
-    def packed(self) -> Any:
+    def packed(self) -> bytes:
         """The encoding that the kernels read."""
         from sapwood.language.packed import pack
 
@@ -199,13 +199,9 @@ class Formula:
 
     def __call__(self, X: Any) -> NDArray[np.float64]:
         """Return the value on each row of a frame (read by name) or an array (by `columns`)."""
-        from sapwood.kernels.evaluate import evaluate
+        from sapwood.kernels.evaluate import values_of
 
-        return evaluate([self._narrowed], gather(X, self.columns, self.variables))[0]
-
-    @cached_property
-    def _narrowed(self) -> Formula:
-        return self.with_columns(self.variables)
+        return values_of(self, X)
 
     __add__, __radd__ = _arithmetic("add"), _arithmetic("add", reflected=True)
     __sub__, __rsub__ = _arithmetic("sub"), _arithmetic("sub", reflected=True)

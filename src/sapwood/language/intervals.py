@@ -20,7 +20,7 @@ __all__ = ["Interval", "Ranges", "bounds", "is_regular"]
 Ranges = Mapping[str, tuple[float, float]]
 Box = dict[str, Interval]
 
-_EFFORT = 4_000  # nodes evaluated on sub-boxes before giving up: about 20 ms
+_EFFORT = 5_000  # nodes evaluated on sub-boxes before giving up: about 20 ms
 _MAX_HALVINGS = 12  # of each variable: a box that fails even then is taken to hold a real pole
 _WIDE_RATIO = 100.0  # a range that spans more than this factor is cut at its geometric mean
 

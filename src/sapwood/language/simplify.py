@@ -100,9 +100,10 @@ class _Reader:
                 del a[product]
             a.update(changed)
             return a
+        a, b = (self.algebra.shortest(total) if len(total) > 1 else total for total in (a, b))
         if not (a and b):
             return None if name == "div" and not b else {}
-        left, right = self.algebra.factor(a), self.algebra.factor(b)
+        left, right = self.algebra.bracket(a), self.algebra.bracket(b)
         if len(left.product) + len(right.product) > _MAX_FACTORS:
             return None
         return multiply((left, 1.0), (right, 1.0 if name == "mul" else -1.0)).alone()

@@ -36,7 +36,7 @@ class Atom:
 
 
 Product = tuple[tuple[Atom, float], ...]
-"""Atoms with their nonzero exponents, by rank. A fractional exponent implies a base of 0 or more."""
+"""Atoms with their nonzero exponents, by rank. A fractional one implies a base of 0 or more."""
 Sum = dict[Product, float]
 """Products with their nonzero coefficients. The empty product holds the constant term."""
 

@@ -100,7 +100,7 @@ class Algebra:
         return multiply((outside, 1.0), (self.call("abs", {tuple(unknown): 1.0}), 1.0))
 
     def power(self, term: Term, exponent: float) -> Term:
-        """Raise a term to a nonzero power, splitting it over the factors for which that is valid."""
+        """Raise a term to a nonzero power, split over the factors for which that is valid."""
         if exponent % 1 == 0:
             return multiply((term, exponent))
         signed = [(a, e) for a, e in term.product if a.bounds.low < 0 and e % 1 == 0]
@@ -120,7 +120,7 @@ class Algebra:
         return multiply((Term(outside + inside, abs(term.coefficient)), exponent))
 
     def shortest(self, total: Sum) -> Sum:
-        """Apply moves for as long as one makes the sum cheaper to write. Do not alter the result."""
+        """Apply moves while one makes the sum cheaper to write. Do not alter the result."""
         if len(total) == 1 and _is_plain(next(iter(total))):
             return total
         key = frozenset(total.items())

@@ -133,10 +133,7 @@ _SUBSTITUTES: dict[str, Callable[..., list[Tree]]] = {
     "sub": lambda op, minus, a, b: [op("add", a, minus(b))],
     "div": lambda op, minus, a, b: [op("pdiv", a, b), op("mul", a, op("pow", b, -1.0))],
     "log": lambda op, minus, a: [op("rlog", a)],
-    "sin": lambda op, minus, a: [op("cos", op("sub", a, math.pi / 2))],
     "cos": lambda op, minus, a: [op("sin", op("add", a, math.pi / 2))],
-    "acos": lambda op, minus, a: [op("sub", math.pi / 2, op("asin", a))],
-    "asin": lambda op, minus, a: [op("sub", math.pi / 2, op("acos", a))],
     "abs": lambda op, minus, a: [
         op("sqrt", op("square", a)),
         op("max", a, minus(a)),

@@ -22,11 +22,11 @@ _GREEK = (
 )
 _SYMBOL = re.compile(rf"(?:({_GREEK})|([A-Za-z]))(?:_?([0-9]+)|_([A-Za-z0-9]+))?")
 _ESCAPES = {
-    **{character: "\\" + character for character in "#$%&_{} "},
+    **{character: "\\" + character for character in "#$%_{} "},
+    "&": r"\text{\&}",  # Matplotlib knows no bare \&
     "\\": r"{\backslash}",
     "^": r"{\wedge}",
     "~": r"{\sim}",
-    "-": r"\text{-}",
 }
 
 
@@ -67,7 +67,7 @@ def _upright(name: str) -> str:
             return _ESCAPES[character]
         if not character.isprintable():
             return f"{{<}}{ord(character):x}{{>}}"
-        if not character.isascii():
+        if not character.isascii() or character in "-'`\"":
             return rf"\text{{{character}}}"
         return character if character.isalnum() else f"{{{character}}}"
 

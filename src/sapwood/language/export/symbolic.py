@@ -6,6 +6,7 @@ import math
 import sys
 from collections.abc import Callable
 from fractions import Fraction
+from functools import cmp_to_key
 from typing import Any, NamedTuple
 
 import sympy
@@ -21,6 +22,7 @@ MAX_NESTING = 50
 MAX_SIZE = 20_000
 """Nodes, counting twice what a protected operator both tests and uses."""
 
+_MAX_OPEN_CALLS = 3  # in one call that SymPy may still look into
 _MAX_INTEGER = 1e15  # larger floats are whole by accident
 _MAX_DENOMINATOR = 12  # covers the fractions of textbook formulas, and few fitted constants
 _MAX_NUMERATOR = 100
@@ -28,28 +30,26 @@ _MAX_EXACT_BITS = 1_000  # of a rational raised to a power, which SymPy would wr
 
 
 def _cases(value: Any, condition: Any, otherwise: Any) -> Any:
-    if condition in (sympy.true, sympy.false):
-        return value if condition else otherwise
-    # Piecewise() multiplies out the cases inside a condition, which takes exponential time.
-    pairs = [(value, condition), (otherwise, sympy.true)]
-    return sympy.Basic.__new__(
-        sympy.Piecewise, *[sympy.Basic.__new__(ExprCondPair, *pair) for pair in pairs]
-    )
+    return sympy.Piecewise((value, condition), (otherwise, True))
 
 
-def _less(a: Any, b: Any) -> Any:
-    if a.is_number and b.is_number and not (a.is_comparable and b.is_comparable):
+def _is_undefined(a: Any) -> bool:
+    return bool(a.is_number and not a.is_comparable)
+
+
+def _compare(relation: Any, a: Any, b: Any) -> Any:
+    if _is_undefined(a) or _is_undefined(b):
         return sympy.false
-    if sympy.nan in (a, b) or sympy.zoo in (a, b):
-        return sympy.false
-    return sympy.Lt(a, b, evaluate=a.is_number and b.is_number)
+    return relation(a, b, evaluate=a.is_number and b.is_number)
 
 
 def _is_zero(a: Any) -> Any:
-    return sympy.Eq(a, 0, evaluate=a.is_number)
+    return _compare(sympy.Eq, a, sympy.S.Zero)
 
 
 def _power(base: Any, exponent: Any) -> Any:
+    if exponent.is_Float and float(exponent) % 1 == 0.5:
+        exponent = sympy.Rational(exponent)
     factor, rest = base.as_coeff_Mul()
     if factor.is_Rational and exponent.is_Rational:
         bits = max(abs(factor.p), factor.q).bit_length() - 1
@@ -64,7 +64,7 @@ def _abs(a: Any) -> Any:
 
 def _extreme(function: Any) -> Callable[..., Any]:
     def apply(a: Any, b: Any) -> Any:
-        if any(x.is_number and not x.is_comparable for x in (a, b)):
+        if _is_undefined(a) or _is_undefined(b):
             return sympy.nan
         return function(a, b, evaluate=a.is_number and b.is_number)
 
@@ -77,9 +77,9 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "abs": _abs,
     "min": _extreme(sympy.Min),
     "max": _extreme(sympy.Max),
-    "lt": lambda a, b: _cases(sympy.S.One, _less(a, b), sympy.S.Zero),
-    "gt": lambda a, b: _cases(sympy.S.One, _less(b, a).reversed, sympy.S.Zero),
-    "if": lambda c, a, b: _cases(a, _less(sympy.S.Zero, c).reversed, b),
+    "lt": lambda a, b: _cases(sympy.S.One, _compare(sympy.Lt, a, b), sympy.S.Zero),
+    "gt": lambda a, b: _cases(sympy.S.One, _compare(sympy.Gt, a, b), sympy.S.Zero),
+    "if": lambda c, a, b: _cases(a, _compare(sympy.Gt, c, sympy.S.Zero), b),
     "pdiv": lambda a, b: _cases(sympy.S.One, _is_zero(b), a / b),
     "rlog": lambda a: _cases(sympy.S.Zero, _is_zero(a), sympy.log(_abs(a))),
     "neg": lambda a: -a,
@@ -107,7 +107,8 @@ class _Run(NamedTuple):
 def to_sympy(formula: Formula) -> Any:
     """Return a SymPy expression over plain symbols that are named as the columns."""
     _check_limits(formula)
-    return fold(formula.nodes, _leaf, _apply).close()
+    converter = _Converter()
+    return converter.restored(fold(formula.nodes, _leaf, converter.apply).close())
 
 
 def _leaf(node: Leaf) -> _Run:
@@ -125,17 +126,48 @@ def _number(value: float) -> Any:
     return sympy.Float(value)
 
 
-def _apply(operator: Operator, *arguments: _Run) -> _Run:
-    if join := _RUNS.get(operator.name):
-        left, right = arguments
-        run = left if left.join is join else _Run([left.close()], join)
-        last = right.close()
-        run.operands.append(
-            -last if operator.name == "sub" else 1 / last if operator.name == "div" else last
+class _Converter:
+    """Builds an expression with stand-ins for its awkward calls, and then puts those back.
+
+    SymPy inspects the arguments of whatever it builds. That takes exponential time on nested
+    `tanh`, and on cases inside conditions, which it multiplies out.
+    """
+
+    def __init__(self) -> None:
+        self.stand_ins: dict[Any, Any] = {}
+        self.hidden: dict[Any, Any] = {}
+
+    def apply(self, operator: Operator, *arguments: _Run) -> _Run:
+        if join := _RUNS.get(operator.name):
+            left, right = arguments
+            run = left if left.join is join else _Run([left.close()], join)
+            last = right.close()
+            run.operands.append(
+                -last if operator.name == "sub" else 1 / last if operator.name == "div" else last
+            )
+            return run
+        function = _FUNCTIONS[operator.name] if operator.is_builtin else form_of(operator, "sympy")
+        value = function(*[argument.close() for argument in arguments])
+        awkward = value.has(sympy.Piecewise, sympy.tanh) or (
+            len(value.atoms(sympy.Function)) > _MAX_OPEN_CALLS
         )
-        return run
-    function = _FUNCTIONS[operator.name] if operator.is_builtin else form_of(operator, "sympy")
-    return _Run([function(*[argument.close() for argument in arguments])])
+        if value.is_number or not awkward:
+            return _Run([value])
+        if value not in self.stand_ins:
+            self.stand_ins[value] = sympy.Dummy()
+            self.hidden[self.stand_ins[value]] = self.restored(value)
+        return _Run([self.stand_ins[value]])
+
+    def restored(self, value: Any) -> Any:
+        """Put the hidden calls back, without letting SymPy look into them."""
+        arguments = [self.restored(argument) for argument in value.args]
+        if all(new is old for new, old in zip(arguments, value.args, strict=True)):
+            return self.hidden.get(value, value)
+        if isinstance(value, sympy.Piecewise | ExprCondPair):  # these ignore evaluate=False
+            return sympy.Basic.__new__(type(value), *arguments)
+        if value.is_Add or value.is_Mul:
+            arguments.sort(key=cmp_to_key(sympy.Basic.compare))
+        return value.func(*arguments, evaluate=False)
 
 
 def _check_limits(formula: Formula) -> None:
