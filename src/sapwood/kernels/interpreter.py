@@ -15,13 +15,18 @@ from numpy.typing import DTypeLike, NDArray
 
 from sapwood.kernels.jit import helper
 from sapwood.kernels.loops import VECTOR_BYTES
-from sapwood.kernels.pointers import address, advance, pointer, pointer_like
+from sapwood.kernels.pointers import address, advance, pointer, pointer_like, prefetch
 from sapwood.kernels.programs import Programs
 from sapwood.kernels.routines import call, copy_forms, forms
 from sapwood.language.operators import MAX_ARITY, Operator
 
 # Long enough to spread the cost of a call. A typical program's blocks then fit in 32 kB of cache.
 BLOCK_BYTES = 2048
+
+# A large output is in no cache, and the last step would wait for it. So each earlier step asks for
+# a few of its lines: few enough not to stall, and enough to have a block in eight steps.
+_LINES_PER_STEP = 4
+_LINE_BYTES = 64
 
 # An operand is an address, with its kind in the two low bits. Zero there means a block of scratch.
 _ROWS = 1  # one value for each row, so the address moves on from block to block
@@ -86,13 +91,19 @@ def run(
     `columns[j]` holds variable j. Each of those, and `out`, must be contiguous and in the machine's
     precision, and the program must be well formed and fit the machine. Nothing here checks that.
     """
-    end = _translate(machine, programs, index, columns, address(pointer(out)) | _ROWS)
+    destination = address(pointer(out))
+    end = _translate(machine, programs, index, columns, destination | _ROWS)
     model, block_rows = pointer(machine.numbers), machine.blocks.shape[1]
     first_row = 0
     while first_row < len(out):
         rows, offset = min(block_rows, len(out) - first_row), first_row * out.itemsize
         step = pointer(machine.steps)
+        fetched = offset
         while address(step) < address(end):
+            if fetched < offset + rows * out.itemsize:
+                for line in range(_LINES_PER_STEP):
+                    prefetch(destination + fetched + line * _LINE_BYTES)
+                fetched += _LINES_PER_STEP * _LINE_BYTES
             result, a = _locate(step[1], offset, model), _locate(step[2], offset, model)
             b, c = _locate(step[3], offset, model), _locate(step[4], offset, model)
             call(step[0], result, a, b, c, rows)

@@ -6,7 +6,9 @@ arrays that the caller holds.
 
 from typing import Any
 
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 
@@ -60,3 +62,16 @@ def advance(typer: Any, start: Any, count: Any) -> Any:
         return builder.gep(args[0], [args[1]])
 
     return start(start, types.intp), emit
+
+
+@intrinsic
+def prefetch(typer: Any, location: Any) -> Any:
+    """Start to fetch the cache line at an address, which is about to be written."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        writing, level, data = map(cgutils.int32_t, (1, 2, 1))
+        builder.call(function, [builder.inttoptr(args[0], cgutils.voidptr_t), writing, level, data])
+
+    return types.none(types.intp), emit

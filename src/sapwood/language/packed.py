@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from sapwood.language.nodes import Variable
@@ -35,7 +36,7 @@ def pack(
     numbers users' operators from 0, and their symbols follow those of the built-in ones.
     """
     if positions is None:
-        positions = {name: position for position, name in enumerate(formula.columns)}
+        positions = _positions(formula.columns)
     first_column = len(_BUILT_IN) + len(custom or ())
     symbols, constants = [formula.size], []
     for node in formula.nodes:
@@ -49,3 +50,8 @@ def pack(
         else:
             symbols.append(len(_BUILT_IN) + custom[node] if custom else UNNUMBERED)
     return array("d", [*symbols, *constants]).tobytes()
+
+
+@lru_cache(maxsize=16)  # the formulas of a search share their columns, which may be thousands
+def _positions(columns: tuple[str, ...]) -> dict[str, int]:
+    return {name: position for position, name in enumerate(columns)}
