@@ -1,4 +1,8 @@
 import math
+import os
+import platform
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -106,7 +110,6 @@ def arguments(name, dtype, count=SAMPLES, seed=0):
 def error_in_ulps(name, *inputs):
     info = np.finfo(inputs[0].dtype)
     found = apply(name, *inputs)
-    # NumPy's own pow is not C's on signalling NaNs; widening makes them quiet.
     true = APPROXIMATE[name][1](*(each.astype(np.longdouble) for each in inputs))
     rounded = true.astype(info.dtype)
     np.testing.assert_array_equal(np.isnan(found), np.isnan(true))
@@ -187,3 +190,15 @@ def test_a_scalar_function_equals_its_routine(name):
     inputs = arguments(name, np.float32, 20)
     one_by_one = [SCALARS[name](*row) for row in zip(*inputs, strict=True)]
     np.testing.assert_array_equal(one_by_one, apply(name, *inputs))
+
+
+@pytest.mark.skipif(platform.machine() not in {"x86_64", "AMD64"}, reason="names an x86 CPU")
+def test_the_bounds_hold_on_a_cpu_without_avx_or_fma():
+    selection = "within_the_bound and (pow or cos or exp)"
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", selection],
+        env=os.environ | {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": ""},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout

@@ -7,6 +7,7 @@ imports, because a kernel contains the code of every helper that it calls.
 import hashlib
 import re
 import sys
+from contextlib import suppress
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
@@ -53,6 +54,11 @@ def source_digest(name: str) -> str:
 class SourceCache(FunctionCache):
     """Kept beside the sources, or in the user's cache folder when those are read-only."""
 
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        # Taken now: by the time the kernel is first used, the files may hold other code.
+        self._digest = source_digest(function.__module__)
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # The base class first imports all of Numba's compiler. Running needs only its allocator.
         rtsys.initialize(target_context)
@@ -62,7 +68,8 @@ class SourceCache(FunctionCache):
 
     def save_overload(self, sig: Any, data: Any) -> None:
         self._open(sig, data.codegen)
-        super().save_overload(sig, data)
+        with suppress(OSError):  # a full disk costs the next process time, and this one nothing
+            super().save_overload(sig, data)
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         # Without the closure, whose pickle differs between processes. A kernel made by a factory
@@ -76,5 +83,5 @@ class SourceCache(FunctionCache):
         self._cache_file = IndexDataCacheFile(
             self.cache_path,
             f"{self._impl.filename_base}.{variant}",
-            source_digest(self._py_func.__module__),
+            self._digest,
         )

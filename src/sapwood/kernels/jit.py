@@ -4,7 +4,7 @@ Both divide as NumPy does (no exception on zero) and keep NaN, infinity and sign
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from typing import Any
 
@@ -24,7 +24,8 @@ def kernel(function: Any = None, /, *, cached: bool = True, **options: Any) -> A
         return partial(kernel, cached=cached, **options)
     dispatcher = CPUDispatcher(function, **_settings(nogil=True, **options))
     if cached:
-        dispatcher._cache = SourceCache(function)
+        with suppress(RuntimeError):  # no folder at all is writable, so each process compiles
+            dispatcher._cache = SourceCache(function)
     return dispatcher
 
 

@@ -1,0 +1,82 @@
+"""Each run is a new process, on a little package of two files or on Sapwood's own routines."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+HELPER = """
+from sapwood.kernels.jit import helper
+from little.constant import STEP
+
+@helper
+def step(x):
+    return x + STEP
+"""
+KERNEL = """
+from sapwood.kernels.jit import kernel
+from . import (
+    callee,
+)
+
+@kernel
+def twice(x):
+    return callee.step(callee.step(x))
+"""
+FROM_THREADS = """
+from concurrent.futures import ThreadPoolExecutor
+from sapwood.kernels.jit import on_compile
+{setup}
+compiled = []
+with on_compile(lambda: compiled.append(1)), ThreadPoolExecutor(4) as pool:
+    print(*set(pool.map(lambda _: {expression}, range(4))), "compiled" if compiled else "loaded")
+"""
+LITTLE = FROM_THREADS.format(setup="from little.entry import twice", expression="twice(1)")
+EVALUATE = FROM_THREADS.format(
+    setup="from sapwood.language.formula import Formula",
+    expression="float(Formula.parse('2*cos(x0)')([[0.0]])[0])",
+)
+
+
+@pytest.fixture
+def package(tmp_path):
+    folder = tmp_path / "little"
+    folder.mkdir()
+    files = {"__init__": "", "constant": "STEP = 1", "callee": HELPER, "entry": KERNEL}
+    for name, text in files.items():
+        (folder / f"{name}.py").write_text(text)
+    return folder
+
+
+def run(script, folder, **settings):
+    environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
+    environment |= {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)), **settings}
+    command = [sys.executable, "-B", "-c", script]
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert not done.stderr
+    return done.stdout.strip()
+
+
+def test_a_kernel_is_compiled_once_and_again_when_a_file_two_imports_away_changes(package):
+    assert run(LITTLE, package.parent) == "3 compiled"
+    (package / "unrelated.py").write_text("STEP = 5")
+    assert run(LITTLE, package.parent) == "3 loaded"
+    (package / "constant.py").write_text("STEP = 2")
+    assert run(LITTLE, package.parent) == "5 compiled"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME names the folder on Linux")
+def test_a_read_only_install_uses_the_users_cache_folder_or_does_without(package):
+    blocked = package / "__pycache__"
+    blocked.write_text("a file in the folder's place stops even root")
+    home = package.parent / "home"
+    assert run(LITTLE, package.parent, XDG_CACHE_HOME=str(home)) == "3 compiled"
+    assert run(LITTLE, package.parent, XDG_CACHE_HOME=str(home)) == "3 loaded"
+    assert list(home.rglob("entry.twice*"))
+    assert run(LITTLE, package.parent, XDG_CACHE_HOME=str(blocked)) == "3 compiled"
+
+
+def test_a_second_process_evaluates_without_compiling(tmp_path):
+    assert run(EVALUATE, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) == "2.0 compiled"
+    assert run(EVALUATE, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) == "2.0 loaded"

@@ -1,0 +1,54 @@
+import math
+
+import numpy as np
+import pytest
+
+from sapwood.kernels.jit import helper, kernel
+from sapwood.kernels.pointers import address, advance, doubles, pointer
+
+
+@helper(allocates=False, reorder=True, inline=False)
+def total(values, count):
+    result = 0.0
+    for index in range(count):
+        result += values[index]
+    return result
+
+
+@helper
+def lost_in_rounding(a, b):
+    return (a + b) - a
+
+
+@helper
+def factorial(n):
+    if n < 0:
+        raise ValueError("negative", n)
+    return 1 if n == 0 else n * factorial(n - 1)
+
+
+def test_pointers_survive_a_trip_through_an_address():
+    @kernel(cached=False)
+    def tail_sum(values):
+        return total(doubles(address(advance(pointer(values), 2))), len(values) - 2)
+
+    assert tail_sum(np.arange(100.0)) == 4949
+
+
+def test_a_helper_does_not_inherit_its_callers_licence_to_reorder():
+    @kernel(cached=False, reorder=True)
+    def caller(a, b):
+        return lost_in_rounding(a, b), a / (b - 1)
+
+    assert caller(1e30, 1.0) == (0, math.inf)
+
+
+def test_a_helper_may_recurse_and_raise_and_is_compiled_once_for_all_literals():
+    @kernel(cached=False)
+    def caller(n):
+        return factorial(n) + factorial(2) + factorial(3)
+
+    assert caller(5) == 128
+    assert len(factorial.overloads) == 1
+    with pytest.raises(ValueError, match="negative"):
+        caller(-1)
