@@ -15,6 +15,7 @@ from functools import partial
 import numpy as np
 import pyoperon
 
+from benchmarks.common import options, print_table
 from sapwood.kernels.evaluate import evaluate
 from sapwood.language.formula import Formula, Variable
 from sapwood.language.nodes import fold
@@ -62,8 +63,8 @@ def seconds(action: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def compare(formulas: list[Formula], X: np.ndarray) -> float:
-    """Print a row of the table, and return how many times faster Sapwood is."""
+def compare(formulas: list[Formula], X: np.ndarray) -> tuple[float, list[str]]:
+    """How many times faster Sapwood is, and the cells of the table."""
     rows = len(X)
     by_column = np.asfortranarray(X)  # Operon's dataset is only a view of this
     dataset = pyoperon.Dataset(by_column)
@@ -81,24 +82,25 @@ def compare(formulas: list[Formula], X: np.ndarray) -> float:
     with np.errstate(over="ignore"):
         agreement = np.isclose(ours, theirs, rtol=1e-3, atol=1e-3, equal_nan=True).mean()
     node_rows = sum(formula.size for formula in formulas) * rows
-    print(
-        f"| {rows:,} | {our_time * 1e3:.2f} | {their_time * 1e3:.2f} | {their_time / our_time:.1f}x "
-        f"| {node_rows / our_time / 1e9:.0f} | {first_time * 1e3:.1f} | {agreement:.2%} |"
-    )
-    return float(their_time / our_time)
+    ratio = float(their_time / our_time)
+    times = [f"{each * 1e3:.2f}" for each in (our_time, their_time)]
+    speed = f"{node_rows / our_time / 1e9:.0f}"
+    return ratio, [*times, f"{ratio:.1f}x", speed, f"{first_time * 1e3:.0f}", f"{agreement:.1%}"]
 
 
 def main() -> None:
+    options(__doc__).parse_args()
     rng = np.random.default_rng(0)
-    print("| Operators | Rows | Sapwood, ms | Operon, ms | Ratio ", end="")
-    print("| Nodes x rows per ns | First call, ms | Values that agree |\n" + "|---" * 8 + "|")
-    ratios = []
+    ratios, table = [], []
     for label, unary in [("arithmetic", ()), ("with " + " ".join(TRANSCENDENTAL), TRANSCENDENTAL)]:
         sizes = [size for size in range(SIZES[0], SIZES[1] + 1) if unary or size % 2]
         formulas = [random_tree(rng, int(size), unary) for size in rng.choice(sizes, TREES)]
         for rows in ROWS:
-            print(f"| {label} ", end="")
-            ratios.append(compare(formulas, rng.uniform(0.1, 2, (rows, COLUMNS)).astype("float32")))
+            ratio, cells = compare(formulas, rng.uniform(0.1, 2, (rows, COLUMNS)).astype("float32"))
+            ratios.append(ratio)
+            table.append([label, f"{rows:,}", *cells])
+    header = ["Operators", "Rows", "Sapwood, ms", "Operon, ms", "Ratio", "Nodes x rows / ns"]
+    print_table([*header, "First call, ms", "Agree"], table)
     print(f"\nGeometric mean {statistics.geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x")
 
 

@@ -83,12 +83,12 @@ def is_huge(x: Any) -> Any:
 
 
 @inlined
-def _shifted_sin(x: Any, quarter_turns: int) -> Any:
-    """sin(x + quarter_turns*pi/2). A huge x is returned as it is."""
+def _shifted_sin(x: Any, quarter_turns: int, sign: int) -> Any:
+    """sin(|x| + quarter_turns*pi/2), negated if the bits `sign` are those of a negative float."""
     k = by_precision(x, _CONSTANTS)
-    rounded = muladd(x, 2 / math.pi, k.rounder)
+    rounded = muladd(abs(x), 2 / math.pi, k.rounder)
     minus_n = k.rounder - rounded
-    r = fused(minus_n, k.half_pi[0], x)
+    r = fused(minus_n, k.half_pi[0], abs(x))
     r = fused(minus_n, k.half_pi[1], r)
     r = fused(minus_n, k.half_pi[2], r)
     z = r * r
@@ -96,20 +96,20 @@ def _shifted_sin(x: Any, quarter_turns: int) -> Any:
     cosine = muladd(z, polynomial(z, k.cos_series), 1)
     quadrant = bits(rounded) + quarter_turns
     value = where((quadrant & 1) == 0, sine, cosine)
-    value = from_bits(x, bits(value) ^ ((quadrant & 2) << (k.sign_bit - 1)))
-    return where(is_huge(x), x, value)
+    flip = (sign ^ (quadrant << (k.sign_bit - 1))) & (1 << k.sign_bit)
+    return where(is_huge(x), x, from_bits(x, bits(value) ^ flip))
 
 
 @inlined
 def quick_sin(x: Any) -> Any:
     """sin(x), except that a huge x is returned as it is, for `sin` to finish."""
-    return where(x == 0, x, _shifted_sin(x, 0))
+    return _shifted_sin(x, 0, bits(x))
 
 
 @inlined
 def quick_cos(x: Any) -> Any:
     """cos(x), except that a huge x is returned as it is, for `cos` to finish."""
-    return _shifted_sin(x, 1)
+    return _shifted_sin(x, 1, 0)
 
 
 @inlined
