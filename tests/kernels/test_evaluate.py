@@ -84,6 +84,14 @@ def test_frames_are_read_by_name(frame):
     np.testing.assert_array_equal(evaluate(formulas, table), expected)
 
 
+def test_missing_cells_of_nullable_columns_are_nan():
+    table = pd.DataFrame(
+        {"a": pd.array([1, None], "Int64"), "b": pd.array([None, True], "boolean")}
+    )
+    found = evaluate([parse("a"), parse("b")], table)
+    np.testing.assert_array_equal(found, [[1, np.nan], [np.nan, 1]])
+
+
 def test_an_array_is_read_in_the_order_of_each_formulas_columns():
     formulas = [parse("a - b", columns=order) for order in (["a", "b"], ["b", "c", "a"])]
     assert evaluate([*formulas, parse("x2")], [[1, 10, 100]]).tolist() == [[-9], [99], [100]]
@@ -138,6 +146,7 @@ def test_threads_do_not_disturb_each_other():
         ([parse("a")], pd.DataFrame([[1, 2]], columns=["a", "a"]), None, "'a', and has 2"),
         ([parse("a")], {"a": ["one"]}, None, "'a' must hold 1 numbers"),
         ([parse("a")], {"b": [1, 2], "a": [1]}, None, "'a' must hold 2 numbers"),
+        ([parse("a")], {"a": 2.0}, None, r"such as \[2.0\]"),
         ([parse("x0")], X * 1j, None, "complex"),
         ([parse("x0")], X, np.empty((1, 49)), r"shape \(1, 50\)"),
         ([parse("x0")], X, np.empty((1, 50), np.float32), "must be a float64"),

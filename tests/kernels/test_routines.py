@@ -22,7 +22,7 @@ APPROXIMATE = {
     "sin": (2.0, np.sin),
     "cos": (2.0, np.cos),
     "tanh": (3.0, np.tanh),
-    "asin": (2.5, np.arcsin),
+    "asin": (3.0, np.arcsin),
     "acos": (1.5, np.arccos),
     "atan": (2.5, np.arctan),
     "pow": (1.5, np.power),

@@ -57,7 +57,7 @@ def compiled_scalar(operator: Operator) -> Any:
     double = np.float64
     try:
         if inspect.isfunction(function):
-            function = numba.njit(function, error_model="numpy")
+            function = numba.njit(function, error_model="numpy", boundscheck=True)
         scalar = helper(
             [
                 lambda a: function(double(a)),

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+
+from sapwood.kernels.jit import intrinsic
 
 
 def in_precision(single: Any, double: Any) -> tuple[Any, Any]:

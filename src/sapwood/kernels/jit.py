@@ -8,11 +8,15 @@ from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from typing import Any
 
+from numba import extending
 from numba.core import event, types
 from numba.core.registry import CPUDispatcher
 
 from sapwood.kernels.cache import SourceCache
 from sapwood.kernels.pipeline import pipeline
+
+intrinsic: Any = extending.intrinsic
+"""Numba's, without its annotations, which make callers pass the typing context."""
 
 
 def kernel(function: Any = None, /, *, cached: bool = True, **options: Any) -> Any:
@@ -22,7 +26,7 @@ def kernel(function: Any = None, /, *, cached: bool = True, **options: Any) -> A
     """
     if function is None:
         return partial(kernel, cached=cached, **options)
-    dispatcher = CPUDispatcher(function, **_settings(nogil=True, **options))
+    dispatcher: Any = CPUDispatcher(function, **_settings(nogil=True, **options))
     if cached:
         with suppress(RuntimeError):  # no folder at all is writable, so each process compiles
             dispatcher._cache = SourceCache(function)

@@ -12,13 +12,12 @@ from typing import Any, NamedTuple
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from sapwood.kernels.jit import compiled_for
+from sapwood.kernels.jit import compiled_for, intrinsic
 from sapwood.kernels.pipeline import prefer_wide_vectors
 
 VECTOR_BYTES = 64
-"""One AVX-512 register. On other CPUs LLVM splits it into several."""
+"""The widest register, that of AVX-512. Other CPUs get vectors of half this size."""
 _VECTORS_PER_TURN = 2  # hides the latency of a long polynomial and halves the loop's overhead
 
 
@@ -80,7 +79,8 @@ class _Distinct(ir.MDValue):
 class _Emitter:
     def __init__(self, context: Any, module: ir.Module, real: types.Float) -> None:
         self.context, self.module, self.real = context, module, real
-        self.lanes = VECTOR_BYTES * 8 // real.bitwidth
+        *_, features = context.codegen().magic_tuple()
+        self.lanes = VECTOR_BYTES * 8 // real.bitwidth // (1 if "+avx512f" in features else 2)
         shape = _shape(context.get_value_type(real).as_pointer())
         self.function = ir.Function(module, shape, module.get_unique_name("routine"))
         self.function.linkage = "internal"

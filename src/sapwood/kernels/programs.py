@@ -61,8 +61,8 @@ def _unpack(
 ) -> tuple[int, int]:
     """Fill `programs`, and list the symbols that occur. Return their count and the largest size."""
     # Indices are unsigned to spare each access the test for a negative one.
-    for entry in range(len(renumbered)):
-        renumbered[entry] = _UNSEEN
+    for k in range(len(renumbered)):
+        renumbered[k] = _UNSEEN
     renumbered[0] = CONSTANT
     next_column, count, max_size, node, word = operators, 0, 0, 0, 0
     for program in range(len(programs.starts) - 1):

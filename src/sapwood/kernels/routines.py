@@ -95,4 +95,5 @@ def _compile(
 
     locate.__qualname__ = f"{cached_as or 'custom'}_{dtype.name}"
     owner = kernel(locate, cached=cached_as is not None)
-    return (*owner(), 0, 0)[:3], owner
+    found = [*owner(), 0, 0]
+    return (found[0], found[1], found[2]), owner

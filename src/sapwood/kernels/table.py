@@ -1,7 +1,7 @@
 """Reads single columns of an array, a frame or a mapping, with no copy if they are numbers."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,10 @@ class Table:
         self.by_name = any(isinstance(label, str) for label in labels)
         if self.by_name:
             self._columns, self._counts = X, Counter(labels)
-            self.rows = len(X[labels[0]] if isinstance(X, Mapping) else X)
+            first = X[labels[0]] if isinstance(X, Mapping) else X
+            if not isinstance(first, Sized):
+                raise ValueError(f"Column {labels[0]!r} must be a sequence, such as [{first!r}].")
+            self.rows = len(first)
             self.width = len(labels)
             return
         array = np.asarray(X)
