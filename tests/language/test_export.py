@@ -204,7 +204,8 @@ def test_sympy_takes_long_sums_and_towers_of_powers():
 @pytest.mark.parametrize("opening", ["tanh(x - ", "(x < 1 + ", "sin(rlog(x + 2)*"])
 def test_sympy_takes_what_it_would_otherwise_multiply_out(opening, reference):
     formula = parse(opening * 15 + "x" + ")" * 15)
-    assert run_sympy(formula, [[0.7]], None) == pytest.approx(reference(formula, [[0.7]]))
+    function = sympy.lambdify(sympy.Symbol("x"), formula.to_sympy(), "math")
+    assert function(0.7) == pytest.approx(reference(formula, [[0.7]])[0])
 
 
 def test_sympy_expressions_equal_those_written_by_hand():
