@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from benchmarks.common import ROOT
 
-COMMAND = ("-c", "from sapwood.cli.main import main; main()")  # What the `sapwood` script runs.
+# What the `sapwood` script runs.
+COMMAND = ("-c", "import sys; from sapwood.cli.main import main; sys.exit(main())")
 BYTES_PER_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 

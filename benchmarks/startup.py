@@ -7,7 +7,7 @@ from benchmarks.common import count, options, print_table
 from benchmarks.process import COMMAND, python
 
 HELP = (*COMMAND, "--help")
-DEMO = (*COMMAND, "fit", "examples/planets.csv", "--target", "period")
+DEMO = (*COMMAND, "fit", "examples/planets.csv", "--target=period", "--ignore=planet", "--seed=0")
 
 
 def main(argv: list[str] | None = None) -> None:
