@@ -9,7 +9,7 @@ from __future__ import annotations
 import glob
 import re
 import zlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from gzip import BadGzipFile
 from pathlib import Path
@@ -30,6 +30,7 @@ _MINUS_SIGN = "\N{MINUS SIGN}"
 # `number` gives NaN for a missing cell and infinity for one that is not a finite number.
 _MACROS = f"""
 CREATE MACRO bare(cell) AS trim(replace(coalesce(cell, ''), '{_MINUS_SIGN}', '-'), '{_SPACES}');
+CREATE MACRO filled(cell) AS coalesce(regexp_matches(cell, '[^{_SPACES}]'), false);
 CREATE MACRO group_marks(thousands) AS '[{_SPACES}' || thousands || ']';
 CREATE MACRO grouped(mark, thousands) AS
     '[-+]?[1-9][0-9]?[0-9]?(' || group_marks(thousands) || '[0-9]{{3}})+([' || mark || '][0-9]*)?';
@@ -46,6 +47,10 @@ CREATE MACRO number(cell, mark, thousands) AS coalesce(
     plain(ungrouped(bare(cell), mark, thousands), mark, thousands),
     'inf'::DOUBLE);
 """
+
+
+def _listed(positions: Iterable[int]) -> str:
+    return ", ".join(f"c{position}" for position in positions)
 
 
 class _Reading(NamedTuple):
@@ -72,6 +77,7 @@ class TableFile:
         with self._explaining():
             is_parquet = path.suffix.lower() == ".parquet"
             self.header = self._open_parquet() if is_parquet else self._open_csv(expected)
+            self.rows = self._count_rows()
 
     def numbers(
         self, positions: Sequence[int], decimal: str | None = None, optional: Collection[int] = ()
@@ -100,13 +106,13 @@ class TableFile:
         """Return whether a column holds nothing at all."""
         with self._explaining():
             return not self._duckdb.sql(
-                f"SELECT 1 FROM cells WHERE bare(c{position}) <> '' LIMIT 1"
+                f"SELECT 1 FROM cells WHERE filled(c{position}) LIMIT 1"
             ).fetchall()
 
     def _open_parquet(self) -> Header:
         table = self._duckdb.read_parquet(self._pattern(), hive_partitioning=False)
         cells = ", ".join(f"#{i + 1}::VARCHAR AS c{i}" for i in range(len(table.columns)))
-        table.select(f"{cells}, NULL AS surplus").create_view("cells")
+        table.select(f"{cells}, '' AS surplus").create_view("cells")
         return Header([name.strip() for name in table.columns])
 
     def _open_csv(self, expected: Collection[str]) -> Header:
@@ -123,11 +129,11 @@ class TableFile:
             na_values="\x01",  # So that only a cell past the end of its row is NULL.
             null_padding=True,
             parallel=False,  # Padding needs it wherever a quoted cell has a line break.
-            strict_mode=False,  # Allows mixed line ends. `_read` checks what else it would allow.
+            strict_mode=False,  # Allows mixed line ends. `_count_rows` bars the rest.
             compression="gzip" if self.path.suffix.lower() == ".gz" else "none",
             hive_partitioning=False,
         )
-        only_spaces = f"{names[1]} IS NULL AND c0 <> '' AND bare(c0) = ''"
+        only_spaces = f"{names[1]} IS NULL AND c0 <> '' AND NOT filled(c0)"
         table.create_view("file")
         self._duckdb.execute(
             f"CREATE VIEW cells AS FROM (FROM file OFFSET {header.rows_above + 1}) "
@@ -139,36 +145,36 @@ class TableFile:
         """DuckDB takes a path for a URL or a glob pattern, where it looks like one."""
         return glob.escape(str(self.path.absolute()))
 
-    def _read(self, positions: Sequence[int], mark: str) -> _Reading:
-        thousands = "," if mark == "." else "."
-        width = len(self.header.names)
-        whole_row = f"concat({', '.join(f'c{i}' for i in range(width))})"
-        used = f"concat('', {', '.join(f'c{i}' for i in positions)})" if positions else "''"
-        separator = re.escape(self.header.separator)
+    def _count_rows(self) -> int:
+        """Check the shape of each row, and count them, less the empty ones at the end."""
+        width, separator = len(self.header.names), re.escape(self.header.separator)
         a_row_in_a_cell = rf"[\r\n]([^\r\n{separator}]*{separator}){{{min(width - 1, 100)}}}"
-        selected = [
-            f"bare({whole_row}) <> '' AS filled",
-            f"contains({used}, ',') AS comma",
-            "bare(surplus) <> '' AS overlong",
-            f"regexp_matches({whole_row}, '{a_row_in_a_cell}') AS unclosed",
-            *(f"number(c{i}, '{mark}', '{thousands}') AS n{i}" for i in positions),
-        ]
-        read = self._duckdb.sql(f"SELECT {', '.join(selected)} FROM cells").fetchnumpy()
-        for flag, problem in (
-            ("unclosed", "opens a quote that it does not close. Close or remove the quote"),
-            (
-                "overlong",
-                f"has more cells than the header's {width}. Name every column, and put quotes "
-                f"around a cell that holds {self.header.separator!r}",
-            ),
-        ):
-            if read[flag].any():
-                raise ValueError(f"{self._row(read[flag].argmax())} {problem}.")
-        rows = len(np.trim_zeros(np.asarray(read["filled"]), "b"))
-        values = np.empty((rows, len(positions)))
-        for column, position in enumerate(positions):
-            values[:, column] = read.pop(f"n{position}")[:rows]
-        return _Reading(values, mark, bool(read["comma"].any()))
+        rows = self._duckdb.sql(
+            f"SELECT filled(whole) AS filled, filled(surplus) AS too_long, "
+            f"regexp_matches(whole, '{a_row_in_a_cell}') AS open_quote "
+            f"FROM (SELECT concat({_listed(range(width))}) AS whole, surplus FROM cells)"
+        ).fetchnumpy()
+        problems = {
+            "open_quote": "opens a quote that it does not close. Close or remove the quote",
+            "too_long": f"has more cells than the header's {width}. Name every column, and put "
+            f"quotes around a cell that holds {self.header.separator!r}",
+        }
+        for flag, problem in problems.items():
+            if rows[flag].any():
+                raise ValueError(f"{self._row(rows[flag].argmax())} {problem}.")
+        return len(np.trim_zeros(np.asarray(rows["filled"]), "b"))
+
+    def _read(self, positions: Sequence[int], mark: str) -> _Reading:
+        # The cells are converted as one long column. With an expression for each of thousands of
+        # columns, the query would take minutes to plan.
+        thousands = "," if mark == "." else "."
+        cells = self._duckdb.sql(
+            f"SELECT number(cell, '{mark}', '{thousands}') AS value, "
+            f"coalesce(contains(cell, ','), false) AS comma "
+            f"FROM (SELECT unnest([{_listed(positions)}]::VARCHAR[]) AS cell FROM cells)"
+        ).fetchnumpy()
+        values = np.asarray(cells["value"])[: self.rows * len(positions)]
+        return _Reading(values.reshape(self.rows, len(positions)), mark, bool(cells["comma"].any()))
 
     def _settle(self, positions: Sequence[int], point: _Reading, comma: _Reading) -> _Reading:
         """Return the reading with fewer bad cells, unless both are flawless and they differ."""
