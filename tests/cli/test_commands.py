@@ -98,11 +98,14 @@ def test_a_terminal_shows_the_best_formula_so_far(run, monkeypatch):
     assert json.loads(out)["formula"] == "distance/time"
 
 
-def test_names_are_neither_markup_nor_terminal_codes(run):
+@pytest.mark.parametrize("terminal", [False, True])
+def test_names_are_neither_markup_nor_terminal_codes(run, monkeypatch, terminal):
+    if terminal:
+        monkeypatch.setenv("FORCE_COLOR", "1")
     write("data.csv", "[/bold],:smile:\x1b[2J,speed", X, Y)
     _, out, _ = run(*FIT)
     assert r"speed = `[/bold]`/`:smile:\x1b[2J`" in out
-    assert "\x1b" not in out
+    assert "\x1b[2J" not in out
 
 
 def test_ctrl_c_prints_and_saves_the_best_so_far(run, monkeypatch):

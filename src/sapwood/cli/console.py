@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+from sapwood.estimators.text import printable
 
 
 class Decimal(StrEnum):
@@ -37,11 +36,6 @@ SizeOption = Annotated[
 DecimalOption = Annotated[
     Decimal | None, typer.Option(help="The file's decimal mark, where 1,234 leaves it open.")
 ]
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, so that a name in a file cannot steer the terminal."""
-    return _CONTROL_CHARACTER.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def tell(message: str) -> None:

@@ -15,8 +15,8 @@ from rich.spinner import Spinner
 from rich.table import Column, Table
 from rich.text import Text
 
-from sapwood.cli.console import printable
-from sapwood.estimators.summary import display, error_lines, r_squared, warning_lines
+from sapwood.estimators.summary import display, error_lines, r_squared, summarise, warning_lines
+from sapwood.estimators.text import printable
 
 if TYPE_CHECKING:
     from sapwood.cli.tables import Training
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from sapwood.run.rounds import Progress, Watcher
 
 BAR_WIDTH = 24
-# Off a terminal there is no edge to wrap at, and a formula should stay on one line.
-UNWRAPPED_WIDTH = 100_000
 
 
 @contextmanager
@@ -44,7 +42,8 @@ def print_result(result: Result, training: Training) -> None:
     """Print the front, the chosen formula and its errors."""
     console = Console()
     if not console.is_terminal:
-        console.width = UNWRAPPED_WIDTH
+        print(summarise(result, training.row_numbers))
+        return
     front = Table(
         "",
         Column("size", justify="right", no_wrap=True),

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 
 from sapwood.estimators.result import Result
+from sapwood.estimators.text import printable
 from sapwood.language.formula import Formula
 from sapwood.search.front import entry_of_size
 
@@ -77,23 +78,22 @@ def warning_lines(result: Result, row_numbers: Sequence[int] | None = None) -> l
     return lines
 
 
-def summarise(result: Result) -> str:
+def summarise(result: Result, row_numbers: Sequence[int] | None = None) -> str:
     """Return the front, the selected formula, its errors and any warnings as plain text."""
     front = [
         f"{'*' if entry.size == result.selected_size else ' '} {entry.size:>4}  "
         f"{entry.loss:<10.4g}  {display(entry.formula)}"
         for entry in result.front
     ]
-    return "\n".join(
-        [
-            f"  size  {'loss':<10}  formula",
-            *front,
-            "",
-            f"{result.target} = {display(result.selected.formula)}",
-            *error_lines(result),
-            *warning_lines(result),
-        ]
-    )
+    lines = [
+        f"  size  {'loss':<10}  formula",
+        *front,
+        "",
+        f"{result.target} = {display(result.selected.formula)}",
+        *error_lines(result),
+        *warning_lines(result, row_numbers),
+    ]
+    return "\n".join(map(printable, lines))
 
 
 def _error(loss: float, variance: float | None) -> str:
