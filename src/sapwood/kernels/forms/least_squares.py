@@ -31,6 +31,7 @@ _FIRST_DAMPING = 0.03  # a step of 1 is charged this share of the sum of squares
 _EASE, _STIFFEN, _STIFFEST = 0.2, 8.0, 3e3
 _NEGLIGIBLE_NATS = 0.05  # a step that is worth less ends the fit
 _CENTRE_ROWS = 8
+_LOOKAHEAD = 12  # steps, over which the latest rate of progress is extrapolated
 
 
 @helper(allocates=False, inline=False)
@@ -116,14 +117,17 @@ def take_step(form: Form, work: Record) -> None:
 
 
 @helper(allocates=False, inline=False)
-def fit(form: Form, work: Record, iterations: int) -> float:
-    """Fit the free values on the scope, in place, and return the loss."""
+def fit(form: Form, work: Record, iterations: int, to_beat: float) -> float:
+    """Fit the free values on the scope, in place, and return the loss.
+
+    It gives up once it is falling too slowly to get under `to_beat`.
+    """
     constants, rows = work.constants, work.scope.rows
     list_constants(form, work)
     loss = measure(form, work)
     tolerance = 2 * _NEGLIGIBLE_NATS / work.scope.evidence
     damping, moved = _FIRST_DAMPING, True
-    for _ in range(iterations if constants.count else 0):
+    for iteration in range(iterations if constants.count else 0):
         if not 1e-6 * EXACT < loss < math.inf or damping > _STIFFEST:
             break
         if moved:
@@ -143,6 +147,8 @@ def fit(form: Form, work: Record, iterations: int) -> float:
         trial = measure(form, work)
         moved = trial < loss
         if moved:
+            if iteration > 1 and trial * (trial / loss) ** _LOOKAHEAD > to_beat:
+                return trial
             loss, damping = trial, damping * _EASE
         else:
             damping = max(damping, _FIRST_DAMPING) * _STIFFEN

@@ -25,6 +25,7 @@ TABLE = np.dtype(
         ("arity", "i8", (MAX_CALLS,)),
         ("exp_symbol", "i8"),  # -1 where the operator is not allowed
         ("log_symbol", "i8"),
+        ("pow_symbol", "i8"),
         ("exp_routine", "i8"),  # fitted exponents need these two whatever is allowed
         ("log_routine", "i8"),
     ],

@@ -51,8 +51,8 @@ REACHES = ("no exponents", "nearby exponents", "all exponents")
 
 BATCHES = (6, 60, 400, 2000)  # a small batch is nearly a blind guess, left for fitting to judge
 
-AFRESH, FROM_FRONT, FROM_PART_OF_FRONT, FROM_BEST = range(4)
-STARTS = ("afresh", "from the front", "from part of the front", "from the best")
+AFRESH, FROM_FRONT, FROM_PART_OF_FRONT = range(3)
+STARTS = ("afresh", "from the front", "from part of the front")
 
 # What a fresh climb fits in place of y. The inverse is put around its result.
 ITSELF, ITS_MAGNITUDE = range(2)
@@ -62,12 +62,12 @@ LINKS = ("y", "|y|", "1/y", "y^2", "1/y^2", "log(y)", "exp(y)", "sin(y)", "cos(y
 LENGTH = 0
 FIRST_FACTOR = LENGTH + len(PLACES)
 LATER_FACTOR = FIRST_FACTOR + len(PLACES)
-EXPONENT = LATER_FACTOR + len(PLACES)  # of a column, of brackets, of anything else
-SHAPE = EXPONENT + 3  # in brackets, in a call
+EXPONENT = LATER_FACTOR + len(PLACES)  # of a column, of brackets, of a call or a piece, of a part
+SHAPE = EXPONENT + 4  # in brackets, in a call
 STYLE = SHAPE + 2  # likewise
 MUTATION, MOVE, REACH, BATCH, START, LINK, ROOTS = range(STYLE + 2, STYLE + 9)
 
-_CALL_ODDS = {"exp": 6.0, "sin": 4.0, "cos": 4.0, "log": 3.0, "tanh": 1.5, "pow": 1.5}
+_CALL_ODDS = {"exp": 6.0, "sin": 4.0, "cos": 4.0, "log": 5.0, "tanh": 1.5, "pow": 3.0}
 _RARE_CALL_ODDS = dict.fromkeys(("asin", "acos", "atan", "abs"), 0.5)
 _OTHER_CALL_ODDS = 4.0  # the user asked for it
 _LINK_ODDS = (30, 20, 14, 12, 7, 6, 4, 3, 3, 1)
@@ -109,7 +109,7 @@ def decisions(
         (0, 34, 32, 20, 11, 3),
         (0, 60, 28, 9, 3, 0),
     ]
-    first = [(48, 16, 8, 28), (42, 12, 8, 38), (4, 56, 4, 36), (68, 9, 9, 14), (70, 14, 12, 4)]
+    first = [(48, 16, 8, 28), (42, 12, 8, 38), (4, 56, 4, 36), (56, 10, 6, 28), (72, 14, 8, 6)]
     later = [(82, 5, 6, 7), (88, 3, 4, 5), (2, 50, 4, 44), (92, 2, 3, 3), (93, 3, 3, 1)]
     deep = (94, 2, 3, 1)
     return [
@@ -122,6 +122,7 @@ def decisions(
         exponent("column", 52, 26, 11, 5, 2, 1, 1.5, 0.6, 0.3, 0.2, 0.4),
         exponent("brackets", 26, 26, 26, 5, 7, 6, 1.5, 0.6, 0.5, 0.8, 0.3),
         exponent("other", 70, 12, 13, 2, 1.5, 0.5, 0.6, 0.1, 0, 0, 0.2),
+        exponent("part", 36, 30, 10, 8, 6, 6, 1, 1, 0.3, 0.3, 0.5),
         Decision("sum (brackets)", SHAPES, (0, 52, 40, 4, 4)),
         Decision("sum (call)", SHAPES, (72, 12 * sums, 14 * sums, sums, sums)),
         Decision("coefficient (brackets)", STYLES, (28, 32, 8, 20, 12)),
@@ -130,7 +131,7 @@ def decisions(
         Decision("move", MOVES, (26 * sums, 22, 10, 14 * sums, 13, 9, 4, 2)),
         Decision("reach", REACHES, (30, 40, 30)),
         Decision("batch", [str(size) for size in BATCHES], (15, 25, 45, 15)),
-        Decision("start", STARTS, (45, 20, 20, 15)),
+        Decision("start", STARTS, (56, 20, 24)),
         Decision("link", LINKS, [o * (n in links) for n, o in zip(LINKS, _LINK_ODDS, strict=True)]),
     ]
 

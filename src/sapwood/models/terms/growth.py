@@ -18,12 +18,13 @@ from sapwood.kernels.random import below, uniform
 from sapwood.models.terms import grammar
 from sapwood.models.terms.model import PART_NODES, decide, pick_column
 
-ANY_LENGTH, ONE_FACTOR, ONE_ENCLOSURE, NO_FACTORS = range(-1, -5, -1)
+ANY_LENGTH, ONE_FACTOR, ONE_ENCLOSURE, NO_FACTORS, _THE_THEME = range(-1, -6, -1)
 """What may be asked of a product. An enclosure is a factor that has sums inside."""
 
 _ROOM = 22  # past this many nodes only columns are added, so that a product stays under 64
 _SIMPLE_NUMBERS = (2.0, 0.5, -2.0, -0.5, math.pi, 2 * math.pi, 3.0, 1 / 3)
 _SMALLEST_SCALE, _SCALE_SPREAD = 0.15, 3.8  # a scaled product is about 0.15 to 7 in size
+_OUTER_THEME = 0.15  # of the inner chance: a whole candidate gains little from being the theme
 _KEEPS_COEFFICIENT = 0.7  # the chance that a reused product does
 
 
@@ -89,19 +90,26 @@ def _grow_factor(
     root = (grammar.LATER_FACTOR if detail > 0 else grammar.FIRST_FACTOR) + place
     if detail == ONE_ENCLOSURE:
         root = grammar.FIRST_FACTOR + grammar.AS_POWER
-    kind = grammar.A_COLUMN if cramped else decide(model, drawing, root, enclosing, max(detail, 0))
+    kind = grammar.A_COLUMN
+    if not cramped and detail != _THE_THEME:
+        kind = decide(model, drawing, root, enclosing, max(detail, 0))
     piece = below(drawing.random, request.current[0].span) if kind == grammar.A_PIECE else 0
     power_root, subject = grammar.EXPONENT + 2, kind
-    if kind >= grammar.FIRST_CALL:
+    if detail == _THE_THEME:
+        _reuse(out, at, request.theme, 0, drawing)
+        power_root = grammar.EXPONENT + 3
+    elif kind >= grammar.FIRST_CALL:
         set_leaf(out[at], CALL, kind - grammar.FIRST_CALL, 1.0)
-        for _ in range(request.arity[kind - grammar.FIRST_CALL]):
-            _push(drawing, SUM, at, place, kind, 0)
+        arity = request.arity[kind - grammar.FIRST_CALL]
+        for _ in range(arity):
+            _push(drawing, SUM, at, place if arity == 1 else grammar.DEEP, kind, 0)
     elif kind == grammar.A_BRACKET:
         set_leaf(out[at], SUM, 0, 1.0)
         _plan_sum(request, drawing, at, place, kind, False)
         power_root = grammar.EXPONENT + 1
     elif kind == grammar.A_PART and model.part_count:
         _reuse(out, at, model.parts[below(drawing.random, model.part_count)], 0, drawing)
+        power_root = grammar.EXPONENT + 3
     elif piece and request.current[piece].span <= PART_NODES:
         _reuse(out, at, request.current, piece, drawing)
     else:
@@ -124,7 +132,10 @@ def grow(out: Form, request: Record, drawing: Record, place: int, enclosing: int
         if task.kind == PRODUCT:
             set_leaf(out[size], PRODUCT, task.style, task.coefficient)
             length = 0 if detail == NO_FACTORS else 1
-            if detail >= ANY_LENGTH and not cramped:
+            themed = request.themed * (1.0 if place >= grammar.IN_BRACKETS else _OUTER_THEME)
+            if length and detail != ONE_ENCLOSURE and not cramped and uniform(drawing.random) < themed:
+                detail = _THE_THEME
+            elif detail >= ANY_LENGTH and not cramped:
                 root = grammar.LENGTH + place
                 length = decide(request.model, drawing, root, enclosing, max(detail, 0))
             for position in range(length - 1, -1, -1):

@@ -38,7 +38,7 @@ from sapwood.models.terms.growth import (
     draw_coefficient,
     grow,
 )
-from sapwood.models.terms.model import MODEL, decide
+from sapwood.models.terms.model import MODEL, PART_NODES, decide
 
 CANDIDATE_NODES = MAX_NODES // 2
 
@@ -49,6 +49,8 @@ REQUEST = np.dtype(
         ("enclosing", "i8"),  # the factor around the place where the candidate is to go
         ("current", NODE, (MAX_NODES,)),  # the formula whose pieces may be reused
         ("source", NODE, (CANDIDATE_NODES,)),  # the product that the candidate is to replace
+        ("theme", NODE, (PART_NODES,)),  # a part that the whole batch is built around
+        ("themed", "f8"),  # the chance that an inner product is the theme
         ("mutated", "f8"),  # the share of candidates made from the source
         ("arity", "i8", (MAX_CALLS,)),
         ("calls", "i8"),

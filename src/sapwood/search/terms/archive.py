@@ -28,14 +28,14 @@ def _best_up_to(island: Record, lens: int, size: int) -> float:
 def _polish(form: Form, island: Record) -> float:
     """Fit a form to the scope, snap its coefficients, and return its loss."""
     work, rules = island.work, island.rules
-    fit(form, work, _ITERATIONS)
+    fit(form, work, _ITERATIONS, math.inf)
     normalise(form, work, rules)
     loss = measure(form, work)
     if island.snap:
         copy_subtree(island.backup, 0, form, 0)
         if snap_once(form, work, rules, loss):
             take_step(form, work)
-            snapped, evidence = fit(form, work, _ITERATIONS), work.scope.evidence
+            snapped, evidence = fit(form, work, _ITERATIONS, math.inf), work.scope.evidence
             saving = subtree_cost(island.backup, 0, rules) - subtree_cost(form, 0, rules)
             if misfit(snapped, evidence) - saving < misfit(loss, evidence):
                 return snapped

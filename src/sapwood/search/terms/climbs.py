@@ -32,7 +32,7 @@ from sapwood.kernels.jit import helper, kernel
 from sapwood.kernels.pointers import doubles
 from sapwood.kernels.random import below, mix, uniform
 from sapwood.models.terms import grammar
-from sapwood.models.terms.grammar import AFRESH, FROM_BEST, ITS_MAGNITUDE, ITSELF
+from sapwood.models.terms.grammar import AFRESH, ITS_MAGNITUDE, ITSELF
 from sapwood.models.terms.model import decide
 from sapwood.search.terms.island import SOFTNESSES
 from sapwood.search.terms.moves import judge, make_move
@@ -66,8 +66,8 @@ def _look(island: Record, link: int, lens: int, evidence: float) -> None:
 @helper(allocates=False)
 def _some_evidence(island: Record) -> float:
     most = island.whole[PLAIN].evidence
-    least = min(_LEAST_EVIDENCE, most)
-    return least * (most / least) ** (uniform(island.dice.random) ** 1.5)
+    least = min(island.rules.k[2], most)
+    return least * (most / least) ** (uniform(island.dice.random) ** island.rules.k[7])
 
 
 @helper(allocates=False)
@@ -79,7 +79,7 @@ def _set_out(island: Record, relaxed: bool) -> None:
         choose_columns(form, island)
         relax(form, 1, form[0].span, False, island)
     climb.score, climb.moves, climb.last_move = math.inf, 0, grammar.REFIT
-    climb.patience = _PATIENCE if judge(island, math.inf) else 0
+    climb.patience = int(island.rules.k[3]) if judge(island) else 0
 
 
 @helper(allocates=False)
@@ -89,6 +89,8 @@ def _recall(island: Record, lens: int, evidence: float) -> bool:
     for size in range(island.rules.max_size + 1):
         entry = island.archive[lens, size]
         if entry.score < math.inf and misfit(entry.loss, evidence) + entry.cost < best:
+            if entry.cost > island.report.climb.allowance and best < math.inf:
+                continue
             best = misfit(entry.loss, evidence) + entry.cost
             copy_subtree(island.trial, 0, entry.form, 0)
     return best < math.inf
@@ -112,10 +114,15 @@ def _begin(island: Record) -> bool:
     climb, dice, model, form = island.report.climb, island.dice, island.request.model, island.trial
     dice.traced = 0
     start, lens = decide(model, dice, grammar.START, 0, 0), below(dice.random, island.lenses)
-    evidence = island.whole[PLAIN].evidence if start == FROM_BEST else _some_evidence(island)
+    evidence = _some_evidence(island)
+    climb.allowance = island.rules.k[0] * (island.rules.k[1] / island.rules.k[0]) ** uniform(dice.random)
+    exploits = uniform(dice.random) < island.exploit
+    if exploits:
+        dice.traced, climb.allowance = 0, math.inf
+        start, evidence = grammar.FROM_FRONT + (below(dice.random, 3) == 0), island.whole[PLAIN].evidence
     relaxed = False
     if start != AFRESH and _recall(island, lens, evidence):
-        _look(island, ITSELF, lens if start == FROM_BEST else below(dice.random, 2), evidence)
+        _look(island, ITSELF, lens if exploits else below(dice.random, 2), evidence)
         if start == grammar.FROM_PART_OF_FRONT:
             _thin_out(form, dice)
     else:
@@ -173,7 +180,7 @@ def run_round(islands: NDArray[Any], seed: int, effort: int) -> None:
         work.effort += _MOVE_EFFORT
         exact = climb.loss < EXACT and climb.link != ITSELF
         if climb.patience > 0 and climb.moves < _MOST_MOVES and not exact:
-            climb.patience = _PATIENCE if make_move(island) else climb.patience - 1
+            climb.patience = int(island.rules.k[3]) if make_move(island) else climb.patience - 1
             climb.moves += 1
         else:
             linked = climb.link != ITSELF and climb.score < math.inf and _undo_link(island)

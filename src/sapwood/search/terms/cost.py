@@ -22,6 +22,7 @@ from sapwood.kernels.jit import helper
 
 RULES = np.dtype(
     [
+        ("k", "f8", (16,)),
         ("sums", "?"),  # what the allowed operators can write
         ("products", "?"),
         ("quotients", "?"),

@@ -2,7 +2,7 @@
 
 import math
 
-from sapwood.kernels.forms.nodes import SUM, Record, after, is_factor, is_whole
+from sapwood.kernels.forms.nodes import CALL, SUM, Record, after, is_factor, is_whole
 from sapwood.kernels.forms.screening import candidate_values, screen
 from sapwood.kernels.forms.values import base_of, evaluate
 from sapwood.kernels.jit import helper
@@ -10,8 +10,8 @@ from sapwood.models.terms.sampling import sample
 from sapwood.search.terms.island import FINALISTS
 from sapwood.search.terms.sites import as_power, level_of
 
-_NATS_PER_NODE = 2.0
-_LEAST_LEFT = 1e-6  # of the residual: a first-order promise of more is not believed
+NATS_PER_NODE = 2.0
+_LEAST_LEFT = 1e-10  # of the residual: a first-order promise of more is not believed
 _SAME = 1e-7  # two candidates whose gains are this close, as a share of the residual, are one
 _SAMPLING_EFFORT = 2500
 
@@ -22,7 +22,7 @@ def merit(gain: float, nodes: int, site: Record, evidence: float) -> float:
     if not _SAME * site.squares < abs(gain - site.incumbent) or not 0 < gain < 1.01 * site.squares:
         return -math.inf
     left = max(1 - gain / site.squares, _LEAST_LEFT)
-    return -0.5 * evidence * math.log(left) - _NATS_PER_NODE * nodes
+    return -0.5 * evidence * math.log(left) - NATS_PER_NODE * nodes
 
 
 @helper(allocates=False, inline=False)
@@ -34,15 +34,23 @@ def consider(island: Record, seed: int, index: int) -> None:
     gain = screen(candidate_values(candidate, work, as_power(site.move)), work)[0]
     worth = merit(gain, candidate[0].span, site, work.scope.evidence)
     work.effort += _SAMPLING_EFFORT
-    rival = island.finalists[0]
+    if worth <= island.site.bar:
+        return
+    rival, skeleton = island.finalists[0], 0
+    for node in range(candidate[0].span):
+        symbol = candidate[node].symbol if candidate[node].kind == CALL or not site.opened else 0
+        skeleton = 1009 * skeleton + candidate[node].kind + 4 * symbol
     for finalist in island.finalists:
-        if abs(finalist.gain - gain) <= _SAME * site.squares:
+        if finalist.skeleton == skeleton or abs(finalist.gain - gain) <= _SAME * site.squares:
             rival = finalist
             break
         if finalist.merit < rival.merit:
             rival = finalist
     if worth > rival.merit:
-        rival.index, rival.merit, rival.gain = index, worth, gain
+        rival.index, rival.merit, rival.gain, rival.skeleton = index, worth, gain, skeleton
+    site.bar = math.inf
+    for finalist in island.finalists:
+        site.bar = min(site.bar, finalist.merit)
 
 
 @helper(allocates=False)
@@ -67,14 +75,28 @@ def _size_up(finalist: Record, island: Record, seed: int) -> None:
         finalist.spread = max(finalist.spread, abs(values[row] - finalist.level))
 
 
+@helper(allocates=False)
+def _swap(one: Record, other: Record) -> None:
+    one.merit, other.merit = other.merit, one.merit
+    one.index, other.index = other.index, one.index
+
+
 @helper(allocates=False, inline=False)
-def find_finalists(island: Record, seed: int, batch: int) -> None:
+def find_finalists(island: Record, seed: int, batch: int, wanted: int) -> None:
     """Fill `finalists`. Those of infinite merit are empty places."""
     for position in range(FINALISTS):
         island.finalists[position].merit, island.finalists[position].gain = -math.inf, -1.0
+        island.finalists[position].skeleton = 0
+    island.site.bar = -math.inf
     for index in range(batch):
         consider(island, seed, index)
     island.report.evaluations += batch
+    for place in range(1, FINALISTS):
+        while place > 0 and island.finalists[place].merit > island.finalists[place - 1].merit:
+            _swap(island.finalists[place], island.finalists[place - 1])
+            place -= 1
+    for place in range(wanted, FINALISTS):
+        island.finalists[place].merit = -math.inf
     for finalist in island.finalists:
         if finalist.merit > -math.inf:
             _size_up(finalist, island, seed)

@@ -30,7 +30,7 @@ _NEAR_MISS = 10.0  # nats by which an entry may trail a smaller one, and still b
 @kernel(allocates=False)
 def refit(works: NDArray[Any], form: Form) -> float:
     """Fit a form on the scope of `works[0]`, and return its loss."""
-    return fit(form, works[0], _ITERATIONS)
+    return fit(form, works[0], _ITERATIONS, math.inf)
 
 
 def _contenders(archive: NDArray[Any]) -> Iterator[tuple[int, Any]]:
@@ -56,7 +56,7 @@ class Finisher:
     def written(self, form: Form, ranges: dict[str, tuple[float, float]]) -> Formula:
         """A form as its shortest formula."""
         formula = to_formula(form, self.problem.columns, self.calls)
-        return formula.simplify(ranges, self.problem.operators) if SIMPLIFY else formula
+        return formula.simplify(ranges, self.problem.operators)
 
     def candidates(self, archive: NDArray[Any], rows: Rows) -> list[Candidate]:
         """The archive's contenders that the allowed operators can write."""
@@ -87,6 +87,3 @@ class Finisher:
             if allowed.issuperset(n for n in candidate.refitted.nodes if isinstance(n, Operator)):
                 result.append(candidate)
         return result
-
-
-SIMPLIFY = __import__("importlib.util").util.find_spec("sapwood.language.simplify")

@@ -113,7 +113,7 @@ def install(finalist: Record, island: Record, boldness: float) -> float:
     for index in range(host, after(form, host)):
         if form[index].kind == COLUMN:
             form[index].signed = doubles(island.work.table.lowest)[form[index].symbol] < 0
-    if site.reach != grammar.RIGID:
+    if site.opened:
         relax(form, start, after(form, host), False, island)
     loss = measure(form, island.work)
     if as_power(move):  # Logs know nothing of signs.

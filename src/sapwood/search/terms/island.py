@@ -9,7 +9,7 @@ from sapwood.models.terms.model import CHOICE, DRAWING, PART_NODES
 from sapwood.models.terms.sampling import CANDIDATE_NODES, REQUEST
 from sapwood.search.terms.cost import RULES
 
-FINALISTS = 3  # of each batch, that are fitted
+FINALISTS = 8  # of each batch, that are fitted
 LESSONS, NEW_PARTS = 256, 8  # the most that an island reports in a round
 SOFTNESSES = 3
 
@@ -30,6 +30,7 @@ CLIMB = np.dtype(
         ("form", NODE, (MAX_NODES,)),
         ("scope", SCOPE),
         ("link", "i8"),
+        ("allowance", "f8"),  # the most that its form may cost
         ("loss", "f8"),
         ("score", "f8"),
         ("patience", "i8"),  # how many more moves may fail. At zero the climb is over.
@@ -52,8 +53,10 @@ SITE = np.dtype(
         ("node", "i8"),
         ("move", "i8"),
         ("reach", "i8"),
+        ("opened", "?"),  # a finalist is relaxed too
         ("offset", "?"),  # a new term comes with a constant one
         ("squares", "f8"),  # of the residual that the basis leaves
+        ("bar", "f8"),  # the merit that a candidate needs to become a finalist
         ("incumbent", "f8"),  # the gain of what is being replaced
         ("old_level", "f8"),  # the mean log of a factor that is being replaced
     ],
@@ -63,6 +66,7 @@ SITE = np.dtype(
 FINALIST = np.dtype(
     [
         ("form", NODE, (CANDIDATE_NODES,)),
+        ("skeleton", "i8"),  # a hash of its nodes without their values
         ("index", "i8"),  # in its batch
         ("merit", "f8"),
         ("gain", "f8"),
@@ -96,6 +100,7 @@ ISLAND = np.dtype(
         ("whole", SCOPE, (2,)),  # all the rows, through the plain and the relative lens
         ("lenses", "i8"),  # how many of those keep an archive
         ("snap", "?"),
+        ("exploit", "f8"),  # the chance that a climb goes on from the best form, with no allowance
         ("probes", "i8"),  # rows after the last, with no target, on which a form should stay tame
         ("lowest", "f8"),  # what counts as tame
         ("highest", "f8"),
@@ -110,6 +115,7 @@ ISLAND = np.dtype(
         ("active_count", "i8"),
         ("base", NODE, (MAX_NODES,)),
         ("trial", NODE, (MAX_NODES,)),
+        ("leader", NODE, (MAX_NODES,)),
         ("offered", NODE, (MAX_NODES,)),
         ("backup", NODE, (MAX_NODES,)),
         ("candidate", NODE, (CANDIDATE_NODES,)),

@@ -1,10 +1,10 @@
 """What an island reports for the model to learn from."""
 
-from sapwood.kernels.forms.nodes import COLUMN, Form, Record, copy_subtree
+from sapwood.kernels.forms.nodes import COLUMN, Form, Record
 from sapwood.kernels.jit import helper
-from sapwood.kernels.random import below
-from sapwood.models.terms.model import COLUMN_CHOICE, PART_NODES
+from sapwood.models.terms.model import COLUMN_CHOICE
 from sapwood.search.terms.island import LESSONS, NEW_PARTS
+from sapwood.search.terms.parts import pick_part
 
 _PARTS_OF_A_FORM = 2
 
@@ -27,9 +27,5 @@ def commend_form(form: Form, report: Record, dice: Record) -> None:
             lesson.root, lesson.outcome = COLUMN_CHOICE, form[index].symbol
             report.lesson_count += 1
     for _ in range(_PARTS_OF_A_FORM):
-        index = 1 + below(dice.random, form[0].span - 1)
-        while index > 0 and form[index].span < 3:
-            index -= 1
-        if index > 0 and form[index].span <= PART_NODES:
-            copy_subtree(report.parts[report.part_count % NEW_PARTS], 0, form, index)
-            report.part_count += 1
+        if report.part_count < NEW_PARTS:
+            report.part_count += pick_part(report.parts[report.part_count], form, dice)

@@ -2,6 +2,7 @@
 
 import math
 
+from sapwood.kernels.forms.least_squares import EXACT, fit
 from sapwood.kernels.forms.nodes import Record, copy_subtree, remove
 from sapwood.kernels.jit import helper
 from sapwood.kernels.random import below
@@ -10,12 +11,15 @@ from sapwood.models.terms.model import decide
 from sapwood.models.terms.sampling import sample
 from sapwood.search.terms.archive import offer
 from sapwood.search.terms.cost import subtree_cost, written_size
-from sapwood.search.terms.finalists import find_finalists
+from sapwood.search.terms.finalists import NATS_PER_NODE, find_finalists
 from sapwood.search.terms.installing import install
 from sapwood.search.terms.lessons import commend, commend_form
+from sapwood.search.terms.limits import take_limit
+from sapwood.search.terms.relaxing import loosen
 from sapwood.search.terms.refining import misfit, refine
 from sapwood.search.terms.sites import aim, open_site
 
+_ITERATIONS = 16
 _PROGRESS = 0.5  # nats that a move must save to count as a success
 _RIVAL = 8.0  # nats behind the climb, within which a form is still tried for the archive
 _SETBACK = 8.0  # nats of misfit that a replacement may lose, in the hope of being shorter
@@ -23,23 +27,30 @@ _WILD_START, _CAUTION = 30.0, 0.05  # a start this many times worse is made agai
 
 
 @helper(allocates=False, inline=False)
-def judge(island: Record, hopeless: float) -> bool:
+def judge(island: Record) -> bool:
     """Refine `trial`, offer it to the archive, and climb to it if it is better."""
     form, climb, report = island.trial, island.report.climb, island.report
-    loss = refine(form, island, hopeless)
+    report.evaluations += 1
+    loss = refine(form, island)
+    cost, evidence = subtree_cost(form, 0, island.rules), climb.scope.evidence
+    if loss < math.inf and take_limit(island.leader, form, island.work.table):
+        loosen(island.leader, 0, island.dice)
+        other_loss = refine(island.leader, island)
+        other_cost = subtree_cost(island.leader, 0, island.rules)
+        if misfit(other_loss, evidence) + other_cost < misfit(loss, evidence) + cost:
+            loss, cost = other_loss, other_cost
+            copy_subtree(form, 0, island.leader, 0)
     if loss == math.inf or written_size(form) > island.rules.max_size + 4:
         return False
-    score = misfit(loss, climb.scope.evidence) + subtree_cost(form, 0, island.rules)
-    is_new = abs(score - climb.score) > 1e-2
-    if (
-        climb.link == grammar.ITSELF
-        and is_new
-        and score < climb.score + _RIVAL
-        and offer(form, island)
-    ):
+    score = misfit(loss, evidence) + cost
+    is_rival = abs(score - climb.score) > 1e-2 and score < climb.score + _RIVAL
+    if climb.link == grammar.ITSELF and is_rival and offer(form, island):
         commend(climb.origin, climb.uncredited, report)
         climb.uncredited = 0
         commend_form(form, report, island.dice)
+    if cost > climb.allowance and climb.score < math.inf and loss > EXACT:
+        if cost > subtree_cost(climb.form, 0, island.rules):
+            return False
     progress = score < climb.score - _PROGRESS
     if score < climb.score:
         copy_subtree(climb.form, 0, form, 0)
@@ -48,25 +59,43 @@ def judge(island: Record, hopeless: float) -> bool:
 
 
 @helper(allocates=False)
-def _try_finalists(island: Record, batch: int) -> bool:
-    climb, site = island.report.climb, island.site
-    seed = below(island.dice.random, 1 << 52)
-    aim(island)
-    find_finalists(island, seed, batch)
-    replaces = site.move in (grammar.SWAP_TERM, grammar.SWAP_FACTOR)
-    hopeless = misfit(climb.loss, climb.scope.evidence) + (_SETBACK if replaces else -1.0)
-    start, progress = climb.loss, False
+def _race(island: Record) -> int:
+    """Fit the finalists. Leaves the best in `trial` and returns its index in the batch, or -1."""
+    climb, evidence = island.report.climb, island.work.scope.evidence
+    replaces = island.site.move in (grammar.SWAP_TERM, grammar.SWAP_FACTOR)
+    best, winner = misfit(climb.loss, evidence), -1
+    if replaces:
+        best += _SETBACK + NATS_PER_NODE * island.request.source[0].span
     for finalist in island.finalists:
         if finalist.merit == -math.inf:
-            continue
+            break
         loss = install(finalist, island, 1.0)
-        if not replaces and not loss < _WILD_START * start:
+        if not replaces and not loss < _WILD_START * climb.loss:
             loss = install(finalist, island, _CAUTION)
-        if loss < math.inf and judge(island, hopeless):
-            sample(island.candidate, island.request, island.drawing, seed, finalist.index)
-            commend(island.drawing.trace, island.drawing.traced, island.report)
-            progress = True
-    return progress
+        if loss == math.inf:
+            continue
+        island.report.evaluations += 1
+        handicap = NATS_PER_NODE * finalist.form[0].span * (1.0 if replaces else 0.5)
+        loss = fit(island.trial, island.work, _ITERATIONS, math.exp(2 * (best - handicap) / evidence))
+        if misfit(loss, evidence) + handicap < best:
+            best, winner = misfit(loss, evidence) + handicap, finalist.index
+            copy_subtree(island.leader, 0, island.trial, 0)
+    if winner >= 0:
+        copy_subtree(island.trial, 0, island.leader, 0)
+    return winner
+
+
+@helper(allocates=False)
+def _try_candidates(island: Record, batch: int) -> bool:
+    seed = below(island.dice.random, 1 << 52)
+    aim(island)
+    find_finalists(island, seed, batch, int(island.rules.k[6]) if island.report.climb.allowance < 1e3 else 2)
+    winner = _race(island)
+    if winner < 0 or not judge(island):
+        return False
+    sample(island.candidate, island.request, island.drawing, seed, winner)
+    commend(island.drawing.trace, island.drawing.traced, island.report)
+    return True
 
 
 @helper(allocates=False, inline=False)
@@ -84,9 +113,9 @@ def make_move(island: Record) -> bool:
         copy_subtree(island.trial, 0, island.base, 0)
         if site.move == grammar.DROP:
             remove(island.trial, site.node)
-        progress = judge(island, math.inf)
+        progress = judge(island)
     else:
-        progress = _try_finalists(
+        progress = _try_candidates(
             island, grammar.BATCHES[decide(model, dice, grammar.BATCH, site.reach, site.move)]
         )
     if progress:

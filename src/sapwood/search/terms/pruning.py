@@ -103,14 +103,14 @@ def _best_fix(
 
 
 @helper(allocates=False, inline=False)
-def prune_once(form: Form, work: Record, rules: Record, loss: float, most_fixes: int) -> int:
+def prune_once(form: Form, work: Record, rules: Record, loss: float, most_fixes: int) -> tuple[int, int]:
     """Straight after `measure`, fix the constants that do not pay for themselves, best first.
 
-    Returns how many were fixed. The form then needs tidying and fitting.
+    Marked nodes are spared. Returns how many were fixed, and the node of the last. The form then needs tidying and fitting.
     """
     constants = work.constants
     if not covariance(form, work, loss):
-        return 0
+        return 0, 0
     for constant in range(constants.count):
         node = form[constants.node[constant]]
         if node.kind == COLUMN:
@@ -119,11 +119,11 @@ def prune_once(form: Form, work: Record, rules: Record, loss: float, most_fixes:
             work.worth[constant] = subtree_cost(form, constants.node[constant], rules)
         work.fixed_at[constant] = math.nan
     squares = work.scope.rows * (loss + EXACT)
-    limit, fixes = _MOST_GROWTH * squares, 0
+    limit, fixes, index = _MOST_GROWTH * squares, 0, 0
     while fixes < most_fixes and squares < limit:
         chosen, target, most = -1, 0.0, 0.0
         for constant in range(constants.count):
-            if constants.gram[constant, constant] > 0:
+            if constants.gram[constant, constant] > 0 and not form[constants.node[constant]].marked:
                 value, saving = _best_fix(form, constant, work, rules, squares)
                 # Columns go first, as whether a larger piece is idle depends on its exponents.
                 # Among them the surest goes first, whatever it saves.
@@ -148,7 +148,7 @@ def prune_once(form: Form, work: Record, rules: Record, loss: float, most_fixes:
                 if constants.node[inner] < after(form, index) and constants.gram[inner, inner] > 0:
                     squares += price(constants, inner, 0.0)
                     condition(constants, inner, 0.0)
-    return fixes
+    return fixes, index
 
 
 @helper(allocates=False, inline=False)

@@ -22,34 +22,32 @@ def misfit(loss: float, evidence: float) -> float:
 
 
 @helper(allocates=False, inline=False)
-def refine(form: Form, island: Record, hopeless: float) -> float:
-    """Fit and prune a form on the current scope. Returns its loss, or infinity.
-
-    It is given up if its first fit leaves a misfit above `hopeless`.
-    """
+def refine(form: Form, island: Record) -> float:
+    """Fit and prune a form on the current scope. Returns its loss, or infinity."""
     work, rules, evidence = island.work, island.rules, island.work.scope.evidence
-    island.report.evaluations += 1
-    loss = fit(form, work, _FIRST_ITERATIONS)
-    if not misfit(loss, evidence) < hopeless:
-        return math.inf
+    loss = fit(form, work, _FIRST_ITERATIONS, math.inf)
+    if loss == math.inf:
+        return loss
+    tidy(form, work)
     most_fixes = MAX_NODES
     for _ in range(_PASSES):
         score = misfit(loss, evidence) + subtree_cost(form, 0, rules)
         copy_subtree(island.backup, 0, form, 0)
-        fixes = prune_once(form, work, rules, measure(form, work), most_fixes)
+        fixes, first = prune_once(form, work, rules, measure(form, work), most_fixes)
         if fixes == 0:
             break
         take_step(form, work)
         settle_fixes(form, work)
         tidy(form, work)
-        pruned = fit(form, work, _LATER_ITERATIONS)
+        pruned = fit(form, work, _LATER_ITERATIONS, math.inf)
         better = misfit(pruned, evidence) + subtree_cost(form, 0, rules) < score
         if better and (fixes == 1 or pruned < _TRUSTED_GROWTH * (loss + EXACT)):
             loss, most_fixes = pruned, MAX_NODES
         else:
             copy_subtree(form, 0, island.backup, 0)
-            if fixes == 1:
-                break
-            most_fixes = fixes // 2
+            form[first].marked = fixes == 1
+            most_fixes = fixes // 2 or MAX_NODES
+    for index in range(form[0].span):
+        form[index].marked = False
     normalise(form, work, rules)
     return measure(form, work)

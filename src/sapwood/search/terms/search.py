@@ -29,9 +29,11 @@ if TYPE_CHECKING:
 # the model is updated often; later ones, of about 15 ms, keep threads busy between merges.
 _FIRST_EFFORT, _LAST_EFFORT, _GROWTH = 6e6, 8e7, 1.3
 _AS_GOOD_AS_EXACT = 1e-21
+_PRECISE = 1e-5
 _PROGRESS = 2.0  # nats
 # The search goes on for this multiple of the effort that its last progress took, and some more.
-_AFTER_EXACT, _LEAST_AFTER_EXACT = 0.5, 2e6
+_AFTER_EXACT, _LEAST_AFTER_EXACT = 0.3, 3e5
+_DOUBT_NATS = 12.0
 _AFTER_PROGRESS, _LEAST_AFTER_PROGRESS = 2.0, 2.5e9
 
 
@@ -58,6 +60,16 @@ class Report(NamedTuple):
 
 def _round_effort(rounds: int) -> float:
     return min(_FIRST_EFFORT * _GROWTH ** min(rounds, 50), _LAST_EFFORT)
+
+
+def _exploitation(state: State) -> float:
+    """How often to build on the best form: much while that works, and little on precise data.
+
+    There it always works, but makes only longer approximations.
+    """
+    precise = state.archive["loss"][-1].min() < _PRECISE
+    working = state.effort - state.progress_at <= 0.3 * state.effort
+    return 0.02 if precise else 0.3 if working else 0.1
 
 
 class TermsSearch:
@@ -92,6 +104,7 @@ class TermsSearch:
         raw(report)[:], raw(archive)[:] = raw(state.reports[island]), raw(state.archive)
         raw(records["request"]["model"])[:] = raw(state.knowledge.model)
         report["evaluations"] = report["lesson_count"] = report["part_count"] = 0
+        records["exploit"] = _exploitation(state)
         with raising_operator_errors():
             run_round(records, seed >> 1, int(_round_effort(state.rounds)))
         places = np.nonzero(archive["score"] < state.archive["score"])
@@ -121,12 +134,14 @@ class TermsSearch:
     def status(self, state: State) -> Status:
         """An exact fit ends the run once nothing shorter has turned up for a while."""
         entries = state.archive[-1]
-        exact = entries["loss"][entries["score"].argmin()] < _AS_GOOD_AS_EXACT
+        best = entries[entries["score"].argmin()]
+        exact = best["loss"] < _AS_GOOD_AS_EXACT
+        doubt = math.exp(min(best["cost"], 1e3) / _DOUBT_NATS)
         idle = state.effort - state.progress_at
         return Status(
             state.evaluations,
             state.loss,
-            solved=bool(exact) and idle > _AFTER_EXACT * state.progress_at + _LEAST_AFTER_EXACT,
+            solved=bool(exact) and idle > _AFTER_EXACT * state.progress_at + _LEAST_AFTER_EXACT * doubt,
             stalled=idle > _AFTER_PROGRESS * state.progress_at + _LEAST_AFTER_PROGRESS,
         )
 

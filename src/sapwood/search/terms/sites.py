@@ -33,6 +33,7 @@ from sapwood.kernels.random import below, uniform
 from sapwood.models.terms import grammar
 from sapwood.models.terms.grammar import ADD_TERM, MULTIPLY, RAISE, SWAP_FACTOR, SWAP_TERM
 from sapwood.models.terms.sampling import enclosing_factor, pick_node
+from sapwood.search.terms.parts import pick_part
 from sapwood.search.terms.relaxing import choose_columns, loosen, relax
 
 _LARGEST_SOURCE = 44  # nodes
@@ -100,6 +101,19 @@ def _describe(form: Form, node: int, move: int, request: Record) -> None:
         source[0].span = form[node].span + (move == SWAP_FACTOR)
 
 
+@helper(allocates=False)
+def _pick_theme(form: Form, island: Record) -> None:
+    request, dice = island.request, island.dice
+    request.themed = 0.0
+    if uniform(dice.random) < island.rules.k[4]:
+        parts = request.model.part_count
+        if parts and below(dice.random, 4):
+            copy_subtree(request.theme, 0, request.model.parts[below(dice.random, parts)], 0)
+            request.themed = island.rules.k[5]
+        elif pick_part(request.theme, form, dice):
+            request.themed = island.rules.k[5]
+
+
 @helper(allocates=False, inline=False)
 def open_site(island: Record) -> bool:
     """Copy the climb's form to `base`, pick the site's node, and relax as far as its reach."""
@@ -110,6 +124,8 @@ def open_site(island: Record) -> bool:
     if node < 0:
         return False
     _describe(form, node, site.move, island.request)
+    _pick_theme(form, island)
+    site.opened = uniform(dice.random) < (island.rules.k[8] if island.request.themed == 0 else island.rules.k[9])
     site.offset = site.move == ADD_TERM and uniform(dice.random) < _OFFSET
     form[node].marked = True
     loosen(form, 0, dice)

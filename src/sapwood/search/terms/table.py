@@ -50,5 +50,6 @@ class Table:
         record["stride"], record["width"] = self.stride, len(self.columns)
         record["routine"][: len(self.calls)] = self.routines[:-2]
         record["arity"][: len(self.calls)] = [operator.arity for operator in self.calls]
-        record["exp_symbol"], record["log_symbol"] = self.symbol("exp"), self.symbol("log")
+        for name in ("exp", "log", "pow"):
+            record[f"{name}_symbol"] = self.symbol(name)
         record["exp_routine"], record["log_routine"] = self.routines[-2:]

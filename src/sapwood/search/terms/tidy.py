@@ -114,6 +114,42 @@ def _tidy_exponential(form: Form, product: int, index: int) -> bool:
 
 
 @helper(allocates=False)
+def _tidy_logarithm(form: Form, product: int, index: int) -> bool:
+    """log(c a^e b^f) = e log(c^(1/e) a b^(f/e)), for the largest fitted exponent e."""
+    inner, lead = index + 2, index + 3
+    if form[inner].span == 1 or after(form, inner) < after(form, index):
+        return False
+    factor = lead
+    while factor < after(form, inner):
+        lead = factor if abs(form[factor].value) > abs(form[lead].value) else lead
+        factor = after(form, factor)
+    exponent = form[lead].value
+    if not form[lead].free or form[inner].value <= 0 or not is_whole(form[index].value):
+        return False
+    factor = inner + 1
+    while factor < after(form, inner):
+        set_exponent(form[factor], form[factor].value / exponent)
+        form[factor].free = factor != lead
+        factor = after(form, factor)
+    form[inner].value **= 1 / exponent
+    _absorb(form, product, exponent, form[index])
+    return True
+
+
+@helper(allocates=False)
+def _tidy_power(form: Form, index: int) -> bool:
+    """pow(a, c)^e = (a)^(c e)."""
+    exponent = after(form, index + 1)
+    if form[exponent].span != 2:
+        return False
+    set_exponent(form[index + 1], form[exponent + 1].value * form[index].value)
+    form[index + 1].free = True
+    remove(form, exponent)
+    unwrap(form, index)
+    return True
+
+
+@helper(allocates=False)
 def _open_brackets(form: Form, product: int, index: int) -> bool:
     """(c a b)^e = c^e a^e b^e where that holds, and c (a + b) = c a + c b."""
     node, inner = form[index], index + 1
@@ -163,11 +199,15 @@ def _rewrite(form: Form, index: int, work: Record) -> bool:
         return True
     if node.kind == SUM:
         return _open_brackets(form, parent, index)
-    if node.kind == CALL:
-        return _fold_call(form, parent, index, work) or (
-            node.symbol == work.table.exp_symbol and _tidy_exponential(form, parent, index)
-        )
-    return False
+    if node.kind == COLUMN:
+        return False
+    if _fold_call(form, parent, index, work):
+        return True
+    if node.symbol == work.table.exp_symbol:
+        return _tidy_exponential(form, parent, index)
+    if node.symbol == work.table.log_symbol:
+        return _tidy_logarithm(form, parent, index)
+    return node.symbol == work.table.pow_symbol and _tidy_power(form, index)
 
 
 @helper(allocates=False, inline=False)

@@ -17,6 +17,10 @@ _FITTED_COST = 2.5  # nats for a fitted number's sign and magnitude, before its 
 _COLUMN_COST = 0.7  # nats for saying that a factor is a column, before saying which
 
 
+K = [0.0] * 16
+K[:10] = 30, 130, 4, 10, 0.5, 0.5, 8, 1.5, 0.5, 0.1
+
+
 class Vocabulary:
     """The calls and exponents that some operators allow."""
 
@@ -38,6 +42,7 @@ class Vocabulary:
 
     def describe(self, rules: Record, rows: int, width: int) -> None:
         """Fill in a `RULES` record for a table of some shape."""
+        rules["k"] = K
         rules["sums"] = self.sums
         for field, name in {
             "products": "mul",

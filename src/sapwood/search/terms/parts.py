@@ -1,0 +1,79 @@
+"""Picking out a part of a form that other candidates could be built around."""
+
+import numpy as np
+
+from sapwood.kernels.forms.nodes import (
+    COLUMN,
+    PRODUCT,
+    Form,
+    Record,
+    after,
+    append_leaf,
+    copy_subtree,
+    count_children,
+    find_column,
+    parent_of,
+    remove,
+    set_exponent,
+    set_leaf,
+)
+from sapwood.kernels.jit import helper
+from sapwood.kernels.random import below
+from sapwood.models.terms.sampling import pick_node
+
+_NEGLIGIBLE = 0.15  # of the largest exponent in a product
+
+
+@helper(allocates=False)
+def _include(part: Form, form: Form, product: int, sign: float) -> None:
+    factor = product + 1
+    while factor < after(form, product):
+        if form[factor].kind == COLUMN:
+            at = find_column(part, 0, form[factor].symbol)
+            if at < 0:
+                at = append_leaf(part, 0, COLUMN, form[factor].symbol, 0.0)
+            if at >= 0:
+                part[at].value += sign * form[factor].value
+        factor = after(form, factor)
+
+
+@helper(allocates=False)
+def _round_off(part: Form) -> None:
+    """Scale a product of columns to small whole exponents."""
+    largest = 0.0
+    for index in range(1, part[0].span):
+        largest = max(largest, abs(part[index].value))
+    unit = largest
+    for index in range(part[0].span - 1, 0, -1):
+        if abs(part[index].value) <= _NEGLIGIBLE * largest:
+            remove(part, index)
+        else:
+            unit = min(unit, abs(part[index].value))
+    for index in range(1, part[0].span):
+        set_exponent(part[index], np.rint(part[index].value / unit))
+
+
+@helper(allocates=False, inline=False)
+def pick_part(part: Form, form: Form, dice: Record) -> bool:
+    """Write a random part of a form. Returns False if the one drawn is no use.
+
+    It is a subtree, or the product of columns by which a term differs from another in its sum. An
+    approximation to g(u) is made of powers of u, so the latter finds u even where g is wrong.
+    """
+    index = pick_node(form, dice, PRODUCT)
+    if below(dice.random, 3) == 0:
+        index = max(pick_node(form, dice, -1), index * below(dice.random, 2))
+        if not 2 < form[index].span <= len(part) or index == 0:
+            return False
+        copy_subtree(part, 0, form, index)
+        return True
+    set_leaf(part[0], PRODUCT, 0, 1.0)
+    _include(part, form, index, 1.0)
+    total = parent_of(form, index)
+    other = total + 1
+    for _ in range(below(dice.random, count_children(form, total))):
+        other = after(form, other)
+    if other != index:
+        _include(part, form, other, -1.0)
+    _round_off(part)
+    return part[0].span > 1
