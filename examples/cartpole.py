@@ -23,7 +23,7 @@ def reward(formula, environment):
     return total
 
 
-def main(max_evaluations=5000):
+def main(max_evaluations=5000, episodes=100):
     """Return the search, and the mean reward of its best formula on new episodes."""
     with gymnasium.make("CartPole-v1") as environment:
         environment.reset(seed=0)
@@ -37,7 +37,7 @@ def main(max_evaluations=5000):
             max_evaluations=max_evaluations,
             random_state=0,
         )
-        return result, np.mean([reward(result.best, environment) for _ in range(100)])
+        return result, np.mean([reward(result.best, environment) for _ in range(episodes)])
 
 
 if __name__ == "__main__":
