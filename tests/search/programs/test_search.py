@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -84,12 +85,14 @@ def test_a_users_model_runs_in_the_estimator():
     assert model.score(X, 3 * X[:, 0] * X[:, 1] + 1) == pytest.approx(1)
 
 
-def test_pipes_distribution_is_saved_and_gives_the_next_fit_a_head_start(tmp_path):
-    y = np.exp(X[:, 0] / X[:, 1])
-    fit(Pipe(islands=1), y, max_evaluations=60_000).save(tmp_path / "model.json")
+def test_pipes_distribution_is_saved_and_starts_every_island_of_the_next_fit(tmp_path):
+    model = fit("pipe", np.exp(X[:, 0] / X[:, 1]))
+    model.save(tmp_path / "model.json")
     prior = sapwood.load(tmp_path / "model.json").distribution_
-    cold, warm = (fit(Pipe(islands=1), y, prior=p, max_evaluations=1) for p in (None, prior))
-    assert warm.history_[0].loss < cold.history_[0].loss
+    assert prior == model.distribution_
+    for island in Pipe().search(replace(problem(), columns=("x0", "x1"), prior=prior)).start(0).islands:
+        root = island.model.distribution().nodes[0]
+        assert root.probabilities == pytest.approx(prior.nodes[0].probabilities)
     with pytest.raises(ValueError, match="cannot start from"):
         fit(Gp(), prior=prior)
 

@@ -18,7 +18,8 @@ def selection_probabilities(
 ) -> NDArray[np.float64]:
     """Return each program's probability of being drawn as a parent."""
     # Koza's adjusted fitness, 1 / (1 + error). His errors are never negative; ours are shifted.
-    adjusted = 1 / (1 + (fitness - min(fitness.min(), 0)))
+    with np.errstate(over="ignore"):
+        adjusted = 1 / (1 + (fitness - min(fitness.min(), 0)))
     if not adjusted.any():
         return np.full(len(fitness), 1 / len(fitness))
     probabilities = adjusted / adjusted.sum()

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.language.formula import Formula
-from sapwood.search.choice import description_cost
+from sapwood.search.choice import description_cost, ranges_of
 from sapwood.search.front import Entry as FrontEntry
 from sapwood.search.front import build_front
 from sapwood.search.programs.constants import ConstantFitter
@@ -53,11 +53,7 @@ class Polisher:
             FrontEntry(entry.formula, entry.size, entry.fitness) for entry in found
         )
         chosen = np.unique(np.linspace(len(programs) - 1, 0, MOST_PROGRAMS).round().astype(int))
-        ranges = {
-            name: (float(column.min()), float(column.max()))
-            for name, column in zip(self.problem.columns, every_row.X.T, strict=True)
-            if any(name in program.formula.variables for program in programs)
-        }
+        ranges = ranges_of(every_row.X, self.problem.columns)
         forms = dict.fromkeys(
             form.simplify(ranges, self.problem.operators)
             for index in (chosen if programs else ())
