@@ -6,7 +6,7 @@ import sapwood
 
 
 class ParentModel(sapwood.Model):
-    """Learns P(symbol | parent's symbol) from the best tenth of each batch."""
+    """Learns P(symbol | parent's symbol) from the 20 best programs of each batch."""
 
     def __init__(self, space, seed):
         self.space, self.random = space, np.random.default_rng(seed)
@@ -31,14 +31,15 @@ class ParentModel(sapwood.Model):
 
     def update(self, batch, fitness):
         self.weights = 1 + 0.5 * (self.weights - 1)  # Forget slowly, and never rule a symbol out.
-        for index in np.argsort(fitness)[:20]:
+        _, distinct = np.unique(fitness, return_index=True)  # Sorted, and without repeats.
+        for index in distinct[:20]:
             for parent, symbol in self.choices[index]:
                 self.weights[parent, symbol] += 1
 
 
 def main(max_evaluations=20_000):
     X = np.random.default_rng(0).uniform(-2, 2, (50, 5))
-    y = X[:, 0] * X[:, 1] + np.sin(X[:, 2])
+    y = X[:, 0] * X[:, 1] + X[:, 2]
     return sapwood.evolve(
         lambda formula: np.abs(formula(X) - y).mean(),
         variables=5,

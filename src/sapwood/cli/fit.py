@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from sapwood.cli.console import DecimalOption, FileArgument, SizeOption, tell
-from sapwood.estimators.settings import DEFAULT_MAX_SIZE, SettingError, Settings
+from sapwood.estimators.settings import DEFAULT_MAX_SIZE, Settings
 from sapwood.search.algorithms import ALGORITHMS, resolve_algorithm, settings_class
+from sapwood.search.checks import SettingError
 
 _FLAGS = {
     "max_size": "--max-size",

@@ -21,6 +21,7 @@ from sapwood.run.interrupt import stop_on_interrupt
 from sapwood.run.rounds import Watcher, run_rounds
 from sapwood.run.seeds import derive
 from sapwood.run.workers import Threads
+from sapwood.search import moments
 from sapwood.search.algorithms import resolve_algorithm
 from sapwood.search.choice import choose, description_cost
 from sapwood.search.front import Entry, build_front
@@ -71,8 +72,8 @@ def fit_table(table: Table, settings: Settings, watcher: Watcher | None = None) 
                 selected_size=chosen.size,
                 rows=len(split.origin),
                 test_rows=len(split.test.y) if split.test else 0,
-                variance=residuals.variance(split.all),
-                test_variance=residuals.variance(split.test) if split.test else None,
+                variance=moments.variance(split.all),
+                test_variance=moments.variance(split.test) if split.test else None,
                 outliers=split.origin[outliers].tolist(),
                 seed=seed,
                 evaluations=int(outcome.evaluations),
@@ -108,13 +109,13 @@ def _deliver(
             usable.append(candidate)
             entries.append(entry)
     chosen = entries[choose(usable, problem)]
-    return build_front(entries, chosen, residuals.rounding_floor(split.all)), chosen
+    return build_front(entries, chosen, moments.rounding_floor(split.all)), chosen
 
 
 def _constant(problem: Problem, split: Split) -> Candidate:
     """Return the mean, against which every other formula has to earn its size."""
     formula, refitted = (
-        Formula.constant(residuals.mean(rows)).with_columns(problem.columns)
+        Formula.constant(moments.mean(rows)).with_columns(problem.columns)
         for rows in (split.search, split.all)
     )
     return Candidate(formula, refitted, description_cost(formula, problem))

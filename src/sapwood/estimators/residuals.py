@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.language.formula import Formula
+from sapwood.search.moments import rounding_floor, variance
 from sapwood.search.protocol import Rows
 
-# The relative error that float64 leaves in a formula of a few dozen nodes.
-ROUNDING = 1e-14
 # A gross outlier is off by this many times the median error. For normal noise that is eight
 # standard deviations, which no table is long enough to reach by chance.
 OUTLIER_FACTOR = 12
@@ -25,21 +24,6 @@ def mean_squared_error(formula: Formula, rows: Rows) -> float:
     """Return the weighted loss in float64, not finite if the formula is undefined anywhere."""
     with np.errstate(all="ignore"):
         return float(np.mean(rows.weight * np.square(formula(rows.X) - rows.y)))
-
-
-def mean(rows: Rows) -> float:
-    """Return the target's weighted mean, exactly so if the target is constant."""
-    return float(rows.y[0] + np.mean(rows.weight * (rows.y - rows.y[0])))
-
-
-def variance(rows: Rows) -> float:
-    """Return the loss of the best constant."""
-    return float(np.mean(rows.weight * np.square(rows.y - mean(rows))))
-
-
-def rounding_floor(rows: Rows) -> float:
-    """Return the loss that rounding alone can explain."""
-    return ROUNDING**2 * float(np.mean(rows.weight * np.square(rows.y)))
 
 
 def gross_outliers(formula: Formula, rows: Rows) -> NDArray[np.intp]:

@@ -7,20 +7,10 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
+from sapwood.search.checks import SettingError, is_whole
 from sapwood.search.protocol import Algorithm
 
 DEFAULT_MAX_SIZE = 64
-
-
-class SettingError(ValueError):
-    """An argument's value is not valid. The command restates it with the name of its flag."""
-
-    def __init__(self, name: str, value: Any, expected: str) -> None:
-        super().__init__(name, value, expected)
-        self.name = name
-
-    def __str__(self) -> str:
-        return "{}={!r} is not valid. Use {}.".format(*self.args)
 
 
 @dataclass(frozen=True)
@@ -38,7 +28,7 @@ class Settings:
     verbose: int = 0
 
     def __post_init__(self) -> None:
-        self._require("max_size", _is_whole(self.max_size, 1), "a whole number of at least 1")
+        self._require("max_size", is_whole(self.max_size, 1), "a whole number of at least 1")
         self._require(
             "max_time",
             self.max_time is None
@@ -47,7 +37,7 @@ class Settings:
         )
         self._require(
             "max_evaluations",
-            self.max_evaluations is None or _is_whole(self.max_evaluations, 1),
+            self.max_evaluations is None or is_whole(self.max_evaluations, 1),
             "a whole number of at least 1",
         )
         self._require(
@@ -62,16 +52,11 @@ class Settings:
         )
         self._require(
             "random_state",
-            self.random_state is None or _is_whole(self.random_state, 0),
+            self.random_state is None or is_whole(self.random_state, 0),
             "a whole number of at least 0",
         )
-        self._require("verbose", _is_whole(self.verbose, 0), "0 or 1")
+        self._require("verbose", is_whole(self.verbose, 0), "0 or 1")
 
     def _require(self, name: str, valid: bool, expected: str) -> None:
         if not valid:
             raise SettingError(name, getattr(self, name), expected)
-
-
-def _is_whole(value: Any, least: int) -> bool:
-    """Accept 1e6 as well as 1000000, since that is how people write budgets."""
-    return isinstance(value, Real) and least <= float(value) < math.inf and value % 1 == 0

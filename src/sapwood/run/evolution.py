@@ -17,6 +17,7 @@ from sapwood.run.clock import start_clock
 from sapwood.run.interrupt import stop_on_interrupt
 from sapwood.run.seeds import derive
 from sapwood.search.algorithms import WHOLE_PROGRAM_ALGORITHMS, settings_class
+from sapwood.search.checks import SettingError, is_whole
 from sapwood.search.programs import record
 from sapwood.search.programs.checks import check_batch
 from sapwood.search.programs.model import Model
@@ -191,9 +192,9 @@ class Evolution:
         if not callable(fitness):
             raise TypeError(f"fitness must be a function of a formula, not {fitness!r}.")
         if not (max_time is None or (isinstance(max_time, Real) and 0 < max_time < math.inf)):
-            raise ValueError(f"max_time={max_time!r} is not valid. Use seconds above 0.")
+            raise SettingError("max_time", max_time, "a finite number of seconds above 0")
         if not isinstance(target, Real) or math.isnan(target):
-            raise ValueError(f"target={target!r} is not valid. Use a number.")
+            raise SettingError("target", target, "a number")
         repeats = _whole("repeats", repeats, 1)
         calls = DEFAULT_EVALUATIONS if max_time is None else math.inf
         if max_evaluations is not None:
@@ -218,7 +219,9 @@ class Evolution:
     def _start_batch(self) -> None:
         batch = check_batch(self.model.sample(), self.space)
         fits = np.diff(batch.starts) <= self.space.max_size
-        self._waiting.extend(zip(np.flatnonzero(fits).tolist(), self.space.formulas(batch, fits)))
+        self._waiting.extend(
+            zip(np.flatnonzero(fits).tolist(), self.space.formulas(batch, fits), strict=True)
+        )
         self._record.counts[record.EVALUATIONS] += len(fits) - len(self._waiting)
         self._batch, self._fitness = batch, np.full(len(fits), math.inf)
 
@@ -264,9 +267,9 @@ def _names(variables: int | Iterable[str]) -> tuple[str, ...]:
 
 
 def _whole(name: str, value: Any, least: int) -> int:
-    if not (isinstance(value, Real) and least <= float(value) < math.inf and value % 1 == 0):
-        raise ValueError(f"{name}={value!r} is not valid. Use a whole number of at least {least}.")
-    return int(value)  # type: ignore[call-overload]
+    if not is_whole(value, least):
+        raise SettingError(name, value, f"a whole number of at least {least}")
+    return int(value)
 
 
 def _number(value: Any) -> float:

@@ -1,7 +1,24 @@
-"""Checks on the fields of an algorithm's settings."""
+"""Checks on arguments, and on the fields of an algorithm's settings."""
 
 import math
 from numbers import Integral, Real
+from typing import Any
+
+
+class SettingError(ValueError):
+    """An argument's value is not valid. The command restates it with the name of its flag."""
+
+    def __init__(self, name: str, value: Any, expected: str) -> None:
+        super().__init__(name, value, expected)
+        self.name = name
+
+    def __str__(self) -> str:
+        return "{}={!r} is not valid. Use {}.".format(*self.args)
+
+
+def is_whole(value: Any, least: int) -> bool:
+    """Accept 1e6 as well as 1000000, since that is how people write budgets."""
+    return isinstance(value, Real) and least <= float(value) < math.inf and value % 1 == 0
 
 
 class CheckedSettings:

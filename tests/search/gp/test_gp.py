@@ -21,7 +21,9 @@ def is_full(formula):
 
 
 def test_the_first_population_is_ramped_half_and_half_without_duplicates():
-    population = SPACE.formulas(Gp(population_size=120, max_initial_depth=4).model(SPACE, 0).sample())
+    population = SPACE.formulas(
+        Gp(population_size=120, max_initial_depth=4).model(SPACE, 0).sample()
+    )
     full, grown = population[::2], population[1::2]
     assert len(set(population)) == 120
     assert all(map(is_full, full))

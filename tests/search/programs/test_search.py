@@ -90,7 +90,9 @@ def test_pipes_distribution_is_saved_and_starts_every_island_of_the_next_fit(tmp
     model.save(tmp_path / "model.json")
     prior = sapwood.load(tmp_path / "model.json").distribution_
     assert prior == model.distribution_
-    for island in Pipe().search(replace(problem(), columns=("x0", "x1"), prior=prior)).start(0).islands:
+    for island in (
+        Pipe().search(replace(problem(), columns=("x0", "x1"), prior=prior)).start(0).islands
+    ):
         root = island.model.distribution().nodes[0]
         assert root.probabilities == pytest.approx(prior.nodes[0].probabilities)
     with pytest.raises(ValueError, match="cannot start from"):

@@ -31,11 +31,11 @@ class Gp(ModelSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require_integer("population_size", 1)
+        self.require_integer("population_size", 1, 1_000_000)
         self.require_number("crossover_rate", 0, 1)
-        self.require_integer("min_initial_depth", 1)
-        self.require_integer("max_initial_depth", self.min_initial_depth)
-        self.require_integer("max_depth", 1)
+        self.require_integer("min_initial_depth", 1, 100)
+        self.require_integer("max_initial_depth", self.min_initial_depth, 100)
+        self.require_integer("max_depth", 1, 10_000)
         self.require_flag("over_selection")
 
     def model(self, space: Space, seed: int) -> Model:

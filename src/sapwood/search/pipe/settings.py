@@ -42,7 +42,7 @@ class Pipe(ModelSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require_integer("population_size", 1)
+        self.require_integer("population_size", 1, 100_000)
         self.require_number("epsilon", 0)
         self.require_number("elitist_probability", 0, 0.999)  # At 1, nothing is sampled again.
         self.require_number("prune_threshold", 0.5, 1)  # Below, two symbols could both pass it.
@@ -55,7 +55,7 @@ class Pipe(ModelSettings):
         ):
             self.require_number(name, 0, 1)
         if self.max_depth is not None:
-            self.require_integer("max_depth", 0)
+            self.require_integer("max_depth", 0, 10_000)
 
     def model(self, space: Space, seed: int) -> Model:
         from sapwood.search.pipe.model import PipeModel

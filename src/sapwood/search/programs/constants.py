@@ -19,6 +19,8 @@ DAMPINGS = np.array([1e-13, 1e-7, 1e-4, 1e-2, 1.0, 1e2])
 # The relative change by which slopes are measured: the square root of float64's precision.
 NUDGE = 1.5e-8
 LEAST_GAIN = 1e-4
+# The values at which a constant can drop out of a formula.
+NEUTRAL = np.array([0.0, 1.0, -1.0])
 
 
 class ConstantFitter:
@@ -35,27 +37,17 @@ class ConstantFitter:
 
     def fit(self, formula: Formula) -> tuple[Formula, float]:
         """Return the formula with constants that are no worse, and its mean squared error."""
-        program = self.space.encode([formula])
-        places = np.flatnonzero(program.symbols == self.space.constant)
-
-        def residuals(trials: NDArray[np.float64]) -> NDArray[np.float64]:
-            constants = np.tile(program.constants, (len(trials), 1))
-            constants[:, places] = trials
-            starts = np.arange(len(trials) + 1) * formula.size
-            copies = Batch(np.tile(program.symbols, len(trials)), constants.ravel(), starts)
-            return (self.scorer.outputs(copies) - self.y) * self.scale
-
+        program, places = self._encode(formula)
+        current = program.constants[places]
         with np.errstate(all="ignore"):
-            current = program.constants[places]
-            residual = residuals(current[None])[0]
+            residual = self._residuals(program, places, current[None])[0]
             loss = float(residual @ residual)
             for _ in range(MOST_STEPS if len(places) and loss < math.inf else 0):
                 nudges = NUDGE * np.where(current == 0, 1, np.abs(current))
-                slopes = (residuals(current + np.diag(nudges)) - residual) / nudges[:, None]
-                trials = current - _steps(slopes, residual)
-                tried = residuals(trials)
-                losses = np.einsum("ij,ij->i", tried, tried)
-                losses[~(np.isfinite(losses) & np.isfinite(trials).all(axis=1))] = math.inf
+                nudged = self._residuals(program, places, current + np.diag(nudges))
+                trials = current - _steps((nudged - residual) / nudges[:, None], residual)
+                tried = self._residuals(program, places, trials)
+                losses = np.where(np.isfinite(trials).all(axis=1), _losses(tried), math.inf)
                 best, before = losses.argmin(), loss
                 if losses[best] < loss:
                     current, residual, loss = trials[best], tried[best], float(losses[best])
@@ -63,6 +55,35 @@ class ConstantFitter:
                     break
         program.constants[places] = current
         return self.space.formula(program.symbols, program.constants), loss
+
+    def neutralised(self, formula: Formula, allowed_loss: float) -> Formula:
+        """Return the formula with 0, 1 or -1 for each constant that can be spared."""
+        program, places = self._encode(formula)
+        with np.errstate(all="ignore"):
+            for place in places[:, None]:
+                losses = _losses(self._residuals(program, place, NEUTRAL[:, None]))
+                if (losses <= allowed_loss).any():
+                    program.constants[place] = NEUTRAL[np.argmax(losses <= allowed_loss)]
+        return self.space.formula(program.symbols, program.constants)
+
+    def _encode(self, formula: Formula) -> tuple[Batch, NDArray[np.intp]]:
+        program = self.space.encode([formula])
+        return program, np.flatnonzero(program.symbols == self.space.constant)
+
+    def _residuals(
+        self, program: Batch, places: NDArray[np.intp], trials: NDArray[np.float64]
+    ) -> NDArray[np.float64]:
+        """The weighted errors of the program, with each row of `trials` at `places` in turn."""
+        constants = np.tile(program.constants, (len(trials), 1))
+        constants[:, places] = trials
+        starts = np.arange(len(trials) + 1) * len(program.symbols)
+        copies = Batch(np.tile(program.symbols, len(trials)), constants.ravel(), starts)
+        return (self.scorer.outputs(copies) - self.y) * self.scale
+
+
+def _losses(residuals: NDArray[np.float64]) -> NDArray[np.float64]:
+    losses = np.einsum("ij,ij->i", residuals, residuals)
+    return np.where(np.isnan(losses), math.inf, losses)
 
 
 def _steps(slopes: NDArray[np.float64], residual: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -9,77 +9,73 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sapwood.language.formula import Formula
+from sapwood.language.intervals import Ranges
+from sapwood.search import front, moments
 from sapwood.search.choice import description_cost, ranges_of
-from sapwood.search.front import Entry as FrontEntry
-from sapwood.search.front import build_front
 from sapwood.search.programs.constants import ConstantFitter
 from sapwood.search.programs.losses import best_line
 from sapwood.search.programs.record import Entry
 from sapwood.search.protocol import Candidate, Problem, Rows
 
 LINE_SIZE = 4  # The nodes that turn f into a*f + b.
-# These bound the work, which is never cut short. The rows are spread evenly over all there are.
+# These bound the work, which is never cut short.
 MOST_PROGRAMS = 16
 MOST_ROWS = 2048
-# A loss below this share of the target's mean square is rounding, and earns no further nodes.
-ROUNDING = 1e-28
+# A formula is also offered without the constants whose removal costs less than the loss of this
+# many rows. That is generous, as the other constants have yet to make up for them.
+SPARE_ROWS = 100
 
 
-def mean_and_variance(rows: Rows) -> tuple[float, float]:
-    """Return the weighted mean and variance of the target."""
-    mean = np.average(rows.y, weights=rows.weight)
-    return float(mean), float(np.average((rows.y - mean) ** 2, weights=rows.weight))
+def thinned(rows: Rows, most: int) -> Rows:
+    """Return a copy of at most so many rows, spread evenly over all there are."""
+    count = len(rows.y)
+    X, y, weight = (part[np.linspace(0, count - 1, min(most, count), dtype=int)] for part in rows)
+    return Rows(X, y, weight / weight.mean())
 
 
 class Polisher:
     """Finishes formulas on one set of rows."""
 
     def __init__(self, problem: Problem, rows: Rows) -> None:
-        self.problem, self.rows = problem, _spread(rows)
+        self.problem, self.rows = problem, thinned(rows, MOST_ROWS)
         self.fitter = ConstantFitter(problem, self.rows)
+        self.floor = moments.rounding_floor(self.rows)
 
     def lined(self, formula: Formula) -> Formula:
-        """Return the best `a*formula + b`."""
-        slope, intercept = self._line(self.fitter.values(formula))
+        """Return the best `a*formula + b`, or the formula itself if it is undefined on a row."""
+        slope, intercept = best_line(self.fitter.values(formula), self.rows.y, self.rows.weight)
+        if not math.isfinite(slope + intercept):
+            return formula
         line = slope * formula + intercept if slope else Formula.constant(intercept)
         return line.with_columns(self.problem.columns)
 
     def candidates(self, found: list[Entry], every_row: Rows, rescale: bool) -> list[Candidate]:
         """Return the polished programs that are better than all smaller ones."""
-        programs = build_front(
-            FrontEntry(entry.formula, entry.size, entry.fitness) for entry in found
-        )
-        chosen = np.unique(np.linspace(len(programs) - 1, 0, MOST_PROGRAMS).round().astype(int))
+        programs = front.build_front(front.Entry(e.formula, e.size, e.fitness) for e in found)
+        spread = np.linspace(len(programs) - 1, 0, min(MOST_PROGRAMS, len(programs)), dtype=int)
+        formulas = [programs[index].formula for index in spread]
+        if rescale:
+            formulas = [self.lined(formula) for formula in formulas]
         ranges = ranges_of(every_row.X, self.problem.columns)
-        forms = dict.fromkeys(
-            form.simplify(ranges, self.problem.operators)
-            for index in (chosen if programs else ())
-            for form in self._forms(programs[index].formula, rescale)
-        )
-        fitted = (self.fitter.fit(form) for form in forms if form.size <= self.problem.max_size)
-        floor = ROUNDING * np.average(self.rows.y**2, weights=self.rows.weight)
-        front = build_front((FrontEntry(f, f.size, loss) for f, loss in fitted), floor=floor)
-        refitter = ConstantFitter(self.problem, _spread(every_row))
+        forms = (form for formula in formulas for form in self._forms(formula, ranges))
+        refitter = ConstantFitter(self.problem, thinned(every_row, MOST_ROWS))
         return [
             Candidate(formula, refitter.fit(formula)[0], description_cost(formula, self.problem))
-            for formula, *_ in front
+            for formula, *_ in front.build_front(forms, floor=self.floor)
         ]
 
-    def _forms(self, formula: Formula, rescale: bool) -> Iterator[Formula]:
-        """The program, and with each part of its line: a scale of 1 or a shift of 0 wastes nodes."""
-        yield formula
-        slope, intercept = self._line(self.fitter.values(formula))
-        if rescale and slope:
-            yield from (slope * formula, formula + intercept, slope * formula + intercept)
+    def _forms(self, formula: Formula, ranges: Ranges) -> Iterator[front.Entry]:
+        """The formula with fitted constants, and then without those that it can spare."""
+        fitted = self._fitted(formula, ranges)
+        yield fitted
+        allowed_loss = fitted.loss * (1 + SPARE_ROWS / len(self.rows.y)) + self.floor
+        plainer = self.fitter.neutralised(fitted.formula, allowed_loss)
+        if plainer != fitted.formula:
+            yield self._fitted(plainer, ranges)
 
-    def _line(self, values: NDArray[np.float64]) -> tuple[float, float]:
-        slope, intercept = best_line(values, self.rows.y, self.rows.weight)
-        return (slope, intercept) if math.isfinite(slope + intercept) else (0.0, 0.0)
-
-
-def _spread(rows: Rows) -> Rows:
-    stride = math.ceil(len(rows.y) / MOST_ROWS)
-    return Rows(*(np.array(part[::stride]) for part in rows))
+    def _fitted(self, formula: Formula, ranges: Ranges) -> front.Entry:
+        simple = formula.simplify(ranges, self.problem.operators)
+        formula, loss = self.fitter.fit(simple if simple.size <= formula.size else formula)
+        return front.Entry(formula, formula.size, loss)

@@ -5,15 +5,17 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from sapwood.language.formula import Formula
 from sapwood.language.operators import OPERATORS
+from sapwood.search import moments
 from sapwood.search.programs.model import Model
 from sapwood.search.programs.objective import Loss, Objective
-from sapwood.search.programs.polish import LINE_SIZE, Polisher, mean_and_variance
+from sapwood.search.programs.polish import LINE_SIZE, Polisher, thinned
 from sapwood.search.programs.record import EVALUATIONS, Record, empty_record, entries
 from sapwood.search.programs.scoring import Scorer
 from sapwood.search.programs.settings import ModelSettings
@@ -24,7 +26,7 @@ from sapwood.search.protocol import Candidate, Problem, Rows, Status
 # still count when constants are fitted and a formula is chosen.
 MOST_ROWS = 1000
 # An island's round, in programs times rows: about 20 ms for programs of 30 nodes.
-ROUND_WORK = 1_500_000
+ROUND_WORK = 2_000_000
 # Sampling a program, learning from it and starting its operators cost as much as this many rows.
 OVERHEAD_ROWS = 200
 # The default budget is that of the BOAP paper. It ends early after so many evaluations without
@@ -32,8 +34,6 @@ OVERHEAD_ROWS = 200
 DEFAULT_EVALUATIONS = 600_000
 PATIENCE = 200_000
 LEAST_GAIN = 0.01
-# An error below this share of the target's magnitude is rounding.
-EXACT = 1e-14
 
 
 class Island(NamedTuple):
@@ -63,18 +63,17 @@ class ProgramSearch:
             and problem.max_size > LINE_SIZE
             and {OPERATORS["add"], OPERATORS["mul"]} <= set(problem.operators)
         )
-        max_size = problem.max_size - LINE_SIZE * self.rescale
-        self.space = Space(problem.operators, problem.columns, max_size)
+        space = Space(problem.operators, problem.columns, problem.max_size)
+        self.space = replace(space, max_size=space.max_size - LINE_SIZE * self.rescale)
 
         # The fitness is a sum over rows in units of the target's variance, so that PIPE's epsilon
         # and GP's 1 / (1 + error) mean the same in any unit of measurement.
-        X, y, weight = self.rows = Rows(*(part[:MOST_ROWS] for part in problem.rows))
-        mean, variance = mean_and_variance(self.rows)
-        unit = variance or mean**2 or 1.0
+        X, y, weight = self.rows = thinned(problem.rows, MOST_ROWS)
+        unit = moments.variance(self.rows) or moments.mean(self.rows) ** 2 or 1.0
         loss = Loss.RESCALED if self.rescale else Loss.SQUARED
         self.objective = Objective(X, y, weight / unit, loss)
         self.loss_per_fitness = unit / weight.sum()
-        self.target = EXACT**2 * (mean**2 + variance) / self.loss_per_fitness
+        self.target = moments.rounding_floor(self.rows) / self.loss_per_fitness
         self.round_evaluations = ROUND_WORK // (len(y) + OVERHEAD_ROWS)
         self.round_evaluations //= settings.evaluation_cost
 
