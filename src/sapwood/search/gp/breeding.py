@@ -29,7 +29,7 @@ class Subtrees(NamedTuple):
 def breed(
     rules: Rules, random: NDArray[np.uint64], batch: Batch, parents: NDArray[np.int64]
 ) -> Batch:
-    """Return one child for each of `parents`, which index the batch and mate with their neighbours."""
+    """Return a child for each of `parents`, which index the batch and mate in pairs."""
     places = len(batch.symbols)
     subtrees = Subtrees(np.empty(places, np.int32), np.empty(places, np.int32))
     _measure(rules, batch, subtrees)
