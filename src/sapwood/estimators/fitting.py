@@ -98,10 +98,8 @@ def _deliver(
     candidates: list[Candidate], problem: Problem, split: Split
 ) -> tuple[list[Entry], Entry]:
     """Return the front and the chosen entry. Held-out rows only bar formulas undefined on them."""
-    if all(candidate.refitted.variables for candidate in candidates):
-        candidates = [_constant(problem, split), *candidates]
     usable, entries = [], []
-    for candidate in candidates:
+    for candidate in (_constant(problem, split), *candidates):
         if candidate.refitted.size > problem.max_size:
             continue
         entry = _measure(candidate, problem, split)

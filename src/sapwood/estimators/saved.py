@@ -32,6 +32,9 @@ from sapwood.search.front import Entry, entry_of_size
 
 FilePath = str | PathLike[str]
 
+# What a value of the wrong shape raises, in the JSON reader or in a distribution's `from_dict`.
+_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+
 
 def write_model(path: FilePath, settings: Settings, result: Result) -> None:
     """Write a fit to a file, atomically."""
@@ -131,7 +134,7 @@ def _blaming(path: FilePath) -> Iterator[None]:
     """Turn whatever the file's content makes go wrong into one kind of error."""
     try:
         yield
-    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
+    except _DAMAGE as error:
         raise ValueError(
             f"{fspath(path)} is damaged, or is not a Sapwood model ({str(error).rstrip('.')}). "
             "Restore the file, or fit and save the model again."

@@ -19,7 +19,7 @@ Clock = Callable[[], float]
 def _say_compiling() -> None:
     """Explain the wait, once in a process."""
     logging.getLogger("sapwood").warning(
-        "Sapwood is compiling for this machine, which can take a minute. Later runs skip this."
+        "Sapwood is compiling for this machine. The first time, that can take a minute."
     )
 
 
