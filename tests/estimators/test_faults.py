@@ -62,7 +62,7 @@ def test_formulas_on_which_a_users_operator_is_undefined_are_dropped():
 
 def test_two_models_may_give_one_name_to_different_operators():
     functions = (lambda x: x**3.5, lambda x: 2.0**x)
-    models = [fit(X, f(A), operators=["+", Operator("f", 1, f)]) for f in functions]
+    models = [fit(X, f(A), operators=["+", "*", Operator("f", 1, f)]) for f in functions]
     for model, function in zip(models, functions, strict=True):
         assert str(model.formula_) == "f(x0)"
         np.testing.assert_allclose(model.predict(X), function(A))

@@ -143,3 +143,12 @@ def test_outliers_are_the_gross_rows_and_no_others(noise):
     assert not gross_outliers(formula, rows).size
     rows.y[[7, 900]] += [1e4, -1e5]
     assert gross_outliers(formula, rows).tolist() == [900, 7]
+
+
+@pytest.mark.parametrize(("width", "outliers"), [("1e6", [80]), ("1e3", [])])
+def test_a_spike_on_one_row_is_an_outlier_but_a_narrow_peak_is_not(width, outliers):
+    X = column(161)
+    law = Formula.parse(f"x0 + 9*exp(-{width}*(x0 - 2)^2)")
+    y = law(X) + np.random.default_rng(0).normal(0, 0.01, 161)
+    model = fit(Offering("x0", str(law)), X, y)
+    assert (model.formula_, model.outliers_) == (law, outliers)

@@ -62,7 +62,7 @@ def fit_table(table: Table, settings: Settings, watcher: Watcher | None = None) 
                 watcher=watcher,
             )
             front, chosen = _deliver(search.finish(outcome.state, split.all), problem, split)
-            outliers = residuals.gross_outliers(chosen.formula, split.all)
+            outliers = residuals.suspect_rows(front, chosen, split.all)
             return Result(
                 columns=table.columns,
                 named=table.named,
