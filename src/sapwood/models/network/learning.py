@@ -155,8 +155,8 @@ def _best_split(
     size = _overlap(members, members)
     if size == 0:
         return NONE
-    in_node.fill(0)
-    scores.fill(0.0)
+    for candidate in range(len(scores)):
+        in_node[candidate], scores[candidate] = 0, 0.0
     unsplit = 0.0
     for label in range(len(classes)):
         class_size = _overlap(members, classes[label])
@@ -182,7 +182,7 @@ def _best_split(
     return best
 
 
-@helper(allocates=False)
+@helper(allocates=False, inline=True)
 def _count_answers(
     members: NDArray[np.uint64],
     label: NDArray[np.uint64],
@@ -190,17 +190,23 @@ def _count_answers(
     counts: NDArray[np.uint64],
 ) -> None:
     """For each candidate, count the members with this label that answer yes."""
-    counts.fill(0)
-    for block in range(len(members) // BLOCK):
-        for candidate in range(len(counts)):
-            count = counts[candidate]
-            for offset in range(BLOCK):
-                word = np.uint64(block * BLOCK + offset)
-                count += count_bits(members[word] & label[word] & answers[word, candidate])
-            counts[candidate] = count
+    for candidate in range(len(counts)):
+        counts[candidate] = 0
+    for word in range(0, len(members), BLOCK):
+        # Spelled out, or the compiler would vectorise across the words and not the candidates.
+        a, b = members[word] & label[word], members[word + 1] & label[word + 1]
+        c, d = members[word + 2] & label[word + 2], members[word + 3] & label[word + 3]
+        if a | b | c | d:
+            for candidate in range(len(counts)):
+                counts[candidate] += (
+                    count_bits(a & answers[word, candidate])
+                    + count_bits(b & answers[word + 1, candidate])
+                    + count_bits(c & answers[word + 2, candidate])
+                    + count_bits(d & answers[word + 3, candidate])
+                )
 
 
-@helper(allocates=False)
+@helper(allocates=False, inline=True)
 def _overlap(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> np.uint64:
     size = np.uint64(0)
     for word in range(len(first)):

@@ -16,7 +16,7 @@ from sapwood.kernels.jit import helper
 from sapwood.models.network.arrays import CONDITION, CONTINUOUS
 
 WORD = 64  # instances to a word of bits
-BLOCK = 8  # words that are counted together, with no loop or branch between them
+BLOCK = 4  # words that are counted together, with no loop or branch between them
 _QUESTION = np.dtype(CONDITION)
 
 
