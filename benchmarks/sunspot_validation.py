@@ -18,7 +18,7 @@ from sapwood.language.operators import resolve_operators
 from sapwood.search.programs.objective import Objective
 
 FOLDS = ((1775, 1800), (1830, 1875), (1875, 1920))  # the last year trained on, and validated on
-FIRST_SEED = 100  # apart from the seeds of the published runs
+FIRST_SEED = 105  # apart from the seeds of the published runs
 
 
 def linear_error(train: Objective, test: Objective) -> float:
@@ -31,7 +31,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--operators", default=OPERATORS)
     parser.add_argument("--set", nargs="*", default=[], metavar="NAME=VALUE")
-    parser.add_argument("--runs", type=int, default=4)
+    parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
     changes = (change.split("=", 1) for change in options.set)
     settings = replace(SETTINGS, **{name: ast.literal_eval(value) for name, value in changes})

@@ -19,9 +19,12 @@ FIRST_YEAR = 1700
 SCALE = 191.2
 
 # The paper names neither its inputs nor its operators, and of the settings only the crossover.
+# These were chosen by rolling validation before 1921, with benchmarks/sunspot_validation.py.
 LAGS = 12
-OPERATORS = "add sub mul pdiv"
-SETTINGS = Boap(duplicates="fitness")
+OPERATORS = "add sub mul sin"
+SETTINGS = Boap(
+    population=2500, tournament=8, window=50, max_genes=40, reach=2, duplicates="fitness"
+)
 MAX_SIZE = 2047  # a full tree of the depth that GP allows, so it binds no algorithm
 
 

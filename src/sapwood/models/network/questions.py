@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from sapwood.kernels.jit import helper
+from sapwood.kernels.jit import helper, intrinsic
 from sapwood.models.network.arrays import CONDITION, CONTINUOUS
 
 WORD = 64  # instances to a word of bits
@@ -28,14 +27,10 @@ class Questions(NamedTuple):
     """By question and word: the instances that meet the condition."""
 
 
-@helper(allocates=False, inline=True)
-def count_bits(word: np.uint64) -> np.uint64:
-    """The number of ones in a word."""
-    return _population_count(word)  # type: ignore[call-arg]
-
-
 @intrinsic
-def _population_count(typer: Any, word: Any) -> Any:
+def count_bits(typer: Any, word: Any) -> Any:
+    """The number of ones in a uint64."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.ctpop(args[0])
 
@@ -44,7 +39,7 @@ def _population_count(typer: Any, word: Any) -> Any:
 
 @helper
 def ask(variables: NDArray[np.void], table: NDArray[np.float64]) -> Questions:
-    """List every question that some instance answers with yes, and a continuous variable's two."""
+    """List every question that some instance answers with yes."""
     instances = table.shape[1]
     capacity = most_levels = 0
     for variable in variables:
