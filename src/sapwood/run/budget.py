@@ -13,7 +13,7 @@ StopReason = Literal["solved", "stalled", "evaluations", "time", "interrupted"]
 # What follows the last round (polishing, refitting, choosing) is fixed work that is never cut
 # short, so a time limit sets time aside for it: a share of the limit, and more for every row.
 FINISH_SHARE = 0.05
-FINISH_SECONDS_PER_ROW = 1e-6
+FINISH_SECONDS_PER_ROW = 1.5e-6  # Refitting and measuring a full front of large formulas.
 # However many rows there are, the rounds keep this share of the limit.
 LEAST_SEARCH_SHARE = 0.25
 
