@@ -8,7 +8,7 @@ import sapwood
 
 @pytest.mark.parametrize("name", sapwood.__all__)
 def test_every_public_name_loads(name):
-    assert getattr(sapwood, name).__name__ == name
+    assert getattr(sapwood, name).__module__.startswith("sapwood.")
     assert name in dir(sapwood)
 
 
