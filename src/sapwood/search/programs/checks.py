@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.kernels.jit import kernel
+from sapwood.kernels.programs import Programs
 from sapwood.search.programs.space import Batch, Space
 
 
 def check_batch(batch: Batch, space: Space) -> Batch:
     """Return what a model sampled, in the array types that the kernels take."""
-    if not isinstance(batch, Batch):
+    if not isinstance(batch, Programs):
         raise TypeError(
             f"sample() must return a Batch, not a {type(batch).__name__}. "
             "Make one with space.batch(programs)."
