@@ -1,6 +1,6 @@
 """Evaluations a second of Sapwood's PIPE and GP, against DEAP and gplearn, on one core.
 
-    python benchmarks/papers_speed.py [--runs 3] [--evaluations 100000]
+    python -m benchmarks.papers_speed [--runs 3] [--evaluations 100000]
 
 All fit the PIPE paper's regression with its operators, from seeds 0, 1, ... The GPs have its
 population, crossover rate and initial depths. The peers select by tournament, as their manuals do,
@@ -8,7 +8,6 @@ and evaluate whole columns with NumPy, which is their fastest way. DEAP has the 
 gplearn has none, and keeps its default penalty on size. Times are processor times of whole runs.
 """
 
-import argparse
 import operator
 import random
 import time
@@ -20,6 +19,7 @@ from deap import algorithms, base, creator, gp, tools
 from gplearn.functions import make_function
 from gplearn.genetic import SymbolicRegressor
 
+from benchmarks.common import count, options, print_table
 from sapwood.experiments.pipe_paper import GP, regression
 from sapwood.experiments.runs import run
 
@@ -98,29 +98,40 @@ def run_gplearn(seed, evaluations):
     return len(errors) * GP.population_size, np.nanmin(errors) * len(Y)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--evaluations", type=int, default=TASK.evaluations)
-    arguments = parser.parse_args()
+def measure(search, runs, evaluations):
+    """Return the evaluations a second over all runs, and each run's training error."""
+    with np.errstate(all="ignore"):
+        search(0, GP.population_size)  # Compiles and imports.
+        started = time.process_time()
+        made, errors = zip(*(search(seed, evaluations) for seed in range(runs)), strict=True)
+    return sum(made) / (time.process_time() - started), errors
 
-    rates = {}
-    print(f"{'':14}{'evaluations/s':>14}{'x faster peer':>15}   training errors")
-    for name, search in {
+
+def main():
+    parser = options(__doc__)
+    parser.add_argument("--runs", type=count, default=3)
+    parser.add_argument("--evaluations", type=count, default=TASK.evaluations)
+    arguments = parser.parse_args()
+    if arguments.evaluations < GP.population_size:
+        parser.error(f"--evaluations must be at least one generation, {GP.population_size}")
+
+    searches = {
         "DEAP": run_deap,
         "gplearn": run_gplearn,
-        "Sapwood GP": partial(run_sapwood, "gp"),
-        "Sapwood PIPE": partial(run_sapwood, "pipe"),
-    }.items():
-        with np.errstate(all="ignore"):
-            search(0, GP.population_size)  # Compiles and imports.
-            started = time.process_time()
-            results = [search(seed, arguments.evaluations) for seed in range(arguments.runs)]
-        rates[name] = sum(count for count, _ in results) / (time.process_time() - started)
-        ours = name.startswith("Sapwood")
-        ratio = f"{rates[name] / max(rates['DEAP'], rates['gplearn']):.0f}" if ours else ""
-        errors = ", ".join(f"{error:.2f}" for _, error in results)
-        print(f"{name:14}{rates[name]:14,.0f}{ratio:>15}   {errors}", flush=True)
+        "Sapwood's GP": partial(run_sapwood, "gp"),
+        "Sapwood's PIPE": partial(run_sapwood, "pipe"),
+    }
+    found = {
+        name: measure(s, arguments.runs, arguments.evaluations) for name, s in searches.items()
+    }
+    peer = max(found["DEAP"][0], found["gplearn"][0])
+    print_table(
+        ["", "Evaluations a second", "Times the faster peer", "Training errors"],
+        [
+            [name, f"{rate:,.0f}", f"{rate / peer:.3g}", ", ".join(f"{e:.2f}" for e in errors)]
+            for name, (rate, errors) in found.items()
+        ],
+    )
 
 
 if __name__ == "__main__":
