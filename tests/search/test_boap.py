@@ -41,12 +41,12 @@ def test_it_finds_a_law():
 
 
 def test_it_tunes_a_constant_beyond_the_range_that_it_starts_from():
-    _, judge = trained(60_000, y=2.7 * X[:, 0], duplicates="fitness", population=300)
+    _, judge = trained(60_000, y=2.7 * X[:, 0], duplicates="fitness", population_size=300)
     assert judge.best()[1] < 1e-4
 
 
 def test_a_fifth_is_crossed_after_each_generation_but_never_the_best():
-    model, judge = Boap(population=100, initial_genes=6).model(SPACE, 0), scorer()
+    model, judge = Boap(population_size=100, initial_genes=6).model(SPACE, 0), scorer()
     sizes, best = [], []
     for _ in range(41):
         if model.parents is not None:
@@ -63,7 +63,7 @@ def test_a_fifth_is_crossed_after_each_generation_but_never_the_best():
 
 @pytest.mark.parametrize("crossover", [0, 0.2])
 def test_only_crossover_makes_genomes_longer(crossover):
-    model, _ = trained(5000, population=200, initial_genes=8, crossover=crossover)
+    model, _ = trained(5000, population_size=200, initial_genes=8, crossover=crossover)
     assert (model.members.genomes.lengths.max() > 8) == (crossover > 0)
 
 
@@ -79,7 +79,7 @@ def test_reach_bounds_the_edges_and_they_can_be_turned_off():
 
 
 def test_a_copy_goes_on_as_the_original_does_even_if_it_is_inspected():
-    model, _ = trained(1500, population=100)
+    model, _ = trained(1500, population_size=100)
     twin = copy.deepcopy(model)
     assert twin.distribution().variables[0].name == "symbol0"
     for each in model, twin:
@@ -89,7 +89,7 @@ def test_a_copy_goes_on_as_the_original_does_even_if_it_is_inspected():
 
 
 def test_a_prior_starts_from_good_programs_and_matches_columns_by_name():
-    prior = trained(30_000, population=300, tournament=6)[0].distribution()
+    prior = trained(30_000, population_size=300, tournament=6)[0].distribution()
     shuffled = Space(resolve_operators("sin mul add sub"), ("c", "a", "b"), 30)
     objective = Objective(X[:, [2, 0, 1]], LAW, np.full(40, 1 / 40), Loss.SQUARED)
     fresh, primed = Boap().model(shuffled, 1), Boap().model(shuffled, 1)
@@ -109,7 +109,7 @@ def test_any_settings_give_valid_programs_under_any_fitness(seed):
     operators = resolve_operators("add sin if")[: rng.integers(1, 4)]
     space = Space(operators, ("B", "end"), int(rng.integers(1, 12)), constants=bool(seed % 2))
     model = Boap(
-        population=int(rng.integers(2, 70)),
+        population_size=int(rng.integers(2, 70)),
         max_genes=int(rng.integers(1, 20)),
         reach=[0, 1, None][seed % 3],
         crossover=rng.choice([0, 0.2, 1]),
@@ -152,8 +152,8 @@ def test_of_two_equally_fit_genomes_the_shorter_is_better():
 @pytest.mark.parametrize(
     "setting",
     [
-        {"population": 1},
-        {"population": 10**9},
+        {"population_size": 1},
+        {"population_size": 10**9},
         {"max_genes": 0},
         {"initial_genes": 2.5},
         {"tournament": 0},

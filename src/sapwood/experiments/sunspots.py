@@ -23,7 +23,7 @@ SCALE = 191.2
 LAGS = 12
 OPERATORS = "add sub mul sin"
 SETTINGS = Boap(
-    population=2500, tournament=8, window=50, max_genes=40, reach=2, duplicates="fitness"
+    population_size=2500, tournament=8, window=50, max_genes=40, reach=2, duplicates="fitness"
 )
 MAX_SIZE = 2047  # a full tree of the depth that GP allows, so it binds no algorithm
 

@@ -37,25 +37,25 @@ class BoapModel(Model):
         # No program within max_size needs more genes than this.
         self.max_genes = min(settings.max_genes, max(2 * space.max_size - 2, 1))
         self.layout = variables.layout(space, self.max_genes, settings.reach, settings.edges)
-        self.window = settings.window or default_window(settings.population, len(self.layout))
+        self.window = settings.window or default_window(settings.population_size, len(self.layout))
 
         self.members: Population | None = None
         self.proposed: Genomes | None = random_genomes(  # step 1
-            space, settings.population, settings.initial_genes, self.max_genes, self.rng
+            space, settings.population_size, settings.initial_genes, self.max_genes, self.rng
         )
         self.parents: NDArray[np.int64] | None = None  # the rows that proposed children replace
 
     def start_from(self, prior: object) -> None:
         assert self.proposed is not None
-        count = round(PRIOR_SHARE * self.settings.population)
+        count = round(PRIOR_SHARE * self.settings.population_size)
         drawn = prior_genomes(prior, self.space, count, self.max_genes, self.rng)
         self.proposed.put(np.arange(count), drawn)
 
     def sample(self) -> Batch:
         if self.proposed is None:
             network = self._learn(self.random)  # step 2
-            table = sample(network, self.settings.population, self.random)  # step 3
-            self.proposed = Genomes.empty(self.settings.population, self.max_genes)
+            table = sample(network, self.settings.population_size, self.random)  # step 3
+            self.proposed = Genomes.empty(self.settings.population_size, self.max_genes)
             variables.read_table(table, self.proposed)
         return express(self.proposed, self.space)
 

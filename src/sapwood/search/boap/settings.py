@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from sapwood.search.programs.space import Space
     from sapwood.search.protocol import Problem, Search
 
-# A generation holds a few tables of population * max_genes numbers: about 1 GB at this limit.
+# A generation holds a few tables of population_size * max_genes numbers: about 1 GB at this limit.
 MAX_POPULATION_GENES = 10_000_000
 
 
@@ -20,13 +20,13 @@ MAX_POPULATION_GENES = 10_000_000
 class Boap(ModelSettings):
     """BOA Programming: learn a Bayesian network from good programs, and sample the next ones.
 
-    >>> model = SymbolicRegressor(algorithm=Boap(population=500), random_state=0).fit(X, y)
+    >>> model = SymbolicRegressor(algorithm=Boap(population_size=500), random_state=0).fit(X, y)
     >>> model.distribution_.edges
 
     The paper states `crossover` alone. The other defaults are ours.
     """
 
-    population: int = 1000
+    population_size: int = 1000
     """The genomes that are kept, and the offspring of each generation."""
     max_genes: int = 64
     """The length of the longest genome. A program has at most as many nodes as it has genes."""
@@ -39,7 +39,7 @@ class Boap(ModelSettings):
     reach: int | None = 4
     """How many earlier positions a gene may depend on. None allows all of them."""
     split_penalty: float = 0.5
-    """What a split of a decision tree must gain, in units of ln(population)."""
+    """What a split of a decision tree must gain, in units of ln(population_size)."""
     constant_noise: float = 0.01
     """The least deviation of the noise that is added to a sampled constant."""
     window: int | None = None
@@ -58,9 +58,9 @@ class Boap(ModelSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.require_integer("max_genes", 1, MAX_POPULATION_GENES // 2)
-        self.require_integer("population", 2, MAX_POPULATION_GENES // self.max_genes)
+        self.require_integer("population_size", 2, MAX_POPULATION_GENES // self.max_genes)
         self.require_integer("initial_genes", 1)
-        self.require_integer("tournament", 1, self.population)
+        self.require_integer("tournament", 1, self.population_size)
         self.require_flag("edges")
         self.require_number("split_penalty", 0)
         self.require_number("constant_noise", 0)
@@ -68,7 +68,7 @@ class Boap(ModelSettings):
         if self.reach is not None:
             self.require_integer("reach", 0)
         if self.window is not None:
-            self.require_integer("window", 1, self.population)
+            self.require_integer("window", 1, self.population_size)
         if self.duplicates not in ("fitness", "program", None):
             raise ValueError(
                 f'Boap(duplicates={self.duplicates!r}): give "fitness", "program" or None.'
