@@ -25,7 +25,7 @@ def test_each_printed_formula_has_its_printed_errors(capsys, name, algorithm):
     for run in runs:
         formula = Formula.parse(run["formula"], columns=experiment.space.variables)
         assert formula.size == run["size"]
-        assert run["evaluations"] >= 4000
+        assert run["evaluations"] == 4000
         test = next(iter(experiment.tests.values()), experiment.train)
         for key, (X, y, weight, _) in (("error", experiment.train), ("test_error", test)):
             values = formula(X)

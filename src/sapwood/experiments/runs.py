@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sapwood.experiments.experiment import Experiment
 from sapwood.language.formula import Formula
+from sapwood.search.programs.record import empty_record
 from sapwood.search.programs.scoring import Scorer
 from sapwood.search.programs.settings import ModelSettings
 
@@ -35,9 +36,10 @@ def run(
     seed: int,
     watcher: Callable[[int], object] = lambda evaluations: None,
 ) -> Run:
-    """Run until the task is solved or the budget spent. A generation is never cut short."""
+    """Run until the task is solved or the budget spent, to the very evaluation."""
     started = time.thread_time()
-    scorer = Scorer(experiment.space, experiment.train, experiment.target)
+    record = empty_record(experiment.space.max_size, experiment.target, experiment.evaluations)
+    scorer = Scorer(experiment.space, experiment.train, record=record)
     model = settings.model(experiment.space, seed)
     while scorer.evaluations < experiment.evaluations and not scorer.solved:
         model.advance(scorer, min(scorer.evaluations + PAUSE_EVALUATIONS, experiment.evaluations))
@@ -52,3 +54,10 @@ def run(
     }
     evaluations = scorer.found_at if scorer.solved else scorer.evaluations
     return Run(formula, formula.size, evaluations, error, test_errors, seconds)
+
+
+def warm_up(experiment: Experiment, settings: ModelSettings) -> None:
+    """Compile or load the kernels. BOAP has used them all only by its third batch."""
+    scorer, model = Scorer(experiment.space, experiment.train), settings.model(experiment.space, 0)
+    for _ in range(3):
+        model.advance(scorer, scorer.evaluations + 1)

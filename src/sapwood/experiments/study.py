@@ -11,7 +11,7 @@ from importlib import import_module
 from threading import Event
 
 from sapwood.experiments.experiment import Experiment
-from sapwood.experiments.runs import Run, run
+from sapwood.experiments.runs import Run, run, warm_up
 from sapwood.run.clock import start_clock
 from sapwood.run.workers import thread_count
 from sapwood.search.algorithms import WHOLE_PROGRAM_ALGORITHMS, settings_class
@@ -62,7 +62,7 @@ class Study:
 
         with start_clock(), suppress(KeyboardInterrupt):
             for settings in self.algorithms.values():  # Compiles, so that no run's time does.
-                run(replace(self.experiment, evaluations=1), settings, self.seeds[0])
+                warm_up(self.experiment, settings)
             with ThreadPoolExecutor(thread_count(jobs, len(plan))) as pool:
                 try:
                     for finished in pool.map(work, range(len(plan))):

@@ -14,6 +14,7 @@ from sapwood.search.programs.space import Batch, Space
 
 # The entries of `Record.counts`.
 EVALUATIONS, FOUND_AT = range(2)
+UNLIMITED = 2**63 - 1
 
 
 class Entry(NamedTuple):
@@ -43,9 +44,11 @@ class Record(NamedTuple):
     counts: NDArray[np.int64]
     """The evaluations so far, and the one that first reached the lowest fitness."""
     target: float
+    budget: int
+    """Programs after this many are neither counted nor kept, even in the middle of a batch."""
 
 
-def empty_record(max_size: int, target: float) -> Record:
+def empty_record(max_size: int, target: float, budget: int = UNLIMITED) -> Record:
     """Return a record of nothing. The run is solved at a fitness of `target` or less."""
     room = max_size * (max_size + 1) // 2
     return Record(
@@ -54,6 +57,7 @@ def empty_record(max_size: int, target: float) -> Record:
         constants=np.zeros(room),
         counts=np.zeros(2, np.int64),
         target=float(target),
+        budget=min(int(budget), UNLIMITED),
     )
 
 
@@ -70,6 +74,8 @@ def entries(record: Record, space: Space) -> list[Entry]:
 @kernel(allocates=False)
 def note(record: Record, batch: Batch, index: int, fitness: float) -> None:
     """Count one evaluation, and keep the program if none as small was as good."""
+    if record.counts[EVALUATIONS] >= record.budget:
+        return
     record.counts[EVALUATIONS] += 1
     start, size = batch.starts[index], batch.starts[index + 1] - batch.starts[index]
     if size >= len(record.to_beat) or not fitness < record.to_beat[size]:
