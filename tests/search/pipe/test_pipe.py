@@ -73,6 +73,14 @@ def test_adapting_equals_the_papers_loop(rate):
     assert at(model)[X] / at(model)[SIN] == pytest.approx(4)
 
 
+def test_dividing_by_the_sum_takes_back_part_of_the_gain():
+    model = quiet(learning_rate=0.2, divide_by_sum=True)
+    teach(model, ("x", 1))
+    raised = INITIAL.copy()
+    raised[X] = papers_loop([INITIAL[X]], 0.2, 1)[0]
+    assert at(model) == pytest.approx(raised / raised.sum())
+
+
 @pytest.mark.parametrize(("elite", "later", "quality"), [(1, 7, 2 / 8), (-3, 1, 4 / 8)])
 def test_a_worse_generation_teaches_less(elite, later, quality):
     model = quiet(learning_rate=0.2, epsilon=1)

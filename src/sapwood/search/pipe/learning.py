@@ -88,10 +88,14 @@ def adapt(state: PipeState, batch: Batch, index: int, fitness: float) -> int:
     target = probability + (1 - probability) * rules.learning_rate * quality  # Equation 3
     keep = _share_kept(state, symbols, target) if target > probability else 1.0
     for place in range(size):
+        node, symbol = state.nodes[place], symbols[place]
         # The paper does not say how the other symbols give way. They shrink in proportion.
-        reinforce(state.tree, state.nodes[place], symbols[place], keep)
-        if symbols[place] == rules.constant:
-            state.tree.constants[state.nodes[place]] = batch.constants[start + place]
+        kept = keep
+        if rules.divide_by_sum:  # The sum would be 1 plus what the symbol gained.
+            kept = 1 / (1 + (1 - state.tree.probabilities[node, symbol]) * (1 - keep))
+        reinforce(state.tree, node, symbol, kept)
+        if symbol == rules.constant:  # The end of phase 3
+            state.tree.constants[node] = batch.constants[start + place]
     return size
 
 

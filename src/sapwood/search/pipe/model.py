@@ -98,6 +98,7 @@ def _first_state(settings: Pipe, space: Space, random: np.random.Generator) -> P
         mutation_rate=float(settings.mutation_rate),
         constant_threshold=float(settings.constant_threshold),
         prune_threshold=float(settings.prune_threshold),
+        divide_by_sum=bool(settings.divide_by_sum),
         max_depth=int(space.max_size if settings.max_depth is None else settings.max_depth),
         max_size=int(space.max_size),
         first_terminal=operators,

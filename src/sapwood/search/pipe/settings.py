@@ -39,6 +39,11 @@ class Pipe(ModelSettings):
     """T_P: a node drops the subtrees that a symbol more probable than this does not use."""
     max_depth: int | None = None
     """The deepest level of a program, whose root is at 0. The paper has no limit."""
+    divide_by_sum: bool = False
+    """After adapting, divide a node's probabilities by their sum, the raised one included.
+
+    The paper omits this step. By default the raised one is kept, and the others make room.
+    """
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -54,6 +59,7 @@ class Pipe(ModelSettings):
             "constant_threshold",
         ):
             self.require_number(name, 0, 1)
+        self.require_flag("divide_by_sum")
         if self.max_depth is not None:
             self.require_integer("max_depth", 0, 10_000)
 

@@ -23,6 +23,7 @@ class Rules(NamedTuple):
     mutation_rate: float
     constant_threshold: float
     prune_threshold: float
+    divide_by_sum: bool
     max_depth: int
     max_size: int
     first_terminal: int
