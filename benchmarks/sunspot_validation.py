@@ -6,12 +6,12 @@ Each fold is a whole run at the paper's budget. The first fold's years reach hig
 it trains on, so it shows how a setting extrapolates.
 """
 
-import argparse
 import ast
 from dataclasses import replace
 
 import numpy as np
 
+from benchmarks.common import count, options, print_table
 from sapwood.experiments.runs import run
 from sapwood.experiments.sunspots import FIRST_YEAR, LAGS, OPERATORS, SETTINGS, period, sunspots
 from sapwood.language.operators import resolve_operators
@@ -28,27 +28,26 @@ def linear_error(train: Objective, test: Objective) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = options(__doc__)
     parser.add_argument("--operators", default=OPERATORS)
     parser.add_argument("--set", nargs="*", default=[], metavar="NAME=VALUE")
-    parser.add_argument("--runs", type=int, default=5)
-    options = parser.parse_args()
-    changes = (change.split("=", 1) for change in options.set)
+    parser.add_argument("--runs", type=count, default=5)
+    arguments = parser.parse_args()
+    changes = (change.split("=", 1) for change in arguments.set)
     settings = replace(SETTINGS, **{name: ast.literal_eval(value) for name, value in changes})
     whole = sunspots()
-    space = replace(whole.space, operators=resolve_operators(options.operators))
+    space = replace(whole.space, operators=resolve_operators(arguments.operators))
 
-    print("years      training (linear)  validation: mean, median, worst (linear)")
+    rows = []
     for trained, validated in FOLDS:
         train, held_out = period(FIRST_YEAR + LAGS, trained), period(trained + 1, validated)
         fold = replace(whole, space=space, train=train, tests={"held out": held_out})
-        runs = [run(fold, settings, FIRST_SEED + index) for index in range(options.runs)]
+        runs = [run(fold, settings, FIRST_SEED + index) for index in range(arguments.runs)]
         errors = [result.test_errors["held out"] for result in runs]
-        print(
-            f"{trained + 1}-{validated}  {np.mean([result.error for result in runs]):.3f} "
-            f"({linear_error(train, train):.3f})      {np.mean(errors):.3f}, "
-            f"{np.median(errors):.3f}, {max(errors):.3f} ({linear_error(train, held_out):.3f})"
-        )
+        figures = [np.mean([result.error for result in runs]), linear_error(train, train)]
+        figures += [np.mean(errors), np.median(errors), max(errors), linear_error(train, held_out)]
+        rows.append([f"{trained + 1}-{validated}", *(f"{figure:.3f}" for figure in figures)])
+    print_table(["Years", "Training", "Linear", "Validation", "Median", "Worst", "Linear"], rows)
 
 
 if __name__ == "__main__":
