@@ -1,5 +1,7 @@
 """Learn a network: grow each variable's decision tree by greedy splits, as hBOA does.
 
+This is step 2 in section 2 of the BOAP paper, with the mixed variables of its section 3.
+
 The score is the Bayesian-Dirichlet metric with unit priors, less a penalty for each split (Pelikan
 and Goldberg's hBOA). Continuous leaves are Gaussian kernel mixtures (Ocenasek's extension). Our own
 are the fixed order of the variables, which makes the trees independent of one another, and that a

@@ -1,4 +1,4 @@
-"""Draw instances from a network, one variable at a time for all of them together."""
+"""Draw instances from a network, a variable at a time (BOAP paper, section 2, step 3)."""
 
 import numpy as np
 from numpy.typing import NDArray

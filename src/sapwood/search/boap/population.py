@@ -1,4 +1,8 @@
-"""hBOA's selection, and its restricted tournament replacement."""
+"""hBOA's selection, and its restricted tournament replacement.
+
+These are "the promising instances" of step 2, and the merge of step 4, in section 2 of the paper.
+It leaves both to hBOA (section 5). The distance between genomes is ours.
+"""
 
 from typing import NamedTuple
 

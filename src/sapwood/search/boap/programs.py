@@ -1,4 +1,4 @@
-"""From genomes to the programs that are scored."""
+"""From genomes to the programs that are scored: the "evaluation scheme" of section 3."""
 
 from typing import NamedTuple
 

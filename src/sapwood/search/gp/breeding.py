@@ -1,4 +1,8 @@
-"""The next generation, by subtree crossover and copying. Koza's GP has no mutation."""
+"""The next generation, by subtree crossover and copying. Koza's GP has no mutation.
+
+Section 4.1 of the PIPE paper gives the crossover rate and the depth limit. The choice of points,
+and that a child over the limit gives way to its parent, are the usual conventions.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The first population, by Koza's ramped half-and-half method."""
+"""The first population, by Koza's ramped half-and-half method (PIPE paper, section 4.1)."""
 
 from __future__ import annotations
 

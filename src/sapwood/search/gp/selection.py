@@ -1,4 +1,7 @@
-"""Choosing parents: in proportion to fitness, with Koza's greedy over-selection."""
+"""Choosing parents: in proportion to fitness, with Koza's greedy over-selection.
+
+Section 4.1 of the PIPE paper only names it. The shares follow the documentation of JGProg.
+"""
 
 from __future__ import annotations
 
