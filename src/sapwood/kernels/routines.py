@@ -18,10 +18,11 @@ from sapwood.kernels import trigonometric
 from sapwood.kernels.custom import compiled_scalar, python_routine
 from sapwood.kernels.jit import inlined, kernel
 from sapwood.kernels.loops import Loop, call, loop_addresses
+from sapwood.kernels.losses import LOSSES
 from sapwood.kernels.operators import SCALARS
 from sapwood.language.operators import Operator
 
-__all__ = ["call", "copy_forms", "forms", "routines"]
+__all__ = ["call", "copy_forms", "forms", "loss_routines", "routines"]
 
 Forms = tuple[int, int, int]
 """A routine on blocks, then its variants that read one number for a or for b. 0 where absent."""
@@ -52,6 +53,18 @@ def copy_forms(dtype: DTypeLike) -> Forms:
     """The routine that copies a block, and its variant that fills a block with one number."""
     with _building:
         return _build_copy(np.dtype(dtype))[0]
+
+
+def loss_routines(name: str) -> Forms:
+    """The addresses of a loss's value, gradient and curvature, in float64."""
+    with _building:
+        return _build_loss(name)[0]
+
+
+@cache
+def _build_loss(name: str) -> tuple[Forms, object]:
+    loops = [Loop(function, 2) for function in LOSSES[name]]
+    return _compile(loops, np.dtype(np.float64), cached_as=f"{name}_loss")
 
 
 @cache

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.language.formula import Formula
+from sapwood.search.losses import Likelihood, Loss
 from sapwood.search.protocol import Candidate, Problem, Rows
 
 _EXACT = 1e-24  # a relative loss below which only rounding is left
@@ -39,7 +40,9 @@ def description_cost(formula: Formula, problem: Problem) -> float:
     )
 
 
-def _misfit(fitted: NDArray[np.float64], rows: Rows) -> float:
+def _misfit(fitted: NDArray[np.float64], rows: Rows, loss: Loss) -> float:
+    if isinstance(loss, Likelihood):
+        return len(rows.y) * loss.mean(fitted, rows)
     scale = float(np.mean(rows.weight * rows.y**2)) or 1.0
     plain = np.mean(rows.weight * (fitted - rows.y) ** 2) / scale
     result = 0.5 * len(rows.y) * math.log(plain + _EXACT)
@@ -59,7 +62,7 @@ def choose(candidates: Sequence[Candidate], problem: Problem) -> int:
     rows = Rows(*(array[:_MOST_ROWS] for array in problem.rows))
     with np.errstate(all="ignore"):
         scores = [
-            _misfit(c.formula.with_columns(problem.columns)(rows.X), rows) + c.cost
+            _misfit(c.formula.with_columns(problem.columns)(rows.X), rows, problem.loss) + c.cost
             for c in candidates
         ]
     return int(np.argmin(scores))

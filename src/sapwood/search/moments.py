@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from sapwood.search.losses import SQUARED
 from sapwood.search.protocol import Rows
 
 # The relative error that float64 leaves in a formula of a few dozen nodes.
@@ -12,12 +13,12 @@ ROUNDING = 1e-14
 
 def mean(rows: Rows) -> float:
     """Return the target's weighted mean, exactly so if the target is constant."""
-    return float(rows.y[0] + np.mean(rows.weight * (rows.y - rows.y[0])))
+    return SQUARED.best_constant(rows)
 
 
 def variance(rows: Rows) -> float:
     """Return the loss of the best constant."""
-    return float(np.mean(rows.weight * np.square(rows.y - mean(rows))))
+    return SQUARED.baseline(rows)
 
 
 def rounding_floor(rows: Rows) -> float:

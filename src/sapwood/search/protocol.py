@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
+from sapwood.search.losses import SQUARED, Loss
+
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
@@ -40,6 +42,7 @@ class Problem:
     max_size: int
     prior: object | None = None
     device: str = "cpu"
+    loss: Loss = SQUARED
 
 
 class Status(NamedTuple):
@@ -47,7 +50,7 @@ class Status(NamedTuple):
 
     evaluations: int
     loss: float
-    """The lowest weighted mean squared error so far. It never rises."""
+    """The lowest weighted mean loss so far. It never rises."""
     solved: bool
     """Nothing better can be found, so the run ends under any budget."""
     stalled: bool

@@ -2,6 +2,9 @@
 
 A step of 1 means something on any data, whatever its units. It doubles a coefficient. It raises
 an exponent by 1 while the product keeps its size at a typical value of the base.
+
+Under a likelihood, the loss here is exp(mean deviance). Half its logarithm is then the nats of a
+row, just as for a mean square, so whatever weighs a loss against a form's length serves both.
 """
 
 import math
@@ -18,6 +21,7 @@ from sapwood.kernels.forms.workspace import (
     SLOPES,
     TINY,
     enter_block,
+    has_likelihood,
     vector,
 )
 from sapwood.kernels.jit import helper
@@ -42,6 +46,8 @@ def measure(form: Form, work: Record) -> float:
         enter_block(work, offset)
         evaluate(form, work)
         total += compare(work)
+    if has_likelihood(work):
+        total = work.scope.rows * math.exp(total / work.scope.rows)
     return total / work.scope.rows if total < math.inf else math.inf
 
 
@@ -80,7 +86,7 @@ def fill_jacobian(form: Form, work: Record) -> None:
 
 
 @helper(allocates=False, inline=False)
-def linearise(form: Form, work: Record) -> None:
+def linearise(form: Form, work: Record, loss: float) -> None:
     """Straight after `measure`, set the normal equations of the listed constants."""
     constants, products = work.constants, pointer(work.products)
     for offset in range(0, work.scope.rows, BLOCK):
@@ -98,6 +104,11 @@ def linearise(form: Form, work: Record) -> None:
             so_far = constants.gradient[row] if offset else 0.0
             constants.gradient[row] = so_far + vectors.dot(slope, vector(work, RESIDUAL), work.rows)
         spend(work, constants.count * (constants.count + 8) // 4)
+    if has_likelihood(work):  # from the deviance to its exponential
+        for row in range(constants.count):
+            constants.gradient[row] *= loss
+            for column in range(row + 1):
+                constants.gram[row, column] *= loss
 
 
 @helper(allocates=False, inline=False)
@@ -131,7 +142,7 @@ def fit(form: Form, work: Record, iterations: int, to_beat: float) -> float:
         if not 1e-6 * EXACT < loss < math.inf or damping > _STIFFEST:
             break
         if moved:
-            linearise(form, work)
+            linearise(form, work, loss)
         for constant in range(constants.count):
             node = constants.node[constant]
             # The coefficients of the outermost sum act linearly, so any step in them is safe.
@@ -141,6 +152,9 @@ def fit(form: Form, work: Record, iterations: int, to_beat: float) -> float:
             constants.ridge[constant] = damping * charge + ROUNDING_RIDGE * diagonal + TINY
         if not cholesky.factorise(constants) or cholesky.solve(constants) < tolerance * rows * loss:
             break
+        if has_likelihood(work) and damping > _FIRST_DAMPING:  # Even a linear step can overshoot.
+            for constant in range(constants.count):
+                constants.step[constant] *= math.sqrt(_FIRST_DAMPING / damping)
         for index in range(form[0].span):
             work.saved[index] = form[index].value
         take_step(form, work)

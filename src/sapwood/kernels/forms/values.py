@@ -15,9 +15,11 @@ from sapwood.kernels.forms.workspace import (
     TINY,
     VALUES,
     block_of,
+    has_likelihood,
     vector,
 )
 from sapwood.kernels.jit import helper
+from sapwood.kernels.likelihood import deviance, linearise_loss
 from sapwood.kernels.routines import call
 
 _LARGEST_PLAIN_POWER = 8  # up to here, multiplying is quicker than exp and log
@@ -121,10 +123,16 @@ def evaluate(form: Form, work: Record) -> Vector:
 
 @helper(allocates=False, inline=False)
 def compare(work: Record) -> float:
-    """Set the residuals and the root's slope from its values. Returns the sum of squares."""
+    """Set the residuals and the root's slope from its values. Returns the sum of squares.
+
+    Under a likelihood it returns the deviance, and leaves the rest to `differentiate`.
+    """
     rows, scope = work.rows, work.scope
     fitted, residual, slope = vector(work, VALUES), vector(work, RESIDUAL), vector(work, SLOPES)
     target, weight = block_of(work, scope.target, 0), block_of(work, scope.weight, 0)
+    if has_likelihood(work):
+        spend(work, 2 * _CALL_EFFORT)
+        return deviance(work.table.loss, fitted, target, weight, residual, rows)
     if scope.lens == PLAIN:
         vectors.scale(slope, weight, 1.0, rows)
         for row in range(rows):
@@ -167,6 +175,11 @@ def _argument_slope(form: Form, index: int, argument: int, work: Record) -> None
 def differentiate(form: Form, work: Record) -> None:
     """After `compare`, find the fit's slope in each sum and call, and in each product's log."""
     rows = work.rows
+    if has_likelihood(work):
+        target, weight = block_of(work, work.scope.target, 0), block_of(work, work.scope.weight, 0)
+        fitted, residual, slope = vector(work, VALUES), vector(work, RESIDUAL), vector(work, SLOPES)
+        linearise_loss(work.table.loss, fitted, target, weight, residual, slope, rows)
+        spend(work, 3 * _CALL_EFFORT)
     for index in range(form[0].span):
         kind, slope = form[index].kind, vector(work, SLOPES + index)
         child = index + 1

@@ -28,6 +28,7 @@ TABLE = np.dtype(
         ("pow_symbol", "i8"),
         ("exp_routine", "i8"),  # fitted exponents need these two whatever is allowed
         ("log_routine", "i8"),
+        ("loss", "i8", (3,)),  # the routines of a likelihood, or zeros for least squares
     ],
     align=True,
 )
@@ -102,6 +103,12 @@ def vector(work: Record, slot: int) -> Vector:
 def block_of(work: Record, address: int, column: int) -> Vector:
     """The current rows of one column of the data."""
     return advance(doubles(address), column * work.table.stride + work.first)
+
+
+@helper(allocates=False, inline=True)
+def has_likelihood(work: Record) -> bool:
+    """Whether a loss other than the squared one stands behind the plain lens."""
+    return work.table.loss[0] != 0
 
 
 @helper(allocates=False)

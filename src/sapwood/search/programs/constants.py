@@ -29,28 +29,30 @@ class ConstantFitter:
     def __init__(self, problem: Problem, rows: Rows) -> None:
         self.space = Space(problem.operators, problem.columns, problem.max_size)
         self.scorer = Scorer(self.space, Objective(*rows, Loss.SQUARED))
-        self.y, self.scale = rows.y, np.sqrt(rows.weight / rows.weight.sum())
+        self.y, self.share, self.loss = rows.y, rows.weight / rows.weight.sum(), problem.loss
 
     def values(self, formula: Formula) -> NDArray[np.float64]:
         """Return the formula's value on each row."""
         return self.scorer.outputs(self.space.encode([formula]))[0]
 
     def fit(self, formula: Formula) -> tuple[Formula, float]:
-        """Return the formula with constants that are no worse, and its mean squared error."""
+        """Return the formula with constants that are no worse, and its mean loss."""
         program, places = self._encode(formula)
         current = program.constants[places]
         with np.errstate(all="ignore"):
-            residual = self._residuals(program, places, current[None])[0]
-            loss = float(residual @ residual)
+            fitted = self._outputs(program, places, current[None])[0]
+            loss, scale = float(self._losses(fitted)), np.sqrt(self.share)
             for _ in range(MOST_STEPS if len(places) and loss < math.inf else 0):
                 nudges = NUDGE * np.where(current == 0, 1, np.abs(current))
-                nudged = self._residuals(program, places, current + np.diag(nudges))
-                trials = current - _steps((nudged - residual) / nudges[:, None], residual)
-                tried = self._residuals(program, places, trials)
-                losses = np.where(np.isfinite(trials).all(axis=1), _losses(tried), math.inf)
+                nudged = self._outputs(program, places, current + np.diag(nudges))
+                residual, slope = self.loss.linearised(fitted, self.y)
+                slopes = (nudged - fitted) * (scale * slope) / nudges[:, None]
+                trials = current + _steps(slopes, scale * residual)
+                tried = self._outputs(program, places, trials)
+                losses = np.where(np.isfinite(trials).all(axis=1), self._losses(tried), math.inf)
                 best, before = losses.argmin(), loss
                 if losses[best] < loss:
-                    current, residual, loss = trials[best], tried[best], float(losses[best])
+                    current, fitted, loss = trials[best], tried[best], float(losses[best])
                 if loss >= before * (1 - LEAST_GAIN):
                     break
         program.constants[places] = current
@@ -61,7 +63,7 @@ class ConstantFitter:
         program, places = self._encode(formula)
         with np.errstate(all="ignore"):
             for place in places[:, None]:
-                losses = _losses(self._residuals(program, place, NEUTRAL[:, None]))
+                losses = self._losses(self._outputs(program, place, NEUTRAL[:, None]))
                 if (losses <= allowed_loss).any():
                     program.constants[place] = NEUTRAL[np.argmax(losses <= allowed_loss)]
         return self.space.formula(program.symbols, program.constants)
@@ -70,20 +72,19 @@ class ConstantFitter:
         program = self.space.encode([formula])
         return program, np.flatnonzero(program.symbols == self.space.constant)
 
-    def _residuals(
+    def _outputs(
         self, program: Batch, places: NDArray[np.intp], trials: NDArray[np.float64]
     ) -> NDArray[np.float64]:
-        """The weighted errors of the program, with each row of `trials` at `places` in turn."""
+        """The values of the program, with each row of `trials` at `places` in turn."""
         constants = np.tile(program.constants, (len(trials), 1))
         constants[:, places] = trials
         starts = np.arange(len(trials) + 1) * len(program.symbols)
         copies = Batch(np.tile(program.symbols, len(trials)), constants.ravel(), starts)
-        return (self.scorer.outputs(copies) - self.y) * self.scale
+        return self.scorer.outputs(copies)
 
-
-def _losses(residuals: NDArray[np.float64]) -> NDArray[np.float64]:
-    losses = np.einsum("ij,ij->i", residuals, residuals)
-    return np.where(np.isnan(losses), math.inf, losses)
+    def _losses(self, outputs: NDArray[np.float64]) -> NDArray[np.float64]:
+        losses = self.loss.of_rows(outputs, self.y) @ self.share
+        return np.where(np.isnan(losses), math.inf, losses)
 
 
 def _steps(slopes: NDArray[np.float64], residual: NDArray[np.float64]) -> NDArray[np.float64]:

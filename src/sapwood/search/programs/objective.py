@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.search.losses import Likelihood
+
 
 class Loss(IntEnum):
     """What a program pays on one row."""
@@ -27,3 +29,5 @@ class Objective(NamedTuple):
     y: NDArray[np.float64]
     weight: NDArray[np.float64]
     loss: Loss
+    likelihood: Likelihood | None = None
+    """Twice this takes the place of the squared error, in `SQUARED` and `RESCALED`."""

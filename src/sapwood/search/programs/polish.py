@@ -14,7 +14,9 @@ from sapwood.language.formula import Formula
 from sapwood.language.intervals import Ranges
 from sapwood.search import front, moments
 from sapwood.search.choice import description_cost, ranges_of
+from sapwood.search.losses import Likelihood
 from sapwood.search.programs.constants import ConstantFitter
+from sapwood.search.programs.likelihood import likeliest_line, weighing
 from sapwood.search.programs.losses import best_line
 from sapwood.search.programs.record import Entry
 from sapwood.search.protocol import Candidate, Problem, Rows
@@ -45,7 +47,11 @@ class Polisher:
 
     def lined(self, formula: Formula) -> Formula:
         """Return the best `a*formula + b`, or the formula itself if it is undefined on a row."""
-        slope, intercept = best_line(self.fitter.values(formula), self.rows.y, self.rows.weight)
+        values, loss = self.fitter.values(formula), self.problem.loss
+        if isinstance(loss, Likelihood):
+            slope, intercept = likeliest_line(weighing(loss, self.rows), values)
+        else:
+            slope, intercept = best_line(values, self.rows.y, self.rows.weight)
         if not math.isfinite(slope + intercept):
             return formula
         line = slope * formula + intercept if slope else Formula.constant(intercept)

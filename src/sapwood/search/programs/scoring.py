@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from sapwood.kernels.custom import raising_operator_errors
 from sapwood.kernels.interpreter import Machine, aligned, machine, run
-from sapwood.kernels.jit import kernel
+from sapwood.kernels.jit import helper, kernel
 from sapwood.kernels.loops import VECTOR_BYTES
 from sapwood.search.programs.checks import check_batch
+from sapwood.search.programs.likelihood import Weighing, total_deviance, weighing
 from sapwood.search.programs.losses import total_loss
-from sapwood.search.programs.objective import Objective
+from sapwood.search.programs.objective import Loss, Objective
 from sapwood.search.programs.record import (
     EVALUATIONS,
     FOUND_AT,
@@ -27,6 +28,7 @@ from sapwood.search.programs.record import (
     note,
 )
 from sapwood.search.programs.space import Batch, Space
+from sapwood.search.protocol import Rows
 
 LANES = VECTOR_BYTES // 8
 
@@ -42,6 +44,7 @@ class Scoring(NamedTuple):
     loss: int
     outputs: NDArray[np.float64]
     record: Record
+    likelihood: Weighing
 
 
 class Scorer:
@@ -57,7 +60,7 @@ class Scorer:
         target: float = -math.inf,
         record: Record | None = None,
     ) -> None:
-        X, y, weight, loss = objective
+        X, y, weight, loss, likelihood = objective
         if X.shape != (len(y), len(space.variables)) or len(weight) != len(y):
             raise ValueError(
                 f"The objective needs {len(space.variables)} columns and one target and weight for "
@@ -76,6 +79,7 @@ class Scorer:
             int(loss),
             aligned((padded,), np.float64),
             self.record,
+            weighing(likelihood, Rows(X, y, weight)),
         )
 
     @property
@@ -122,6 +126,13 @@ class Scorer:
             yield self._scoring
 
 
+@helper(allocates=False, inline=True)
+def _fitness(scoring: Scoring) -> float:
+    if scoring.likelihood.routines[0]:
+        return total_deviance(scoring.likelihood, scoring.outputs, scoring.loss == Loss.RESCALED)
+    return total_loss(scoring.loss, scoring.outputs, scoring.y, scoring.weight)
+
+
 @kernel(allocates=False)
 def score_batch(scoring: Scoring, batch: Batch, fitness: NDArray[np.float64]) -> None:
     """Fill in the fitness of each program of a well-formed batch, and note it in the record."""
@@ -129,7 +140,7 @@ def score_batch(scoring: Scoring, batch: Batch, fitness: NDArray[np.float64]) ->
         fitness[index] = math.inf
         if batch.starts[index + 1] - batch.starts[index] < len(scoring.record.to_beat):
             run(scoring.machine, batch, index, scoring.columns, scoring.outputs)
-            fitness[index] = total_loss(scoring.loss, scoring.outputs, scoring.y, scoring.weight)
+            fitness[index] = _fitness(scoring)
         note(scoring.record, batch, index, fitness[index])
 
 

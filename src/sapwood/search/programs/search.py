@@ -13,6 +13,7 @@ import numpy as np
 from sapwood.language.formula import Formula
 from sapwood.language.operators import OPERATORS
 from sapwood.search import moments
+from sapwood.search.losses import Likelihood
 from sapwood.search.programs.model import Model
 from sapwood.search.programs.objective import Loss, Objective
 from sapwood.search.programs.polish import LINE_SIZE, Polisher, thinned
@@ -52,7 +53,7 @@ class Archipelago(NamedTuple):
 
 
 class ProgramSearch:
-    """Runs a model on each island, with the squared error on a table as the fitness."""
+    """Runs a model on each island, with the loss on a table as the fitness."""
 
     default_evaluations = DEFAULT_EVALUATIONS
 
@@ -73,6 +74,9 @@ class ProgramSearch:
         loss = Loss.RESCALED if self.rescale else Loss.SQUARED
         self.objective = Objective(X, y, weight / unit, loss)
         self.loss_per_fitness = unit / weight.sum()
+        if isinstance(problem.loss, Likelihood):  # A deviance has no unit.
+            self.objective = Objective(X, y, weight, loss, problem.loss)
+            self.loss_per_fitness = 0.5 / weight.sum()
         self.target = moments.rounding_floor(self.rows) / self.loss_per_fitness
         self.round_evaluations = ROUND_WORK // (len(y) + OVERHEAD_ROWS)
         self.round_evaluations //= settings.evaluation_cost

@@ -27,7 +27,7 @@ from sapwood.kernels.forms.nodes import (
     set_leaf,
     wrap,
 )
-from sapwood.kernels.forms.workspace import MAGNITUDE, PLAIN, RELATIVE
+from sapwood.kernels.forms.workspace import MAGNITUDE, PLAIN, RELATIVE, has_likelihood
 from sapwood.kernels.jit import helper, kernel
 from sapwood.kernels.pointers import doubles
 from sapwood.kernels.random import below, mix, uniform
@@ -50,6 +50,8 @@ _MOVE_EFFORT = 20_000
 def _look(island: Record, link: int, lens: int, evidence: float) -> None:
     """Set what the climb fits, and on which rows."""
     climb, random, whole = island.report.climb, island.dice.random, island.whole[RELATIVE]
+    if has_likelihood(island.work):  # It is a function of y itself.
+        link, lens = ITSELF, PLAIN
     scope, target = climb.scope, island.targets[link]
     rows = _FEWEST_ROWS + _ROW_STEP * int(1.5 * evidence / _ROW_STEP)
     scope.rows = min(rows, _MOST_ROWS, whole.rows)

@@ -64,7 +64,7 @@ class Finisher:
         forms = [entry["form"][: entry["form"]["span"][0]] for _, entry in contenders]
         used = np.unique([0, *(s for f in forms for s in f["symbol"][f["kind"] == COLUMN])])
         table, work, scopes = (
-            Table(rows.X[:, used], self.calls),
+            Table(rows.X[:, used], self.calls, self.problem.loss),
             aligned((1,), WORKSPACE),
             np.zeros(2, SCOPE),
         )

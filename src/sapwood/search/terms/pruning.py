@@ -33,7 +33,7 @@ def covariance(form: Form, work: Record, loss: float) -> bool:
     """Straight after `measure`, put the constants' inverse curvature in `gram`, and zero `step`."""
     constants = work.constants
     list_constants(form, work)
-    linearise(form, work)
+    linearise(form, work, loss)
     prior = _VAGUE_PRIOR * work.scope.rows * loss / work.scope.evidence
     for constant in range(constants.count):
         constants.ridge[constant] = (

@@ -14,6 +14,7 @@ from sapwood.kernels.forms.nodes import Form
 from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.language.formula import Formula
 from sapwood.models.distribution import Distribution
+from sapwood.search.losses import SQUARED
 from sapwood.search.protocol import Candidate, Problem, Rows, Status
 from sapwood.search.terms.climbs import run_round
 from sapwood.search.terms.finishing import Finisher
@@ -83,7 +84,7 @@ class TermsSearch:
         self.learner = Learner(problem, self.setup, settings.learning_rate)
         self.finisher = Finisher(problem, self.setup)
         rows = self.setup.rows
-        self.mean = float(np.average(rows.y, weights=rows.weight))
+        self.mean = problem.loss.best_constant(rows)
         self.mean_square = float(np.mean(rows.weight * rows.y**2))
 
     def start(self, seed: int) -> State:
@@ -125,11 +126,16 @@ class TermsSearch:
             evaluations=state.evaluations + sum(int(record["evaluations"]) for record in records),
             effort=effort,
             progress_at=effort if progress.any() else state.progress_at,
-            loss=min(state.loss, float(archive["loss"][PLAIN].min()) * self.mean_square),
+            loss=min(state.loss, self._mean_loss(float(archive["loss"][PLAIN].min()))),
             archive=archive,
             reports=tuple(report.record for report in reports),
             knowledge=self.learner.update(state.knowledge, records, state.rounds + 1),
         )
+
+    def _mean_loss(self, measured: float) -> float:
+        """The problem's loss, from what the kernels measure."""
+        squared = self.problem.loss == SQUARED
+        return measured * self.mean_square if squared else math.log(measured) / 2
 
     def status(self, state: State) -> Status:
         """An exact fit ends the run once nothing shorter has turned up for a while."""

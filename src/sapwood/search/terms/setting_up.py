@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.kernels.interpreter import aligned
 from sapwood.models.terms import grammar
+from sapwood.search.losses import SQUARED
 from sapwood.search.protocol import Problem, Rows
 from sapwood.search.terms.island import ISLAND, LARGEST_SIZE
 from sapwood.search.terms.table import Table
-from sapwood.search.terms.targets import describe_targets, describe_scopes, spans_orders
+from sapwood.search.terms.targets import describe_scopes, describe_targets, spans_orders
 from sapwood.search.terms.vocabulary import Vocabulary
 
 MOST_SEARCH_ROWS = 4096  # More would refine the constants, which the final refit does on all rows.
 _PROBES = 256
-_TAME_MARGIN = 0.5  # of the target's range, on either side of it
 
 
 def _probes(X: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -36,9 +36,10 @@ class Setup:
     def __init__(self, problem: Problem, snap: bool) -> None:
         self.rows = rows = Rows(*(array[:MOST_SEARCH_ROWS] for array in problem.rows))
         self.vocabulary = vocabulary = Vocabulary(problem.operators)
-        self.table = table = Table(np.vstack([rows.X, _probes(rows.X)]), vocabulary.calls)
+        probed = np.vstack([rows.X, _probes(rows.X)])
+        self.table = table = Table(probed, vocabulary.calls, problem.loss)
         self.max_size = min(problem.max_size, LARGEST_SIZE)
-        self.lenses = 1 + spans_orders(rows.y)
+        self.lenses = 1 + (problem.loss == SQUARED and spans_orders(rows.y))
         self._threads = threading.local()
 
         self._blank = np.zeros(1, ISLAND)
@@ -49,8 +50,7 @@ class Setup:
         vocabulary.describe(island["rules"], *rows.X.shape)
         island["rules"]["max_size"] = self.max_size
         island["lenses"], island["snap"], island["probes"] = self.lenses, snap, _PROBES
-        margin = _TAME_MARGIN * np.ptp(rows.y)
-        island["lowest"], island["highest"] = rows.y.min() - margin, rows.y.max() + margin
+        island["lowest"], island["highest"] = problem.loss.tame_range(rows.y)
         request = island["request"]
         request["arity"], request["calls"] = island["work"]["table"]["arity"], len(vocabulary.calls)
         request["columns"], request["stride"] = table.columns.ctypes.data, table.stride

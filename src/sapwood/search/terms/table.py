@@ -12,6 +12,7 @@ from sapwood.kernels.forms.workspace import TINY
 from sapwood.kernels.interpreter import aligned
 from sapwood.kernels.routines import routines
 from sapwood.language.operators import OPERATORS, Operator
+from sapwood.search.losses import SQUARED, Loss
 
 _LINE = 8  # float64s in a cache line, which is also the widest vector
 
@@ -19,9 +20,11 @@ _LINE = 8  # float64s in a cache line, which is also the widest vector
 class Table:
     """Columns, their logs and other vectors over the same rows. It owns what records point to."""
 
-    def __init__(self, X: NDArray[np.float64], calls: Sequence[Operator]) -> None:
+    def __init__(
+        self, X: NDArray[np.float64], calls: Sequence[Operator], loss: Loss = SQUARED
+    ) -> None:
         rows, width = X.shape
-        self.calls = calls
+        self.calls, self.loss = calls, loss
         self.stride = -(-rows // _LINE) * _LINE
         self.columns = aligned((width, self.stride), np.float64)
         self.columns[:, :rows], self.columns[:, rows:] = X.T, 1.0
@@ -53,3 +56,4 @@ class Table:
         for name in ("exp", "log", "pow"):
             record[f"{name}_symbol"] = self.symbol(name)
         record["exp_routine"], record["log_routine"] = self.routines[-2:]
+        record["loss"] = self.loss.routines()

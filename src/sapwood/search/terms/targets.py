@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.forms.workspace import PLAIN, RELATIVE
 from sapwood.models.terms.grammar import LINKS
+from sapwood.search.losses import SQUARED
 from sapwood.search.protocol import Rows
 from sapwood.search.terms.table import Table
 
@@ -61,10 +62,10 @@ def _softness(values: Array) -> Array:
     return np.quantile(sizes if len(sizes) else [1.0], _SOFTNESS_QUANTILES)
 
 
-def _normalised(weight: Array, values: Array) -> Array:
+def _normalised(weight: Array, values: Array, table: Table) -> Array:
     """Weights under which the values' mean square is 1, so that losses have no unit."""
     largest = abs(weight * values).max()
-    if not largest > 0:
+    if not largest > 0 or table.loss != SQUARED:
         return weight
     return weight / largest / np.sqrt(np.mean((weight * values / largest) ** 2))
 
@@ -77,6 +78,8 @@ def describe_targets(records: Record, rows: Rows, table: Table, exponents: set[f
         symbol = table.symbol(link.operator) if link.operator else -1
         if (link.operator and symbol < 0) or link.exponent not in exponents:
             continue
+        if table.loss != SQUARED and name != "y":
+            continue
         with np.errstate(all="ignore"):
             values = link.apply(rows.y)
             slope = abs(link.slope(rows.y, values))
@@ -85,7 +88,7 @@ def describe_targets(records: Record, rows: Rows, table: Table, exponents: set[f
                 continue
             values = np.where(good, values, np.median(values[good]))
             slope = np.where(good, np.minimum(slope, 3 * np.quantile(slope[good], _MOSTLY)), 0)
-            weight = _normalised(np.sqrt(rows.weight) * slope, values)
+            weight = _normalised(np.sqrt(rows.weight) * slope, values, table)
         record["values"], record["plain_weight"] = table.hold(values), table.hold(weight)
         record["softness"] = _softness(values)
         record["operator"], record["exponent"] = symbol, link.exponent
@@ -101,7 +104,7 @@ def describe_scopes(records: Record, rows: Rows, table: Table, evidence: float) 
         len(rows.y),
         evidence,
     )
-    records["weight"] = table.hold(_normalised(weight, rows.y)), table.hold(weight)
+    records["weight"] = table.hold(_normalised(weight, rows.y, table)), table.hold(weight)
     records["lens"], records["softness"] = (PLAIN, RELATIVE), softness(rows.y)
 
 

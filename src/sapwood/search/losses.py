@@ -1,0 +1,110 @@
+"""What a search minimises. Loads no Numba until a loss is computed.
+
+`Loss` is the squared error. Any other is a `Likelihood`: three compiled functions of one row, in
+`kernels/losses.py`, and the few facts about it that are asked for here.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from sapwood.search.protocol import Rows
+
+Array = NDArray[np.float64]
+
+_TAME_MARGIN = 0.5  # of the target's range, on either side of it
+_TAME_LOG_ODDS = 30.0  # Beyond this, a formula is surer than any table could make it.
+
+
+@dataclass(frozen=True)
+class Loss:
+    """The squared error, and what every loss answers."""
+
+    name: str = "squared"
+
+    def routines(self) -> tuple[int, ...]:
+        """The addresses that `kernels/likelihood.py` takes. Zeros ask for plain least squares."""
+        return (0, 0, 0)
+
+    def of_rows(self, fitted: Array, y: Array) -> Array:
+        """The loss of each row. `fitted` may stack several fits."""
+        return np.square(fitted - y)
+
+    def mean(self, fitted: Array, rows: Rows) -> float:
+        """The weighted mean, which is not finite if any fitted value is not."""
+        with np.errstate(all="ignore"):
+            return float(np.mean(rows.weight * self.of_rows(fitted, rows.y)))
+
+    def linearised(self, fitted: Array, y: Array) -> tuple[Array, Array]:
+        """Residuals and slopes: the best change in `fitted` makes `residual - slope * change` 0."""
+        return y - fitted, np.ones_like(y)
+
+    def best_constant(self, rows: Rows) -> float:
+        """The constant of least loss. It is exact if the target is constant."""
+        return float(rows.y[0] + np.mean(rows.weight * (rows.y - rows.y[0])))
+
+    def baseline(self, rows: Rows) -> float:
+        """The loss of the best constant."""
+        return self.mean(np.full(len(rows.y), self.best_constant(rows)), rows)
+
+    def tame_range(self, y: Array) -> tuple[float, float]:
+        """The values that a sound formula keeps to, on rows like the given ones."""
+        margin = _TAME_MARGIN * np.ptp(y)
+        return y.min() - margin, y.max() + margin
+
+    def for_fitting(self, rows: Rows) -> Rows:
+        """The rows to which constants are fitted. Reported losses are of the rows as given."""
+        return rows
+
+
+class Likelihood(Loss):
+    """A loss that is a negative log-likelihood in nats, so that it has no scale to be fitted."""
+
+    def routines(self) -> tuple[int, ...]:
+        from sapwood.kernels.routines import loss_routines
+
+        return loss_routines(self.name)
+
+    def of_rows(self, fitted: Array, y: Array) -> Array:
+        from sapwood.kernels.likelihood import row_losses
+
+        stacked = np.array(np.atleast_2d(fitted), order="C")
+        row_losses(self.routines(), stacked, np.array(y))
+        return stacked.reshape(fitted.shape)
+
+    def linearised(self, fitted: Array, y: Array) -> tuple[Array, Array]:
+        from sapwood.kernels.likelihood import newton_terms
+
+        terms = np.array([fitted, y, np.ones_like(y), y, y])
+        newton_terms(self.routines(), terms)
+        return terms[3], terms[4]
+
+
+class Logistic(Likelihood):
+    """The log loss of a target of 0 or 1, for a formula that gives the log-odds of a 1."""
+
+    def best_constant(self, rows: Rows) -> float:
+        share = super().best_constant(rows)
+        return math.log(share / (1 - share)) if 0 < share < 1 else (2 * share - 1) * _TAME_LOG_ODDS
+
+    def tame_range(self, y: Array) -> tuple[float, float]:
+        return -_TAME_LOG_ODDS, _TAME_LOG_ODDS
+
+    def for_fitting(self, rows: Rows) -> Rows:
+        """Platt's targets, by the rule of succession: n rows of a class show it n + 1 in n + 2.
+
+        Without them, classes that a formula separates would drive its constants to infinity.
+        """
+        ones = rows.y.sum()
+        zeros = len(rows.y) - ones
+        return rows._replace(y=np.where(rows.y > 0, (ones + 1) / (ones + 2), 1 / (zeros + 2)))
+
+
+SQUARED = Loss()
+LOGISTIC = Logistic("logistic")
