@@ -17,6 +17,7 @@ _FLAGS = {
     "max_time": "--time",
     "max_evaluations": "--evaluations",
     "n_jobs": "--jobs",
+    "device": "--device",
     "random_state": "--seed",
 }
 
@@ -52,6 +53,9 @@ def fit(
     jobs: Annotated[
         int | None, typer.Option(metavar="N", help="Threads. By default, all cores.")
     ] = None,
+    device: Annotated[
+        str, typer.Option(metavar="NAME", help="cpu, or cuda to add an NVIDIA GPU.")
+    ] = "cpu",
     seed: Annotated[int | None, typer.Option(metavar="N", help="Fixes the result.")] = None,
     size: SizeOption = None,
     out: Annotated[
@@ -82,6 +86,7 @@ def fit(
             max_time=time,
             max_evaluations=evaluations,
             n_jobs=jobs,
+            device=device,
             random_state=seed,
         )
     except SettingError as error:

@@ -40,7 +40,12 @@ def fit_table(table: Table, settings: Settings, watcher: Watcher | None = None) 
         split = split_rows(table.X, table.y, table.weight, derive(seed, "split"))
         _check_magnitude(split.all.y, table.target)
         problem = Problem(
-            split.search, table.columns, operators, int(settings.max_size), settings.prior
+            split.search,
+            table.columns,
+            operators,
+            int(settings.max_size),
+            settings.prior,
+            settings.device,
         )
         search = algorithm.search(problem)
         budget = Budget.plan(

@@ -50,6 +50,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         The `distribution_` of a related fit, to start from.
     n_jobs : int, default=None
         Threads; all cores by default. It never changes the result of a given count of evaluations.
+    device : {"cpu", "cuda"}, default="cpu"
+        "cuda" screens many more candidates on an NVIDIA GPU. It needs the extra `sapwood[cuda]`.
     random_state : int or RandomState, default=None
         Fixes the result, unless `max_time` or Ctrl-C ends the search.
     verbose : int, default=0
@@ -89,6 +91,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         max_evaluations: int | None = None,
         prior: Any = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
         random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
     ) -> None:
@@ -99,6 +102,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         self.max_evaluations = max_evaluations
         self.prior = prior
         self.n_jobs = n_jobs
+        self.device = device
         self.random_state = random_state
         self.verbose = verbose
 

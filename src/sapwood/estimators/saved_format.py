@@ -41,6 +41,7 @@ class SavedSettings(Struct):
     n_jobs: int | None
     random_state: Count | None
     verbose: int
+    device: str = "cpu"
 
 
 class SavedModel(Struct):

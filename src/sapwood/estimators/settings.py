@@ -24,6 +24,7 @@ class Settings:
     max_evaluations: int | None = None
     prior: Any = None
     n_jobs: int | None = None
+    device: str = "cpu"
     random_state: int | None = None
     verbose: int = 0
 
@@ -50,6 +51,7 @@ class Settings:
             self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs != 0),
             "a number of threads, or -1 for all cores",
         )
+        self._require("device", self.device in ("cpu", "cuda"), "cpu or cuda")
         self._require(
             "random_state",
             self.random_state is None or is_whole(self.random_state, 0),

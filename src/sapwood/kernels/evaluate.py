@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from sapwood.kernels.cuda.card import is_on_card, require_card
 from sapwood.kernels.custom import raising_operator_errors
 from sapwood.kernels.interpreter import Machine, aligned, machine, run
 from sapwood.kernels.jit import kernel
@@ -24,7 +25,7 @@ _SLAB_BYTES = 2**18
 _LEAST_SLAB_ROWS = 2048
 
 
-def evaluate(formulas: Iterable[Formula], X: Any, out: NDArray[Any] | None = None) -> NDArray[Any]:
+def evaluate(formulas: Iterable[Formula], X: Any, out: Any = None) -> Any:
     """Return the value of each formula on each row, in shape `(len(formulas), len(X))`.
 
     >>> evaluate([Formula.parse("x0 + x1"), Formula.parse("x1^2")], [[1, 2], [3, 4]])
@@ -35,9 +36,13 @@ def evaluate(formulas: Iterable[Formula], X: Any, out: NDArray[Any] | None = Non
     The work is done in float32 if the columns used are float32, and otherwise in float64. Where a
     formula is undefined its value is NaN. `out`, a C-contiguous array of the result's shape and
     type, saves allocating one.
+
+    If `X` is an array on a GPU, the work is done there and the result stays there.
     """
     if isinstance(formulas, Formula | str) or not isinstance(formulas, Iterable):
         raise TypeError(f"formulas must be a list of Formulas, not {formulas!r}. Use [formula].")
+    if is_on_card(X):
+        return _evaluate_on_card(list(formulas), X, out)
     return _evaluate(list(formulas), Table(X), out, None)
 
 
@@ -46,10 +51,20 @@ def values_of(formula: Formula, X: Any) -> NDArray[np.float64]:
     return _evaluate([formula], Table(X), None, np.float64)[0]
 
 
+def _evaluate_on_card(formulas: list[Formula], X: Any, out: Any) -> Any:
+    require_card()
+    from sapwood.kernels.cuda.evaluate import as_device_array, evaluate_on_card
+
+    X = as_device_array(X, "X")
+    batch, operators, _ = _bind(formulas, Table(np.empty((0, X.shape[1]))))
+    return evaluate_on_card(batch, operators, X, out)
+
+
 def _evaluate(
     formulas: list[Formula], table: Table, out: NDArray[Any] | None, dtype: DTypeLike | None
 ) -> NDArray[Any]:
-    batch, operators, columns = _bind(formulas, table)
+    batch, operators, keys = _bind(formulas, table)
+    columns = [table.column(key) for key in keys]
     dtype = np.dtype(table.precision(columns) if dtype is None else dtype)
     shape = (len(formulas), table.rows)
     out = np.empty(shape, dtype) if out is None else _checked_out(out, shape, dtype, columns)
@@ -87,7 +102,7 @@ def _run_all(
 
 def _bind(
     formulas: list[Formula], table: Table
-) -> tuple[Unpacked, Sequence[Operator], list[NDArray[Any]]]:
+) -> tuple[Unpacked, Sequence[Operator], list[str | int]]:
     """The programs, and the operators and the columns that their symbols stand for."""
     try:
         packed = [formula.packed for formula in formulas]
@@ -113,7 +128,7 @@ def _bind(
         batch = unpack([pack(f, positions, custom) for f in formulas], len(operators), width)
         assert batch is not None
     keys = range(width) if positions is None else list(positions)
-    return batch, operators, [table.column(keys[position]) for position in batch.columns]
+    return batch, operators, [keys[position] for position in batch.columns]
 
 
 def _share_columns(formulas: list[Formula]) -> tuple[dict[str, int], list[bytes]]:

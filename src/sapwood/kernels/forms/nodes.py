@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.kernels.floats import floor
 from sapwood.kernels.jit import helper
 
 Form: TypeAlias = NDArray[Any]
@@ -83,14 +84,14 @@ def find_column(form: Form, product: int, column: int) -> int:
 @helper(allocates=False)
 def is_whole(value: float) -> bool:
     """Whether a number is an integer."""
-    return value == np.rint(value)
+    return value == floor(float(value))
 
 
 @helper(allocates=False)
 def set_exponent(node: Record, exponent: float) -> None:
     """Give a factor an exponent, and the parity of the nearest integer."""
     node.value = exponent
-    node.odd = not is_whole(np.rint(exponent) / 2)
+    node.odd = abs(exponent - 2 * floor(exponent / 2) - 1) < 0.5
 
 
 @helper(allocates=False)

@@ -77,6 +77,12 @@ def _run_call(form: Form, index: int, work: Record, out: Vector, moved: int) -> 
 
 
 @helper(allocates=False)
+def is_plain_power(exponent: float) -> bool:
+    """Whether a power is taken by multiplying and a square root, rather than through logs."""
+    return is_whole(2 * exponent) and abs(exponent) <= _LARGEST_PLAIN_POWER
+
+
+@helper(allocates=False)
 def _multiply_factors(form: Form, product: int, work: Record) -> None:
     """Evaluate a product. All its awkward powers share one exponential."""
     rows, out, power_sum = work.rows, vector(work, VALUES + product), vector(work, POWER_SUM)
@@ -85,7 +91,7 @@ def _multiply_factors(form: Form, product: int, work: Record) -> None:
     factor = product + 1
     while factor < after(form, product):
         node = form[factor]
-        if is_whole(2 * node.value) and abs(node.value) <= _LARGEST_PLAIN_POWER:
+        if is_plain_power(node.value):
             vectors.multiply_by_power(out, base_of(form, factor, work), int(2 * node.value), rows)
         else:
             if awkward:

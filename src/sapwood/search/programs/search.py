@@ -58,6 +58,8 @@ class ProgramSearch:
     default_evaluations = DEFAULT_EVALUATIONS
 
     def __init__(self, settings: ModelSettings, problem: Problem) -> None:
+        if problem.device != "cpu":
+            raise ValueError("Only the algorithm terms runs on a GPU. Use it, or stay on the CPU.")
         self.settings, self.problem, self.islands = settings, problem, int(settings.islands)
         self.rescale = (
             settings.rescale

@@ -2,11 +2,12 @@
 
 import math
 
-from sapwood.kernels.forms.nodes import CALL, SUM, Record, after, is_factor, is_whole
+from sapwood.kernels.forms.nodes import CALL, SUM, Form, Record, after, is_factor, is_whole
 from sapwood.kernels.forms.screening import candidate_values, screen
 from sapwood.kernels.forms.values import base_of, evaluate
 from sapwood.kernels.jit import helper
 from sapwood.models.terms.sampling import sample
+from sapwood.search.terms.card import ask_card
 from sapwood.search.terms.island import FINALISTS
 from sapwood.search.terms.sites import as_power, level_of
 
@@ -25,6 +26,16 @@ def merit(gain: float, nodes: int, site: Record, evidence: float) -> float:
     return -0.5 * evidence * math.log(left) - NATS_PER_NODE * nodes
 
 
+@helper(allocates=False)
+def skeleton_of(candidate: Form, site: Record) -> int:
+    """A hash that is the same for candidates which fitting would make the same."""
+    skeleton = 0
+    for node in range(candidate[0].span):
+        symbol = candidate[node].symbol if candidate[node].kind == CALL or not site.opened else 0
+        skeleton = 1009 * skeleton + candidate[node].kind + 4 * symbol
+    return skeleton
+
+
 @helper(allocates=False, inline=False)
 def consider(island: Record, seed: int, index: int) -> None:
     """Draw and screen one candidate. It replaces its twin among the finalists, or the worst."""
@@ -36,10 +47,7 @@ def consider(island: Record, seed: int, index: int) -> None:
     work.effort += _SAMPLING_EFFORT
     if worth <= island.site.bar:
         return
-    rival, skeleton = island.finalists[0], 0
-    for node in range(candidate[0].span):
-        symbol = candidate[node].symbol if candidate[node].kind == CALL or not site.opened else 0
-        skeleton = 1009 * skeleton + candidate[node].kind + 4 * symbol
+    rival, skeleton = island.finalists[0], skeleton_of(candidate, site)
     for finalist in island.finalists:
         if finalist.skeleton == skeleton or abs(finalist.gain - gain) <= _SAME * site.squares:
             rival = finalist
@@ -88,8 +96,11 @@ def find_finalists(island: Record, seed: int, batch: int, wanted: int) -> None:
         island.finalists[position].merit, island.finalists[position].gain = -math.inf, -1.0
         island.finalists[position].skeleton = 0
     island.site.bar = -math.inf
+    on_card = 0 < island.card.least_batch <= batch
+    if on_card:
+        batch = ask_card(island, seed, batch)
     for index in range(batch):
-        consider(island, seed, index)
+        consider(island, seed, island.card.shortlist[index] if on_card else index)
     island.report.evaluations += batch
     for place in range(1, FINALISTS):
         while place > 0 and island.finalists[place].merit > island.finalists[place - 1].merit:

@@ -7,6 +7,7 @@ from sapwood.kernels.forms.workspace import SCOPE, WORKSPACE
 from sapwood.models.terms.grammar import LINKS
 from sapwood.models.terms.model import CHOICE, DRAWING, PART_NODES
 from sapwood.models.terms.sampling import CANDIDATE_NODES, REQUEST
+from sapwood.search.terms.card import CARD
 from sapwood.search.terms.cost import RULES
 
 FINALISTS = 8  # of each batch, that are fitted
@@ -110,6 +111,7 @@ ISLAND = np.dtype(
         ("drawing", DRAWING),  # for candidates
         ("dice", DRAWING),  # for all else
         ("site", SITE),
+        ("card", CARD),
         ("finalists", FINALIST, (FINALISTS,)),
         ("active", "i8", (16,)),  # the columns whose exponents are being fitted
         ("active_count", "i8"),

@@ -81,6 +81,7 @@ class TermsSearch:
     def __init__(self, settings: Terms, problem: Problem) -> None:
         self.islands, self.problem = settings.islands, problem
         self.setup = Setup(problem, settings.snap)
+        self.default_evaluations *= self.setup.link.enlargement
         self.learner = Learner(problem, self.setup, settings.learning_rate)
         self.finisher = Finisher(problem, self.setup)
         rows = self.setup.rows
@@ -108,6 +109,7 @@ class TermsSearch:
         records["exploit"] = _exploitation(state)
         with raising_operator_errors():
             run_round(records, seed >> 1, int(_round_effort(state.rounds)))
+        self.setup.link.check(records)
         places = np.nonzero(archive["score"] < state.archive["score"])
         return Report(raw(report).copy().view(REPORT), places, raw(archive)[places].view(ENTRY))
 

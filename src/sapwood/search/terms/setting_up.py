@@ -13,6 +13,7 @@ from sapwood.kernels.interpreter import aligned
 from sapwood.models.terms import grammar
 from sapwood.search.losses import SQUARED
 from sapwood.search.protocol import Problem, Rows
+from sapwood.search.terms.cuda import link_to
 from sapwood.search.terms.island import ISLAND, LARGEST_SIZE
 from sapwood.search.terms.table import Table
 from sapwood.search.terms.targets import describe_scopes, describe_targets, spans_orders
@@ -41,6 +42,7 @@ class Setup:
         self.max_size = min(problem.max_size, LARGEST_SIZE)
         self.lenses = 1 + (problem.loss == SQUARED and spans_orders(rows.y))
         self._threads = threading.local()
+        self.link = link_to(problem.device, table)
 
         self._blank = np.zeros(1, ISLAND)
         island = self._blank[0]
@@ -63,8 +65,9 @@ class Setup:
     def island(self) -> NDArray[Any]:
         """This thread's island record, as an array of one."""
         if not hasattr(self._threads, "island"):
-            self._threads.island = island = aligned((1,), ISLAND)
+            island = aligned((1,), ISLAND)
             island["work"]["table"] = self._blank["work"]["table"]
             for name in ISLAND.names[1:]:
                 island[name] = self._blank[name]
+            self._threads.island = self.link.adopt(island)
         return self._threads.island

@@ -1,0 +1,1 @@
+"""Kernels for NVIDIA GPUs. Only `card` and `instructions` can be imported without numba-cuda."""

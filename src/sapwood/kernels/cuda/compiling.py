@@ -1,0 +1,81 @@
+"""Compiling for the card. numba-cuda compiles any `@helper` that a kernel calls from its source."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numba.cuda
+
+from sapwood.kernels.cache import source_digest
+from sapwood.kernels.cuda.card import GpuError
+from sapwood.kernels.custom import compiled_scalar
+from sapwood.kernels.operators import SCALARS
+from sapwood.language.operators import Operator
+
+cuda: Any = numba.cuda
+"""The module, without its annotations, which make callers pass the typing context."""
+
+# numba-cuda warns of a launch with fewer blocks. The extra ones end at once.
+LEAST_BLOCKS = 128
+
+on_card: Any = cuda.jit(device=True)
+"""A function that only the card runs."""
+
+
+def blocks_for(count: int, each: int) -> int:
+    """How many blocks of threads to launch, if one does `each` of `count` things."""
+    return max(-(-count // each), LEAST_BLOCKS)
+
+
+def card_kernel(operators: Sequence[Operator] = (), variant: str = "") -> Callable[[Any], Any]:
+    """Compile a kernel on first use, and cache it on disk unless it holds a user's operator.
+
+    The operators and the variant must tell apart the kernels that one factory makes.
+    """
+
+    def decorate(function: Any) -> Any:
+        compiled = cuda.jit(function)
+        if all(operator.is_builtin for operator in operators):
+            keep_on_disk(compiled, variant, *(operator.name for operator in operators))
+        return compiled
+
+    return decorate
+
+
+def keep_on_disk(compiled: Any, *names: str) -> None:
+    """Cache a kernel under the hash of all its sources, as `SourceCache` does for the CPU."""
+    from numba.cuda.dispatcher import CUDACache
+
+    digest = source_digest(compiled.py_func.__module__)
+
+    class Cache(CUDACache):
+        def _index_key(self, sig: Any, codegen: Any) -> Any:
+            return sig, codegen.magic_tuple(), digest, names
+
+        def save_overload(self, sig: Any, data: Any) -> None:
+            with suppress(OSError):  # a full disk costs only the next process time
+                super().save_overload(sig, data)
+
+    with suppress(RuntimeError):  # no folder at all is writable, so each process compiles
+        compiled._cache = Cache(compiled.py_func)
+
+
+def scalar_of(operator: Operator) -> Any:
+    """The function of plain numbers that the CPU runs for an operator."""
+    if operator.is_builtin:
+        return SCALARS[operator.name]
+    scalar = compiled_scalar(operator)
+    try:
+        require_compilable(scalar, operator.arity)
+    except Exception as error:  # Numba's refusals have no common class
+        raise GpuError(
+            f"The operator {operator.name!r} cannot be compiled for the GPU. Write it with only "
+            "arithmetic and the math module, or stay on the CPU."
+        ) from error
+    return scalar
+
+
+def require_compilable(scalar: Any, arity: int) -> None:
+    """Raise whatever the compiler has against a scalar function."""
+    signature = f"({'float64, ' * arity})"
+    cuda.compile_ptx_for_current_device(scalar.py_func, signature, device=True, abi="numba")

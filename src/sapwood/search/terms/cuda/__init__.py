@@ -1,0 +1,35 @@
+"""Screening on a GPU for the default search. The modules in here need numba-cuda."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from sapwood.kernels.cuda.card import require_card
+from sapwood.search.terms.table import Table
+
+if TYPE_CHECKING:
+    from sapwood.search.terms.cuda.link import Link
+
+
+class NoLink:
+    """Stands in for a `Link` in a run on the CPU alone."""
+
+    enlargement = 1
+
+    def adopt(self, islands: NDArray[Any]) -> NDArray[Any]:
+        return islands
+
+    def check(self, islands: NDArray[Any]) -> None:
+        pass
+
+
+def link_to(device: str, table: Table) -> Link | NoLink:
+    """Put a table on the device, or raise an error that says why that cannot be used."""
+    if device == "cpu":
+        return NoLink()
+    require_card()
+    from sapwood.search.terms.cuda.link import Link
+
+    return Link(table)

@@ -1,0 +1,80 @@
+"""Joining the islands of a run to the card. Each thread's island gets a graph of its own."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.kernels.cuda.card import GpuError, as_large_as_fits
+from sapwood.kernels.cuda.compiling import cuda
+from sapwood.kernels.cuda.graphs import Graph, address_of, driver_function, error_name
+from sapwood.kernels.cuda.interpreter import TILE
+from sapwood.kernels.forms.workspace import BLOCK, VALUES
+from sapwood.search.terms.cuda.batches import BYTES_PER_CANDIDATE, Batch
+from sapwood.search.terms.island import ISLAND
+from sapwood.search.terms.knowledge import raw
+from sapwood.search.terms.table import Table
+
+LEAST_BATCH = 400
+LAUNCH_EFFORT, ROW_EFFORT = 1_500_000, 0.25
+
+MOST_AT_ONCE = 2**15  # candidates: more would not keep the card busier
+_FEWEST_AT_ONCE = 32
+_MEMORY_SHARE = 1 / 32  # of what is free, for one thread, so that the last one also gets some
+
+
+class Link:
+    """A table on the card, and all that its islands hold there."""
+
+    enlargement = 16
+
+    def __init__(self, table: Table) -> None:
+        self._calls, self._device = tuple(table.calls), cuda.get_current_device().id
+        self._held: list[object] = []
+        padded = np.pad(table.columns.reshape(-1), (0, TILE))  # the kernels read whole tiles
+        self._columns = as_large_as_fits(lambda _: cuda.to_device(padded), 1, 1)
+
+    def adopt(self, islands: NDArray[Any]) -> NDArray[Any]:
+        """A copy of an island, given as an array of one, that sends its large batches here."""
+        cuda.select_device(self._device)
+        pinned = cuda.pinned_array(1, ISLAND)
+        raw(pinned)[:] = raw(islands)
+        card = pinned["card"]
+        card["least_batch"], card["enlargement"] = LEAST_BATCH, self.enlargement
+        card["launch_effort"], card["row_effort"] = LAUNCH_EFFORT, ROW_EFFORT
+        card["launch"] = driver_function("cuGraphLaunch")
+        card["wait"] = driver_function("cuStreamSynchronize")
+        card["columns"] = address_of(self._columns)
+        share = int(_MEMORY_SHARE * cuda.current_context().get_memory_info().free)
+        room = min(max(share // BYTES_PER_CANDIDATE, _FEWEST_AT_ONCE), MOST_AT_ONCE)
+        as_large_as_fits(lambda room: self._record(pinned, room), room, _FEWEST_AT_ONCE)
+        return pinned
+
+    def check(self, islands: NDArray[Any]) -> None:
+        """Raise if the driver failed this island."""
+        if status := int(islands["card"]["error"][0]):
+            raise GpuError(f"The GPU failed during the search ({error_name(status)}).")
+
+    def _record(self, islands: NDArray[Any], room: int) -> None:
+        vectors, card = islands["work"]["vectors"][0, : VALUES * BLOCK], islands["card"]
+        twin, their_vectors = cuda.device_array(1, ISLAND), cuda.device_array_like(vectors)
+        batch, distance = Batch.of(room), address_of(twin) - islands.ctypes.data
+        after_vectors = islands["work"].view(np.uint8)[islands["work"]["vectors"].nbytes :]
+
+        def enqueue(graph: Graph) -> None:
+            graph.send(vectors, address_of(their_vectors))
+            for part in (after_vectors, islands["request"], islands["site"], card):
+                graph.send(part, part.ctypes.data + distance)
+            batch.screen(twin, self._columns, their_vectors, self._calls, graph.stream)
+            graph.fetch(card["leaders"], card["leaders"].ctypes.data + distance)
+
+        # An idle launch compiles the kernels, and has the driver reserve their threads' memory.
+        twin.copy_to_device(islands)
+        batch.screen(twin, self._columns, their_vectors, self._calls, 0)
+        cuda.default_stream().synchronize()
+        graph = Graph(enqueue)
+        card["graph"], card["stream"] = int(graph.handle), int(graph.stream_handle)
+        card["room"] = room
+        self._held += [graph, twin, their_vectors, batch]
