@@ -8,8 +8,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sapwood.estimators.base import load as load
     from sapwood.estimators.regressor import SymbolicRegressor as SymbolicRegressor
-    from sapwood.estimators.regressor import load as load
+    from sapwood.estimators.transformer import SymbolicTransformer as SymbolicTransformer
     from sapwood.kernels.evaluate import evaluate as evaluate
     from sapwood.language.formula import Formula as Formula
     from sapwood.language.operators import Operator as Operator
@@ -38,10 +39,11 @@ _HOMES = {
     "Pipe": "search.pipe.settings",
     "Space": "search.programs.space",
     "SymbolicRegressor": "estimators.regressor",
+    "SymbolicTransformer": "estimators.transformer",
     "Terms": "search.terms.settings",
     "evaluate": "kernels.evaluate",
     "evolve": "run.evolution",
-    "load": "estimators.regressor",
+    "load": "estimators.base",
 }
 
 __all__ = list(_HOMES)

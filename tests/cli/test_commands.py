@@ -12,8 +12,8 @@ import pytest
 import sapwood
 from sapwood import Formula, Operator, SymbolicRegressor
 from sapwood.cli import display
-from sapwood.cli.export import FORMATS
 from sapwood.cli.main import main
+from sapwood.estimators.exports import FORMATS
 
 PLANETS = Path(__file__).parents[2] / "examples" / "planets.csv"
 FIT = ("fit", "data.csv", "--target", "speed", "--seed", "0", "--evaluations", "20000")
@@ -57,7 +57,7 @@ def test_the_demo_finds_keplers_third_law(run):
 
 def test_fit_prints_the_front_the_formula_and_its_held_out_error(run):
     status, out, err = run(*FIT)
-    assert (status, err) == (0, "")
+    assert (status, err) == (0, "Task: regression, as 'speed' holds numbers.\n")
     assert out.split()[:3] == ["size", "loss", "formula"]
     assert "speed = distance/time\n" in out
     assert "On 12 held-out rows, before the final refit: RMSE 0," in out
@@ -67,7 +67,7 @@ def test_fit_prints_the_front_the_formula_and_its_held_out_error(run):
 def test_json_is_alone_on_standard_output_and_is_the_estimators_result(run):
     y = Y + np.random.default_rng(1).normal(0, 0.01, 100)
     y[40] += 9
-    write("data.csv", "x0,x1,speed", np.vstack([[np.nan, 1], X]), [1, *y])
+    write("data.csv", "x0,x1,speed", np.vstack([[1, 1], X]), [np.nan, *y])
     _, out, err = run(*FIT, "--json")
     report = json.loads(out)
     model = SymbolicRegressor(random_state=0, max_evaluations=20_000).fit(X, y)
@@ -120,8 +120,8 @@ def test_ctrl_c_prints_and_saves_the_best_so_far(run, monkeypatch):
 def test_predict_matches_columns_by_name_and_keeps_every_row(run, model):
     Path("new.csv").write_text("note,time,distance\nx,0.0005,1\ny,,2\nz,0,3\n")
     status, out, err = run("predict", "model.json", "new.csv")
-    assert (status, out) == (0, "prediction\n2000.0\nnan\ninf\n")
-    assert "is empty; see row 2" in err
+    assert (status, out) == (0, f"prediction\n2000.0\n{2 / np.sort(X[:, 1])[49]}\ninf\n")
+    assert "'time' is empty, and counts as its median in the fit; see row 2" in err
     assert "undefined or infinite; see row 3" in err
     assert run("predict", "model.json", "new.csv", "--out", "out.csv")[1] == ""
     assert Path("out.csv").read_text() == out
@@ -167,7 +167,7 @@ def test_export_takes_another_size(run, model):
     ],
 )
 def test_bad_input_gets_one_line_and_no_search(run, model, monkeypatch, arguments, message):
-    monkeypatch.setattr("sapwood.estimators.fitting.fit_table", None)
+    monkeypatch.setattr("sapwood.estimators.fitting.start_fit", None)
     Path(PLANETS.name).write_bytes(PLANETS.read_bytes())
     status, out, err = run(*arguments.split())
     assert status != 0

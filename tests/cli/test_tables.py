@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sapwood import Formula
-from sapwood.cli.tables import read_inputs, read_training
+from sapwood.cli import tables
+from sapwood.cli.spelling import Spelling
+from sapwood.cli.tables import Roles, read_inputs
 
 CLEAN = "a,b,y\n1.5,2000.25,3\n2.5,-1.125,4\n3,7,1e-3\n"
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
@@ -25,8 +26,12 @@ def write(tmp_path):
     return write
 
 
-def rows(training):
-    return np.column_stack([training.table.X, training.table.y]).tolist()
+def read_training(path, target, decimal=None, dates=None, **roles):
+    return tables.read_training(path, Roles([target], **roles), Spelling(decimal, dates))
+
+
+def rows(table):
+    return np.column_stack([table.X, table.targets[0].values])[table.training].tolist()
 
 
 SAME_AS_CLEAN = {
@@ -60,9 +65,9 @@ SAME_AS_CLEAN = {
 @pytest.mark.parametrize("form", SAME_AS_CLEAN)
 def test_a_file_as_people_save_it_gives_the_clean_result(write, form):
     training = read_training(write(SAME_AS_CLEAN[form]), "y")
-    assert training.table.columns == ("a", "b")
+    assert training.encoding.columns == ("a", "b")
     assert rows(training) == ROWS
-    assert training.row_numbers == [1, 2, 3]
+    assert training.training.tolist() == [0, 1, 2]
 
 
 @pytest.mark.parametrize(
@@ -70,7 +75,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(write, form):
     [
         ("", "is empty"),
         ("a,b,y\n", "no usable rows: there is nothing below the header"),
-        ("a,b,y\n1,,3\n2,,4\n", "no usable rows: .* 2 of 2 in column 'b'.*--ignore"),
+        ("a,b,y\nP,,3\nQ,,4\n", "No column is left.*'a', which holds identifiers.*'b'.*empty"),
         ("a,y\n1,\n", "no usable rows: the target 'y' is empty"),
         ("y\n1\n2\n", "no column to predict 'y' from"),
         ("a,yy\n1,2\n", "no column 'y'. Its columns are 'a', 'yy'. Did you mean 'yy'"),
@@ -79,10 +84,10 @@ def test_a_file_as_people_save_it_gives_the_clean_result(write, form):
         ("a,a,y\n1,2,3\n", "2 columns named 'a'"),
         ("a,y,y\n1,2,3\n", "2 columns named 'y'"),
         ("a,y\n1,2\nabout 3,4\n", "row 2 below the header, column 'a': 'about 3'.*--ignore 'a'"),
-        ("a,y\n#DIV/0!,2\n", "row 1 .* '#DIV/0!' is not a finite number"),
-        ("a,y\n1,inf\n", "column 'y': 'inf' is not a finite number"),
-        ("a,y\n2020_01,2\n", "'2020_01' is not a finite number"),
-        ("a,y\n2020-01-02,2\n", "'2020-01-02' is not a finite number"),
+        ("a,y\n#DIV/0!,2\n1,2\n", "row 1 .* '#DIV/0!' is not a finite number"),
+        ("a,y\n1,inf\n1,2\n", "column 'y': 'inf' is not a finite number"),
+        ("a,y\n2020_01,2\n1,2\n", "'2020_01' is not a finite number"),
+        ("a,y\n2020-01-02,2\n1,2\n", "'2020-01-02' is not a finite number"),
         ("a;y\n1,5;2,5\n3.5;4\n", "'3.5' is not a finite number with a decimal comma"),
         ('a,y\n"1,234",2\n', "'1,234' could be 1234 or 1.234.*--decimal"),
         ("a;y\n1.234;2\n", "'1.234' could be 1.234 or 1234.*--decimal"),
@@ -103,11 +108,11 @@ def test_the_decimal_option_settles_what_is_ambiguous(write):
     assert rows(read_training(path, "y", decimal=",")) == [[1.234, 2]]
 
 
-def test_rows_with_empty_cells_are_dropped_and_counted(write):
-    training = read_training(write("a,y\n1,2\nN/A,3\n,4\n5,NaN\n6\n7,8\n"), "y")
-    assert rows(training) == [[1, 2], [7, 8]]
-    assert training.row_numbers == [1, 6]
-    assert training.notes == ["Dropped 4 of 6 rows for empty cells, most often in column 'a'."]
+def test_rows_without_a_target_are_dropped_and_counted(write):
+    table = read_training(write("a,y\n1,2\nN/A,3\n,4\n5,NaN\n6\n7,8\n"), "y")
+    assert table.encoding.names == ("a", "missing(a)")
+    assert rows(table) == [[1, 0, 2], [1, 1, 3], [1, 1, 4], [7, 0, 8]]
+    assert table.notes == ("Dropped 2 of 6 rows that have no value for 'y'.",)
 
 
 def test_a_stray_word_far_down_a_file_is_found(write):
@@ -124,8 +129,8 @@ def test_an_open_quote_cannot_swallow_rows_but_a_note_may_span_lines(write):
 
 def test_columns_can_be_picked_or_ignored(write):
     path = write('a,"b,c",d,e,y\n1,2,text,4,5\n')
-    assert read_training(path, "y", columns=["e,A"]).table.columns == ("e", "a")
-    assert read_training(path, "y", ignore=["b,c", "d"]).table.columns == ("a", "e")
+    assert read_training(path, "y", columns=["e,A"]).encoding.columns == ("e", "a")
+    assert read_training(path, "y", ignore=["b,c", "d"]).encoding.columns == ("a", "e")
 
 
 @pytest.mark.parametrize("name", ["run[1].csv", "a=9/t*.csv", "it's.CSV"])
@@ -148,11 +153,11 @@ def test_a_file_that_is_not_what_its_name_says_is_refused(write, name):
 
 
 def test_inputs_are_matched_by_name_and_keep_their_rows(write):
-    formula = Formula.parse("m/M", columns=["M", "m", "idle"])
-    X = read_inputs(write("note,M,m\nx,1,2\n,,\ny,3,4\n"), formula)
-    np.testing.assert_array_equal(X, [[2, 1], [np.nan, np.nan], [4, 3]])
+    kinds = {"m": "number", "M": "number"}
+    frame = read_inputs(write("note,M,m\nx,1,2\n,,\ny,3,4\n"), kinds, ["idle"])
+    np.testing.assert_array_equal(list(frame.columns.values()), [[2, np.nan, 4], [1, np.nan, 3]])
     with pytest.raises(ValueError, match="no column 'M'"):
-        read_inputs(write("m\n1\n"), formula)
+        read_inputs(write("m\n1\n"), kinds)
 
 
 @settings(derandomize=True, deadline=None, max_examples=15)
@@ -161,4 +166,4 @@ def test_numbers_are_read_to_the_last_bit(tmp_path_factory, values, european):
     text = "a\ty\n" + "".join(f"{value!r}\t0.5\n" for value in values)
     path = tmp_path_factory.mktemp("numbers") / "table.tsv"
     path.write_text(text.replace(".", ",") if european else text)
-    assert read_training(path, "y").table.X[:, 0].tolist() == values
+    assert read_training(path, "y").X[:, 0].tolist() == values

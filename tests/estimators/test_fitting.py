@@ -7,7 +7,8 @@ import pytest
 
 from sapwood import Formula, SymbolicRegressor
 from sapwood.estimators.residuals import gross_outliers
-from sapwood.estimators.split import split_rows
+from sapwood.estimators.split import hold_out, split_rows
+from sapwood.estimators.table import Table
 from sapwood.search.protocol import Candidate, Rows, Status
 
 
@@ -58,12 +59,13 @@ def fit(search, X, y, weight=None, **options):
 @pytest.mark.parametrize(("rows", "held_out"), [(1, 0), (79, 0), (80, 10), (50_000, 5_000)])
 def test_an_eighth_of_the_rows_is_held_out_within_limits(rows, held_out):
     y = np.arange(float(rows))
-    split = split_rows(y[:, np.newaxis], y, 1 + y, seed=0)
+    table = Table(y[:, np.newaxis], None, (), 1 + y)
+    split = split_rows(table.X, y, table.weight, hold_out(table, seed=0))
     test = split.test.y if split.test else []
     assert len(test) == held_out
     assert sorted([*split.search.y, *test]) == list(y)
-    assert (split.all.y == split.origin).all()
-    assert (split.all.X[:, 0] == split.origin).all()
+    assert (split.all.y == split.holdout.all).all()
+    assert (split.all.X[:, 0] == split.holdout.all).all()
     assert split.search.weight.mean() == pytest.approx(1)
 
 

@@ -134,10 +134,10 @@ def test_a_bad_argument_is_named(options, message):
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        (["a", "b", "c"], "'odd' is not numeric"),
-        ([1.0, None, 3.0], r"'odd' has a missing value \(NaN\) in row 1"),
         ([1.0, 2.0, np.inf], "'odd' has an infinity in row 2"),
-        (np.arange(3).astype("datetime64[ms]"), "'odd' holds dates"),
+        (["1.5", "2.5", "about 3"], "'odd' holds numbers, but row 2 has 'about 3'"),
+        (["2020-01-01", "soon", "2020-01-03"], "'odd' holds dates, but row 1 has 'soon'"),
+        (np.arange(3).astype("timedelta64[ms]"), "'odd' holds timedelta"),
     ],
 )
 def test_a_bad_column_is_named(library, values, message):
@@ -149,7 +149,8 @@ def test_a_bad_column_is_named(library, values, message):
     ("y", "weight", "message"),
     [
         (["a", "b"], None, "target 'y' must be numeric"),
-        ([1, np.nan], None, "y contains NaN"),
+        ([np.nan, np.nan], None, "no usable rows: the target 'y' is empty"),
+        ([1, np.inf], None, "'y' has an infinity in row 1"),
         ([1, 2], [1, -1], "sample_weight is -1.0 in row 1"),
         ([1, 2], [0, 0], "zero in every row"),
     ],
@@ -160,7 +161,7 @@ def test_a_bad_target_or_weight_is_named(y, weight, message):
 
 
 def test_a_fit_that_fails_changes_nothing():
-    model, bad = quick(), np.full((100, 5), np.nan)
+    model, bad = quick(), np.full((100, 5), np.inf)
     with pytest.raises(ValueError, match="x0"):
         model.fit(bad, Y)
     with pytest.raises(NotFittedError):

@@ -63,7 +63,7 @@ def test_a_users_operator_is_asked_for_by_name(path):
     def energy(m, v):
         return 0.5 * m * v * v
 
-    model = fit(operators=["+", "*", energy])
+    model = fit(operators=["+", energy])
     model.save(path)
     for given in (None, [Operator("energy", 1, abs)]):
         with pytest.raises(ValueError, match=r"needs your operator 'energy', of 2 arguments"):
@@ -114,7 +114,7 @@ def test_a_later_format_asks_for_an_upgrade(path):
 
 def test_python_in_a_formula_is_never_run(path, capsys):
     data = json.loads(FIXTURE.read_text(encoding="utf-8"))
-    data["front"][0]["formula"] = "print('ran')"
+    data["results"][0]["front"][0]["formula"] = "print('ran')"
     path.write_text(json.dumps(data))
     with pytest.raises(ValueError, match=r"damaged.*unknown operator 'print'"):
         sapwood.load(path)

@@ -24,6 +24,21 @@ class Decimal(StrEnum):
         return "." if self is Decimal.POINT else ","
 
 
+class DateOrder(StrEnum):
+    """The order of the day, the month and the year."""
+
+    DMY = "dmy"
+    MDY = "mdy"
+
+
+class Task(StrEnum):
+    """What `sapwood fit` makes of the target."""
+
+    REGRESSION = "regression"
+    CLASSIFICATION = "classification"
+    FEATURES = "features"
+
+
 ModelArgument = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A model that `fit --out` or `save` wrote.")
 ]
@@ -35,6 +50,9 @@ SizeOption = Annotated[
 ]
 DecimalOption = Annotated[
     Decimal | None, typer.Option(help="The file's decimal mark, where 1,234 leaves it open.")
+]
+DatesOption = Annotated[
+    DateOrder | None, typer.Option(help="The order in dates, where 03/04/2020 leaves it open.")
 ]
 
 

@@ -15,15 +15,15 @@ from rich.spinner import Spinner
 from rich.table import Column, Table
 from rich.text import Text
 
-from sapwood.estimators.summary import display, error_lines, r_squared, summarise, warning_lines
+from sapwood.estimators.summary import Section, display, summarise
 from sapwood.estimators.text import printable
 
 if TYPE_CHECKING:
-    from sapwood.cli.tables import Training
-    from sapwood.estimators.result import Result
+    from sapwood.estimators.fitted import Fitted
     from sapwood.run.rounds import Progress, Watcher
 
 BAR_WIDTH = 24
+FIRST_ROW = 1  # The rows of a file are counted from 1, below its header.
 
 
 @contextmanager
@@ -38,12 +38,34 @@ def live_progress() -> Iterator[Watcher | None]:
         yield lambda progress: live.update(_progress(progress))
 
 
-def print_result(result: Result, training: Training) -> None:
-    """Print the front, the chosen formula and its errors."""
-    console = Console()
+def print_result(fitted: Fitted) -> None:
+    """Print the fronts, the chosen formulas and their errors."""
+    console, sections = Console(), fitted.sections(FIRST_ROW)
     if not console.is_terminal:
-        print(summarise(result, training.row_numbers))
+        print(summarise(sections))
         return
+    for number, section in enumerate(sections):
+        if number:
+            console.print()
+        if section.front:
+            console.print(_front(section))
+            console.print()
+        for equation in section.equations:
+            console.print(_text(equation, "bold green"), soft_wrap=True)
+        if section.equations:
+            console.print()
+        for line in section.lines:
+            console.print(_text(line))
+        for line in section.warnings:
+            console.print(_text(line, "yellow"))
+
+
+def print_json(fitted: Fitted) -> None:
+    """Print the result as one JSON object, with formulas at full precision."""
+    print(json.dumps({"kind": fitted.kind, **fitted.report(FIRST_ROW)}))
+
+
+def _front(section: Section) -> Table:
     front = Table(
         "",
         Column("size", justify="right", no_wrap=True),
@@ -53,8 +75,8 @@ def print_result(result: Result, training: Training) -> None:
         show_edge=False,
         collapse_padding=True,
     )
-    for entry in result.front:
-        chosen = entry.size == result.selected_size
+    for entry in section.front:
+        chosen = entry.size == section.selected_size
         front.add_row(
             "*" if chosen else "",
             str(entry.size),
@@ -62,46 +84,7 @@ def print_result(result: Result, training: Training) -> None:
             _text(display(entry.formula)),
             style="bold" if chosen else None,
         )
-    console.print(front)
-    console.print()
-    equation = f"{result.target} = {display(result.selected.formula)}"
-    console.print(_text(equation, "bold green"), soft_wrap=True)
-    console.print()
-    for line in error_lines(result):
-        console.print(_text(line))
-    for line in warning_lines(result, training.row_numbers):
-        console.print(_text(line, "yellow"))
-
-
-def print_json(result: Result, training: Training) -> None:
-    """Print the result as one JSON object, with formulas at full precision."""
-    entry = result.selected
-    report = {
-        "formula": str(entry.formula),
-        "size": entry.size,
-        "loss": entry.loss,
-        "r2": r_squared(entry.loss, result.variance),
-        "test_loss": entry.test_loss,
-        "test_r2": r_squared(entry.test_loss, result.test_variance),
-        "front": [
-            {"formula": str(e.formula), "size": e.size, "loss": e.loss} for e in result.front
-        ],
-        "target": result.target,
-        "columns": result.columns,
-        "rows": result.rows,
-        "test_rows": result.test_rows,
-        "outliers": [training.row_numbers[row] for row in result.outliers],
-        "seed": result.seed,
-        "evaluations": result.evaluations,
-        "seconds": result.seconds,
-        "stop_reason": result.stop_reason,
-        "notes": [
-            *training.notes,
-            *error_lines(result),
-            *warning_lines(result, training.row_numbers),
-        ],
-    }
-    print(json.dumps(report))
+    return front
 
 
 def _progress(progress: Progress) -> Group:

@@ -7,21 +7,23 @@ from typing import Annotated
 import typer
 
 from sapwood.cli.console import ModelArgument, SizeOption
-
-# Besides text, each is the `to_...` method of a Formula.
-FORMATS = ("text", "python", "c", "sql", "excel", "latex", "sympy")
+from sapwood.estimators import exports
 
 
 def export(
     model: ModelArgument,
-    to: Annotated[str, typer.Option(metavar="FORMAT", help=f"One of: {', '.join(FORMATS)}.")],
+    to: Annotated[
+        str, typer.Option(metavar="FORMAT", help=f"One of: {', '.join(exports.FORMATS)}.")
+    ],
     size: SizeOption = None,
+    only: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Just this one of several outputs.")
+    ] = None,
+    fill: Annotated[
+        bool, typer.Option("--fill", help="Treat an empty cell in any column as predict does.")
+    ] = False,
 ) -> None:
-    """Print a model's formula as code or mathematics."""
-    from sapwood.estimators.saved import read_formula
+    """Print a model's formulas as code or mathematics."""
+    from sapwood.estimators.saved import read_to_use
 
-    name = to.lower()
-    if name not in FORMATS:
-        raise ValueError(f"Cannot export to {to!r}. Give --to one of: {', '.join(FORMATS)}.")
-    formula = read_formula(model, size)
-    print(str(formula if name == "text" else getattr(formula, f"to_{name}")()).rstrip("\n"))
+    print(exports.export(read_to_use(model, size), to, only, fill).rstrip("\n"))

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from sapwood.cli.console import DecimalOption, FileArgument, SizeOption, tell
+from sapwood.cli.console import DatesOption, DecimalOption, FileArgument, SizeOption, Task, tell
 from sapwood.estimators.settings import DEFAULT_MAX_SIZE, Settings
 from sapwood.search.algorithms import ALGORITHMS, resolve_algorithm, settings_class
 from sapwood.search.checks import SettingError
@@ -24,14 +24,35 @@ _FLAGS = {
 
 def fit(
     file: FileArgument,
-    target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
+    target: Annotated[
+        list[str], typer.Option(metavar="COLUMN", help="The column to predict, or several: A,B.")
+    ],
+    task: Annotated[
+        Task | None, typer.Option(help="What to fit. By default, what suits the target.")
+    ] = None,
+    features: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Construct this many features.")
+    ] = None,
     columns: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="Use only these input columns.")
     ] = None,
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="Leave these columns out.")
     ] = None,
+    categorical: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Read these columns as categories.")
+    ] = None,
     decimal: DecimalOption = None,
+    dates: DatesOption = None,
+    test: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Test on this table, not on held-out rows.")
+    ] = None,
+    groups: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Hold out whole groups of rows.")
+    ] = None,
+    ordered: Annotated[
+        bool, typer.Option("--ordered", help="Hold out the last rows, not random ones.")
+    ] = False,
     operators: Annotated[
         str | None, typer.Option(metavar="LIST", help='What formulas may use: "+,-,*,/,sqrt".')
     ] = None,
@@ -67,8 +88,9 @@ def fit(
 
     Ctrl-C ends the search and gives the best so far.
     """
-    from sapwood.cli import display
-    from sapwood.cli.tables import read_training
+    from sapwood.cli import display, tasks
+    from sapwood.cli.spelling import Spelling
+    from sapwood.cli.tables import Roles, add_test, read_training
     from sapwood.estimators.files import check_writable
     from sapwood.language.operators import resolve_operators
 
@@ -78,6 +100,15 @@ def fit(
         raise ValueError(
             f"Only the algorithm terms snaps constants, not {algorithm}. Drop --no-snap."
         )
+    if ordered and groups:
+        raise ValueError(
+            "Rows are held out either in order or by group. Drop --ordered or --groups."
+        )
+    if features and task not in (None, Task.FEATURES):
+        raise ValueError(f"--task {task} constructs no features. Drop --features or --task.")
+    task = Task.FEATURES if features else task
+    if task is Task.FEATURES and size is not None:
+        raise ValueError("Constructed features have no front. Drop --size, or use --max-size.")
     try:
         settings = Settings(
             algorithm=settings_class("terms")(snap=False) if no_snap else algorithm,
@@ -85,6 +116,7 @@ def fit(
             max_size=max_size,
             max_time=time,
             max_evaluations=evaluations,
+            cv="ordered" if ordered else None,
             n_jobs=jobs,
             device=device,
             random_state=seed,
@@ -92,23 +124,27 @@ def fit(
     except SettingError as error:
         raise SettingError(_FLAGS[error.name], *error.args[1:]) from None
     if out:
-        check_writable(out, inputs=[file])
-    training = read_training(file, target, columns or (), ignore or (), decimal and decimal.mark)
-    for note in training.notes:
+        check_writable(out, inputs=[file, test or file])
+
+    roles = Roles(target, columns or (), ignore or (), categorical or (), groups)
+    spelling = Spelling(decimal and decimal.mark, dates)
+    table = read_training(file, roles, spelling, labels=task is Task.CLASSIFICATION)
+    task, reason = (task, f"Task: {task}, as asked.") if task else tasks.tell_task(table)
+    table = tasks.prepared(add_test(table, test, spelling) if test else table, task)
+    for note in (*table.notes, reason):
         tell(note)
 
-    from sapwood.estimators.fitting import fit_table
     from sapwood.estimators.saved import write_model
 
     with display.live_progress() as watcher:
-        result = fit_table(training.table, settings, watcher)
+        fitted = tasks.run_task(task, table, settings, features, watcher)
     try:
-        result = result.select(size)
+        fitted = fitted if size is None else fitted.select(size)
     finally:  # Neither a size that the front lacks nor a failure to save loses the result.
         try:
             if out:
-                write_model(out, settings, result)
+                write_model(out, fitted)
         finally:
-            (display.print_json if json else display.print_result)(result, training)
+            (display.print_json if json else display.print_result)(fitted)
         if out:
             tell(f"Saved the model to {out}.")

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sapwood.cli.console import DecimalOption, FileArgument, ModelArgument, SizeOption, tell
+from sapwood.cli.console import (
+    DatesOption,
+    DecimalOption,
+    FileArgument,
+    ModelArgument,
+    SizeOption,
+    tell,
+)
 
 
 def predict(
@@ -16,36 +25,37 @@ def predict(
     file: FileArgument,
     size: SizeOption = None,
     decimal: DecimalOption = None,
+    dates: DatesOption = None,
     out: Annotated[
         Path | None, typer.Option(metavar="CSV", help="Write to this file instead of printing.")
     ] = None,
 ) -> None:
     """Print a model's prediction for each row of a table, as CSV.
 
-    Columns are matched by name. A row that lacks a value which the formula needs gets nan.
+    Columns are matched by name. An empty cell stands for its column's median in the fit, and an
+    unseen category equals none of the known ones.
     """
-    import numpy as np
-
+    from sapwood.cli.doubts import doubts
+    from sapwood.cli.spelling import Spelling
     from sapwood.cli.tables import read_inputs
     from sapwood.estimators.files import check_writable, write_atomically
-    from sapwood.estimators.saved import read_formula
+    from sapwood.estimators.saved import read_to_use
 
-    formula = read_formula(model, size)
+    fitted = read_to_use(model, size)
     if out:
         check_writable(out, inputs=[model, file])
-    X = read_inputs(file, formula, decimal and decimal.mark)
-    values = formula.with_columns(formula.variables)(X)
-    incomplete = np.isnan(X).any(axis=1)
-    values[incomplete] = np.nan  # A comparison would otherwise turn a missing cell into 0.
+    spelling = Spelling(decimal and decimal.mark, dates)
+    frame = read_inputs(file, fitted.required, fitted.encoding.columns, spelling)
+    predictions = fitted.predictions(frame)
+    notes = doubts(fitted.encoding, frame, predictions)
 
-    text = "\n".join(["prediction", *map(repr, values.tolist()), ""])
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(predictions)
+    writer.writerows(zip(*(column.tolist() for column in predictions.values()), strict=True))
     if out:
-        write_atomically(out, text)
+        write_atomically(out, text.getvalue())
     else:
-        sys.stdout.write(text)
-    for rows, cause in (
-        (incomplete, "a cell that the formula needs is empty"),
-        (~np.isfinite(values) & ~incomplete, "the formula is undefined or infinite"),
-    ):
-        if rows.any():
-            tell(f"In {rows.sum():,} of {len(X):,} rows {cause}; see row {rows.argmax() + 1}.")
+        sys.stdout.write(text.getvalue())
+    for note in notes:
+        tell(note)

@@ -1,7 +1,7 @@
-"""Reading the numbers in a CSV or Parquet file, through DuckDB.
+"""Reading the cells of a CSV or Parquet file, through DuckDB.
 
-Every cell is read as text and converted here, so that one which is not a number, or could be two
-different ones, is named to the user. No name or cell of the user's is ever part of a query.
+Every cell is read as text, and converted as `spelling` asks. No name or cell of the user's is ever
+part of a query.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from gzip import BadGzipFile
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import duckdb
 import numpy as np
@@ -21,7 +21,9 @@ from numpy.typing import NDArray
 
 from sapwood.cli.header import Header, find_header
 
-MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "?")
+MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "<na>", "?")
+# These two are labels where a column holds text.
+MISSING_NUMBERS = (*MISSING, "none", "-")
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 _SPACES = " \t\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
@@ -30,6 +32,8 @@ _MINUS_SIGN = "\N{MINUS SIGN}"
 # `number` gives NaN for a missing cell and infinity for one that is not a finite number.
 _MACROS = f"""
 CREATE MACRO bare(cell) AS trim(replace(coalesce(cell, ''), '{_MINUS_SIGN}', '-'), '{_SPACES}');
+CREATE MACRO label(cell) AS CASE
+    WHEN lower(bare(cell)) IN {MISSING} THEN '' ELSE trim(cell, '{_SPACES}') END;
 CREATE MACRO filled(cell) AS coalesce(regexp_matches(cell, '[^{_SPACES}]'), false);
 CREATE MACRO group_marks(thousands) AS '[{_SPACES}' || thousands || ']';
 CREATE MACRO grouped(mark, thousands) AS
@@ -43,7 +47,7 @@ CREATE MACRO plain(cell, mark, thousands) AS CASE
     THEN try_cast(replace(cell, mark, '.') AS DOUBLE) END;
 CREATE MACRO number(cell, mark, thousands) AS coalesce(
     plain(cell, mark, thousands),
-    CASE WHEN lower(bare(cell)) IN {MISSING} THEN 'nan'::DOUBLE END,
+    CASE WHEN lower(bare(cell)) IN {MISSING_NUMBERS} THEN 'nan'::DOUBLE END,
     plain(ungrouped(bare(cell), mark, thousands), mark, thousands),
     'inf'::DOUBLE);
 """
@@ -51,14 +55,6 @@ CREATE MACRO number(cell, mark, thousands) AS coalesce(
 
 def _listed(positions: Iterable[int]) -> str:
     return ", ".join(f"c{position}" for position in positions)
-
-
-class _Reading(NamedTuple):
-    """Columns as read with one decimal mark."""
-
-    values: NDArray[np.float64]
-    mark: str
-    has_commas: bool
 
 
 class TableFile:
@@ -79,28 +75,43 @@ class TableFile:
             self.header = self._open_parquet() if is_parquet else self._open_csv(expected)
             self.rows = self._count_rows()
 
-    def numbers(
-        self, positions: Sequence[int], decimal: str | None = None, optional: Collection[int] = ()
-    ) -> NDArray[np.float64]:
-        """Return the columns at these positions, with NaN for missing cells.
+    def numbers(self, positions: Sequence[int], mark: str) -> tuple[NDArray[np.float64], bool]:
+        """Return columns as read with a decimal mark, and whether any cell has a comma.
 
-        Without a `decimal` mark, it is the one that makes numbers of all cells. `optional` are the
-        positions that the user could leave out.
+        A missing cell is NaN, and one that is not a finite number is infinite.
         """
-        with self._explaining():
-            reading = self._read(positions, decimal or ".")
-            # Where fields end in semicolons, even a bare 1.234 may mean a thousand and more.
-            if decimal is None and (reading.has_commas or self.header.separator == ";"):
-                reading = self._settle(positions, reading, self._read(positions, ","))
-            if (bad := np.isinf(reading.values)).any():
-                position = positions[int(bad.argmax()) % len(positions)]
-                mark = " with a decimal comma, as elsewhere" if reading.mark == "," else ""
-                ignore = f", or pass --ignore {self.header.names[position]!r}"
-                raise ValueError(
-                    f"{self._cell(positions, bad)} is not a finite number{mark}. "
-                    f"Correct or empty the cell{ignore if position in optional else ''}."
-                )
-        return reading.values
+        # The cells are converted as one long column. With an expression for each of thousands of
+        # columns, the query would take minutes to plan.
+        thousands = "," if mark == "." else "."
+        cells = self._fetch(
+            f"SELECT number(cell, '{mark}', '{thousands}') AS value, "
+            f"coalesce(contains(cell, ','), false) AS comma "
+            f"FROM (SELECT unnest([{_listed(positions)}]::VARCHAR[]) AS cell FROM cells)"
+        )
+        values = cells["value"][: self.rows * len(positions)]
+        return values.reshape(self.rows, len(positions)), bool(cells["comma"].any())
+
+    def text(self, position: int) -> NDArray[np.object_]:
+        """Return a column's cells without the spaces around them, and "" for missing ones."""
+        return self._fetch(f"SELECT label(c{position}) AS label FROM cells")["label"][: self.rows]
+
+    def moments(self, position: int, expression: str) -> NDArray[np.datetime64]:
+        """Return a time stamp that is worked out from each `cell`, with NaT for NULL."""
+        ticks = self._fetch(
+            f"SELECT coalesce(epoch_us({expression}), -9223372036854775807 - 1) AS ticks "
+            f"FROM (SELECT label(c{position}) AS cell FROM cells)"
+        )["ticks"]
+        return ticks[: self.rows].view("datetime64[us]")
+
+    def cell(self, positions: Sequence[int], marked: NDArray[np.bool_]) -> str:
+        """Describe the first of the marked cells."""
+        row, column = divmod(int(marked.argmax()), len(positions))
+        position = positions[column]
+        query = (
+            f"SELECT left(coalesce(c{position}, ''), 40) AS text FROM cells LIMIT 1 OFFSET {row}"
+        )
+        [text] = self._fetch(query)["text"]
+        return f"{self._row(row)}, column {self.header.names[position]!r}: {text!r}"
 
     def is_empty(self, position: int) -> bool:
         """Return whether a column holds nothing at all."""
@@ -164,40 +175,13 @@ class TableFile:
                 raise ValueError(f"{self._row(rows[flag].argmax())} {problem}.")
         return len(np.trim_zeros(np.asarray(rows["filled"]), "b"))
 
-    def _read(self, positions: Sequence[int], mark: str) -> _Reading:
-        # The cells are converted as one long column. With an expression for each of thousands of
-        # columns, the query would take minutes to plan.
-        thousands = "," if mark == "." else "."
-        cells = self._duckdb.sql(
-            f"SELECT number(cell, '{mark}', '{thousands}') AS value, "
-            f"coalesce(contains(cell, ','), false) AS comma "
-            f"FROM (SELECT unnest([{_listed(positions)}]::VARCHAR[]) AS cell FROM cells)"
-        ).fetchnumpy()
-        values = np.asarray(cells["value"])[: self.rows * len(positions)]
-        return _Reading(values.reshape(self.rows, len(positions)), mark, bool(cells["comma"].any()))
-
-    def _settle(self, positions: Sequence[int], point: _Reading, comma: _Reading) -> _Reading:
-        """Return the reading with fewer bad cells, unless both are flawless and they differ."""
-        bad_by_point, bad_by_comma = np.isinf(point.values).sum(), np.isinf(comma.values).sum()
-        differing = (point.values != comma.values) & ~np.isnan(point.values)
-        if not bad_by_point and not bad_by_comma and differing.any():
-            one, other = point.values[differing][0], comma.values[differing][0]
-            raise ValueError(
-                f"{self._cell(positions, differing)} could be {one:.15g} or {other:.15g}. "
-                "Say which with --decimal point or --decimal comma."
-            )
-        return comma if bad_by_comma < bad_by_point else point
+    def _fetch(self, query: str) -> dict[str, NDArray[Any]]:
+        with self._explaining():
+            columns = self._duckdb.sql(query).fetchnumpy()
+        return {name: np.asarray(values) for name, values in columns.items()}
 
     def _row(self, index: int) -> str:
         return f"{self.path}: row {index + 1} below the header"
-
-    def _cell(self, positions: Sequence[int], marked: NDArray[np.bool_]) -> str:
-        """Describe the first of the marked cells."""
-        row, column = divmod(int(marked.argmax()), len(positions))
-        position = positions[column]
-        query = f"SELECT left(c{position}, 40) FROM cells LIMIT 1 OFFSET {row}"
-        [(text,)] = self._duckdb.sql(query).fetchall()
-        return f"{self._row(row)}, column {self.header.names[position]!r}: {text!r}"
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

@@ -3,55 +3,67 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.cli.header import Header, locate
 from sapwood.cli.reader import TableFile
-from sapwood.estimators.inputs import Table
-from sapwood.language.formula import Formula
+from sapwood.cli.spelling import AS_FOUND, Cells, Spelling, truth_values
+from sapwood.estimators.frames import Frame
+from sapwood.estimators.table import Examples, Table, Target, make_table, with_test
+from sapwood.language.cells import empty
+
+_KINDS = {"f": "number", "O": "text", "M": "date"}
 
 
-class Training(NamedTuple):
-    """A file's usable rows."""
+class Roles(NamedTuple):
+    """The columns that the user has named, as they were typed."""
 
-    table: Table
-    row_numbers: list[int]
-    """Where each stands in the file, counted from 1 below the header."""
-    notes: list[str]
-    """What was left out, a line for each reason."""
+    targets: Sequence[str]
+    columns: Sequence[str] = ()
+    """The inputs. By default, all that have no other role."""
+    ignore: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    groups: str | None = None
 
 
 def read_training(
-    path: Path,
-    target: str,
-    columns: Sequence[str] = (),
-    ignore: Sequence[str] = (),
-    decimal: str | None = None,
-) -> Training:
-    """Read the target and the input `columns`, by default all that are not in `ignore`."""
-    file = TableFile(path, [target])
+    path: Path, roles: Roles, spelling: Spelling = AS_FOUND, labels: bool = False
+) -> Table:
+    """Read a file to fit. With `labels`, a target may mix words and numbers."""
+    file = TableFile(path, [part for text in roles.targets for part in (text, *text.split(","))])
     header = file.header
-    output = locate(header, target, path)
-    left_out = {output, *_positions(header, ignore, path)}
-    wanted = _positions(header, columns, path) or range(len(header.names))
+    outputs, categorical = (_positions(header, n, path) for n in (roles.targets, roles.categorical))
+    grouping = [locate(header, roles.groups, path)] if roles.groups else []
+    named = _positions(header, roles.columns, path)
+    left_out = {*outputs, *grouping, *_positions(header, roles.ignore, path)}
+    wanted = named or range(len(header.names))
     inputs = [i for i in wanted if i not in left_out and header.names[i]]
     if not inputs:
-        raise ValueError(f"{path} has no column to predict {target!r} from. Give it at least one.")
-    names = [header.names[i] for i in (*inputs, output)]
-    [(commonest, count)] = Counter(names).most_common(1)
+        raise ValueError(
+            f"{path} has no column to predict {header.names[outputs[0]]!r} from. "
+            "Give it at least one."
+        )
+    [(commonest, count)] = Counter(header.names[i] for i in (*inputs, *outputs)).most_common(1)
     if count > 1:
         raise ValueError(f"{path} has {count} columns named {commonest!r}. Rename all but one.")
+    if not file.rows:
+        raise ValueError(f"{path} has no usable rows: there is nothing below the header. Add some.")
 
-    values = file.numbers([*inputs, output], decimal, optional=inputs)
-    missing = np.isnan(values)
-    usable = ~missing.any(axis=1)
-    if not usable.any():
-        raise ValueError(f"{path} has no usable rows: {_why_no_rows(missing, names)}.")
+    as_labels = {*categorical, *grouping, *(outputs if labels else ())}
+    kinds = {i: "labels" if i in as_labels else None for i in (*inputs, *grouping, *outputs)}
+    read = Cells(file, spelling, optional=inputs).read(kinds)
+    columns = {header.names[i]: _truth_as_numbers(read[i]) for i in inputs}
+    texts = [name for name, column in columns.items() if column.dtype.kind == "O"]
+    declared = [header.names[i] for i in categorical]
+    frame = Frame(columns, file.rows, categorical=frozenset(texts + declared))
+    targets = tuple(Target(header.names[i], read[i]) for i in outputs)
+    table = make_table(
+        Examples(frame, targets), keep=[header.names[i] for i in (*named, *categorical)]
+    )
 
     notes = [
         f"Left out column {i + 1}, which has no name."
@@ -60,21 +72,36 @@ def read_training(
     ]
     if header.rows_above:
         notes.append(f"Skipped what stands above the header, which starts {header.names[0]!r}.")
-    if not usable.all():
-        notes.append(
-            f"Dropped {(~usable).sum():,} of {len(values):,} rows for empty cells, "
-            f"most often in column {names[missing.sum(axis=0).argmax()]!r}."
-        )
-    X, y = values[usable, :-1], values[usable, -1]
-    table = Table(X, y, np.ones(len(y)), tuple(names[:-1]), named=True, target=names[-1])
-    return Training(table, (np.flatnonzero(usable) + 1).tolist(), notes)
+    groups = read[grouping[0]] if grouping else None
+    if groups is not None and (gaps := empty(groups) & (table.weight > 0)).any():
+        raise ValueError(f"{file.cell(grouping, gaps)} names no group. Give every row its group.")
+    return table._replace(notes=(*notes, *table.notes), groups=groups)
 
 
-def read_inputs(path: Path, formula: Formula, decimal: str | None = None) -> NDArray[np.float64]:
-    """Read the formula's variables by name, in their order, with NaN for missing cells."""
-    file = TableFile(path, formula.columns)
-    positions = [locate(file.header, name, path, formula.columns) for name in formula.variables]
-    return file.numbers(positions, decimal)
+def add_test(table: Table, path: Path, spelling: Spelling = AS_FOUND) -> Table:
+    """Return the table with a file's rows as its test set."""
+    kinds = {target.name: _KINDS[target.values.dtype.kind] for target in table.targets}
+    frame = read_inputs(path, table.encoding.kinds | kinds, table.encoding.columns, spelling)
+    targets = tuple(Target(name, frame.columns[name]) for name in kinds)
+    return with_test(table, Examples(frame, targets))
+
+
+def read_inputs(
+    path: Path,
+    kinds: Mapping[str, str],
+    others: Collection[str] = (),
+    spelling: Spelling = AS_FOUND,
+) -> Frame:
+    """Read columns by name, each of a known kind. `others` are the model's further columns."""
+    expected = {*kinds, *others}
+    file = TableFile(path, expected)
+    positions = {name: locate(file.header, name, path, expected) for name in kinds}
+    read = Cells(file, spelling).read({positions[name]: kind for name, kind in kinds.items()})
+    return Frame({name: read[position] for name, position in positions.items()}, file.rows)
+
+
+def _truth_as_numbers(column: NDArray[Any]) -> NDArray[Any]:
+    return column if (numbers := truth_values(column)) is None else numbers
 
 
 def _positions(header: Header, given: Sequence[str], path: Path) -> list[int]:
@@ -83,15 +110,3 @@ def _positions(header: Header, given: Sequence[str], path: Path) -> list[int]:
         name for text in given for name in ([text] if text in header.names else text.split(","))
     ]
     return list(dict.fromkeys(locate(header, name, path) for name in names))
-
-
-def _why_no_rows(missing: NDArray[np.bool_], names: Sequence[str]) -> str:
-    if not len(missing):
-        return "there is nothing below the header. Add some rows"
-    counts = missing.sum(axis=0)
-    if counts[-1] == len(missing):
-        return f"the target {names[-1]!r} is empty. Fill it in, or choose another --target"
-    return (
-        f"each has an empty cell, {counts.max():,} of {len(missing):,} in column "
-        f"{names[counts.argmax()]!r}. Fill them in, or leave columns out with --ignore"
-    )

@@ -1,68 +1,65 @@
-"""Checks on the arrays and frames that users pass, with errors that name the column."""
+"""Reading the arrays and frames that users pass to an estimator."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import check_array
+
+from sapwood.estimators.frames import Frame, default_names
+from sapwood.estimators.table import Examples, Target
+from sapwood.language.cells import as_array, empty
+
+_CATEGORICAL_TYPES = ("category", "Categorical", "Enum")  # as pandas and polars print them
 
 
-class Table(NamedTuple):
-    """Finite float64 observations. Weights are not negative, and not all zero."""
-
-    X: NDArray[np.float64]
-    y: NDArray[np.float64]
-    weight: NDArray[np.float64]
-    columns: tuple[str, ...]
-    named: bool
-    target: str
-
-
-def default_names(count: int) -> tuple[str, ...]:
-    """Return the names of an array's columns."""
-    return tuple(f"x{index}" for index in range(count))
-
-
-def check_numeric(X: Any) -> None:
-    """Refuse a table with a column of text or dates, or with two columns of one name."""
-    for name, values in _columns(X):
-        fix = "Encode it as numbers, or leave it out."
-        if values.dtype.kind in "mM":
-            raise ValueError(f"Column {name!r} holds dates or durations. {fix}")
-        if values.dtype.kind in "OSUT":
-            try:
-                values.astype(np.float64)
-            except (TypeError, ValueError) as error:
-                raise type(error)(f"Column {name!r} is not numeric ({error}). {fix}") from None
+def read_frame(X: Any) -> Frame:
+    """Return the columns of a pandas or polars frame, or of anything like a 2-D array."""
+    if not _is_frame(X):
+        X = as_array(X) if isinstance(X, list | tuple) else X
+        matrix = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+        columns = dict(zip(default_names(matrix.shape[1]), matrix.T, strict=True))
+        return Frame(columns, len(matrix), named=False, matrix=matrix)
+    labels = _labels(X)
+    if not (labels and len(X)):
+        raise ValueError(f"X has the shape {X.shape}. Give it at least one row and one column.")
+    named = all(isinstance(label, str) for label in labels)
+    names = list(map(str, labels)) if named else default_names(len(labels))
+    columns = {name: as_array(X[label]) for name, label in zip(names, labels, strict=True)}
+    types = zip(names, map(str, X.dtypes), strict=True)
+    categorical = frozenset(name for name, kind in types if kind.startswith(_CATEGORICAL_TYPES))
+    return Frame(columns, len(X), named, categorical)
 
 
-def check_finite(X: NDArray[np.float64], columns: Sequence[str]) -> None:
-    """Refuse missing and infinite cells."""
-    finite = np.isfinite(X)
-    if not finite.all():
-        row, column = divmod(int(finite.argmin()), X.shape[1])
-        what = "a missing value (NaN)" if np.isnan(X[row, column]) else "an infinity"
+def read_examples(X: Any, y: Any) -> Examples:
+    """Return the columns of `X`, and a target for each column of `y`."""
+    frame = read_frame(X)
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    if _is_frame(y):
+        names = [n if isinstance(n, str) else f"y{k}" for k, n in enumerate(_labels(y))]
+        columns = [as_array(y[label]) for label in _labels(y)]
+    else:
+        values = np.asarray(y)
+        if values.dtype.kind == "U" and not isinstance(y, np.ndarray) and "nan" in values:
+            values = as_array(y)  # NumPy has turned an empty cell into a word.
+        if values.ndim not in (1, 2) or values.dtype.kind == "c":
+            check_array(y, dtype=None, input_name="y")  # Says what is wrong, in the usual words.
+        columns = [values] if values.ndim == 1 else list(values.T)
+        name = name if isinstance(name := getattr(y, "name", None), str) and name else "y"
+        names = [name] if len(columns) == 1 else [f"y{k}" for k in range(len(columns))]
+    if not columns or len(columns[0]) != frame.rows:
         raise ValueError(
-            f"Column {columns[column]!r} has {what} in row {row}. Drop such rows, or fill them in."
+            f"X and y have inconsistent numbers of samples: y has the shape {np.shape(y)}. "
+            f"Give it a value for each of the {frame.rows} rows of X."
         )
+    return Examples(frame, tuple(map(Target, names, columns)))
 
 
-def check_target(y: Any, name: str) -> NDArray[np.float64]:
-    """Return the target as finite numbers."""
-    if y.dtype.kind in "mM":
-        raise ValueError(f"The target {name!r} holds dates or durations. Convert it to numbers.")
-    try:
-        numbers = y.astype(np.float64, copy=False)
-    except ValueError as error:
-        raise ValueError(f"The target {name!r} must be numeric ({error}).") from None
-    check_finite(numbers[:, np.newaxis], [name])
-    return numbers
-
-
-def check_weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:
+def read_weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:
     """Return one weight for each row."""
     weight = np.asarray(1.0 if sample_weight is None else sample_weight, dtype=np.float64)
     if weight.ndim == 0:
@@ -80,12 +77,22 @@ def check_weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:
     return weight
 
 
-def _columns(X: Any) -> Iterator[tuple[str, NDArray[Any]]]:
-    """Yield the columns of a pandas or polars frame, or of a 2-D array."""
-    if hasattr(X, "columns") and hasattr(X, "dtypes"):
-        for name, count in Counter(X.columns).items():
-            if count > 1:
-                raise ValueError(f"{count} columns are named {name!r}. Give each its own name.")
-            yield name, np.asarray(X[name])
-    elif isinstance(X, np.ndarray) and X.ndim == 2:
-        yield from zip(default_names(X.shape[1]), X.T, strict=True)
+def read_groups(groups: Any, rows: int) -> NDArray[Any]:
+    """Return one label for each row."""
+    labels = as_array(groups)
+    if labels.shape != (rows,):
+        raise ValueError(f"groups has shape {labels.shape}. Give one for each of the {rows} rows.")
+    if (gaps := empty(labels)).any():
+        raise ValueError(f"groups is empty in row {gaps.argmax()}. Give every row its group.")
+    return labels.astype(str) if labels.dtype.kind == "O" else labels
+
+
+def _is_frame(X: Any) -> bool:
+    return hasattr(X, "columns") and hasattr(X, "dtypes")
+
+
+def _labels(frame: Any) -> list[Any]:
+    for label, count in Counter(frame.columns).items():
+        if count > 1:
+            raise ValueError(f"{count} columns are named {label!r}. Give each its own name.")
+    return list(frame.columns)

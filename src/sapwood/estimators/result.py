@@ -1,13 +1,15 @@
-"""What a fit finds. It is plain data, shared by the estimator, the command and saved models."""
+"""What one search finds. It is plain data, shared by estimators, commands and saved models."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from sapwood.search.front import Entry, entry_of_size
 
 if TYPE_CHECKING:
+    from sapwood.estimators.split import Scheme
+    from sapwood.language.formula import Formula
     from sapwood.run.budget import StopReason
     from sapwood.run.rounds import Moment
 
@@ -16,9 +18,6 @@ if TYPE_CHECKING:
 class Result:
     """The front, the choice from it, and how both came about."""
 
-    columns: tuple[str, ...]
-    named: bool
-    """Whether the columns had names of their own, or were given x0, x1 and so on."""
     target: str
     front: list[Entry]
     chosen_size: int
@@ -26,8 +25,12 @@ class Result:
     selected_size: int
     """The size in use, which the user may change."""
     rows: int
+    scheme: Scheme
+    """How rows were held out."""
+    choice_rows: int
     test_rows: int
     variance: float
+    """The loss of the best constant."""
     test_variance: float | None
     outliers: list[int]
     """Positions in the table of the rows that the chosen formula misses grossly, worst first."""
@@ -37,6 +40,8 @@ class Result:
     stop_reason: StopReason
     history: list[Moment]
     distribution: Any
+    tested: dict[int, Formula] = field(default_factory=dict, compare=False)
+    """By size, the formula that gave each entry's `test_loss`. A saved model does not keep it."""
 
     @property
     def selected(self) -> Entry:

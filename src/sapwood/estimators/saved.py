@@ -4,31 +4,37 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
+from functools import partial
+from numbers import Integral
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 import msgspec
 
+from sapwood.estimators.encoding import Encoding, Input
 from sapwood.estimators.files import write_atomically
+from sapwood.estimators.fitted import KINDS, Fitted, kind_class
 from sapwood.estimators.result import Result
 from sapwood.estimators.saved_format import (
     FORMAT,
     VERSION,
     SavedAlgorithm,
+    SavedEncoding,
     SavedEntry,
     SavedModel,
+    SavedResult,
     SavedSettings,
 )
 from sapwood.estimators.settings import Settings
-from sapwood.language.formula import Formula
+from sapwood.language.formula import Formula, Reading
 from sapwood.language.operators import OPERATORS, Operator, OperatorSpec, resolve_operators
 from sapwood.run.rounds import Moment
 from sapwood.search.algorithms import ALGORITHMS, restore_distribution, settings_class
-from sapwood.search.front import Entry, entry_of_size
+from sapwood.search.front import Entry
 
 FilePath = str | PathLike[str]
 
@@ -36,10 +42,60 @@ FilePath = str | PathLike[str]
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
-def write_model(path: FilePath, settings: Settings, result: Result) -> None:
-    """Write a fit to a file, atomically."""
-    operators = resolve_operators(settings.operators)
-    stored = _fields(result)
+def write_model(path: FilePath, fitted: Fitted) -> None:
+    """Write a model to a file, atomically."""
+    operators = resolve_operators(fitted.settings.operators)
+    inputs = {str(Formula([leaf])): fill for leaf, fill in fitted.encoding.inputs.items()}
+    encoding: dict[str, Any] = _fields(fitted.encoding) | {"inputs": inputs}
+    model = SavedModel(
+        format=FORMAT,
+        version=VERSION,
+        kind=fitted.kind,
+        user_operators={o.name: o.arity for o in operators if o.name not in OPERATORS},
+        details={name: getattr(fitted, name) for name in _detail_names(type(fitted))},
+        encoding=SavedEncoding(**encoding),
+        notes=fitted.notes,
+        settings=_store_settings(fitted.settings, operators),
+        results=list(map(_store_result, fitted.results)),
+    )
+    data = msgspec.to_builtins(
+        model, enc_hook=lambda v: str(v) if isinstance(v, Formula) else v.tolist()
+    )
+    write_atomically(path, json.dumps(data, indent=1, ensure_ascii=False) + "\n")
+
+
+def read_model(path: FilePath, operators: OperatorSpec | None = None) -> Fitted:
+    """Read a whole model. `operators` must supply the user's own operators that it was given."""
+    model = _read(path)
+    own = _supplied(path, model, resolve_operators(() if operators is None else operators))
+    with _blaming(path):
+        return _restore(model, own, _restore_settings(model.settings, own), restore_distribution)
+
+
+def read_to_use(path: FilePath, size: int | None = None) -> Fitted:
+    """Read what it takes to predict and export, and nothing that would load Numba."""
+    model = _read(path)
+    with _blaming(path):
+        stand_ins = {name: Operator(name, n) for name, n in model.user_operators.items()}
+        fitted = _restore(model, stand_ins, Settings(), lambda _: None)
+    if size is not None:
+        fitted = fitted.select(size)
+    for operator in stand_ins.values():
+        if any(operator in formula.nodes for formula in fitted.formulas.values()):
+            raise _needs(path, operator.name, operator.arity)
+    return fitted
+
+
+def _fields(instance: Any) -> dict[str, Any]:
+    return {field.name: getattr(instance, field.name) for field in fields(instance)}
+
+
+def _detail_names(kind: type[Fitted]) -> list[str]:
+    return [field.name for field in fields(kind)[len(fields(Fitted)) :]]
+
+
+def _store_result(result: Result) -> SavedResult:
+    stored = {name: getattr(result, name) for name in SavedResult.__struct_fields__}
     stored.update(
         front=[SavedEntry(e.size, e.loss, e.test_loss, str(e.formula)) for e in result.front],
         history=[
@@ -47,46 +103,8 @@ def write_model(path: FilePath, settings: Settings, result: Result) -> None:
             for m in result.history
         ],
         distribution=_store_distribution(result.distribution),
-        user_operators={o.name: o.arity for o in operators if o.name not in OPERATORS},
-        settings=_store_settings(settings, operators),
     )
-    model = SavedModel(format=FORMAT, version=VERSION, kind="regressor", **stored)
-    data = msgspec.to_builtins(model, enc_hook=lambda numpy_value: numpy_value.tolist())
-    write_atomically(path, json.dumps(data, indent=1, ensure_ascii=False) + "\n")
-
-
-def read_model(path: FilePath, operators: OperatorSpec | None = None) -> tuple[Settings, Result]:
-    """Read a whole fit. `operators` must supply the user's own operators that it was given."""
-    model = _read(path)
-    own = _supplied(path, model, resolve_operators(() if operators is None else operators))
-    with _blaming(path):
-        restored = {field.name: getattr(model, field.name) for field in fields(Result)}
-        restored.update(
-            front=_restore_front(model, own),
-            history=[
-                Moment(count, seconds, math.inf if loss is None else loss)
-                for count, seconds, loss in model.history
-            ],
-            distribution=restore_distribution(model.distribution),
-        )
-        return _restore_settings(model.settings, own), Result(**restored)
-
-
-def read_formula(path: FilePath, size: int | None = None) -> Formula:
-    """Read just one formula, by default the selected one. This loads no Numba."""
-    model = _read(path)
-    with _blaming(path):
-        stand_ins = {name: Operator(name, n) for name, n in model.user_operators.items()}
-        front = _restore_front(model, stand_ins)
-    formula = entry_of_size(front, model.selected_size if size is None else size).formula
-    for operator in stand_ins.values():
-        if operator in formula.nodes:
-            raise _needs(path, operator.name, operator.arity)
-    return formula
-
-
-def _fields(instance: Any) -> dict[str, Any]:
-    return {field.name: getattr(instance, field.name) for field in fields(instance)}
+    return SavedResult(**stored)
 
 
 def _store_settings(settings: Settings, operators: tuple[Operator, ...]) -> SavedSettings:
@@ -103,9 +121,10 @@ def _store_settings(settings: Settings, operators: tuple[Operator, ...]) -> Save
         given = [operator.name for operator in operators]
     stored = _fields(settings)
     stored.update(algorithm=algorithm, operators=given, prior=_store_distribution(settings.prior))
+    stored["cv"] = settings.cv if isinstance(settings.cv, str | Integral) else None
     for name in ("max_size", "max_evaluations", "random_state", "verbose"):
-        if stored[name] is not None:
-            stored[name] = int(stored[name])  # Users may write 1e6, or True.
+        if (value := stored[name]) is not None:  # Users may write 1e6, or True.
+            stored[name] = list(map(int, value)) if isinstance(value, Sequence) else int(value)
     return SavedSettings(**stored)
 
 
@@ -158,16 +177,70 @@ def _needs(path: FilePath, name: str, arity: int) -> ValueError:
     )
 
 
-def _restore_front(model: SavedModel, own: dict[str, Operator]) -> list[Entry]:
+def _restore(
+    model: SavedModel,
+    own: dict[str, Operator],
+    settings: Settings,
+    distribution: Callable[[dict[str, Any] | None], Any],
+) -> Fitted:
+    if model.kind not in KINDS:
+        raise ValueError(f"there is no kind of model called {model.kind!r}")
+    kind, encoding = kind_class(model.kind), _restore_encoding(model.encoding)
+    parse = partial(_restore_formula, own=own, encoding=encoding)
+    types = get_type_hints(kind)
+    details = {
+        name: msgspec.convert(model.details[name], types[name], dec_hook=lambda _, t: parse(t))
+        for name in _detail_names(kind)
+        if name in model.details
+    }
+    results = tuple(_restore_result(result, parse, distribution) for result in model.results)
+    return kind(settings=settings, encoding=encoding, results=results, notes=model.notes, **details)
+
+
+def _restore_encoding(stored: SavedEncoding) -> Encoding:
+    inputs: dict[Input, float | None] = {}
+    names = set(stored.columns)
+    for text, fill in stored.inputs.items():
+        [leaf] = Formula.parse(text).nodes
+        if not (isinstance(leaf, Input) and leaf.name in names and math.isfinite(fill or 0)):
+            raise ValueError(f"{text!r} is not an input")
+        needs = leaf.needs if isinstance(leaf, Reading) else "number"
+        if stored.kinds[leaf.name] != (needs or stored.kinds[leaf.name]):
+            raise ValueError(f"{text!r} does not suit its column")
+        inputs[leaf] = fill
+    return Encoding(stored.columns, stored.named, dict(stored.kinds), inputs)
+
+
+def _restore_formula(text: str, own: dict[str, Operator], encoding: Encoding) -> Formula:
+    formula = Formula.parse(text, own.values(), encoding.columns)
+    if any(isinstance(node, Input) and node not in encoding.inputs for node in formula.nodes):
+        raise ValueError("a formula reads something that is not among the inputs")
+    return formula
+
+
+def _restore_result(
+    stored: SavedResult,
+    parse: Callable[[str], Formula],
+    distribution: Callable[[dict[str, Any] | None], Any],
+) -> Result:
     front = []
-    for entry in model.front:
-        formula = Formula.parse(entry.formula, own.values(), model.columns)
+    for entry in stored.front:
+        formula = parse(entry.formula)
         if formula.size != entry.size:
             raise ValueError(f"the formula listed with size {entry.size} has size {formula.size}")
         front.append(Entry(formula, entry.size, entry.loss, entry.test_loss))
-    if not {model.chosen_size, model.selected_size} <= {entry.size for entry in front}:
+    if not {stored.chosen_size, stored.selected_size} <= {entry.size for entry in front}:
         raise ValueError("the chosen formula is missing from the front")
-    return front
+    restored = msgspec.structs.asdict(stored)
+    restored.update(
+        front=front,
+        history=[
+            Moment(count, seconds, math.inf if loss is None else loss)
+            for count, seconds, loss in stored.history
+        ],
+        distribution=distribution(stored.distribution),
+    )
+    return Result(**restored)
 
 
 def _restore_settings(stored: SavedSettings, own: dict[str, Operator]) -> Settings:

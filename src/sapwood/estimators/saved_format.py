@@ -36,7 +36,9 @@ class SavedSettings(Struct):
     operators: str | list[str] | None
     max_size: Count
     max_time: float | None
-    max_evaluations: Count | None
+    max_evaluations: Count | list[Count] | None
+    cv: str | int | None
+    """A splitter is code, and is not kept."""
     prior: dict[str, Any] | None
     n_jobs: int | None
     random_state: Count | None
@@ -44,21 +46,25 @@ class SavedSettings(Struct):
     device: str = "cpu"
 
 
-class SavedModel(Struct):
-    """The fields of `Result`, and the settings that gave it."""
+class SavedEncoding(Struct):
+    """The fields of `Encoding`, with each input as the text of a formula."""
 
-    format: str
-    version: int
-    kind: Literal["regressor"]
-    target: str
     columns: Annotated[tuple[str, ...], Meta(min_length=1)]
     named: bool
-    user_operators: dict[str, int]
-    """The arity of each operator that the user must supply to `load`."""
+    kinds: dict[str, Literal["number", "text", "date"]]
+    inputs: dict[str, float | None]
+
+
+class SavedResult(Struct):
+    """The fields of `Result`."""
+
+    target: str
     chosen_size: Count
     selected_size: Count
     front: list[SavedEntry]
     rows: Count
+    scheme: Literal["random", "ordered", "groups", "cv", "given"]
+    choice_rows: Count
     test_rows: Count
     variance: Loss
     test_variance: Loss | None
@@ -67,7 +73,22 @@ class SavedModel(Struct):
     evaluations: Count
     seconds: float
     stop_reason: Literal["solved", "stalled", "evaluations", "time", "interrupted"]
-    settings: SavedSettings
     history: list[tuple[Count, float, float | None]]
     """A loss of null stands for infinity: no candidate had been defined on all rows yet."""
     distribution: dict[str, Any] | None
+
+
+class SavedModel(Struct):
+    """A `Fitted`."""
+
+    format: str
+    version: int
+    kind: str
+    user_operators: dict[str, int]
+    """The arity of each operator that the user must supply to `load`."""
+    details: dict[str, Any]
+    """The fields that this kind of model adds."""
+    encoding: SavedEncoding
+    notes: tuple[str, ...]
+    settings: SavedSettings
+    results: Annotated[list[SavedResult], Meta(min_length=1)]

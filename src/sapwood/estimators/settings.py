@@ -1,32 +1,69 @@
-"""The arguments of a fit, checked once for the estimator and the command."""
+"""The arguments that all estimators and commands share: declared, documented and checked once."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sapwood.search.checks import SettingError, is_whole
-from sapwood.search.protocol import Algorithm
+
+if TYPE_CHECKING:
+    from sapwood.search.protocol import Algorithm
 
 DEFAULT_MAX_SIZE = 64
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The arguments of `SymbolicRegressor`, which documents them."""
+@dataclass(kw_only=True, eq=False, repr=False)
+class Arguments:
+    """
+    Other Parameters
+    ----------------
+    algorithm : {"terms", "pipe", "boap", "gp"} or a settings object, default="terms"
+        The search. `Terms(...)`, `Pipe(...)`, `Boap(...)` and `Gp(...)` hold its settings.
+    operators : str or sequence, default=None
+        What formulas may be made of: names or symbols, as in "+ - * / sqrt", Python functions and
+        `Operator` objects. The default suits scientific data.
+    max_size : int, default=64
+        The most nodes in a formula. Each operator, variable and constant counts 1.
+    max_time : float, default=None
+        Seconds for the whole fit, not counting compiling. Several searches share them.
+    max_evaluations : int or list of int, default=None
+        Candidates to score in each search, rounded up to a whole round. With neither limit, the
+        algorithm's own count applies, and a search ends early once it stops improving.
+    cv : "ordered", int, splitter or list of (train, test), default=None
+        For rows that depend on each other. The last split is held out for the test, and the one
+        before it vets the choice of formula. By default a random eighth of the rows is held out.
+    prior : object, default=None
+        The `distribution_` of a related fit, to start from.
+    n_jobs : int, default=None
+        Threads; all cores by default. It never changes the result of a given count of evaluations.
+    device : {"cpu", "cuda"}, default="cpu"
+        "cuda" screens many more candidates on an NVIDIA GPU. It needs the extra `cuda`.
+    random_state : int or RandomState, default=None
+        Fixes the result, unless `max_time` or Ctrl-C ends the search.
+    verbose : int, default=0
+        If not 0, print progress and the summary to standard error.
+    """
 
     algorithm: str | Algorithm = "terms"
     operators: Any = None
     max_size: int = DEFAULT_MAX_SIZE
     max_time: float | None = None
-    max_evaluations: int | None = None
+    max_evaluations: int | Sequence[int] | None = None
+    cv: Any = None
     prior: Any = None
     n_jobs: int | None = None
     device: str = "cpu"
-    random_state: int | None = None
+    random_state: Any = None
     verbose: int = 0
+
+
+@dataclass(kw_only=True)
+class Settings(Arguments):
+    """Arguments that are known to be valid."""
 
     def __post_init__(self) -> None:
         self._require("max_size", is_whole(self.max_size, 1), "a whole number of at least 1")
@@ -36,10 +73,24 @@ class Settings:
             or (isinstance(self.max_time, Real) and 0 < self.max_time < math.inf),
             "a finite number of seconds above 0",
         )
+        counts = self.max_evaluations
         self._require(
             "max_evaluations",
-            self.max_evaluations is None or is_whole(self.max_evaluations, 1),
+            counts is None
+            or all(
+                is_whole(n, 1) for n in (counts if isinstance(counts, list | tuple) else [counts])
+            ),
             "a whole number of at least 1",
+        )
+        self._require(
+            "cv",
+            self.cv == "ordered"
+            if isinstance(self.cv, str)
+            else self.cv is None
+            or (isinstance(self.cv, Integral) and int(self.cv) > 1)
+            or isinstance(self.cv, Iterable)
+            or hasattr(self.cv, "split"),
+            '"ordered", 2 or more folds, or a splitter such as GroupKFold()',
         )
         self._require(
             "prior",
@@ -58,6 +109,14 @@ class Settings:
             "a whole number of at least 0",
         )
         self._require("verbose", is_whole(self.verbose, 0), "0 or 1")
+
+    def evaluations_of(self, searches: int) -> list[int | None]:
+        """Return the limit on each search's evaluations."""
+        if not isinstance(self.max_evaluations, Sequence):
+            return [self.max_evaluations] * searches
+        expected = f"one number, or one for each of the {searches} searches"
+        self._require("max_evaluations", len(self.max_evaluations) == searches, expected)
+        return list(self.max_evaluations)
 
     def _require(self, name: str, valid: bool, expected: str) -> None:
         if not valid:

@@ -1,12 +1,13 @@
-"""The one split of rows: those that the search sees, and those held out to test its result."""
+"""The one split of rows: those that are searched, those that choose, and those that test."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.estimators.table import Table
 from sapwood.search.protocol import Rows
 
 TEST_SHARE = 1 / 8
@@ -14,30 +15,119 @@ TEST_SHARE = 1 / 8
 MOST_TEST_ROWS = 5_000
 # Below this, the test would have under ten rows, and the search would miss each of them.
 LEAST_ROWS_TO_TEST = 80
+# Fewer rows than this would choose at random.
+LEAST_ROWS_TO_CHOOSE = 10
+# Rows are set aside for choosing only if the search keeps this share of the rest.
+LEAST_SEARCH_SHARE = 0.5
+
+Positions = NDArray[np.intp]
+Scheme = Literal["random", "ordered", "groups", "cv", "given"]
+_NO_ROWS = np.empty(0, np.intp)
+
+
+class Holdout(NamedTuple):
+    """Positions in a table, each part in random order."""
+
+    all: Positions
+    """The rows of the final refit, which start with `search`."""
+    search: Positions
+    choice: Positions
+    """Where rows depend on each other, those that vet the choice. Otherwise none."""
+    test: Positions
+    scheme: Scheme
 
 
 class Split(NamedTuple):
-    """Shuffled rows. `search` is the head of `all`, and `test` its tail."""
+    """A holdout's rows, for one target."""
 
     all: Rows
     search: Rows
+    choice: Rows | None
     test: Rows | None
-    origin: NDArray[np.intp]
-    """Where each row of `all` stands in the user's table."""
+    holdout: Holdout
+
+
+def hold_out(
+    table: Table, seed: int, ordered: bool = False, strata: NDArray[Any] | None = None
+) -> Holdout:
+    """Shuffle and divide the rows that have a weight. Random test rows keep the `strata`'s mix."""
+    rng = np.random.default_rng(seed)
+    rows = rng.permutation(table.training)
+    size = min(int(TEST_SHARE * len(rows)), MOST_TEST_ROWS)
+    first_given = len(table.weight) - table.test_rows
+    given = first_given + np.flatnonzero(table.weight[first_given:])
+
+    # Each part is a pair of training and test rows. The last tests, and the one before chooses.
+    scheme: Scheme
+    if table.folds:
+        scheme, folds = "cv", list(table.folds)
+    elif ordered:
+        scheme, folds = "ordered", _ends(table.training, np.arange(len(rows)), max(size, 1))
+    elif table.groups is not None:
+        labels = np.unique(table.groups[rows], return_inverse=True)[1]
+        ranks = rng.permutation(labels.max() + 1)[labels]
+        scheme, folds = "groups", _ends(rows, ranks, max(size, 1))
+    else:
+        if len(given):
+            return Holdout(rows, rows, _NO_ROWS, given, "given")
+        if len(rows) < LEAST_ROWS_TO_TEST:
+            return Holdout(rows, rows, _NO_ROWS, _NO_ROWS, "random")
+        if strata is not None:
+            rows = _fair_sample_last(rows, strata[rows], size)
+        return Holdout(rows, rows[:-size], _NO_ROWS, rows[-size:], "random")
+
+    def among(part: Positions, wanted: Positions) -> Positions:
+        return part[np.isin(part, wanted)]
+
+    search, test = (rows, given) if len(given) else (among(rows, side) for side in folds.pop())
+    if not (len(search) and len(test)):
+        raise ValueError(
+            f"The split by {scheme!r} leaves {len(search)} rows to search on and {len(test)} to "
+            "test on. Give more rows or groups, or another cv."
+        )
+    choice = _NO_ROWS
+    if folds:
+        fewer, vetting = (among(search, side) for side in folds.pop())
+        if len(vetting) >= LEAST_ROWS_TO_CHOOSE and len(fewer) >= LEAST_SEARCH_SHARE * len(search):
+            search, choice = fewer, vetting
+    everything = np.concatenate([search, rows[np.isin(rows, search, invert=True)]])
+    return Holdout(everything, search, choice, test, "given" if len(given) else scheme)
 
 
 def split_rows(
-    X: NDArray[np.float64], y: NDArray[np.float64], weight: NDArray[np.float64], seed: int
+    X: NDArray[np.float64], y: NDArray[np.float64], weight: NDArray[np.float64], holdout: Holdout
 ) -> Split:
-    """Drop the rows of zero weight, shuffle the others and hold some out."""
-    origin = np.random.default_rng(seed).permutation(np.flatnonzero(weight))
-    X, y, weight = X.take(origin, axis=0), y[origin], weight[origin] / weight.max()
+    """Gather a holdout's rows. The search rows share their memory with all rows."""
 
-    def part(rows: slice) -> Rows:
-        return Rows(X[rows], y[rows], weight[rows] / weight[rows].mean())
+    def rows(X: NDArray[np.float64], positions: Positions) -> Rows:
+        scaled = weight[positions] / weight[positions].max()
+        return Rows(X, y[positions], scaled / scaled.mean())
 
-    everything = part(slice(None))
-    if len(y) < LEAST_ROWS_TO_TEST:
-        return Split(everything, everything, None, origin)
-    held_out = min(int(TEST_SHARE * len(y)), MOST_TEST_ROWS)
-    return Split(everything, part(slice(-held_out)), part(slice(-held_out, None)), origin)
+    def apart(positions: Positions) -> Rows | None:
+        return rows(X.take(positions, axis=0), positions) if len(positions) else None
+
+    everything = rows(X.take(holdout.all, axis=0), holdout.all)
+    search = rows(everything.X[: len(holdout.search)], holdout.search)
+    return Split(everything, search, apart(holdout.choice), apart(holdout.test), holdout)
+
+
+def _ends(rows: Positions, ranks: Positions, size: int) -> list[tuple[Positions, Positions]]:
+    """Twice over, set apart about `size` rows of the highest ranks, and never half a rank."""
+    folds: list[tuple[Positions, Positions]] = []
+    while len(folds) < 2 and len(rows):
+        last = ranks >= max(np.sort(ranks)[-min(size, len(ranks))], ranks.min() + 1)
+        folds.insert(0, (rows[~last], rows[last]))
+        rows, ranks = rows[~last], ranks[~last]
+    return folds
+
+
+def _fair_sample_last(rows: Positions, strata: NDArray[Any], size: int) -> Positions:
+    """Move `size` rows to the end, from each stratum in proportion. None gives its only row."""
+    labels = np.unique(strata, return_inverse=True)[1]
+    counts = np.bincount(labels)
+    by_label = np.argsort(labels, kind="stable")
+    place = np.empty(len(rows))
+    place[by_label] = np.arange(len(rows)) - np.repeat(counts.cumsum() - counts, counts)
+    last = np.zeros(len(rows), dtype=bool)
+    last[np.argsort((place + 0.5) / counts[labels], kind="stable")[-size:]] = True
+    return np.concatenate([rows[~last], rows[last]])

@@ -1,14 +1,15 @@
-"""A result in words, for `SymbolicRegressor.summary` and the command."""
+"""A result in words and as JSON, for `summary()` and the commands."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from sapwood.estimators.result import Result
 from sapwood.estimators.text import printable
 from sapwood.language.formula import Formula
-from sapwood.search.front import entry_of_size
+from sapwood.search.front import Entry, entry_of_size
 
 DISPLAY_DIGITS = 6
 OUTLIERS_LISTED = 10
@@ -20,6 +21,23 @@ _ENDINGS = {
     "time": "used up its time",
     "interrupted": "was interrupted",
 }
+_TEST_ROWS = {
+    "random": "{:,} held-out rows, before the final refit",
+    "ordered": "the last {:,} rows, held out, before the final refit",
+    "groups": "{:,} rows of held-out groups, before the final refit",
+    "cv": "the {:,} held-out rows of the last split, before the final refit",
+    "given": "the {:,} rows of your test set",
+}
+
+
+class Section(NamedTuple):
+    """A part of a summary, which a terminal shows in colour and anything else as plain text."""
+
+    front: Sequence[Entry] = ()
+    selected_size: int = 0
+    equations: Sequence[str] = ()
+    lines: Sequence[str] = ()
+    warnings: Sequence[str] = ()
 
 
 def display(formula: Formula) -> str:
@@ -32,20 +50,41 @@ def r_squared(loss: float | None, variance: float | None) -> float | None:
     return 1 - loss / variance if loss is not None and variance else None
 
 
+def tested_on(result: Result) -> str:
+    """Say which rows the test was on, to follow the word "On"."""
+    return _TEST_ROWS[result.scheme].format(result.test_rows)
+
+
+def section_of(result: Result, first_row: int = 0) -> Section:
+    """Return the summary of a search by squared error."""
+    return Section(
+        result.front,
+        result.selected_size,
+        [f"{result.target} = {display(result.selected.formula)}"],
+        [*error_lines(result), *search_lines(result)],
+        warning_lines(result, first_row),
+    )
+
+
 def error_lines(result: Result) -> list[str]:
-    """Say how well the selected formula fits, and how it was arrived at."""
+    """Say how well the selected formula fits."""
     entry = result.selected
     lines = [f"On all {result.rows:,} rows: {_error(entry.loss, result.variance)}."]
-    if entry.test_loss is not None:
-        lines.append(
-            f"On {result.test_rows:,} held-out rows, before the final refit: "
-            f"{_error(entry.test_loss, result.test_variance)}."
-        )
-    else:
+    if result.test_rows:
+        lines.append(f"On {tested_on(result)}: {_error(entry.test_loss, result.test_variance)}.")
+    return lines
+
+
+def search_lines(result: Result) -> list[str]:
+    """Say how the selected formula was arrived at."""
+    lines = []
+    if not result.test_rows:
         lines.append(
             "There are too few rows to hold any out, so the choice is by an information "
             "criterion (description length) alone."
         )
+    if result.choice_rows:
+        lines.append(f"Another {result.choice_rows:,} held-out rows vetted the choice of formula.")
     if result.selected_size != result.chosen_size:
         lines.append(
             f"This size was asked for. The fit's own choice has size {result.chosen_size}."
@@ -57,8 +96,8 @@ def error_lines(result: Result) -> list[str]:
     return lines
 
 
-def warning_lines(result: Result, row_numbers: Sequence[int] | None = None) -> list[str]:
-    """Say what should give the user pause. `row_numbers` are the rows' numbers in a file."""
+def warning_lines(result: Result, first_row: int = 0) -> list[str]:
+    """Say what should give the user pause. A file's `first_row` is 1."""
     lines = []
     is_constant = not entry_of_size(result.front, result.chosen_size).formula.variables
     if is_constant and result.variance > 0 and result.evaluations:
@@ -68,34 +107,56 @@ def warning_lines(result: Result, row_numbers: Sequence[int] | None = None) -> l
         )
     if result.outliers:
         worst = result.outliers[:OUTLIERS_LISTED]
-        listed = ", ".join(str(row if row_numbers is None else row_numbers[row]) for row in worst)
+        listed = ", ".join(str(first_row + row) for row in worst)
         more = len(result.outliers) - len(worst)
         lines.append(
             f"Gross outliers, which can distort the whole fit, lie in {len(result.outliers):,} of "
-            f"the rows (counted from {0 if row_numbers is None else '1, below the header'}): "
+            f"the rows (counted from {'1, below the header' if first_row else 0}): "
             f"{listed}{f' and {more:,} more' if more else ''}. Check them, and fit without them."
         )
     return lines
 
 
-def summarise(result: Result, row_numbers: Sequence[int] | None = None) -> str:
-    """Return the front, the selected formula, its errors and any warnings as plain text."""
-    front = [
-        f"{'*' if entry.size == result.selected_size else ' '} {entry.size:>4}  "
-        f"{entry.loss:<10.4g}  {display(entry.formula)}"
-        for entry in result.front
-    ]
-    lines = [
-        f"  size  {'loss':<10}  formula",
-        *front,
-        "",
-        f"{result.target} = {display(result.selected.formula)}",
-        *error_lines(result),
-        *warning_lines(result, row_numbers),
-    ]
-    return "\n".join(map(printable, lines))
+def report_of(result: Result, first_row: int = 0) -> dict[str, Any]:
+    """Return a search as JSON data, with formulas at full precision."""
+    entry = result.selected
+    return {
+        "formula": str(entry.formula),
+        "size": entry.size,
+        "loss": entry.loss,
+        "r2": r_squared(entry.loss, result.variance),
+        "test_loss": entry.test_loss,
+        "test_r2": r_squared(entry.test_loss, result.test_variance),
+        "front": [
+            {"formula": str(e.formula), "size": e.size, "loss": e.loss} for e in result.front
+        ],
+        "target": result.target,
+        "rows": result.rows,
+        "test_rows": result.test_rows,
+        "outliers": [first_row + row for row in result.outliers],
+        "seed": result.seed,
+        "evaluations": result.evaluations,
+        "seconds": result.seconds,
+        "stop_reason": result.stop_reason,
+    }
 
 
-def _error(loss: float, variance: float | None) -> str:
+def summarise(sections: Sequence[Section], notes: Sequence[str] = ()) -> str:
+    """Return a summary as plain text."""
+    paragraphs = [list(notes)]
+    for section in sections:
+        front = [
+            f"{'*' if entry.size == section.selected_size else ' '} {entry.size:>4}  "
+            f"{entry.loss:<10.4g}  {display(entry.formula)}"
+            for entry in section.front
+        ]
+        paragraphs.append(front and [f"  size  {'loss':<10}  formula", *front])
+        paragraphs.append([*section.equations, *section.lines, *section.warnings])
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)
+
+
+def _error(loss: float | None, variance: float | None) -> str:
+    if loss is None:
+        return "the formula is undefined on some"
     explained = r_squared(loss, variance)
     return f"RMSE {math.sqrt(loss):.4g}" + ("" if explained is None else f", R2 {explained:.6f}")

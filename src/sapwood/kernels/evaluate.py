@@ -13,7 +13,8 @@ from sapwood.kernels.jit import kernel
 from sapwood.kernels.loops import VECTOR_BYTES
 from sapwood.kernels.programs import Programs, Unpacked, unpack
 from sapwood.kernels.table import Table
-from sapwood.language.formula import Formula
+from sapwood.language.cells import read
+from sapwood.language.formula import Formula, Reading, Variable
 from sapwood.language.operators import OPERATORS, Operator
 from sapwood.language.packed import pack
 
@@ -56,14 +57,19 @@ def _evaluate_on_card(formulas: list[Formula], X: Any, out: Any) -> Any:
     from sapwood.kernels.cuda.evaluate import as_device_array, evaluate_on_card
 
     X = as_device_array(X, "X")
-    batch, operators, _ = _bind(formulas, Table(np.empty((0, X.shape[1]))))
+    shape = Table(np.empty((0, X.shape[1])))
+    batch, operators, _, table = _bind(formulas, shape)
+    if table is not shape:
+        raise ValueError(
+            "Categories, dates and empty cells are read on the CPU. Pass a host array."
+        )
     return evaluate_on_card(batch, operators, X, out)
 
 
 def _evaluate(
     formulas: list[Formula], table: Table, out: NDArray[Any] | None, dtype: DTypeLike | None
 ) -> NDArray[Any]:
-    batch, operators, keys = _bind(formulas, table)
+    batch, operators, keys, table = _bind(formulas, table)
     columns = [table.column(key) for key in keys]
     dtype = np.dtype(table.precision(columns) if dtype is None else dtype)
     shape = (len(formulas), table.rows)
@@ -102,8 +108,8 @@ def _run_all(
 
 def _bind(
     formulas: list[Formula], table: Table
-) -> tuple[Unpacked, Sequence[Operator], list[str | int]]:
-    """The programs, and the operators and the columns that their symbols stand for."""
+) -> tuple[Unpacked, Sequence[Operator], list[str | int], Table]:
+    """The programs, the operators and columns that their symbols stand for, and where those are."""
     try:
         packed = [formula.packed for formula in formulas]
     except AttributeError:
@@ -118,9 +124,11 @@ def _bind(
 
     operators = _BUILT_IN
     batch = unpack(packed, len(operators), width)
-    if batch is None:  # a column is missing, or there are users' operators to number
+    if batch is None:  # a column is missing, or there are readings or users' operators
         for formula in formulas:
             table.require_columns(formula)
+        if any(formula.readings for formula in formulas):
+            return _bind(*_with_numbers_only(formulas, table))
         nodes = (node for formula in formulas for node in formula.nodes)
         met = dict.fromkeys(n for n in nodes if isinstance(n, Operator) and n.name not in OPERATORS)
         custom = {operator: number for number, operator in enumerate(met)}
@@ -128,7 +136,26 @@ def _bind(
         batch = unpack([pack(f, positions, custom) for f in formulas], len(operators), width)
         assert batch is not None
     keys = range(width) if positions is None else list(positions)
-    return batch, operators, [keys[position] for position in batch.columns]
+    return batch, operators, [keys[position] for position in batch.columns], table
+
+
+def _with_numbers_only(formulas: list[Formula], table: Table) -> tuple[list[Formula], Table]:
+    """Work out each reading as a column of its own, and make the formulas read those."""
+    names: dict[tuple[Any, str | int], str] = {}
+    columns, lowered = {}, []
+    for formula in formulas:
+        variables = {}
+        for leaf in dict.fromkeys(n for n in formula.nodes if isinstance(n, Variable | Reading)):
+            key = leaf.name if table.by_name else formula.columns.index(leaf.name)
+            if (leaf, key) not in names:
+                name = names[leaf, key] = f"c{len(names)}"
+                if isinstance(leaf, Reading):
+                    columns[name] = read(leaf, table.cells(key))
+                else:
+                    columns[name] = table.column(key).astype(np.float64, copy=False)
+            variables[leaf] = Variable(names[leaf, key])
+        lowered.append(formula.replaced(variables))
+    return lowered, Table(columns)
 
 
 def _share_columns(formulas: list[Formula]) -> tuple[dict[str, int], list[bytes]]:

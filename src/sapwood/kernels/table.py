@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.language.cells import as_array, as_numbers
 from sapwood.language.formula import Formula
 
 
@@ -24,7 +25,7 @@ class Table:
             self.rows = len(first)
             self.width = len(labels)
             return
-        array = np.asarray(X)
+        array = as_array(X)
         if array.ndim != 2:
             raise ValueError(
                 f"X must have rows and columns, but its shape is {array.shape}. "
@@ -33,14 +34,18 @@ class Table:
         self._columns = array.T
         self.rows, self.width = array.shape
 
-    def column(self, key: str | int) -> NDArray[Any]:
-        """The numbers under a name or at a position, in whatever real type they have."""
+    def cells(self, key: str | int) -> NDArray[Any]:
+        """Whatever stands under a name or at a position."""
         if self.by_name and self._counts[key] != 1:
             raise ValueError(f"X needs one column named {key!r}, and has {self._counts[key]}.")
+        return as_array(self._columns[key])
+
+    def column(self, key: str | int) -> NDArray[Any]:
+        """The numbers under a name or at a position, in whatever real type they have."""
+        values = self.cells(key)
         try:
-            values = np.asarray(self._columns[key])
             if values.dtype.kind in "OSU":  # such as decimals, or numbers with missing cells
-                values = np.asarray(self._columns[key], dtype=np.float64)
+                values = as_numbers(values)
             if values.dtype.kind not in "biuf" or values.shape != (self.rows,):
                 raise TypeError(f"it holds {values.dtype} in shape {values.shape}.")
         except (TypeError, ValueError) as error:

@@ -6,6 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from sapwood.language.nodes import Variable
+from sapwood.language.printer import write
+from sapwood.language.readings import Reading
+
 _NUMBERED = re.compile(r"x(0|[1-9][0-9]{0,5})")  # from x1000000 on, a name like any other
 
 
@@ -28,3 +32,16 @@ def checked_columns(columns: Iterable[str], variables: Sequence[str]) -> tuple[s
         if name not in distinct:
             raise ValueError(f"The formula uses {name!r}, which is not among its columns.")
     return names
+
+
+def stand_ins(readings: Iterable[Reading], taken: Iterable[str]) -> dict[Reading, Variable]:
+    """Name a plain variable for each reading, for code that knows only columns of numbers."""
+    names, variables = set(taken), {}
+    for reading in dict.fromkeys(readings):
+        is_free = reading.kind == "number" and reading.name not in names
+        name = reading.name if is_free else write([reading])
+        while name in names:
+            name += "'"
+        names.add(name)
+        variables[reading] = Variable(name)
+    return variables

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -18,12 +19,15 @@ from sapwood.language.operators import (
     resolve_operator,
     resolve_operators,
 )
+from sapwood.language.readings import Reading
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-__all__ = ["Formula", "Node", "Variable"]
+__all__ = ["Formula", "Node", "Reading", "Variable"]
+
+_NAMED = (Variable, Reading)
 
 
 def _arithmetic(
@@ -46,8 +50,8 @@ class Formula:
     >>> print(Formula.apply("sqrt", f + 1))
     sqrt(0.5*m*v^2 + 1)
 
-    `nodes` lists operators, variables and finite constants in postfix order. Two formulas are
-    equal when their nodes are; `columns` only says how to read an array.
+    `nodes` lists operators, variables, readings and finite constants in postfix order. Two
+    formulas are equal when their nodes are; `columns` only says how to read an array.
     """
 
     nodes: tuple[Node, ...]
@@ -99,7 +103,12 @@ class Formula:
     @cached_property
     def variables(self) -> tuple[str, ...]:
         """The columns that the formula uses, in order of first appearance."""
-        return tuple(dict.fromkeys([n.name for n in self.nodes if isinstance(n, Variable)]))
+        return tuple(dict.fromkeys([n.name for n in self.nodes if isinstance(n, _NAMED)]))
+
+    @cached_property
+    def readings(self) -> tuple[Reading, ...]:
+        """The tests of categories, the parts of dates and the filled columns, once each."""
+        return tuple(dict.fromkeys([n for n in self.nodes if isinstance(n, Reading)]))
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -134,6 +143,11 @@ class Formula:
         """Return the same formula, for arrays whose columns are `names`."""
         return Formula(self.nodes, names)
 
+    def replaced(self, leaves: Mapping[Any, Node], columns: Iterable[str] | None = None) -> Formula:
+        """Return the formula with other nodes in place of some of its variables and readings."""
+        nodes = [leaves.get(n, n) if isinstance(n, _NAMED) else n for n in self.nodes]
+        return Formula(nodes, columns)
+
     def rounded(self, digits: int = 4) -> Formula:
         """Return the formula with `digits` significant digits in each constant. `pi` stays."""
         if digits < 1:
@@ -143,9 +157,12 @@ class Formula:
             short = float(f"{value:.{digits}g}")
             return value if abs(value) == math.pi or math.isinf(short) else short
 
-        return Formula(
-            [shorten(n) if isinstance(n, float) else n for n in self.nodes], self._columns
-        )
+        def short_node(node: Node) -> Node:
+            if isinstance(node, Reading) and node.fill is not None:
+                return replace(node, fill=shorten(node.fill))
+            return shorten(node) if isinstance(node, float) else node
+
+        return Formula(map(short_node, self.nodes), self._columns)
 
     def simplify(
         self,
@@ -174,13 +191,13 @@ class Formula:
         """Return a NumPy module that defines `formula(X)`, for arrays laid out as `columns`."""
         from sapwood.language.export.source import to_python
 
-        return to_python(self)
+        return to_python({"": self})
 
     def to_c(self) -> str:
         """Return C that defines `double formula(const double *x)`, for a row of `columns`."""
         from sapwood.language.export.source import to_c
 
-        return to_c(self)
+        return to_c({"": self})
 
     def to_sql(self, names: Mapping[str, str] | None = None) -> str:
         """Return one SQL expression. `names` gives the table's name for any column that differs."""
@@ -252,7 +269,7 @@ def _checked(nodes: Iterable[Node]) -> tuple[Node, ...]:
             if values < node.arity:
                 raise ValueError(f"Node {len(checked)}: {node.wrong_count(values)}.")
             values -= node.arity
-        elif not isinstance(node, Variable):
+        elif not isinstance(node, _NAMED):
             if not isinstance(node, float | Real):
                 raise TypeError(f"A node is an Operator, a Variable or a number, not {node!r}.")
             node = float(node)

@@ -11,6 +11,7 @@ from sapwood.language import affine
 from sapwood.language.interval_rules import EVERYTHING, Interval, hull
 from sapwood.language.nodes import Leaf, Node, Variable, fold
 from sapwood.language.operators import OPERATORS, Operator
+from sapwood.language.readings import Reading
 
 if TYPE_CHECKING:
     from sapwood.language.formula import Formula
@@ -53,6 +54,10 @@ def box_of(ranges: Ranges, variables: Iterable[str]) -> Box:
 
 
 def _leaf_bounds(leaf: Leaf, box: Box) -> Interval:
+    if isinstance(leaf, Reading):
+        low, high = box[leaf.name] if leaf.kind == "number" else leaf.bounds
+        fill = low if leaf.fill is None else leaf.fill
+        return Interval(min(low, fill), max(high, fill))
     return box[leaf.name] if isinstance(leaf, Variable) else Interval(leaf, leaf)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from sapwood.language.operators import Operator
+from sapwood.language.readings import Reading
 
 T = TypeVar("T")
 
@@ -25,7 +26,7 @@ class Variable:
             raise TypeError(f"A variable's name must be text, not {self.name!r}.")
 
 
-Leaf = Variable | float
+Leaf = Variable | Reading | float
 Node = Operator | Leaf
 
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from sapwood.language.nodes import Variable
 from sapwood.language.operators import OPERATORS, Operator
+from sapwood.language.readings import Reading
 
 if TYPE_CHECKING:
     from sapwood.language.formula import Formula
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 CONSTANT = -1
 """The symbol of a constant."""
 UNNUMBERED = 2**31 - 1
-"""The symbol of a user's operator that has not been given a number. It is beyond any table."""
+"""The symbol of a reading, or of a user's operator with no number yet. It is beyond any table."""
 
 _BUILT_IN = {name: number for number, name in enumerate(OPERATORS)}
 
@@ -42,6 +43,8 @@ def pack(
     for node in formula.nodes:
         if isinstance(node, Variable):
             symbols.append(first_column + positions[node.name])
+        elif isinstance(node, Reading):
+            symbols.append(UNNUMBERED)
         elif not isinstance(node, Operator):
             symbols.append(CONSTANT)
             constants.append(node)

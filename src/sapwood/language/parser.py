@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import json
 import math
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, NoReturn
 
 from sapwood.language.nodes import MAX_SIZE, Node, Variable
 from sapwood.language.operators import OPERATORS, SPELLINGS, Operator
 from sapwood.language.printer import WORD
+from sapwood.language.readings import DATE_PARTS, Reading
 from sapwood.language.writing import INFIX, Binding
 
 MAX_LENGTH = 100 * MAX_SIZE
 """The most characters in a formula's text."""
-_MAX_TOKENS = 4 * MAX_SIZE  # a printed node brings at most two brackets and a comma
+_MAX_TOKENS = 12 * MAX_SIZE  # a filled date, with its brackets and commas, is the longest node
 _QUOTED_CONTEXT = 20  # characters of the text that an error message shows
 
 _TOKEN = re.compile(
@@ -23,9 +25,11 @@ _TOKEN = re.compile(
     rf"|(?P<call>{WORD.pattern}+)\s*+\("
     rf"|(?P<word>{WORD.pattern})"
     r"|`(?P<quoted>(?:[^`]++|``)*+)`"
-    r"|(?P<symbol>\*\*|[<>]=|\S)"
+    r'|(?P<label>"(?:[^"\\]++|\\.)*+")'
+    r"|(?P<symbol>\*\*|[<>=]=|\S)"
     r"|\s+"
 )
+_READING_CALLS = ("fill", "missing", *DATE_PARTS)
 
 
 class _Token(NamedTuple):
@@ -66,10 +70,11 @@ class _Parser:
         self.nodes: list[Node] = []
         self.stack: list[_Waiting | _Bracket] = []
         self.bare_number = False  # the last node is a number, with no sign or bracket around it
+        self.stream = self.tokens()
 
     def run(self) -> list[Node]:
         wants_value = True
-        for token in self.tokens():
+        for token in self.stream:
             wants_value = self.before_value(token) if wants_value else self.after_value(token)
         return self.nodes
 
@@ -88,6 +93,10 @@ class _Parser:
             case "number" | "word" | "quoted":
                 self.nodes.append(self.leaf(token))
                 self.bare_number = isinstance(self.nodes[-1], float)
+                return False
+            case "call" if token.text in _READING_CALLS and token.text not in self.functions:
+                self.nodes.append(self.reading(token))
+                self.bare_number = False
                 return False
             case "call":
                 if token.text not in self.functions:
@@ -115,6 +124,8 @@ class _Parser:
             self.reduce(Binding.COMPARISON)
             self.close(token)
             return token.kind == ","
+        if token.kind == "==":
+            return self.category(token)
         if token.kind not in SPELLINGS:
             self.fail(
                 token,
@@ -128,6 +139,59 @@ class _Parser:
             self.fail(token, "comparisons do not chain. Write (a < b)*(b < c)")
         self.stack.append(_Waiting(operator, binding))
         return True
+
+    def category(self, token: _Token) -> bool:
+        """Read the rest of `column == "label"`, and the token that must end it."""
+        column = self.nodes[-1]
+        if not isinstance(column, Variable) or (
+            self.stack and isinstance(self.stack[-1], _Waiting)
+        ):
+            self.fail(token, 'only a column stands before ==. Write x*(column == "label")')
+        self.nodes[-1] = Reading(column.name, "equals", self.literal())
+        if (after := next(self.stream)).kind not in (",", ")", "end"):
+            self.fail(after, 'a test goes in brackets. Write (column == "label")*x')
+        return self.after_value(after)
+
+    def reading(self, call: _Token) -> Reading:
+        """Read the rest of a call such as `missing(x)` or `fill(month(date), 6)`."""
+        token = next(self.stream)
+        inner = None
+        if call.text == "fill" and token.kind == "call" and token.text in DATE_PARTS:
+            inner = self.reading(token)
+        elif token.kind not in ("word", "quoted") or isinstance(self.leaf(token), float):
+            self.fail(token, f"{call.text} takes the name of a column")
+        argument = None
+        if call.text in ("fill", "days"):
+            self.expect(",")
+            argument = self.literal()
+        self.expect(")")
+        name = token.text.replace("``", "`")
+        if call.text == "fill" and not isinstance(argument, float):
+            self.fail(call, "an empty cell is filled with a number")
+        try:
+            if call.text != "fill":
+                return Reading(name, call.text, argument)
+            assert isinstance(argument, float)
+            return replace(inner, fill=argument) if inner else Reading(name, fill=argument)
+        except ValueError as error:
+            self.fail(call, str(error).rstrip("."))
+
+    def literal(self) -> str | float:
+        token, sign = next(self.stream), 1.0
+        if token.kind == "label":
+            try:
+                return str(json.loads(token.text, strict=False))
+            except ValueError:
+                self.fail(token, "a backslash in a label is written twice")
+        if token.kind == "-":
+            token, sign = next(self.stream), -1.0
+        if token.kind != "number" or not isinstance(value := self.leaf(token), float):
+            self.fail(token, 'expected a number, or a "label" in double quotes')
+        return sign * value
+
+    def expect(self, kind: str) -> None:
+        if (token := next(self.stream)).kind != kind:
+            self.fail(token, f"expected {kind!r}")
 
     def leaf(self, token: _Token) -> Node:
         if token.kind == "quoted":

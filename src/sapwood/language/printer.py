@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import math
 import re
 from collections.abc import Iterable
 
 from sapwood.language.nodes import Leaf, Node, Variable, fold
 from sapwood.language.operators import OPERATORS, Operator
+from sapwood.language.readings import Reading
 from sapwood.language.writing import Binding, Text, call, infix, shortest, signed
 
 WORD = re.compile(r"[^\W\d]\w*")
@@ -32,8 +34,24 @@ def write(nodes: Iterable[Node]) -> str:
 def _leaf(node: Leaf) -> Text:
     if isinstance(node, Variable):
         return Text((quote(node.name),))
+    if isinstance(node, Reading):
+        return _reading(node)
     number = signed({math.pi: "pi", -math.pi: "-pi"}.get(node) or shortest(node))
     return _Number(number.parts, number.binding)
+
+
+def _reading(node: Reading) -> Text:
+    text = Text((quote(node.name),))
+    if node.kind == "equals":
+        return Text((text, " == ", _literal(node.argument)), Binding.COMPARISON)
+    if node.kind != "number":
+        text = call(node.kind, text, *([] if node.argument is None else [_literal(node.argument)]))
+    return text if node.fill is None else call("fill", text, _literal(node.fill))
+
+
+def _literal(value: str | float | None) -> Text:
+    written = shortest(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
+    return Text((written,))
 
 
 def _apply(operator: Operator, *arguments: Text) -> Text:

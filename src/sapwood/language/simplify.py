@@ -11,8 +11,9 @@ from sapwood.language.algebra.atoms import Sum, collect, constant, multiply, sca
 from sapwood.language.algebra.functions import IDENTITIES
 from sapwood.language.algebra.terms import MAX_TERMS, Algebra
 from sapwood.language.algebra.trees import Builder, Tree, cheapest
+from sapwood.language.columns import stand_ins
 from sapwood.language.formula import Formula
-from sapwood.language.intervals import Ranges, box_of
+from sapwood.language.intervals import Ranges, bounds, box_of
 from sapwood.language.nodes import Leaf, Variable, fold
 from sapwood.language.operators import Operator, OperatorSpec, resolve_operators
 
@@ -39,6 +40,12 @@ def simplify(
     """
     if formula.size > MAX_SIZE:
         raise ValueError(f"Cannot simplify {formula.size:,} nodes: the limit is {MAX_SIZE:,}.")
+    if formula.readings:
+        plain = stand_ins(formula.readings, formula.columns)
+        spans = {plain[r].name: bounds(Formula([r]), ranges or {}) for r in plain}
+        lowered = formula.replaced(plain, [*formula.columns, *spans])
+        short = simplify(lowered, {**(ranges or {}), **spans}, operators, constants)
+        return short.replaced({variable: r for r, variable in plain.items()}, formula.columns)
     allowed = None if operators is None else resolve_operators(operators)
     used = set(formula.variables)
     box = box_of(ranges or {}, [name for name in formula.columns if name in used])
@@ -67,6 +74,7 @@ class _Reader:
         if isinstance(node, Variable):
             atom = self.algebra.variables[node.name]
             return _Value({((atom, 1.0),): 1.0}, atom.tree)
+        assert isinstance(node, float)
         return _Value(constant(node), self.algebra.layout.term((), node))
 
     def apply(self, operator: Operator, *arguments: _Value) -> _Value:

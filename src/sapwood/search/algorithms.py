@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sapwood.search.protocol import Algorithm
+
+if TYPE_CHECKING:
+    from sapwood.search.protocol import Algorithm
 
 WHOLE_PROGRAM_ALGORITHMS = ("pipe", "boap", "gp")
 ALGORITHMS = ("terms", *WHOLE_PROGRAM_ALGORITHMS)

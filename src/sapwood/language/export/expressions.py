@@ -7,14 +7,17 @@ known before the text is built, and is refused if it is too great.
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from itertools import pairwise
 
+from sapwood.language.export.readings import in_excel, in_sql, sql_number
 from sapwood.language.export.templates import code
 from sapwood.language.formula import Formula
 from sapwood.language.nodes import Leaf, Variable, fold
 from sapwood.language.operators import Operator
+from sapwood.language.readings import Reading
 from sapwood.language.writing import Text, shortest, signed
 
 MAX_SQL_LENGTH = 5_000_000
@@ -25,15 +28,19 @@ MAX_EXCEL_COLUMNS = 16_384
 MAX_EXCEL_ROWS = 1_048_576
 
 
+def sql_name(name: str) -> str:
+    """Quote a column's name."""
+    return '"' + name.replace('"', '""') + '"'
+
+
 def to_sql(formula: Formula, names: Mapping[str, str] | None = None) -> str:
     """Return one SQL expression. `names` gives the table's name for any column that differs."""
     renamed = dict(names or {})
     spellings = Counter(name.lower() for name in formula.columns if name not in renamed)
 
     def leaf(node: Leaf) -> Text:
-        if not isinstance(node, Variable):  # without an exponent it would be an integer or decimal
-            number = shortest(node)
-            return signed(number if "e" in number else number + "e0")
+        if isinstance(node, float):
+            return signed(sql_number(node))
         name = renamed.get(node.name, node.name)
         if not name or "\0" in name or (node.name not in renamed and spellings[name.lower()] > 1):
             raise ValueError(
@@ -41,7 +48,9 @@ def to_sql(formula: Formula, names: Mapping[str, str] | None = None) -> str:
                 "or differ from another only in case. "
                 f"Give its name in your table: to_sql(names={{{node.name!r}: ...}})."
             )
-        return Text(('CAST("', name.replace('"', '""'), '" AS DOUBLE PRECISION)'))
+        if isinstance(node, Reading):
+            return Text((in_sql(node, sql_name(name)),))
+        return Text((f"CAST({sql_name(name)} AS DOUBLE PRECISION)",))
 
     return _expression(formula, "sql", leaf, MAX_SQL_LENGTH)
 
@@ -53,8 +62,9 @@ def to_excel(formula: Formula, row: int = 2) -> str:
     positions = {name: position for position, name in enumerate(formula.columns)}
 
     def leaf(node: Leaf) -> Text:
-        if isinstance(node, Variable):
-            return Text((f"{_letters(positions[node.name])}{row}",))
+        if isinstance(node, Variable | Reading):
+            cell = f"{_letters(positions[node.name])}{row}"
+            return Text((in_excel(node, cell) if isinstance(node, Reading) else cell,))
         return signed("PI()" if node == math.pi else shortest(node).upper())
 
     text = "=" + _expression(formula, "excel", leaf, MAX_EXCEL_LENGTH - 1)
@@ -91,7 +101,7 @@ def _letters(position: int) -> str:
 
 def _nested_calls(text: str) -> int:
     levels, deepest = [0], 0
-    for before, character in pairwise(text):
+    for before, character in pairwise(re.sub('"[^"]*"', "", text)):
         if character == "(":
             levels.append(levels[-1] + before.isalnum())
             deepest = max(deepest, levels[-1])

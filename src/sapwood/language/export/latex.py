@@ -12,6 +12,7 @@ from sapwood.language.export.templates import fill
 from sapwood.language.formula import Formula
 from sapwood.language.nodes import Leaf, Variable, fold
 from sapwood.language.operators import Operator
+from sapwood.language.readings import Reading
 from sapwood.language.writing import Binding, Text, call, shortest, signed
 
 _BRACKETS = (r"\left(", r"\right)")
@@ -41,9 +42,25 @@ def to_latex(formula: Formula) -> str:
     names = _names(formula.variables)
 
     def leaf(node: Leaf) -> _Piece:
+        if isinstance(node, Reading):
+            return _Piece(_reading(node, Text((names[node.name],))))
         return _Piece(Text((names[node.name],))) if isinstance(node, Variable) else _number(node)
 
     return str(fold(formula.nodes, leaf, _apply).text)
+
+
+def _reading(reading: Reading, column: Text) -> Text:
+    def literal(value: str | float) -> Text:
+        return Text((_upright(value),)) if isinstance(value, str) else _number(value).text
+
+    def applied(name: str, *arguments: Text) -> Text:
+        return call(_upright(name), *arguments, opening=_BRACKETS[0], closing=_BRACKETS[1])
+
+    given = [] if reading.argument is None else [literal(reading.argument)]
+    if reading.kind == "equals":
+        return Text((r"\left[", column, " = ", *given, r"\right]"))
+    text = column if reading.kind == "number" else applied(reading.kind, column, *given)
+    return text if reading.fill is None else applied("fill", text, literal(reading.fill))
 
 
 def _names(variables: Sequence[str]) -> dict[str, str]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import NamedTuple
 
+from sapwood.language.export.readings import C_MONTH, PYTHON_HELPERS, in_c, in_python
 from sapwood.language.export.templates import Slot, code, split
 from sapwood.language.formula import Formula
 from sapwood.language.nodes import Leaf, Variable, fold
 from sapwood.language.operators import Operator
+from sapwood.language.readings import Reading
 from sapwood.language.writing import Text, call, signed
 
 _MAX_NESTING = 25  # operators in one statement; C promises 63 levels of brackets, Python 200
@@ -20,42 +22,102 @@ class _Value(NamedTuple):
     varies: bool
 
 
-def to_python(formula: Formula) -> str:
-    """Return a module that defines `formula(X)`, from a 2-D array to one value for each row."""
-    inputs = _inputs(formula)
-    steps, result = _statements(formula, "python", lambda name: f"x{inputs[name]}")
-    if not formula.variables or formula.size == 1:  # a scalar, or a view of X
-        result = f"np.full(len(X), {result})"
+def to_python(outputs: Mapping[str, Formula]) -> str:
+    """Return a module that defines `formula(X)`, from a 2-D array to one value for each row.
+
+    With several outputs, which share their `columns`, it returns a column for each.
+    """
+    inputs = _inputs(outputs)
+    names: dict[Variable | Reading, str] = {}
+    reads = []
+    for number, (leaf, k) in enumerate(inputs.items()):
+        if isinstance(leaf, Reading):
+            names[leaf], value = f"r{number}", in_python(leaf, f"X[:, {k}]")
+        else:
+            names[leaf], value = f"x{k}", f"np.asarray(X[:, {k}], dtype=np.float64)"
+        reads.append(f"    {names[leaf]} = {value}  # {leaf.name!r}")
+    steps: list[str] = []
+    results = []
+    for formula in outputs.values():
+        result = _statements(formula, "python", names, steps)
+        is_fresh = formula.variables and formula.size > 1  # neither a scalar nor a view of X
+        results.append(result if is_fresh else f"np.full(len(X), {result})")
+    if len(results) > 1:
+        listed = [f"            {r},  # {n!r}\n" for n, r in zip(outputs, results, strict=True)]
+        results = [f"np.column_stack([\n{''.join(listed)}        ])"]
+    readings = [leaf for leaf in inputs if isinstance(leaf, Reading)]
+    calls = "".join(in_python(reading, "") for reading in readings)
     lines = [
         "import numpy as np\n\n",
+        *(f"{helper}\n" for name, helper in PYTHON_HELPERS.items() if name in calls),
         "def formula(X):",
-        "    X = np.asarray(X, dtype=np.float64)",
-        *(f"    x{k} = X[:, {k}]  # {name!r}" for name, k in inputs.items()),
+        "    X = X if isinstance(X, np.ndarray) else np.asarray(X, dtype=object)"
+        if readings
+        else "    X = np.asarray(X)",
+        *reads,
         '    with np.errstate(all="ignore"):',
         *(f"        {step}" for step in steps),
-        f"        return {result}\n",
+        f"        return {results[0]}\n",
     ]
     return "\n".join(lines)
 
 
-def to_c(formula: Formula) -> str:
-    """Return C99 source that defines `double formula(const double *x)`, for one row."""
-    inputs = _inputs(formula)
-    steps, result = _statements(formula, "c", lambda name: f"x[{inputs[name]}]")
+def to_c(outputs: Mapping[str, Formula]) -> str:
+    """Return C99 source that defines `double formula(const double *x)`, for one row.
+
+    With several outputs it defines `void formulas(const double *x, double *out)`.
+    """
+    inputs = _inputs(outputs)
+    readings: dict[str, list[Reading]] = {leaf.name: [] for leaf in inputs}
+    for leaf in inputs:
+        readings[leaf.name] += [leaf] if isinstance(leaf, Reading) else []
+    names, comments, steps = {}, {}, []
+    for number, (leaf, k) in enumerate(inputs.items()):
+        labels = sorted(str(r.argument) for r in readings[leaf.name] if r.needs == "text")
+        comments[k] = (
+            f"/* x[{k}]: {_c_comment(leaf.name)}{_c_coding(readings[leaf.name], labels)} */"
+        )
+        names[leaf] = f"r{number}" if isinstance(leaf, Reading) else f"x[{k}]"
+        if isinstance(leaf, Reading):
+            steps.append(f"r{number} = {in_c(leaf, f'x[{k}]', labels)}")
+    results = [_statements(formula, "c", names, steps) for formula in outputs.values()]
+    head, ends = "double formula(const double *x)", [f"return {results[0]};"]
+    if len(results) > 1:
+        head = "void formulas(const double *x, double *out)"
+        ends = [
+            f"out[{k}] = {result}; /* {_c_comment(name)} */"
+            for k, (name, result) in enumerate(zip(outputs, results, strict=True))
+        ]
+    has_month = any(isinstance(leaf, Reading) and leaf.kind == "month" for leaf in inputs)
     lines = [
         "#include <math.h>\n",
-        *(f"/* x[{k}]: {_c_comment(name)} */" for name, k in inputs.items()),
-        "double formula(const double *x)\n{",
+        *([C_MONTH] if has_month else []),
+        *comments.values(),
+        f"{head}\n{{",
         *([] if inputs else ["    (void)x;"]),
         *(f"    const double {step};" for step in steps),
-        f"    return {result};\n}}\n",
+        *(f"    {end}" for end in ends),
+        "}\n",
     ]
     return "\n".join(lines)
 
 
-def _inputs(formula: Formula) -> dict[str, int]:
-    used = set(formula.variables)
-    return {name: k for k, name in enumerate(formula.columns) if name in used}
+def _inputs(outputs: Mapping[str, Formula]) -> dict[Variable | Reading, int]:
+    """Return the variables and readings with the positions of their columns, in that order."""
+    positions = {name: k for k, name in enumerate(next(iter(outputs.values())).columns)}
+    nodes = (node for formula in outputs.values() for node in formula.nodes)
+    leaves = {n: positions[n.name] for n in nodes if isinstance(n, Variable | Reading)}
+    return dict(sorted(leaves.items(), key=lambda item: item[1]))
+
+
+def _c_coding(readings: list[Reading], labels: list[str]) -> str:
+    """Say how a column that is not simply numbers is passed as a double."""
+    codes = "".join(f", {code} for {_c_comment(label)}" for code, label in enumerate(labels))
+    if labels:
+        codes += ", -1 for any other label"
+    elif any(reading.needs == "date" for reading in readings):
+        codes = ", in days since 1970-01-01"
+    return f"{codes}, NAN if empty" if readings else ""
 
 
 def _c_comment(name: str) -> str:
@@ -64,10 +126,9 @@ def _c_comment(name: str) -> str:
 
 
 def _statements(
-    formula: Formula, target: str, variable: Callable[[str], str]
-) -> tuple[list[str], str]:
-    """Return assignments and a final expression. What is deep or used twice gets a name."""
-    steps: list[str] = []
+    formula: Formula, target: str, names: Mapping[Variable | Reading, str], steps: list[str]
+) -> str:
+    """Return an expression. What is deep or used twice gets a name, by an assignment in `steps`."""
 
     def named(value: _Value) -> _Value:
         name = f"t{len(steps)}"
@@ -75,8 +136,8 @@ def _statements(
         return _Value(Text((name,)), 0, value.varies)
 
     def leaf(node: Leaf) -> _Value:
-        if isinstance(node, Variable):
-            return _Value(Text((variable(node.name),)), 0, True)
+        if isinstance(node, Variable | Reading):
+            return _Value(Text((names[node],)), 0, True)
         return _Value(signed(repr(node)), 0, False)
 
     def apply(operator: Operator, *arguments: _Value) -> _Value:
@@ -93,4 +154,4 @@ def _statements(
             text = code(operator, target, texts)
         return _Value(text, 1 + max(value.nesting for value in values), varies)
 
-    return steps, str(fold(formula.nodes, leaf, apply).text)
+    return str(fold(formula.nodes, leaf, apply).text)

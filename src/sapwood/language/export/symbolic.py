@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import sympy
 from sympy.functions.elementary.piecewise import ExprCondPair
 
+from sapwood.language.columns import stand_ins
 from sapwood.language.export.templates import form_of
 from sapwood.language.formula import Formula
-from sapwood.language.nodes import Leaf, Variable, fold
+from sapwood.language.nodes import Leaf, fold
 from sapwood.language.operators import Operator
 
 MAX_NESTING = 50
@@ -105,14 +106,18 @@ class _Run(NamedTuple):
 
 
 def to_sympy(formula: Formula) -> Any:
-    """Return a SymPy expression over plain symbols that are named as the columns."""
+    """Return a SymPy expression over plain symbols that are named as the columns.
+
+    SymPy knows no labels or dates, so a reading is a symbol too, named by its text.
+    """
     _check_limits(formula)
+    formula = formula.replaced(stand_ins(formula.readings, formula.columns))
     converter = _Converter()
     return converter.restored(fold(formula.nodes, _leaf, converter.apply).close())
 
 
 def _leaf(node: Leaf) -> _Run:
-    return _Run([sympy.Symbol(node.name) if isinstance(node, Variable) else _number(node)])
+    return _Run([_number(node) if isinstance(node, float) else sympy.Symbol(node.name)])
 
 
 def _number(value: float) -> Any:

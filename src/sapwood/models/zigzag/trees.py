@@ -18,7 +18,7 @@ from enum import Enum
 from functools import reduce
 from typing import NamedTuple, TypeAlias
 
-from sapwood.language.formula import Formula, Variable
+from sapwood.language.formula import Formula, Node, Variable
 from sapwood.language.operators import Operator
 
 
@@ -29,7 +29,7 @@ class Rule(Enum):
     T = 2
 
 
-Leaf: TypeAlias = Operator | Variable | Rule | float
+Leaf: TypeAlias = Node | Rule
 
 
 class Apply(NamedTuple):

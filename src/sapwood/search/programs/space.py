@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from sapwood.kernels.programs import Programs
 from sapwood.language.columns import checked_columns
-from sapwood.language.formula import Formula, Variable
+from sapwood.language.formula import Formula, Node, Variable
 from sapwood.language.operators import Operator
 
 # A full binary tree of depth 10, the largest that the papers' GP can make. Keeping the best program
@@ -68,7 +68,7 @@ class Space:
         return (*self.operators, *map(Variable, self.variables))
 
     @cached_property
-    def _numbers(self) -> dict[Operator | Variable, int]:
+    def _numbers(self) -> dict[Node, int]:
         return {node: number for number, node in enumerate(self._nodes)}
 
     def formula(self, symbols: NDArray[np.int32], constants: NDArray[np.float64]) -> Formula:

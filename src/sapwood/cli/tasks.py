@@ -1,0 +1,95 @@
+"""Telling from the target what `sapwood fit` is to do, and doing it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sapwood.cli.console import Task
+from sapwood.cli.spelling import truth_values
+from sapwood.estimators.fitted import Fitted
+from sapwood.estimators.frames import listed
+from sapwood.estimators.settings import Settings
+from sapwood.estimators.table import Table, Target
+
+if TYPE_CHECKING:
+    from sapwood.run.rounds import Watcher
+
+# Whole numbers are taken for classes if they are this few, and have this many rows on average.
+MOST_NUMBERED_CLASSES = 10
+LEAST_ROWS_PER_CLASS = 5
+
+
+def tell_task(table: Table) -> tuple[Task, str]:
+    """Return the task that suits the targets, and a line that says why."""
+    target = table.targets[0]
+    values = target.values[target.present]
+    if len(table.targets) > 1:
+        return Task.REGRESSION, "Task: regression, as there are several targets."
+    distinct = np.unique(values)
+    if values.dtype.kind == "O":
+        if len(distinct) > max(MOST_NUMBERED_CLASSES, len(values) / 2):
+            raise ValueError(
+                f"The target {target.name!r} holds text that hardly repeats: {listed(distinct, 3)}."
+                " Write it as plain numbers, or pass --task classification if these are classes."
+            )
+        return Task.CLASSIFICATION, f"Task: classification, as {target.name!r} holds labels."
+    most = min(MOST_NUMBERED_CLASSES, len(values) / LEAST_ROWS_PER_CLASS)
+    if values.dtype.kind == "f" and 1 < len(distinct) <= most and not (distinct % 1).any():
+        return Task.CLASSIFICATION, (
+            f"Task: classification, as {target.name!r} holds only {len(distinct)} different whole "
+            "numbers. If they are amounts, pass --task regression."
+        )
+    return Task.REGRESSION, f"Task: regression, as {target.name!r} holds numbers."
+
+
+def prepared(table: Table, task: Task) -> Table:
+    """Return the table with its targets as the task needs them, or say why they do not suit it."""
+    if task is Task.CLASSIFICATION and len(table.targets) > 1:
+        raise ValueError("Classification takes one --target. Fit each column of labels by itself.")
+    convert = (
+        _as_amounts
+        if task is Task.REGRESSION
+        else _as_labels
+        if task is Task.CLASSIFICATION
+        else None
+    )
+    return table._replace(targets=tuple(map(convert, table.targets))) if convert else table
+
+
+def run_task(
+    task: Task, table: Table, settings: Settings, features: int | None, watcher: Watcher | None
+) -> Fitted:
+    """Fit the kind of model that the task calls for."""
+    if task is Task.FEATURES:
+        from sapwood.estimators.construction import DEFAULT_COMPONENTS, fit_construction
+
+        return fit_construction(table, features or DEFAULT_COMPONENTS, settings, watcher)
+    if task is Task.CLASSIFICATION:
+        raise ValueError("Classification is not available yet. Pass --task regression.")
+    from sapwood.estimators.regression import fit_regression
+
+    return fit_regression(table, settings, watcher)
+
+
+def _as_amounts(target: Target) -> Target:
+    numbers = target.values if target.values.dtype.kind == "f" else truth_values(target.values)
+    if numbers is None:
+        raise ValueError(
+            f"The target {target.name!r} holds {str(target.values[target.present][0])!r}, and "
+            "regression needs numbers. Choose another --target, or fit labels one column at a time "
+            "with --task classification."
+        )
+    return target._replace(values=numbers)
+
+
+def _as_labels(target: Target) -> Target:
+    """A file's 1 and 2 are read as 1.0 and 2.0, and should be printed as they were written."""
+    values, present = target.values, target.present
+    if values.dtype.kind != "f" or (values[present] % 1).any():
+        return target
+    whole = np.where(present, values, 0).astype(np.int64)
+    return target._replace(
+        values=whole if present.all() else np.where(present, whole, np.array(None))
+    )

@@ -1,0 +1,221 @@
+"""What the scikit-learn estimators share: arguments, reading input, fitted state and saving."""
+
+from __future__ import annotations
+
+import sys
+from collections import deque
+from dataclasses import fields
+from numbers import Integral
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+
+import cloudpickle
+import numpy as np
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sapwood.estimators import inputs, saved
+from sapwood.estimators.exports import export
+from sapwood.estimators.fitted import Fitted, kind_class
+from sapwood.estimators.frames import Frame
+from sapwood.estimators.settings import Arguments, Settings
+from sapwood.estimators.summary import display, summarise
+from sapwood.estimators.table import Fold, Table, make_table, with_test
+
+if TYPE_CHECKING:
+    from sapwood.run.rounds import Progress, Watcher
+
+F = TypeVar("F", bound=Fitted)
+
+
+class SymbolicEstimator(Arguments, BaseEstimator, Generic[F]):
+    """The scikit-learn front of a `Fitted`. A subclass defines `_fit`, and what it predicts.
+
+    One with arguments of its own is a `dataclass(kw_only=True, eq=False, repr=False)`.
+    """
+
+    _fitted: F
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.__doc__ = f"{cls.__doc__ or ''}{Arguments.__doc__ or ''}"
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        test: tuple[Any, Any] | None = None,
+        progress: Watcher | None = None,
+    ) -> Self:
+        """Search for formulas, and choose. Ctrl-C ends the search and keeps the best so far.
+
+        Parameters
+        ----------
+        X : array, or pandas or polars frame
+            Numbers, categories, text, booleans and dates, with or without empty cells. An array's
+            columns are called x0, x1 and so on.
+        y : array, series or frame
+            Rows where it is empty are dropped.
+        sample_weight : array, default=None
+            Rows of weight 0 are dropped.
+        groups : array, default=None
+            A label for each row, for `cv`. Without a `cv`, whole groups are held out at random.
+        test : (X, y), default=None
+            Your own test set, in place of held-out rows. Nothing is fitted to it or chosen by it.
+        progress : function, default=None
+            Called a few times a second with the `evaluations`, `seconds`, `loss`, `share` of the
+            budget and `best` formula so far.
+        """
+        settings = self._settings()
+        examples = inputs.read_examples(X, y)
+        rows = examples.frame.rows
+        if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
+            raise ValueError("test must be a pair. Give test=(X_test, y_test).")
+        own_test = None if test is None else inputs.read_examples(*test)
+        if own_test and list(own_test.frame.columns) != list(examples.frame.columns):
+            raise ValueError("The test set's columns differ from those of X. Give it the same.")
+        table = make_table(examples, inputs.read_weights(sample_weight, rows))
+        if own_test:
+            table = with_test(table, own_test)
+        if groups is not None:
+            table = table._replace(groups=inputs.read_groups(groups, rows))
+        table = table._replace(folds=self._folds(table, rows))
+        return self._finish(self._fit(table, settings, self._watcher(progress)))
+
+    def select(self, *, size: int | None = None, target: str | None = None) -> Self:
+        """Use the front's formula of this size from now on. None returns to the fit's choice.
+
+        Of several formulas, `target` names one. Otherwise each takes its largest up to `size`.
+        """
+        check_is_fitted(self)
+        return self._adopt(self._fitted.select(size, target))
+
+    def summary(self) -> str:
+        """Return the fronts, the formulas in use, their errors and any warnings, as text."""
+        check_is_fitted(self)
+        return summarise(self._fitted.sections(), self._fitted.notes)
+
+    def export(self, to: str, *, only: str | None = None, fill: bool = False) -> str:
+        """Return the whole model as "text", "python", "c", "sql", "excel", "latex" or "sympy".
+
+        `only` names one of several outputs. With `fill`, every column gets the value that the
+        model takes for an empty cell, also those that had none in the fit.
+        """
+        check_is_fitted(self)
+        return export(self._fitted, to, only, fill)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as JSON, for `sapwood.load`. A failure leaves an earlier file whole."""
+        check_is_fitted(self)
+        saved.write_model(path, self._fitted)
+
+    def _fit(self, table: Table, settings: Settings, watcher: Watcher | None) -> F:
+        raise NotImplementedError
+
+    def _settings(self) -> Settings:
+        """Check the shared arguments."""
+        given = {field.name: getattr(self, field.name) for field in fields(Settings)}
+        if isinstance(self.random_state, np.random.RandomState):
+            given["random_state"] = int(self.random_state.randint(2**31))
+        return Settings(**given)
+
+    def _watcher(self, progress: Watcher | None) -> Watcher | None:
+        return progress or (_print_progress if self.verbose else None)
+
+    def _folds(self, table: Table, rows: int) -> list[Fold]:
+        if self.cv is None or isinstance(self.cv, str):
+            return []
+        from sklearn.model_selection import GroupKFold, check_cv
+
+        y = table.targets[0].values[:rows]
+        if is_classifier(self):  # A splitter would refuse empty labels.
+            y = np.unique(y.astype(str), return_inverse=True)[1]
+        if isinstance(self.cv, Integral) and table.groups is not None:
+            splitter = GroupKFold(self.cv)
+        else:
+            splitter = check_cv(self.cv, y if is_classifier(self) else None, classifier=True)
+        last = deque(splitter.split(table.X[:rows], y, table.groups), maxlen=2)
+        if not last:
+            raise ValueError("cv gave no split. A generator works only once: make it a list.")
+        positions = np.arange(rows)
+        folds = [(positions[train], positions[test]) for train, test in last]
+        if any(np.isin(test, train).any() for train, test in folds):
+            raise ValueError("A split of cv tests on rows that it trains on. Keep them apart.")
+        return folds
+
+    def _frame(self, X: Any) -> Frame:
+        """Read rows to predict, which must have the fitted columns."""
+        check_is_fitted(self)
+        frame = inputs.read_frame(X)
+        given = X if frame.matrix is None else frame.matrix
+        validate_data(self, given, reset=False, skip_check_array=True)
+        names = self._fitted.encoding.columns
+        return frame._replace(columns=dict(zip(names, frame.columns.values(), strict=True)))
+
+    def _finish(self, fitted: F) -> Self:
+        self._adopt(fitted)
+        if self.verbose:
+            print(self.summary(), file=sys.stderr)
+        return self
+
+    def _adopt(self, fitted: F) -> Self:
+        """Take on a fit. An attribute of a search is a list if there were several searches."""
+
+        def each(value: Any) -> Any:
+            values = list(map(value, fitted.results))
+            return values[0] if len(values) == 1 else values
+
+        self._fitted = fitted
+        self.n_features_in_ = len(fitted.encoding.columns)
+        if fitted.encoding.named:
+            self.feature_names_in_ = np.array(fitted.encoding.columns, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+        self.formulas_ = list(fitted.formulas.values())
+        self.notes_ = list(fitted.notes)
+        self.seed_ = fitted.results[0].seed
+        self.formula_ = each(lambda result: result.selected.formula)
+        self.front_ = each(lambda result: list(result.front))
+        self.test_loss_ = each(lambda result: result.selected.test_loss)
+        self.outliers_ = each(lambda result: result.outliers)
+        self.distribution_ = each(lambda result: result.distribution)
+        self.history_ = each(lambda result: result.history)
+        self.n_evaluations_ = each(lambda result: result.evaluations)
+        self.stop_reason_ = each(lambda result: result.stop_reason)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.input_tags.allow_nan = True
+        return tags
+
+    # Plain pickle refers to a function by name, which finds nothing in another process if a script
+    # or a notebook defined it. Cloudpickle carries such operators along.
+    def __getstate__(self) -> dict[str, bytes]:
+        return {"cloudpickle": cloudpickle.dumps(super().__getstate__())}
+
+    def __setstate__(self, state: dict[str, bytes]) -> None:
+        super().__setstate__(cloudpickle.loads(state["cloudpickle"]))
+
+
+def load(path: str | PathLike[str], operators: Any = None) -> Any:
+    """Read a model of any kind that `save` or `--out` wrote. No code in the file is ever run.
+
+    A model that was fitted with your own operators needs them again, as `operators=[function]`.
+    """
+    fitted = saved.read_model(path, operators)
+    estimator_class = kind_class(fitted.kind, estimator=True)
+    stored = vars(fitted.settings) | vars(fitted)
+    names = [field.name for field in fields(estimator_class) if field.name in stored]
+    return estimator_class(**{name: stored[name] for name in names})._adopt(fitted)
+
+
+def _print_progress(progress: Progress) -> None:
+    print(
+        f"{progress.seconds:6.1f} s {progress.evaluations:>13,} evaluations  "
+        f"loss {progress.loss:<10.4g} {display(progress.best)}",
+        file=sys.stderr,
+    )

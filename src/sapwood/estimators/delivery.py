@@ -1,0 +1,83 @@
+"""From a search's candidates to the front: measure each in float64, and choose one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sapwood.estimators.split import Split
+from sapwood.language.formula import Formula
+from sapwood.search import moments
+from sapwood.search.choice import choose, description_cost
+from sapwood.search.front import Entry, build_front
+from sapwood.search.protocol import Candidate, Problem, Rows
+
+
+class Delivery(NamedTuple):
+    """The front, and what goes with it."""
+
+    front: list[Entry]
+    chosen: Entry
+    tested: dict[int, Formula]
+    """As in `Result`."""
+
+
+def deliver(candidates: Sequence[Candidate], problem: Problem, split: Split) -> Delivery:
+    """Build the front. Held-out test rows only bar formulas that are undefined on them."""
+    usable, entries, tested = [], [], {}
+    own_test = split.holdout.scheme == "given"
+    for candidate in (_constant(problem, split), *candidates):
+        if candidate.refitted.size > problem.max_size:
+            continue
+        refitted = candidate.refitted.with_columns(problem.columns)
+        # The user's own test rows are no part of the refit, so they can test what is delivered.
+        blind = refitted if own_test else candidate.formula.with_columns(problem.columns)
+        loss, test_loss = _loss(refitted, split.all, problem), None
+        if split.test is not None:
+            test_loss = _loss(blind, split.test, problem)
+            if not math.isfinite(test_loss):
+                loss, test_loss = loss if own_test else math.inf, None
+        if math.isfinite(loss):
+            usable.append(candidate)
+            entries.append(Entry(refitted, refitted.size, loss, test_loss))
+            tested[entries[-1]] = blind
+    index = choose(usable, problem)
+    if split.choice is not None:
+        index = _vetted(usable, index, problem, split.choice)
+    front = build_front(entries, entries[index], moments.rounding_floor(split.all))
+    return Delivery(front, entries[index], {entry.size: tested[entry] for entry in front})
+
+
+def _loss(formula: Formula, rows: Rows, problem: Problem) -> float:
+    return problem.loss.mean(formula(rows.X), rows)
+
+
+def _constant(problem: Problem, split: Split) -> Candidate:
+    """Return the best constant, against which every other formula has to earn its size."""
+    formula, refitted = (
+        Formula.constant(problem.loss.best_constant(rows)).with_columns(problem.columns)
+        for rows in (split.search, split.all)
+    )
+    return Candidate(formula, refitted, description_cost(formula, problem))
+
+
+def _vetted(candidates: Sequence[Candidate], chosen: int, problem: Problem, rows: Rows) -> int:
+    """Return the smallest candidate that is within a standard error of the best on `rows`.
+
+    Description length takes each row for new evidence. Where rows come in groups or in order it
+    therefore chooses too large a formula, never too small a one.
+    """
+    sizes = [candidate.refitted.size for candidate in candidates]
+    rivals = [i for i in np.argsort(sizes, kind="stable").tolist() if sizes[i] < sizes[chosen]]
+    rivals.append(chosen)
+    with np.errstate(all="ignore"):
+        fitted = [candidates[i].formula.with_columns(problem.columns)(rows.X) for i in rivals]
+        losses = rows.weight * problem.loss.of_rows(np.array(fitted), rows.y)
+        means = np.nan_to_num(losses.mean(axis=1), nan=math.inf)
+        excess = losses - losses[means.argmin()]
+        close = excess.mean(axis=1) <= excess.std(axis=1) / math.sqrt(len(rows.y))
+    equals = [k for k in np.flatnonzero(close) if sizes[rivals[k]] == sizes[rivals[close.argmax()]]]
+    return rivals[min(equals, key=means.__getitem__)] if equals else chosen

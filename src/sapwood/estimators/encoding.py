@@ -1,0 +1,102 @@
+"""Between a user's columns and the matrix of finite numbers that a search sees."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.estimators.frames import Frame, converted
+from sapwood.language.cells import read_converted
+from sapwood.language.columns import stand_ins
+from sapwood.language.formula import Formula, Reading, Variable
+
+Input = Variable | Reading
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How a fit reads its table."""
+
+    columns: tuple[str, ...]
+    """All of the table's, in its order."""
+    named: bool
+    """Whether those names are the user's own, rather than x0, x1 and so on."""
+    kinds: dict[str, str]
+    """What each column holds: "number", "text" or "date". One that was left out is not here."""
+    inputs: dict[Input, float | None]
+    """The leaf that each column of the matrix stands for, with its value on a new empty cell."""
+
+    @cached_property
+    def variables(self) -> dict[Input, Variable]:
+        """What a search calls each input."""
+        plain = [leaf.name for leaf in self.inputs if isinstance(leaf, Variable)]
+        named = stand_ins([leaf for leaf in self.inputs if isinstance(leaf, Reading)], plain)
+        return {leaf: named[leaf] if isinstance(leaf, Reading) else leaf for leaf in self.inputs}
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The names of the matrix's columns."""
+        return tuple(variable.name for variable in self.variables.values())
+
+    @cached_property
+    def _leaves(self) -> dict[Variable, Input]:
+        return {variable: leaf for leaf, variable in self.variables.items()}
+
+    def decoded(self, formula: Formula) -> Formula:
+        """Return a search's formula in terms of the user's columns."""
+        return formula.replaced(self._leaves, self.columns)
+
+    def encoded(self, formula: Formula) -> Formula:
+        """Undo `decoded`."""
+        return formula.replaced(self.variables, self.names)
+
+    def filled(self, formula: Formula) -> Formula:
+        """Return the formula with a `fill` for every column, so that it alone equals `values`."""
+        leaves = {
+            leaf: replace(leaf, fill=fill)
+            if isinstance(leaf, Reading)
+            else Reading(leaf.name, fill=fill)
+            for leaf, fill in self.inputs.items()
+            if fill is not None
+        }
+        return formula.replaced(leaves, formula.columns)
+
+    def convert(self, frame: Frame) -> dict[str, NDArray[Any]]:
+        """Return the frame's columns that are in use, if each holds what it held in the fit."""
+        return {
+            name: converted(name, frame.columns[name], kind)
+            for name, kind in self.kinds.items()
+            if name in frame.columns
+        }
+
+    def matrix(self, columns: Mapping[str, NDArray[Any]], rows: int) -> NDArray[np.float64]:
+        """Return every input on each row of converted columns."""
+        X = np.empty((rows, len(self.inputs)))
+        for position, numbers in enumerate(self._read(list(self.inputs), columns)):
+            X[:, position] = numbers
+        return X
+
+    def values(self, formulas: Sequence[Formula], frame: Frame) -> list[NDArray[np.float64]]:
+        """Return the values of decoded formulas. The frame needs only the columns that they use."""
+        nodes = (node for formula in formulas for node in formula.nodes)
+        used = list(dict.fromkeys(node for node in nodes if isinstance(node, Input)))
+        variables = {leaf: self.variables[leaf] for leaf in used}
+        names = [variable.name for variable in variables.values()]
+        numbers = dict(zip(names, self._read(used, self.convert(frame)), strict=True))
+        table = numbers or np.empty((frame.rows, 0))
+        return [formula.replaced(variables)(table) for formula in formulas]
+
+    def _read(
+        self, leaves: Sequence[Input], columns: Mapping[str, NDArray[Any]]
+    ) -> Iterator[NDArray[np.float64]]:
+        for leaf in leaves:
+            column, fill = columns[leaf.name], self.inputs[leaf]
+            numbers = read_converted(leaf, column) if isinstance(leaf, Reading) else column
+            if fill is not None and (gaps := np.isnan(numbers)).any():
+                numbers = np.where(gaps, fill, numbers)
+            yield numbers

@@ -1,0 +1,164 @@
+"""What every kind of fit starts from: inputs as finite numbers, targets, and weights."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.estimators.columns import offer_of
+from sapwood.estimators.encoding import Encoding
+from sapwood.estimators.frames import Frame, converted, kind_of, listed
+from sapwood.language import cells
+from sapwood.language.formula import Formula, Variable
+
+Fold = tuple[NDArray[np.intp], NDArray[np.intp]]
+
+
+class Target(NamedTuple):
+    """A column to predict, as it came: numbers or labels, perhaps with empty cells."""
+
+    name: str
+    values: NDArray[Any]
+
+    @property
+    def present(self) -> NDArray[np.bool_]:
+        """Marks the rows that have a value."""
+        return ~cells.empty(self.values)
+
+    def numbers(self) -> NDArray[np.float64]:
+        """Return the values as finite numbers, with NaN for empty cells."""
+        try:
+            numbers = cells.as_numbers(self.values)
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"The target {self.name!r} must be numeric ({error}). "
+                "Convert it to numbers, or use SymbolicClassifier for labels."
+            ) from None
+        return converted(self.name, numbers, "number")
+
+
+class Examples(NamedTuple):
+    """Rows as the user gave them."""
+
+    frame: Frame
+    targets: tuple[Target, ...]
+
+
+class Table(NamedTuple):
+    """All of the user's rows, in the user's order. A row that takes no part has the weight 0."""
+
+    X: NDArray[np.float64]
+    """A finite column for each of the encoding's inputs."""
+    encoding: Encoding
+    targets: tuple[Target, ...]
+    weight: NDArray[np.float64]
+    notes: tuple[str, ...] = ()
+    """What was dropped or left out, a line for each reason."""
+    test_rows: int = 0
+    """So many rows at the end are the user's own test set. They are only ever measured on."""
+    groups: NDArray[Any] | None = None
+    """A label for each other row. Rows of one label are held out together."""
+    folds: Sequence[Fold] = ()
+    """The last two pairs of training and test rows that the user's splitter gave."""
+
+    @property
+    def training(self) -> NDArray[np.intp]:
+        """The rows that a fit may learn from."""
+        return np.flatnonzero(self.weight[: len(self.weight) - self.test_rows])
+
+    def values(self, formula: Formula, rows: Any = slice(None)) -> NDArray[np.float64]:
+        """Return a fitted formula's value on some rows."""
+        return self.encoding.encoded(formula)(self.X[rows])
+
+
+def make_table(
+    examples: Examples,
+    weight: NDArray[np.float64] | None = None,
+    keep: Collection[str] = (),
+) -> Table:
+    """Learn an encoding from the rows that have a target. `keep` names columns never to drop."""
+    frame, targets = examples
+    weight = np.ones(frame.rows) if weight is None else weight
+    weight, notes = _drop_unlabelled(targets, weight, "rows")
+    used = slice(None) if weight.all() else weight > 0
+    kinds, inputs, columns, remarks = {}, {}, {}, defaultdict(list)
+    for name, values in frame.columns.items():
+        categorical = name in frame.categorical
+        kind = kind_of(name, values, categorical)
+        column = converted(name, values, kind)
+        offer = offer_of(name, column[used], kind, categorical, name in keep)
+        if offer.inputs:
+            kinds[name], columns[name] = kind, column
+            inputs.update(offer.inputs)
+        if offer.remark:
+            remarks[bool(offer.inputs), offer.remark].append(name)
+    notes += [_remark(names, *reason) for reason, names in remarks.items()]
+    if not inputs:
+        raise ValueError(f"No column is left to predict from. {' '.join(notes)} Add another.")
+
+    encoding = Encoding(tuple(frame.columns), frame.named, kinds, inputs)
+    as_given = frame.matrix is not None and list(inputs) == list(map(Variable, frame.columns))
+    if as_given and frame.matrix.dtype.kind != "O" and weight.all():  # type: ignore[union-attr]
+        X = np.asarray(frame.matrix, dtype=np.float64)
+    else:
+        X = encoding.matrix(columns, frame.rows)
+    return Table(X, encoding, targets, weight, tuple(notes))
+
+
+def with_test(table: Table, test: Examples) -> Table:
+    """Return the table with the user's own test set at its end."""
+    encoding, rows = table.encoding, test.frame.rows
+    if len(test.targets) != len(table.targets):
+        raise ValueError(
+            f"The test set has {len(test.targets)} targets. Give it the fit's {len(table.targets)}."
+        )
+    weight, notes = _drop_unlabelled(test.targets, np.ones(rows), "test rows")
+    return table._replace(
+        X=np.concatenate([table.X, encoding.matrix(encoding.convert(test.frame), rows)]),
+        targets=tuple(
+            Target(own.name, _joined(own.values, other.values))
+            for own, other in zip(table.targets, test.targets, strict=True)
+        ),
+        weight=np.concatenate([table.weight, weight]),
+        notes=(*table.notes, *notes),
+        test_rows=rows,
+    )
+
+
+def _joined(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+    alike = first.dtype.kind == second.dtype.kind or {first.dtype.kind, second.dtype.kind} <= {
+        *"iuf"
+    }
+    return np.concatenate([first, second], dtype=None if alike else object)
+
+
+def _drop_unlabelled(
+    targets: Sequence[Target], weight: NDArray[np.float64], rows: str
+) -> tuple[NDArray[np.float64], list[str]]:
+    """Return the weights, with 0 for a row that has no target at all, and a count for each."""
+    notes, labelled = [], np.zeros(len(weight), dtype=bool)
+    for target in targets:
+        present = target.present
+        labelled |= present
+        if not weight[present].any():
+            raise ValueError(
+                f"There are no usable {rows}: the target {target.name!r} is empty (NaN) in all "
+                "that count. Fill it in, or choose another target."
+            )
+        if not present.all():
+            notes.append(
+                f"Dropped {(~present).sum():,} of {len(weight):,} {rows} "
+                f"that have no value for {target.name!r}."
+            )
+    return np.where(labelled, weight, 0.0), notes
+
+
+def _remark(names: Sequence[str], in_use: bool, remark: str) -> str:
+    subject, verb = ("columns", "hold") if len(names) > 1 else ("column", "holds")
+    if in_use:
+        return f"The {subject} {listed(names)} {verb} {remark}."
+    return f"Left out {subject} {listed(names)}, which {verb} {remark}."
