@@ -63,7 +63,7 @@ def test_a_users_operator_is_asked_for_by_name(path):
     def energy(m, v):
         return 0.5 * m * v * v
 
-    model = fit(operators=["+", energy])
+    model = fit(algorithm="pipe", operators=["+", energy])
     model.save(path)
     for given in (None, [Operator("energy", 1, abs)]):
         with pytest.raises(ValueError, match=r"needs your operator 'energy', of 2 arguments"):
