@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.language.formula import Formula
-from sapwood.search.losses import Likelihood, Loss
+from sapwood.search.losses import Likelihood
 from sapwood.search.protocol import Candidate, Problem, Rows
 
 _EXACT = 1e-24  # a relative loss below which only rounding is left
 _MOST_ROWS = 4096
+_CAUTIOUS_EMPHASIS = 1.5  # Up to this, labels that are noise get a constant.
 _OPERATOR_COST, _FITTED_COST = 1.5, 2.5
 # A formula that may be undefined inside the data's range must explain this much more, in nats and
 # in nats a row. The data then shows the pole, or avoids the region.
@@ -40,9 +41,7 @@ def description_cost(formula: Formula, problem: Problem) -> float:
     )
 
 
-def _misfit(fitted: NDArray[np.float64], rows: Rows, loss: Loss) -> float:
-    if isinstance(loss, Likelihood):
-        return len(rows.y) * loss.mean(fitted, rows)
+def _misfit(fitted: NDArray[np.float64], rows: Rows) -> float:
     scale = float(np.mean(rows.weight * rows.y**2)) or 1.0
     plain = np.mean(rows.weight * (fitted - rows.y) ** 2) / scale
     result = 0.5 * len(rows.y) * math.log(plain + _EXACT)
@@ -57,12 +56,25 @@ def _misfit(fitted: NDArray[np.float64], rows: Rows, loss: Loss) -> float:
     return result if result < math.inf else math.inf
 
 
+def _likeliest(
+    candidates: Sequence[Candidate], problem: Problem, rows: Rows, loss: Likelihood
+) -> int:
+    """The choice under a likelihood. Its emphasis applies only once a relation is established."""
+    formulas = [c.formula.with_columns(problem.columns) for c in candidates]
+    nats = len(rows.y) * np.array([loss.mean(formula(rows.X), rows) for formula in formulas])
+    costs, emphasis = np.array([c.cost for c in candidates]), loss.emphasis(len(rows.y))
+    cautious = int(np.argmin(min(emphasis, _CAUTIOUS_EMPHASIS) * nats + costs))
+    return int(np.argmin(emphasis * nats + costs)) if formulas[cautious].variables else cautious
+
+
 def choose(candidates: Sequence[Candidate], problem: Problem) -> int:
     """Return the index of the candidate that describes the search rows most briefly."""
     rows = Rows(*(array[:_MOST_ROWS] for array in problem.rows))
+    if isinstance(problem.loss, Likelihood):
+        return _likeliest(candidates, problem, rows, problem.loss)
     with np.errstate(all="ignore"):
         scores = [
-            _misfit(c.formula.with_columns(problem.columns)(rows.X), rows, problem.loss) + c.cost
+            _misfit(c.formula.with_columns(problem.columns)(rows.X), rows) + c.cost
             for c in candidates
         ]
     return int(np.argmin(scores))

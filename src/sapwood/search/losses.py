@@ -20,6 +20,9 @@ Array = NDArray[np.float64]
 
 _TAME_MARGIN = 0.5  # of the target's range, on either side of it
 _TAME_LOG_ODDS = 30.0  # Beyond this, a formula is surer than any table could make it.
+# A label holds one bit at most, so a small table cannot prove many effects that are real and that
+# help to predict. It is weighed as if it had this many more rows. Both are from cross-validation.
+_LENT_ROWS, _MOST_EMPHASIS = 1500, 8.0
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,10 @@ class Loss:
 class Likelihood(Loss):
     """A loss that is a negative log-likelihood in nats, so that it has no scale to be fitted."""
 
+    def emphasis(self, rows: int) -> float:
+        """How many times the loss of so many rows counts, against a formula's length."""
+        return 1.0
+
     def routines(self) -> tuple[int, ...]:
         from sapwood.kernels.routines import loss_routines
 
@@ -88,6 +95,9 @@ class Likelihood(Loss):
 
 class Logistic(Likelihood):
     """The log loss of a target of 0 or 1, for a formula that gives the log-odds of a 1."""
+
+    def emphasis(self, rows: int) -> float:
+        return min(1 + _LENT_ROWS / rows, _MOST_EMPHASIS)
 
     def best_constant(self, rows: Rows) -> float:
         share = super().best_constant(rows)

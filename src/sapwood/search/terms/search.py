@@ -14,7 +14,7 @@ from sapwood.kernels.forms.nodes import Form
 from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.language.formula import Formula
 from sapwood.models.distribution import Distribution
-from sapwood.search.losses import SQUARED
+from sapwood.search.losses import Likelihood
 from sapwood.search.protocol import Candidate, Problem, Rows, Status
 from sapwood.search.terms.climbs import run_round
 from sapwood.search.terms.finishing import Finisher
@@ -136,8 +136,9 @@ class TermsSearch:
 
     def _mean_loss(self, measured: float) -> float:
         """The problem's loss, from what the kernels measure."""
-        squared = self.problem.loss == SQUARED
-        return measured * self.mean_square if squared else math.log(measured) / 2
+        if isinstance(loss := self.problem.loss, Likelihood):
+            return math.log(measured) / (2 * loss.emphasis(len(self.setup.rows.y)))
+        return measured * self.mean_square
 
     def status(self, state: State) -> Status:
         """An exact fit ends the run once nothing shorter has turned up for a while."""

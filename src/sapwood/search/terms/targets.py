@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.forms.workspace import PLAIN, RELATIVE
 from sapwood.models.terms.grammar import LINKS
-from sapwood.search.losses import SQUARED
+from sapwood.search.losses import SQUARED, Likelihood
 from sapwood.search.protocol import Rows
 from sapwood.search.terms.table import Table
 
@@ -64,8 +64,10 @@ def _softness(values: Array) -> Array:
 
 def _normalised(weight: Array, values: Array, table: Table) -> Array:
     """Weights under which the values' mean square is 1, so that losses have no unit."""
+    if isinstance(table.loss, Likelihood):  # It has none anyway.
+        return weight * np.sqrt(table.loss.emphasis(len(values)))
     largest = abs(weight * values).max()
-    if not largest > 0 or table.loss != SQUARED:
+    if not largest > 0:
         return weight
     return weight / largest / np.sqrt(np.mean((weight * values / largest) ** 2))
 
