@@ -34,6 +34,18 @@ def add_batch_options(parser: argparse.ArgumentParser) -> None:
     add("--jobs", type=count, default=1, help="processes, at most one for each idle core")
 
 
+def add_limit_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that `limit` reads."""
+    add = parser.add_argument
+    add("--time", type=float, default=5, help="seconds for each fit (default: 5)")
+    add("--evaluations", type=count, help="for each search, in place of --time")
+
+
+def limit(args: argparse.Namespace) -> dict[str, float]:
+    """Return the estimator's argument for --time or --evaluations."""
+    return {"max_evaluations": args.evaluations} if args.evaluations else {"max_time": args.time}
+
+
 def count(text: str) -> int:
     """Parse a whole number of at least 1."""
     if int(text) < 1:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sapwood.estimators.base import load as load
+    from sapwood.estimators.classifier import SymbolicClassifier as SymbolicClassifier
     from sapwood.estimators.regressor import SymbolicRegressor as SymbolicRegressor
     from sapwood.estimators.transformer import SymbolicTransformer as SymbolicTransformer
     from sapwood.kernels.evaluate import evaluate as evaluate
@@ -38,6 +39,7 @@ _HOMES = {
     "Operator": "language.operators",
     "Pipe": "search.pipe.settings",
     "Space": "search.programs.space",
+    "SymbolicClassifier": "estimators.classifier",
     "SymbolicRegressor": "estimators.regressor",
     "SymbolicTransformer": "estimators.transformer",
     "Terms": "search.terms.settings",

@@ -33,6 +33,13 @@ def fit(
     features: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Construct this many features.")
     ] = None,
+    balanced: Annotated[
+        bool, typer.Option("--balanced", help="Give every class the same total weight.")
+    ] = False,
+    threshold: Annotated[
+        float | None,
+        typer.Option(metavar="P", min=0, max=1, help="Predict the second of two classes from P."),
+    ] = None,
     columns: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="Use only these input columns.")
     ] = None,
@@ -60,8 +67,8 @@ def fit(
         str, typer.Option(metavar="NAME", help=f"The search: {', '.join(ALGORITHMS)}.")
     ] = "terms",
     max_size: Annotated[
-        int, typer.Option(metavar="N", help="The most nodes in a formula.")
-    ] = DEFAULT_MAX_SIZE,
+        int | None, typer.Option(metavar="N", help="The most nodes: 64, or 25 for each class.")
+    ] = None,
     no_snap: Annotated[
         bool, typer.Option("--no-snap", help="Never round constants to values such as 1/2 or pi.")
     ] = False,
@@ -113,7 +120,7 @@ def fit(
         settings = Settings(
             algorithm=settings_class("terms")(snap=False) if no_snap else algorithm,
             operators=operators,
-            max_size=max_size,
+            max_size=DEFAULT_MAX_SIZE if max_size is None else max_size,
             max_time=time,
             max_evaluations=evaluations,
             cv="ordered" if ordered else None,
@@ -137,7 +144,8 @@ def fit(
     from sapwood.estimators.saved import write_model
 
     with display.live_progress() as watcher:
-        fitted = tasks.run_task(task, table, settings, features, watcher)
+        options = tasks.Options(features, max_size, balanced, threshold)
+        fitted = tasks.run_task(task, table, settings, options, watcher)
     try:
         fitted = fitted if size is None else fitted.select(size)
     finally:  # Neither a size that the front lacks nor a failure to save loses the result.

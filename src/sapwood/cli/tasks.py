@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,15 @@ if TYPE_CHECKING:
 # Whole numbers are taken for classes if they are this few, and have this many rows on average.
 MOST_NUMBERED_CLASSES = 10
 LEAST_ROWS_PER_CLASS = 5
+
+
+class Options(NamedTuple):
+    """The options whose meaning or default depends on the task."""
+
+    features: int | None
+    max_size: int | None
+    balanced: bool
+    threshold: float | None
 
 
 def tell_task(table: Table) -> tuple[Task, str]:
@@ -59,15 +69,22 @@ def prepared(table: Table, task: Task) -> Table:
 
 
 def run_task(
-    task: Task, table: Table, settings: Settings, features: int | None, watcher: Watcher | None
+    task: Task, table: Table, settings: Settings, options: Options, watcher: Watcher | None
 ) -> Fitted:
     """Fit the kind of model that the task calls for."""
+    features, max_size, balanced, threshold = options
+    if task is not Task.CLASSIFICATION and (balanced or threshold is not None):
+        raise ValueError("--balanced and --threshold are for classes. Pass --task classification.")
     if task is Task.FEATURES:
         from sapwood.estimators.construction import DEFAULT_COMPONENTS, fit_construction
 
         return fit_construction(table, features or DEFAULT_COMPONENTS, settings, watcher)
     if task is Task.CLASSIFICATION:
-        raise ValueError("Classification is not available yet. Pass --task regression.")
+        from sapwood.estimators.classification import CLASS_SIZE, fit_classification
+
+        settings = replace(settings, max_size=max_size or CLASS_SIZE)
+        weights = "balanced" if balanced else None
+        return fit_classification(table, settings, watcher, weights, threshold)
     from sapwood.estimators.regression import fit_regression
 
     return fit_regression(table, settings, watcher)

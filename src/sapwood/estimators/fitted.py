@@ -18,6 +18,7 @@ from sapwood.search.checks import SettingError, is_whole
 
 KINDS = {
     "regressor": ("regression.Regression", "regressor.SymbolicRegressor"),
+    "classifier": ("classification.Classification", "classifier.SymbolicClassifier"),
     "transformer": ("construction.Construction", "transformer.SymbolicTransformer"),
 }
 """Each kind's subclass of `Fitted` and its estimator, in this package."""

@@ -1,0 +1,229 @@
+"""Classification: a formula for the log-odds of each class against the rest."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from numbers import Real
+from operator import add
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.estimators import labels, summary
+from sapwood.estimators.fitted import Fitted
+from sapwood.estimators.frames import Frame
+from sapwood.estimators.settings import Settings
+from sapwood.estimators.split import Holdout
+from sapwood.estimators.table import Table
+from sapwood.estimators.tallies import Tally, tally
+from sapwood.language.formula import Formula
+from sapwood.search.checks import SettingError
+from sapwood.search.losses import LOGISTIC
+
+if TYPE_CHECKING:
+    from sapwood.run.rounds import Watcher
+
+CLASS_SIZE = 25
+"""The default limit on each class's formula."""
+# Labels say too little to pin down a wave or a steep curve, so those mostly fit chance patterns.
+CLASS_OPERATORS = "+ - * / neg square sqrt log"
+# This many rows give a precision or a recall to its third digit.
+MOST_TALLIED_ROWS = 50_000
+
+
+class Scores(NamedTuple):
+    """How the formulas of some sizes classify."""
+
+    sizes: tuple[int, ...]
+    fitted: Tally
+    test: Tally | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classification(Fitted):
+    """A fitted classifier. Of two classes only the second has a formula."""
+
+    kind: ClassVar[str] = "classifier"
+
+    target: str
+    classes: tuple[Any, ...]
+    shares: tuple[float, ...]
+    """Of the weight, for each class."""
+    weighting: str | tuple[float, ...] | None
+    """The argument `class_weight`, with a dict's weights in the order of the classes."""
+    threshold: float | None
+    scores: tuple[Scores, ...] = ()
+    """For the fit's choice and for each `select(size)`."""
+    scored_at: float | None = None
+    """The threshold at the time."""
+
+    def __post_init__(self) -> None:
+        count = len(self.classes)
+        if len(self.results) != (1 if count == 2 else count) or len(self.shares) != count:
+            raise ValueError("the classes do not match the formulas")
+        _check_threshold(self.threshold, count)
+        weights: Any = self.weighting
+        if isinstance(weights, tuple):
+            weights = dict(zip(self.classes, weights, strict=True))
+        object.__setattr__(self, "class_weight", weights)  # for `load`
+
+    @property
+    def names(self) -> list[str]:
+        """The classes as text."""
+        return list(map(str, self.classes))
+
+    def log_odds(self, frame: Frame) -> NDArray[np.float64]:
+        """Return a column for each formula. Where it is undefined, the class's share decides."""
+        values = np.column_stack(self.values(frame))
+        if undefined := np.isnan(values).any(axis=1).sum():
+            logging.getLogger("sapwood").warning(
+                f"A formula is undefined on {undefined:,} of the rows. "
+                "Its class is there taken to be as likely as it was in the fit overall."
+            )
+        return self._defined(values)
+
+    def probabilities(self, log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return a column for each class. More than two are scaled to add up to 1."""
+        both = np.hstack([-log_odds, log_odds]) if len(self.classes) == 2 else log_odds
+        logs = -np.logaddexp(0, -both)
+        chances = np.exp(logs - logs.max(axis=1, keepdims=True))
+        return chances / chances.sum(axis=1, keepdims=True)
+
+    def decide(self, log_odds: NDArray[np.float64]) -> NDArray[np.intp]:
+        """Return the position in `classes` of each row's prediction."""
+        if len(self.classes) > 2:
+            return log_odds.argmax(axis=1)
+        if self.threshold is None:
+            return (log_odds[:, 0] > 0).astype(np.intp)
+        return (self.probabilities(log_odds)[:, 1] >= self.threshold).astype(np.intp)
+
+    def outputs(self) -> dict[str, Formula]:
+        """Return the probability of each class that has a formula."""
+        chances = [1 / (1 + Formula.apply("exp", -f)) for f in self.formulas.values()]
+        if len(chances) > 1:
+            total = reduce(add, chances)
+            chances = [chance / total for chance in chances]
+        return dict(zip(self.formulas, chances, strict=True))
+
+    def predictions(self, frame: Frame) -> dict[str, NDArray[Any]]:
+        log_odds = self.log_odds(frame)
+        chances = zip(self.names, self.probabilities(log_odds).T, strict=True)
+        decided = labels.as_array(self.classes)[self.decide(log_odds)]
+        return {"prediction": decided, **{f"p({name})": chance for name, chance in chances}}
+
+    def sections(self, first_row: int = 0) -> list[summary.Section]:
+        sections = [
+            summary.Section(
+                result.front,
+                result.selected_size,
+                [f"log-odds({self.target} is {name}) = {summary.display(result.selected.formula)}"],
+                summary.search_lines(result),
+                summary.warning_lines(result),
+            )
+            for name, result in zip(self.formulas, self.results, strict=True)
+        ]
+        return [*sections, summary.Section(lines=self._score_lines())]
+
+    def report(self, first_row: int = 0) -> dict[str, Any]:
+        report = super().report(first_row)
+        for search in (report, *report.get("searches", ())):
+            del search["r2"], search["test_r2"], search["outliers"]
+        report |= {"target": self.target, "classes": self.names, "threshold": self.threshold}
+        if scores := self._selected_scores():
+            report |= scores.fitted.report(self.names)
+            report |= scores.test.report(self.names, "test_") if scores.test else {}
+        return report
+
+    def scored(self, table: Table, codes: NDArray[np.intp], holdout: Holdout) -> Classification:
+        """Return the model with its `scores` on the table that it was fitted to."""
+
+        def tally_of(formulas: Sequence[Formula], rows: NDArray[np.intp]) -> Tally:
+            values = np.column_stack([table.values(formula, rows) for formula in formulas])
+            decided = self.decide(self._defined(values))
+            return tally(codes[rows], decided, table.weight[rows], len(self.classes))
+
+        smallest = max(result.front[0].size for result in self.results)
+        sizes = {e.size for result in self.results for e in result.front if e.size >= smallest}
+        scores = []
+        for model in (self, *map(self.select, sorted(sizes))):
+            fitted = tally_of(list(model.formulas.values()), holdout.all[:MOST_TALLIED_ROWS])
+            blind = [result.tested[result.selected_size] for result in model.results]
+            test = tally_of(blind, holdout.test) if len(holdout.test) else None
+            scores.append(Scores(model._sizes(), fitted, test))
+        return replace(self, scores=tuple(scores), scored_at=self.threshold)
+
+    def _defined(self, log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
+        shares = np.array(self.shares[-len(self.results) :])
+        with np.errstate(divide="ignore"):
+            overall = np.log(shares / (1 - shares))
+        return np.nan_to_num(np.where(np.isnan(log_odds), overall, log_odds))
+
+    def _sizes(self) -> tuple[int, ...]:
+        return tuple(result.selected_size for result in self.results)
+
+    def _selected_scores(self) -> Scores | None:
+        current = (scores for scores in self.scores if scores.sizes == self._sizes())
+        return next(current, None) if self.scored_at == self.threshold else None
+
+    def _score_lines(self) -> list[str]:
+        scores, result = self._selected_scores(), self.results[0]
+        if scores is None:
+            return ["The fit did not measure accuracy at these sizes and this threshold."]
+        tallied = "all" if result.rows <= MOST_TALLIED_ROWS else f"{MOST_TALLIED_ROWS:,} of the"
+        lines = scores.fitted.lines(self.names, f"{tallied} {result.rows:,} rows")
+        if scores.test:
+            lines += scores.test.lines(self.names, summary.tested_on(result))
+        if self.threshold is not None:
+            lines.append(f"{self.names[1]} is predicted from a probability of {self.threshold:g}.")
+        return lines
+
+
+def fit_classification(
+    table: Table,
+    settings: Settings,
+    watcher: Watcher | None = None,
+    class_weight: Any = None,
+    threshold: float | None = None,
+) -> Classification:
+    """Search for each class in turn, with the same rows held out for all."""
+    from sapwood.estimators.fitting import start_fit  # Loads Numba.
+
+    classes, codes = labels.read_classes(table)
+    _check_threshold(threshold, len(classes))
+    totals = np.bincount(codes[table.training], table.weight[table.training])
+    weights = labels.class_weights(class_weight, classes, totals)
+    weighted = table._replace(weight=table.weight * np.where(codes < 0, 1, weights[codes]))
+    searched = [1] if len(classes) == 2 else range(len(classes))
+    operators = CLASS_OPERATORS if settings.operators is None else settings.operators
+    with start_fit(replace(settings, operators=operators), len(searched), watcher) as fit:
+        holdout = fit.hold_out(weighted, strata=codes)
+        results = tuple(
+            fit.search(
+                weighted, 1.0 * (codes == k), str(classes[k]), holdout=holdout, loss=LOGISTIC
+            )
+            for k in searched
+        )
+    return Classification(
+        settings=settings,
+        encoding=table.encoding,
+        results=results,
+        notes=table.notes,
+        target=table.targets[0].name,
+        classes=classes,
+        shares=tuple((weights * totals / (weights @ totals)).tolist()),
+        weighting=class_weight if isinstance(class_weight, str | None) else tuple(weights.tolist()),
+        threshold=threshold,
+    ).scored(table, codes, holdout)
+
+
+def _check_threshold(threshold: Any, classes: int) -> None:
+    if threshold is not None and not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
+        raise SettingError("threshold", threshold, "a probability from 0 to 1")
+    if threshold is not None and classes > 2:
+        raise ValueError(
+            f"A threshold divides two classes, and there are {classes}. Weight the classes instead."
+        )

@@ -1,0 +1,102 @@
+"""`SymbolicClassifier`: the scikit-learn front of a classification."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from sapwood.estimators import labels, saved
+from sapwood.estimators.base import SymbolicEstimator
+from sapwood.estimators.classification import CLASS_SIZE, Classification, fit_classification
+from sapwood.estimators.settings import Settings
+from sapwood.estimators.summary import summarise
+from sapwood.estimators.table import Table
+
+if TYPE_CHECKING:
+    from sapwood.run.rounds import Watcher
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SymbolicClassifier(ClassifierMixin, SymbolicEstimator[Classification]):
+    """Finds a short formula for the log-odds of each class.
+
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (300, 2))
+    >>> y = np.where(X[:, 0] * X[:, 1] > 0, "same", "opposite")
+    >>> SymbolicClassifier(random_state=0).fit(X, y).predict([[0.5, -0.5]]).tolist()
+    ['opposite']
+
+    Two classes take one search, for the second. More take one each, against all the others.
+    Here `max_size` is 25 by default, and `operators` are "+ - * / neg square sqrt log".
+
+    Parameters
+    ----------
+    class_weight : "balanced" or dict, default=None
+        A factor on the rows of each label. "balanced" gives all classes the same total. The
+        probabilities are then those of a population with that mix.
+    threshold : float, default=None
+        Of two classes, the probability from which the second is predicted. It may be changed
+        after the fit. By default the likeliest class is predicted.
+
+    Attributes
+    ----------
+    classes_ : array
+        The labels, in order.
+    formulas_ : list of Formula
+        The log-odds of `classes_[1]`, or of each class. The other attributes are
+        `SymbolicRegressor`'s, as lists if there are several searches, and a `loss` is the log loss.
+    """
+
+    max_size: int = CLASS_SIZE
+    class_weight: Any = None
+    threshold: float | None = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **options: Any) -> Self:
+        """Search for formulas, and choose. The arguments are those of `SymbolicRegressor.fit`."""
+        if y is not None and not hasattr(y, "columns") and np.asarray(y).shape[1:] == (1,):
+            y = column_or_1d(y, warn=True)
+        return super().fit(X, y, sample_weight, **options)
+
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """Return the formulas' values: a column for each class, or of two classes one vector."""
+        log_odds = self._log_odds(X)
+        return log_odds[:, 0] if len(self.classes_) == 2 else log_odds
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Return the probability of each of `classes_`."""
+        log_odds = self._log_odds(X)
+        return self._fitted.probabilities(log_odds)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return a label for each row."""
+        log_odds = self._log_odds(X)
+        return self.classes_[self._current().decide(log_odds)]
+
+    def summary(self) -> str:
+        """Return the fronts, the formulas in use, their accuracy and any warnings, as text."""
+        return summarise(self._current().sections(), self._fitted.notes)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as JSON, with its present threshold, for `sapwood.load`."""
+        saved.write_model(path, self._current())
+
+    def _log_odds(self, X: Any) -> NDArray[np.float64]:
+        frame = self._frame(X)
+        return self._fitted.log_odds(frame)
+
+    def _current(self) -> Classification:
+        check_is_fitted(self)
+        return replace(self._fitted, threshold=self.threshold)
+
+    def _fit(self, table: Table, settings: Settings, watcher: Watcher | None) -> Classification:
+        return fit_classification(table, settings, watcher, self.class_weight, self.threshold)
+
+    def _adopt(self, fitted: Classification) -> Self:
+        self.classes_ = labels.as_array(fitted.classes)
+        return super()._adopt(fitted)

@@ -1,0 +1,75 @@
+"""How often a classifier is right: counts for each class, and the measures that they give."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Tally(NamedTuple):
+    """For each class, the weight of the rows that have it, that are given it, and both."""
+
+    actual: tuple[float, ...]
+    predicted: tuple[float, ...]
+    right: tuple[float, ...]
+
+    @property
+    def precision(self) -> list[float | None]:
+        """None for a class that was never predicted."""
+        return _shares(self.right, self.predicted)
+
+    @property
+    def recall(self) -> list[float | None]:
+        """None for a class that no row has."""
+        return _shares(self.right, self.actual)
+
+    @property
+    def balanced_accuracy(self) -> float | None:
+        """The mean recall."""
+        known = [recall for recall in self.recall if recall is not None]
+        return sum(known) / len(known) if known else None
+
+    def report(self, names: Sequence[str], prefix: str = "") -> dict[str, Any]:
+        """Return the measures as JSON data."""
+        return {
+            f"{prefix}balanced_accuracy": self.balanced_accuracy,
+            f"{prefix}precision": dict(zip(names, self.precision, strict=True)),
+            f"{prefix}recall": dict(zip(names, self.recall, strict=True)),
+        }
+
+    def lines(self, names: Sequence[str], rows: str) -> list[str]:
+        """Return the measures in words. `rows` says what they were taken on."""
+        width = max(map(len, names))
+        return [
+            f"On {rows}: balanced accuracy {_figure(self.balanced_accuracy)}.",
+            *(
+                f"  {name:<{width}}  precision {_figure(precision)}  recall {_figure(recall)}"
+                for name, precision, recall in zip(names, self.precision, self.recall, strict=True)
+            ),
+        ]
+
+
+def tally(
+    actual: NDArray[np.intp], predicted: NDArray[np.intp], weight: NDArray[Any], classes: int
+) -> Tally:
+    """Count rows. A negative `actual` is a label that the model does not know."""
+
+    def totals(codes: NDArray[np.intp], rows: NDArray[np.bool_]) -> tuple[float, ...]:
+        return tuple(np.bincount(codes[rows], weight[rows], classes).astype(float).tolist())
+
+    return Tally(
+        totals(actual, actual >= 0),
+        totals(predicted, predicted >= 0),
+        totals(actual, actual == predicted),
+    )
+
+
+def _shares(parts: Sequence[float], wholes: Sequence[float]) -> list[float | None]:
+    return [part / whole if whole else None for part, whole in zip(parts, wholes, strict=True)]
+
+
+def _figure(value: float | None) -> str:
+    return "  -  " if value is None else f"{value:.3f}"
