@@ -53,6 +53,7 @@ SAME_AS_CLEAN = {
     "blank lines": "\n" + CLEAN.replace("\n", "\n\n"),
     "a line of spaces": CLEAN.replace("3\n2.5", "3\n  \n2.5"),
     "bare separators below": CLEAN + ",,\n,,\n",
+    "total": "n,a,b,y\nP,1.5,2000.25,3\nQ,2.5,-1.125,4\nR,3,7,1e-3\nTotal,7,2006.125,7.001\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "title": "Trial 4, second run, cold, wet\n\n" + CLEAN,
     "title that is the target's name": "y,,\n,,\n" + CLEAN,
@@ -65,7 +66,7 @@ SAME_AS_CLEAN = {
 @pytest.mark.parametrize("form", SAME_AS_CLEAN)
 def test_a_file_as_people_save_it_gives_the_clean_result(write, form):
     training = read_training(write(SAME_AS_CLEAN[form]), "y")
-    assert training.encoding.columns == ("a", "b")
+    assert training.encoding.names == ("a", "b")
     assert rows(training) == ROWS
     assert training.training.tolist() == [0, 1, 2]
 
@@ -75,7 +76,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(write, form):
     [
         ("", "is empty"),
         ("a,b,y\n", "no usable rows: there is nothing below the header"),
-        ("a,b,y\nP,,3\nQ,,4\n", "No column is left.*'a', which holds identifiers.*'b'.*empty"),
+        ("a,b,y\nP,,3\nQ,,4\n", "No column is left.*'a'.*identifiers.*'P'.*'b'.*empty"),
         ("a,y\n1,\n", "no usable rows: the target 'y' is empty"),
         ("y\n1\n2\n", "no column to predict 'y' from"),
         ("a,yy\n1,2\n", "no column 'y'. Its columns are 'a', 'yy'. Did you mean 'yy'"),
@@ -91,6 +92,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(write, form):
         ("a;y\n1,5;2,5\n3.5;4\n", "'3.5' is not a finite number with a decimal comma"),
         ('a,y\n"1,234",2\n', "'1,234' could be 1234 or 1.234.*--decimal"),
         ("a;y\n1.234;2\n", "'1.234' could be 1.234 or 1234.*--decimal"),
+        ("t,y\n2020-01-01,1\n2020-02-30,2\n", "row 2 .* '2020-02-30' is not a date"),
         ("a,y\n1,2\n1,5,2\n", "row 2 below the header has more cells than the header's 2"),
         ("a,y\n1,2\n\xe9,3\n".encode("latin-1"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
@@ -113,6 +115,47 @@ def test_rows_without_a_target_are_dropped_and_counted(write):
     assert table.encoding.names == ("a", "missing(a)")
     assert rows(table) == [[1, 0, 2], [1, 1, 3], [1, 1, 4], [7, 0, 8]]
     assert table.notes == ("Dropped 2 of 6 rows that have no value for 'y'.",)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("2021-03-04", "2021-12-25T18:30"),
+        ("2021-03-04 01:00+01:00", "2021-12-25 18:30:00Z"),
+        ("2021/3/4", "2021/12/25 18:30"),
+        ("04.03.2021", "25.12.2021 18:30:00"),
+        ("3/4/21", "12/25/21 6:30 PM"),
+        ("4-Mar-21", "25 December 2021 18:30"),
+        ("March 4, 2021", "Dec 25, 2021 18:30"),
+    ],
+)
+def test_dates_are_read_as_people_write_them(write, cells):
+    table = read_training(write("t\ty\n{}\t1\nNA\t2\n{}\t3\n".format(*cells)), "y")
+    assert table.encoding.names[0] == 'fill(days(t, "2021-03-04"), 0)'
+    assert table.X[:, 0] == pytest.approx([0, 0, 296 + 18.5 / 24])
+
+
+def test_the_dates_option_settles_what_is_ambiguous(write):
+    path = write("t,y\n01/01/2020,1\n03/04/2020,2\n")
+    with pytest.raises(ValueError, match=r"row 2 .* could be 2020-04-03 or 2020-03-04.*--dates"):
+        read_training(path, "y")
+    assert [read_training(path, "y", dates=o).X[1, 0] for o in ("dmy", "mdy")] == [93, 63]
+
+
+def test_labels_truth_values_and_codes_are_told_apart(write):
+    path = write(
+        "s,t,k,y\n - ,TRUE,1,1\n-,false,2,2\nNone,,1,3\nNone,true,2,4\n?,true,2,5\nodd,true,2,6\n"
+    )
+    table = read_training(path, "y", categorical=["k"])
+    labels = ('s == "-"', 's == "None"', "missing(s)")
+    assert table.encoding.names == (*labels, "t", "missing(t)", "k == 2", "k == 1")
+    assert table.X[:, 3].tolist() == [1, 0, 1, 1, 1, 1]
+
+
+def test_naming_a_column_keeps_it_from_being_taken_for_identifiers(write):
+    path = write("id,a,y\n1,5,1\n2,6,2\n")
+    assert read_training(path, "y").notes == ("Left out column 'id', which holds identifiers.",)
+    assert read_training(path, "y", columns=["id"]).encoding.names == ("id",)
 
 
 def test_a_stray_word_far_down_a_file_is_found(write):

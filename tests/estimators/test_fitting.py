@@ -4,6 +4,7 @@ import signal
 
 import numpy as np
 import pytest
+from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 from sapwood import Formula, SymbolicRegressor
 from sapwood.estimators.residuals import gross_outliers
@@ -154,3 +155,81 @@ def test_a_spike_on_one_row_is_an_outlier_but_a_narrow_peak_is_not(width, outlie
     y = law(X) + np.random.default_rng(0).normal(0, 0.01, 161)
     model = fit(Offering("x0", str(law)), X, y)
     assert (model.formula_, model.outliers_) == (law, outliers)
+
+
+GROUPS = np.repeat(np.arange(16), 10)
+TRAIN, TEST = np.arange(40, 160), np.arange(40)
+
+
+@pytest.mark.parametrize(
+    ("cv", "searched", "tested"),
+    [
+        ("ordered", range(100), range(140, 160)),
+        (TimeSeriesSplit(7), range(120), range(140, 160)),
+        (4, range(80), range(120, 160)),
+        ([(TRAIN, TEST)], TRAIN, TEST),
+    ],
+    ids=["ordered", "splitter", "folds", "list"],
+)
+def test_cv_decides_which_rows_are_searched_and_tested(cv, searched, tested):
+    x = np.arange(160.0)
+    search = Offering(("1.01*x0", "x0"))
+    model = fit(search, x[:, np.newaxis], x, cv=cv)
+    assert sorted(search.problem.rows.y) == list(searched)
+    assert len(search.all_rows.y) == 160
+    assert model.test_loss_ == pytest.approx(np.mean((0.01 * x[tested]) ** 2))
+
+
+@pytest.mark.parametrize("cv", [None, 4, GroupKFold(4)])
+def test_no_group_is_on_both_sides(cv):
+    search = Offering()
+    model = SymbolicRegressor(algorithm=search, cv=cv)
+    model.fit(column(), GROUPS, groups=[f"g{group}" for group in GROUPS])
+    assert set(np.unique(search.problem.rows.y, return_counts=True)[1]) == {10}
+    assert len(search.problem.rows.y) <= 100
+
+
+def test_a_formula_that_fails_on_later_rows_is_not_chosen_for_ordered_rows():
+    X = column()
+    y = X[:, 0] + 0.1 * (X[:, 0] < 2.25) * np.sin(20 * X[:, 0])
+    offers = "x0", "x0 + 0.1*sin(20*x0)"
+    assert fit(Offering(*offers), X, y).formula_.size > 1
+    assert fit(Offering(*offers), X, y, cv="ordered").formula_ == Formula.parse("x0")
+
+
+def test_a_users_test_set_is_only_measured_on():
+    X, search = column(), Offering(("2*sqrt(x0)", "sqrt(x0)"))
+    model = SymbolicRegressor(algorithm=search)
+    model.fit(X, np.sqrt(X[:, 0]), test=([[4], [9], [1]], [2, 5, np.nan]))
+    assert len(search.problem.rows.y) == len(search.all_rows.y) == 160
+    assert "Dropped 1 of 3 test rows" in model.summary()
+    search.offers = ("sqrt(x0)",)
+    assert model.fit(X, np.sqrt(X[:, 0]), test=([[4], [9]], [2, 5])).test_loss_ == 2
+    model.fit(X, np.sqrt(X[:, 0]), test=([[-1]], [0]))
+    assert (model.formula_, model.test_loss_) == (Formula.parse("sqrt(x0)"), None)
+    assert "your test set: the formula is undefined" in model.summary()
+
+
+def test_random_test_rows_keep_the_mix_of_classes():
+    strata = np.repeat([0, 1, 2], [143, 16, 1])
+    holdout = hold_out(Table(column(), None, (), np.ones(160)), seed=0, strata=strata)
+    assert np.bincount(strata[holdout.test]).tolist() == [18, 2]
+
+
+@pytest.mark.parametrize(
+    ("cv", "extra", "message"),
+    [
+        ("time", {}, "cv='time' is not valid"),
+        (1, {}, "cv=1 is not valid"),
+        ([], {}, "cv gave no split"),
+        ([(TRAIN, TRAIN)], {}, "tests on rows that it trains on"),
+        (GroupKFold(), {}, "groups"),
+        (None, {"groups": [1] * 160}, "0 to test on"),
+        (None, {"groups": [1, 2]}, "groups has shape"),
+        (None, {"test": column()}, r"test=\(X_test, y_test\)"),
+        (None, {"test": ([[1, 2]], [1])}, "columns differ"),
+    ],
+)
+def test_a_split_that_cannot_work_is_named(cv, extra, message):
+    with pytest.raises(ValueError, match=message):
+        SymbolicRegressor(algorithm=Offering(), cv=cv).fit(column(), GROUPS, **extra)

@@ -59,6 +59,15 @@ def test_a_file_of_the_first_format_still_opens():
     assert str(model.distribution_)
 
 
+def test_files_with_typed_columns_and_several_formulas_still_open():
+    new = pd.DataFrame({"kind": ["b", "z"], "x": [2.0, None], "day": ["2021-01-05"] * 2})
+    regressor = sapwood.load(FIXTURE.with_name("targets_v1.json"))
+    np.testing.assert_allclose(regressor.predict(new), [[5, 2], [2, 2]])
+    transformer = sapwood.load(FIXTURE.with_name("transformer_v1.json"))
+    assert transformer.n_components == 2
+    np.testing.assert_allclose(transformer.transform(new), [[1, 2], [0, 2]])
+
+
 def test_a_users_operator_is_asked_for_by_name(path):
     def energy(m, v):
         return 0.5 * m * v * v

@@ -203,7 +203,7 @@ def test_simplifying_and_bounds_tell_the_readings_of_one_column_apart():
 
 def test_mathematics_keeps_a_reading_whole():
     formula = Formula.parse('2*(s == "a") + fill(x, 1.5)')
-    assert formula.to_sympy() == 2 * sympy.Symbol('s == "a"') + sympy.Symbol("fill(x, 1.5)")
+    assert formula.to_sympy() == 2 * sympy.Symbol('(s == "a")') + sympy.Symbol("fill(x, 1.5)")
     assert r"\left[s = \mathrm{a}\right]" in formula.to_latex()
     for each in FORMULAS:
         MathTextParser("path").parse(f"${each.to_latex()}$")

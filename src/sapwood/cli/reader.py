@@ -27,6 +27,7 @@ MISSING_NUMBERS = (*MISSING, "none", "-")
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 _SPACES = " \t\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+_TOTAL = "^ *(grand )?totals?:? *$"
 _MINUS_SIGN = "\N{MINUS SIGN}"
 
 # `number` gives NaN for a missing cell and infinity for one that is not a finite number.
@@ -73,7 +74,7 @@ class TableFile:
         with self._explaining():
             is_parquet = path.suffix.lower() == ".parquet"
             self.header = self._open_parquet() if is_parquet else self._open_csv(expected)
-            self.rows = self._count_rows()
+            self.rows, self.ends_in_total = self._count_rows()
 
     def numbers(self, positions: Sequence[int], mark: str) -> tuple[NDArray[np.float64], bool]:
         """Return columns as read with a decimal mark, and whether any cell has a comma.
@@ -156,14 +157,18 @@ class TableFile:
         """DuckDB takes a path for a URL or a glob pattern, where it looks like one."""
         return glob.escape(str(self.path.absolute()))
 
-    def _count_rows(self) -> int:
-        """Check the shape of each row, and count them, less the empty ones at the end."""
+    def _count_rows(self) -> tuple[int, bool]:
+        """Check the shape of each row, and count them, less the empty ones at the end.
+
+        Also return whether the last row, and no other, is labelled as a total.
+        """
         width, separator = len(self.header.names), re.escape(self.header.separator)
         a_row_in_a_cell = rf"[\r\n]([^\r\n{separator}]*{separator}){{{min(width - 1, 100)}}}"
         rows = self._duckdb.sql(
             f"SELECT filled(whole) AS filled, filled(surplus) AS too_long, "
+            f"regexp_matches(coalesce(c0, ''), '{_TOTAL}', 'i') AS total, "
             f"regexp_matches(whole, '{a_row_in_a_cell}') AS open_quote "
-            f"FROM (SELECT concat({_listed(range(width))}) AS whole, surplus FROM cells)"
+            f"FROM (SELECT concat({_listed(range(width))}) AS whole, c0, surplus FROM cells)"
         ).fetchnumpy()
         problems = {
             "open_quote": "opens a quote that it does not close. Close or remove the quote",
@@ -173,7 +178,8 @@ class TableFile:
         for flag, problem in problems.items():
             if rows[flag].any():
                 raise ValueError(f"{self._row(rows[flag].argmax())} {problem}.")
-        return len(np.trim_zeros(np.asarray(rows["filled"]), "b"))
+        count = len(np.trim_zeros(np.asarray(rows["filled"]), "b"))
+        return count, np.flatnonzero(rows["total"]).tolist() == [count - 1]
 
     def _fetch(self, query: str) -> dict[str, NDArray[Any]]:
         with self._explaining():

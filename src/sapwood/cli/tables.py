@@ -50,6 +50,7 @@ def read_training(
     [(commonest, count)] = Counter(header.names[i] for i in (*inputs, *outputs)).most_common(1)
     if count > 1:
         raise ValueError(f"{path} has {count} columns named {commonest!r}. Rename all but one.")
+    file.rows -= file.ends_in_total
     if not file.rows:
         raise ValueError(f"{path} has no usable rows: there is nothing below the header. Add some.")
 
@@ -72,6 +73,8 @@ def read_training(
     ]
     if header.rows_above:
         notes.append(f"Skipped what stands above the header, which starts {header.names[0]!r}.")
+    if file.ends_in_total:
+        notes.append("Skipped the last row, which is labelled as a total.")
     groups = read[grouping[0]] if grouping else None
     if groups is not None and (gaps := empty(groups) & (table.weight > 0)).any():
         raise ValueError(f"{file.cell(grouping, gaps)} names no group. Give every row its group.")

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+import reprlib
 from collections import Counter
 from dataclasses import replace
+from heapq import nsmallest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +32,7 @@ _KEY_NAME = re.compile(
     r"(?i:(.*[\W_])?u?id|id[\W_].*|idx|index|key|row([\W_]?(n|no|nr|num|number|names?|id))?)"
     r"|.*[a-z](Id|ID)|Unnamed: \d+"
 )
+_ONE_CATEGORY = "a single category"
 
 
 class Offer(NamedTuple):
@@ -55,10 +58,10 @@ def offer_of(name: str, column: NDArray[Any], kind: str, categorical: bool, keep
         offer = Offer({}, "identifiers")
     else:
         offer = Offer(_numbers({Variable(name): filled}, gaps.any()))
-    if gaps.any() and (offer.inputs or offer.remark != "identifiers"):
-        return Offer(
-            offer.inputs | {Reading(name, "missing"): None}, offer.remark if offer.inputs else ""
-        )
+    # Where the filled cells are all alike, whether a cell is filled may still tell something.
+    if gaps.any() and (offer.inputs or offer.remark == _ONE_CATEGORY):
+        remark = offer.remark if offer.inputs else ""
+        return Offer(offer.inputs | {Reading(name, "missing"): None}, remark)
     return offer
 
 
@@ -89,18 +92,19 @@ def _date_parts(name: str, moments: NDArray[np.datetime64]) -> dict[Input, NDArr
 def _categories(name: str, labels: NDArray[Any], keep: bool) -> Offer:
     counts = Counter(labels.tolist())
     if len(counts) == 1:
-        return Offer({}, "a single category")
-    ranked = sorted(counts, key=lambda label: (-counts[label], label))[:MOST_LABELS]
+        return Offer({}, _ONE_CATEGORY)
+    ranked = nsmallest(MOST_LABELS, counts, key=lambda label: (-counts[label], label))
     common = [label for label in ranked if counts[label] >= LEAST_ROWS_OF_A_LABEL]
-    if not keep and sum(map(counts.__getitem__, common)) < LEAST_COVERED_SHARE * len(labels):
-        return Offer({}, "identifiers")
+    covered = sum(map(counts.__getitem__, common)) / len(labels)
+    if not common or (covered < LEAST_COVERED_SHARE and not keep):
+        example = reprlib.repr(next(iter(counts)))
+        return Offer({}, f"identifiers, or other cells that seldom repeat, such as {example}")
     inputs: dict[Input, float | None] = {Reading(name, "equals", label): None for label in common}
     if len(common) == MOST_LABELS < len(counts):
         return Offer(
-            inputs,
-            f"{len(counts):,} categories, of which only the {MOST_LABELS} commonest are tested",
+            inputs, f"{len(counts):,} categories, and only the commonest {MOST_LABELS} count"
         )
-    return Offer(inputs, "" if inputs else "identifiers")
+    return Offer(inputs)
 
 
 def _is_key(name: str, numbers: NDArray[np.float64]) -> bool:

@@ -13,7 +13,7 @@ from sapwood.estimators.features import choose_features
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.frames import Frame, kind_of
 from sapwood.estimators.settings import Settings
-from sapwood.estimators.summary import Section, display
+from sapwood.estimators.summary import Section, display, warning_lines
 from sapwood.estimators.table import Table, Target
 from sapwood.language.cells import as_text
 from sapwood.language.formula import Formula
@@ -49,7 +49,7 @@ class Construction(Fitted):
         """List the features, and the formulas that they were taken from."""
         features = [f"{name} = {display(formula)}" for name, formula in self.formulas.items()]
         sources = [f"From {r.target}: {display(r.selected.formula)}" for r in self.results]
-        warnings = []
+        warnings = [line for result in self.results for line in warning_lines(result, first_row)]
         if len(self.features) < self.n_components:
             warnings.append(
                 f"Only {len(self.features)} of {self.n_components} features were found: "

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sapwood.estimators.split import Split
+from sapwood.estimators.split import Positions, Split
 from sapwood.language.formula import Formula
 from sapwood.search import moments
 from sapwood.search.choice import choose, description_cost
@@ -46,7 +46,7 @@ def deliver(candidates: Sequence[Candidate], problem: Problem, split: Split) -> 
             tested[entries[-1]] = blind
     index = choose(usable, problem)
     if split.choice is not None:
-        index = _vetted(usable, index, problem, split.choice)
+        index = _vetted(usable, index, problem, split.choice, split.holdout.blocks)
     front = build_front(entries, entries[index], moments.rounding_floor(split.all))
     return Delivery(front, entries[index], {entry.size: tested[entry] for entry in front})
 
@@ -64,7 +64,9 @@ def _constant(problem: Problem, split: Split) -> Candidate:
     return Candidate(formula, refitted, description_cost(formula, problem))
 
 
-def _vetted(candidates: Sequence[Candidate], chosen: int, problem: Problem, rows: Rows) -> int:
+def _vetted(
+    candidates: Sequence[Candidate], chosen: int, problem: Problem, rows: Rows, blocks: Positions
+) -> int:
     """Return the smallest candidate that is within a standard error of the best on `rows`.
 
     Description length takes each row for new evidence. Where rows come in groups or in order it
@@ -78,6 +80,8 @@ def _vetted(candidates: Sequence[Candidate], chosen: int, problem: Problem, rows
         losses = rows.weight * problem.loss.of_rows(np.array(fitted), rows.y)
         means = np.nan_to_num(losses.mean(axis=1), nan=math.inf)
         excess = losses - losses[means.argmin()]
-        close = excess.mean(axis=1) <= excess.std(axis=1) / math.sqrt(len(rows.y))
+        totals = np.array([np.bincount(blocks, row - row.mean()) for row in excess])
+        errors = totals.std(axis=1, ddof=1) * math.sqrt(totals.shape[1])
+        close = excess.sum(axis=1) <= errors
     equals = [k for k in np.flatnonzero(close) if sizes[rivals[k]] == sizes[rivals[close.argmax()]]]
     return rivals[min(equals, key=means.__getitem__)] if equals else chosen

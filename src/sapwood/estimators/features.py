@@ -93,7 +93,7 @@ class _Chooser:
             terms += self.measured([_sum(larger.formula, smaller.formula)])
 
     def top_up(self, formulas: Sequence[Formula], targets: NDArray[np.float64], count: int) -> None:
-        """Add what explains most of what is left, or else what is least like the others."""
+        """Add what, for its size, explains most of what is left, or else is newest."""
         spares = self.measured(formulas) if len(self.chosen) < count else []
         while len(self.chosen) < count:
             spares = [spare for spare in spares if self.likeness(spare) <= MOST_CORRELATION]
@@ -105,9 +105,9 @@ class _Chooser:
                 new -= new @ basis @ basis.T
             lengths = np.square(new).sum(axis=1)
             gains = np.square(new @ targets.T).mean(axis=1) / np.maximum(lengths, LEAST_GAIN)
-            if gains.max() < LEAST_GAIN:
-                gains = lengths / [spare.formula.size for spare in spares]
-            self.chosen.append(spares[gains.argmax()])
+            merits = gains if gains.max() >= LEAST_GAIN else lengths
+            sizes = [spare.formula.size for spare in spares]
+            self.chosen.append(spares[(merits / np.sqrt(sizes)).argmax()])
 
 
 def _unit(values: NDArray[np.generic]) -> NDArray[np.float64]:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from sapwood.language import cells
 
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?!\d)")
-_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
+NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 # Words among numbers are slips, not categories, if they fill at most this share of the cells,
 STRAY_SHARE = 0.1
 # or if they are this few, such as "<LOD", among more different numbers than categories would have.
@@ -56,7 +56,7 @@ def kind_of(name: str, values: NDArray[Any], categorical: bool = False) -> str:
     if categorical:
         return "text"
     counts = Counter(map(str, filled))
-    for kind, pattern in (("date", ISO_DATE.match), ("number", _NUMBER.fullmatch)):
+    for kind, pattern in (("date", ISO_DATE.match), ("number", NUMBER.fullmatch)):
         words = [text for text in counts if not pattern(text)]
         if not words:
             return kind

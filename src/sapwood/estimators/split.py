@@ -19,6 +19,10 @@ LEAST_ROWS_TO_TEST = 80
 LEAST_ROWS_TO_CHOOSE = 10
 # Rows are set aside for choosing only if the search keeps this share of the rest.
 LEAST_SEARCH_SHARE = 0.5
+# A handful of groups often cannot tell a real term from chance, so the choice gets more rows.
+CHOICE_TO_TEST = 2
+# Without groups, the choice rows are cut into so many runs, which are taken to be independent.
+RUNS = 5
 
 Positions = NDArray[np.intp]
 Scheme = Literal["random", "ordered", "groups", "cv", "given"]
@@ -35,6 +39,8 @@ class Holdout(NamedTuple):
     """Where rows depend on each other, those that vet the choice. Otherwise none."""
     test: Positions
     scheme: Scheme
+    blocks: Positions = _NO_ROWS
+    """For each choice row, the number of a group or a run of rows that is one piece of evidence."""
 
 
 class Split(NamedTuple):
@@ -91,7 +97,8 @@ def hold_out(
         if len(vetting) >= LEAST_ROWS_TO_CHOOSE and len(fewer) >= LEAST_SEARCH_SHARE * len(search):
             search, choice = fewer, vetting
     everything = np.concatenate([search, rows[np.isin(rows, search, invert=True)]])
-    return Holdout(everything, search, choice, test, "given" if len(given) else scheme)
+    scheme = "given" if len(given) else scheme
+    return Holdout(everything, search, choice, test, scheme, _blocks(choice, table.groups))
 
 
 def split_rows(
@@ -111,11 +118,17 @@ def split_rows(
     return Split(everything, search, apart(holdout.choice), apart(holdout.test), holdout)
 
 
+def _blocks(rows: Positions, groups: NDArray[Any] | None) -> Positions:
+    if groups is not None and len(np.unique(groups[rows])) > 1:
+        return np.unique(groups[rows], return_inverse=True)[1]
+    return np.argsort(np.argsort(rows)) * RUNS // max(len(rows), 1)
+
+
 def _ends(rows: Positions, ranks: Positions, size: int) -> list[tuple[Positions, Positions]]:
-    """Twice over, set apart about `size` rows of the highest ranks, and never half a rank."""
+    """Set apart about `size` rows of the highest ranks, then more to choose on. No rank is cut."""
     folds: list[tuple[Positions, Positions]] = []
-    while len(folds) < 2 and len(rows):
-        last = ranks >= max(np.sort(ranks)[-min(size, len(ranks))], ranks.min() + 1)
+    for wanted in (size, CHOICE_TO_TEST * size):
+        last = ranks >= max(np.sort(ranks)[-min(wanted, len(ranks))], ranks.min() + 1)
         folds.insert(0, (rows[~last], rows[last]))
         rows, ranks = rows[~last], ranks[~last]
     return folds

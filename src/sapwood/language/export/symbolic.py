@@ -15,7 +15,7 @@ from sympy.functions.elementary.piecewise import ExprCondPair
 from sapwood.language.columns import stand_ins
 from sapwood.language.export.templates import form_of
 from sapwood.language.formula import Formula
-from sapwood.language.nodes import Leaf, fold
+from sapwood.language.nodes import Leaf, Variable, fold
 from sapwood.language.operators import Operator
 
 MAX_NESTING = 50
@@ -111,7 +111,11 @@ def to_sympy(formula: Formula) -> Any:
     SymPy knows no labels or dates, so a reading is a symbol too, named by its text.
     """
     _check_limits(formula)
-    formula = formula.replaced(stand_ins(formula.readings, formula.columns))
+    symbols = {
+        reading: Variable(f"({plain.name})") if reading.kind == "equals" else plain
+        for reading, plain in stand_ins(formula.readings, formula.columns).items()
+    }
+    formula = formula.replaced(symbols)
     converter = _Converter()
     return converter.restored(fold(formula.nodes, _leaf, converter.apply).close())
 
