@@ -233,3 +233,23 @@ def test_random_test_rows_keep_the_mix_of_classes():
 def test_a_split_that_cannot_work_is_named(cv, extra, message):
     with pytest.raises(ValueError, match=message):
         SymbolicRegressor(algorithm=Offering(), cv=cv).fit(column(), GROUPS, **extra)
+
+
+@pytest.mark.parametrize(
+    ("offered", "operators", "delivered"),
+    [
+        ("3*sqrt(x1) + x0*x1^2", None, "x1*(3 + x0)"),
+        ("x0*(1 + 0.41421356237309515*x1)^2", None, "x0*(1 + x1)"),
+        ("x0/(1 + exp(x1))", None, "x0/(1 + exp(x1))"),
+        ("x0*exp(-40*x1)", None, "x0*exp(-40*x1)"),
+        ("x0*exp(2*x1)", "* exp", "x0*exp(2*x1)"),
+    ],
+)
+def test_a_function_of_an_indicator_is_written_as_a_line_if_that_is_as_short_and_as_exact(
+    offered, operators, delivered
+):
+    X = np.column_stack([column(), np.arange(160) % 2])
+    y = Formula.parse(offered)(X)
+    model = fit(Offering(offered), X, y, operators=operators)
+    assert model.formula_ == Formula.parse(delivered)
+    np.testing.assert_allclose(model.predict(X), y, rtol=1e-12)

@@ -46,7 +46,8 @@ FileArgument = Annotated[
     Path, typer.Argument(metavar="FILE", help="A CSV, TSV or Parquet file with named columns.")
 ]
 SizeOption = Annotated[
-    int | None, typer.Option(metavar="N", help="Take the front's formula of this size instead.")
+    int | None,
+    typer.Option(metavar="N", min=1, help="Take the front's formula of this size instead."),
 ]
 DecimalOption = Annotated[
     Decimal | None, typer.Option(help="The file's decimal mark, where 1,234 leaves it open.")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.estimators.encoding import Encoding
-from sapwood.estimators.frames import NUMBER, Frame
+from sapwood.estimators.frames import Frame
 from sapwood.language.cells import empty
 from sapwood.language.formula import Reading
 
@@ -28,10 +28,7 @@ def doubts(encoding: Encoding, frame: Frame, predictions: Mapping[str, NDArray[A
 
 
 def _unmet(encoding: Encoding, frame: Frame) -> Iterator[tuple[NDArray[np.bool_], str]]:
-    labels: dict[str, set[Any]] = {}
-    for leaf in encoding.inputs:
-        if isinstance(leaf, Reading) and leaf.kind == "equals":
-            labels.setdefault(leaf.name, set()).add(leaf.argument)
+    labels = encoding.labels
     for name, column in frame.columns.items():
         gaps = empty(column)
         if Reading(name, "missing") not in encoding.inputs:
@@ -39,19 +36,4 @@ def _unmet(encoding: Encoding, frame: Frame) -> Iterator[tuple[NDArray[np.bool_]
             yield gaps, f"{name!r} is empty, and counts as {meaning}"
         if name in labels:
             known = np.array([cell in labels[name] for cell in column.tolist()], dtype=bool)
-            # A file has no types, so a change shows only in that none of its numbers is a label.
-            if (
-                not known.any()
-                and column.dtype.kind == "O"
-                and _are_numbers(column[~gaps])
-                and not any(map(NUMBER.fullmatch, labels[name]))
-            ):
-                raise ValueError(
-                    f"Column {name!r} held text in the fit, and now holds numbers. "
-                    f"Give it labels such as {min(labels[name])!r}, or fit again."
-                )
             yield ~known & ~gaps, f"{name!r} is none of the categories that the fit knows"
-
-
-def _are_numbers(text: NDArray[np.object_]) -> bool:
-    return len(text) > 0 and all(map(NUMBER.fullmatch, text))

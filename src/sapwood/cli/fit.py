@@ -137,14 +137,14 @@ def fit(
     spelling = Spelling(decimal and decimal.mark, dates)
     table = read_training(file, roles, spelling, labels=task is Task.CLASSIFICATION)
     task, reason = (task, f"Task: {task}, as asked.") if task else tasks.tell_task(table)
-    table = tasks.prepared(add_test(table, test, spelling) if test else table, task)
+    options = tasks.Options(features, max_size, balanced, threshold)
+    table = tasks.prepared(add_test(table, test, spelling) if test else table, task, options)
     for note in (*table.notes, reason):
         tell(note)
 
     from sapwood.estimators.saved import write_model
 
     with display.live_progress() as watcher:
-        options = tasks.Options(features, max_size, balanced, threshold)
         fitted = tasks.run_task(task, table, settings, options, watcher)
     try:
         fitted = fitted if size is None else fitted.select(size)

@@ -37,7 +37,7 @@ def predict(
     """
     from sapwood.cli.doubts import doubts
     from sapwood.cli.spelling import Spelling
-    from sapwood.cli.tables import read_inputs
+    from sapwood.cli.tables import check_labels, read_inputs
     from sapwood.estimators.files import check_writable, write_atomically
     from sapwood.estimators.saved import read_to_use
 
@@ -46,6 +46,7 @@ def predict(
         check_writable(out, inputs=[model, file])
     spelling = Spelling(decimal and decimal.mark, dates)
     frame = read_inputs(file, fitted.required, fitted.encoding.columns, spelling)
+    check_labels(frame, fitted.encoding)
     predictions = fitted.predictions(frame)
     notes = doubts(fitted.encoding, frame, predictions)
 

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from sapwood.cli.header import Header, locate
 from sapwood.cli.reader import TableFile
 from sapwood.cli.spelling import AS_FOUND, Cells, Spelling, truth_values
-from sapwood.estimators.frames import Frame
+from sapwood.estimators.encoding import Encoding
+from sapwood.estimators.frames import NUMBER, Frame
 from sapwood.estimators.table import Examples, Table, Target, make_table, with_test
 from sapwood.language.cells import empty
 
@@ -85,6 +86,7 @@ def add_test(table: Table, path: Path, spelling: Spelling = AS_FOUND) -> Table:
     """Return the table with a file's rows as its test set."""
     kinds = {target.name: _KINDS[target.values.dtype.kind] for target in table.targets}
     frame = read_inputs(path, table.encoding.kinds | kinds, table.encoding.columns, spelling)
+    check_labels(frame, table.encoding)
     targets = tuple(Target(name, frame.columns[name]) for name in kinds)
     return with_test(table, Examples(frame, targets))
 
@@ -101,6 +103,18 @@ def read_inputs(
     positions = {name: locate(file.header, name, path, expected) for name in kinds}
     read = Cells(file, spelling).read({positions[name]: kind for name, kind in kinds.items()})
     return Frame({name: read[position] for name, position in positions.items()}, file.rows)
+
+
+def check_labels(frame: Frame, encoding: Encoding) -> None:
+    """Refuse a column of numbers in place of one of words. A file has no types to show that."""
+    for name, labels in encoding.labels.items():
+        if encoding.kinds[name] == "text" and not any(map(NUMBER.fullmatch, labels)):
+            found = set(frame.columns.get(name, ())) - {""}
+            if found and all(map(NUMBER.fullmatch, found)):
+                raise ValueError(
+                    f"Column {name!r} held text in the fit, and now holds numbers. "
+                    f"Give it labels such as {min(labels)!r}, or fit again."
+                )
 
 
 def _truth_as_numbers(column: NDArray[Any]) -> NDArray[Any]:

@@ -11,6 +11,7 @@ from sapwood.cli.console import Task
 from sapwood.cli.spelling import truth_values
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.frames import listed
+from sapwood.estimators.labels import read_classes
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import Table, Target
 
@@ -54,18 +55,19 @@ def tell_task(table: Table) -> tuple[Task, str]:
     return Task.REGRESSION, f"Task: regression, as {target.name!r} holds numbers."
 
 
-def prepared(table: Table, task: Task) -> Table:
-    """Return the table with its targets as the task needs them, or say why they do not suit it."""
-    if task is Task.CLASSIFICATION and len(table.targets) > 1:
-        raise ValueError("Classification takes one --target. Fit each column of labels by itself.")
-    convert = (
-        _as_amounts
-        if task is Task.REGRESSION
-        else _as_labels
-        if task is Task.CLASSIFICATION
-        else None
-    )
-    return table._replace(targets=tuple(map(convert, table.targets))) if convert else table
+def prepared(table: Table, task: Task, options: Options) -> Table:
+    """Return the table with its targets as the task needs them, or say what does not suit it."""
+    if task is Task.CLASSIFICATION:
+        if len(table.targets) > 1:
+            raise ValueError("Classification takes one --target. Fit each column by itself.")
+        table = table._replace(targets=(_as_labels(table.targets[0]),))
+        read_classes(table)
+        return table
+    if options.balanced or options.threshold is not None:
+        raise ValueError("--balanced and --threshold are for classes. Pass --task classification.")
+    if task is Task.REGRESSION:
+        return table._replace(targets=tuple(map(_as_amounts, table.targets)))
+    return table
 
 
 def run_task(
@@ -73,8 +75,6 @@ def run_task(
 ) -> Fitted:
     """Fit the kind of model that the task calls for."""
     features, max_size, balanced, threshold = options
-    if task is not Task.CLASSIFICATION and (balanced or threshold is not None):
-        raise ValueError("--balanced and --threshold are for classes. Pass --task classification.")
     if task is Task.FEATURES:
         from sapwood.estimators.construction import DEFAULT_COMPONENTS, fit_construction
 

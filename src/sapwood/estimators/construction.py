@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
+from sapwood.estimators.classification import CLASS_OPERATORS
 from sapwood.estimators.features import choose_features
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.frames import Frame, kind_of
@@ -73,7 +74,9 @@ def fit_construction(
     if not is_whole(count, 1):
         raise SettingError("n_components", count, "a whole number of at least 1")
     goals = [goal for target in table.targets for goal in _goals(target, table, int(count))]
-    with start_fit(settings, len(goals), watcher) as fit:
+    labelled = settings.operators is None and all(loss == LOGISTIC for *_, loss in goals)
+    searching = replace(settings, operators=CLASS_OPERATORS) if labelled else settings
+    with start_fit(searching, len(goals), watcher) as fit:
         results = tuple(fit.search(table, y, name, loss=loss) for name, y, loss in goals)
     features = choose_features(table, results, [y for _, y, _ in goals], int(count))
     return Construction(

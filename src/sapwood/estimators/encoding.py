@@ -17,6 +17,8 @@ from sapwood.language.formula import Formula, Reading, Variable
 
 Input = Variable | Reading
 
+_PLAIN_KINDS = {**dict.fromkeys("biuf", "number"), "M": "date"}  # by NumPy's code for a type
+
 
 @dataclass(frozen=True)
 class Encoding:
@@ -42,6 +44,15 @@ class Encoding:
     def names(self) -> tuple[str, ...]:
         """The names of the matrix's columns."""
         return tuple(variable.name for variable in self.variables.values())
+
+    @cached_property
+    def labels(self) -> dict[str, set[Any]]:
+        """The categories that a formula may test for, by column."""
+        labels: dict[str, set[Any]] = {}
+        for leaf in self.inputs:
+            if isinstance(leaf, Reading) and leaf.kind == "equals":
+                labels.setdefault(leaf.name, set()).add(leaf.argument)
+        return labels
 
     @cached_property
     def _leaves(self) -> dict[Variable, Input]:
@@ -87,7 +98,15 @@ class Encoding:
         used = list(dict.fromkeys(node for node in nodes if isinstance(node, Input)))
         variables = {leaf: self.variables[leaf] for leaf in used}
         names = [variable.name for variable in variables.values()]
-        numbers = dict(zip(names, self._read(used, self.convert(frame)), strict=True))
+        needed = {leaf.name for leaf in used}
+        # An idle column is read only to see that its type has not changed, if that is in doubt.
+        columns = {
+            name: np.ascontiguousarray(values) if name in needed else values
+            for name, values in frame.columns.items()
+            if name in needed or _PLAIN_KINDS.get(values.dtype.kind, "") != self.kinds.get(name)
+        }
+        read = self._read(used, self.convert(frame._replace(columns=columns)))
+        numbers = dict(zip(names, read, strict=True))
         table = numbers or np.empty((frame.rows, 0))
         return [formula.replaced(variables)(table) for formula in formulas]
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from sapwood.estimators import residuals
 from sapwood.estimators.delivery import deliver
 from sapwood.estimators.encoding import Encoding
+from sapwood.estimators.indicators import plainer
 from sapwood.estimators.result import Result
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.split import Holdout, hold_out, split_rows
@@ -97,6 +98,7 @@ class Fit:
         with stop_on_interrupt() as stop:
             outcome = self._run(search, state, len(holdout.all), encoding, stop)
             candidates = search.finish(outcome.state, loss.for_fitting(split.all))
+            candidates = plainer(candidates, problem, split.all.X)
             front, chosen, tested = deliver(candidates, problem, split)
             outliers: Any = (
                 residuals.suspect_rows(front, chosen, split.all) if loss == SQUARED else []
