@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint
 
 demo: $(VENV)/.installed
-	$(BIN)/sapwood fit examples/planets.csv --target period --ignore planet --seed 0
+	$(BIN)/sapwood fit examples/planets.csv --target period --seed 0
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest

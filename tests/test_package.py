@@ -16,8 +16,9 @@ def test_another_name_is_an_attribute_error():
     assert not hasattr(sapwood, "SymbolicRegresor")
 
 
-def test_the_readme_example_prints_what_it_says(capsys):
-    readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
-    example = re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1]
+@pytest.mark.parametrize("page", ["README.md", "docs/transformer.md"])
+def test_the_first_example_prints_what_it_says(capsys, page):
+    text = (Path(__file__).parents[1] / page).read_text(encoding="utf-8")
+    example = re.search(r"```python\n(.*?)```", text, re.DOTALL)[1]
     exec(example, {})
     assert capsys.readouterr().out.strip() == example.rpartition("# ")[2].strip()

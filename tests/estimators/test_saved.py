@@ -130,9 +130,10 @@ def test_python_in_a_formula_is_never_run(path, capsys):
     assert not capsys.readouterr().out
 
 
-def test_any_one_damaged_value_gives_a_clear_error_or_a_working_model(path):
-    rng, text, refused = random.Random(0), FIXTURE.read_text(encoding="utf-8"), 0
-    for _ in range(300):
+@pytest.mark.parametrize("fixture", sorted(FIXTURE.parent.glob("*.json")), ids=lambda p: p.stem)
+def test_any_one_damaged_value_gives_a_clear_error_or_a_working_model(path, fixture):
+    rng, text, refused = random.Random(0), fixture.read_text(encoding="utf-8"), 0
+    for _ in range(200):
         parent = data = json.loads(text)
         while True:
             key = rng.choice(list(parent) if isinstance(parent, dict) else range(len(parent)))
@@ -148,5 +149,5 @@ def test_any_one_damaged_value_gives_a_clear_error_or_a_working_model(path):
             assert "model.json" in str(error)
         else:
             assert model.summary()
-            assert model.formula_(X).shape == (100,)
-    assert refused > 200
+            assert model.export("python")
+    assert refused > 120

@@ -91,7 +91,7 @@ def fit(
     ] = None,
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Find a formula for one column of a table.
+    """Find a formula for a column of numbers or of classes.
 
     Ctrl-C ends the search and gives the best so far.
     """

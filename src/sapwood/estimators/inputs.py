@@ -27,6 +27,8 @@ def read_frame(X: Any) -> Frame:
     if not (labels and len(X)):
         raise ValueError(f"X has the shape {X.shape}. Give it at least one row and one column.")
     named = all(isinstance(label, str) for label in labels)
+    if not named and any(isinstance(label, str) for label in labels):
+        raise TypeError("Only some columns of X are named by text. Use X.rename(columns=str).")
     names = list(map(str, labels)) if named else default_names(len(labels))
     columns = {name: as_array(X[label]) for name, label in zip(names, labels, strict=True)}
     types = zip(names, map(str, X.dtypes), strict=True)
