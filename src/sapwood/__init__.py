@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sapwood.estimators.base import load as load
     from sapwood.estimators.classifier import SymbolicClassifier as SymbolicClassifier
+    from sapwood.estimators.forecaster import Forecaster as Forecaster
     from sapwood.estimators.regressor import SymbolicRegressor as SymbolicRegressor
     from sapwood.estimators.transformer import SymbolicTransformer as SymbolicTransformer
     from sapwood.kernels.evaluate import evaluate as evaluate
@@ -33,6 +34,7 @@ _HOMES = {
     "Boap": "search.boap.settings",
     "Custom": "search.programs.settings",
     "Evolution": "run.evolution",
+    "Forecaster": "estimators.forecaster",
     "Formula": "language.formula",
     "Gp": "search.gp.settings",
     "Model": "search.programs.model",

@@ -31,7 +31,7 @@ def _unmet(encoding: Encoding, frame: Frame) -> Iterator[tuple[NDArray[np.bool_]
     labels = encoding.labels
     for name, column in frame.columns.items():
         gaps = empty(column)
-        if Reading(name, "missing") not in encoding.inputs:
+        if name in encoding.kinds and Reading(name, "missing") not in encoding.inputs:
             meaning = "no known category" if name in labels else "its median in the fit"
             yield gaps, f"{name!r} is empty, and counts as {meaning}"
         if name in labels:

@@ -7,19 +7,10 @@ from typing import Annotated
 
 import typer
 
+from sapwood.cli import options
 from sapwood.cli.console import DatesOption, DecimalOption, FileArgument, SizeOption, Task, tell
 from sapwood.estimators.settings import DEFAULT_MAX_SIZE, Settings
-from sapwood.search.algorithms import ALGORITHMS, resolve_algorithm, settings_class
-from sapwood.search.checks import SettingError
-
-_FLAGS = {
-    "max_size": "--max-size",
-    "max_time": "--time",
-    "max_evaluations": "--evaluations",
-    "n_jobs": "--jobs",
-    "device": "--device",
-    "random_state": "--seed",
-}
+from sapwood.search.algorithms import resolve_algorithm, settings_class
 
 
 def fit(
@@ -60,36 +51,22 @@ def fit(
     ordered: Annotated[
         bool, typer.Option("--ordered", help="Hold out the last rows, not random ones.")
     ] = False,
-    operators: Annotated[
-        str | None, typer.Option(metavar="LIST", help='What formulas may use: "+,-,*,/,sqrt".')
-    ] = None,
-    algorithm: Annotated[
-        str, typer.Option(metavar="NAME", help=f"The search: {', '.join(ALGORITHMS)}.")
-    ] = "terms",
+    operators: options.Operators = None,
+    algorithm: options.Algorithm = "terms",
     max_size: Annotated[
         int | None, typer.Option(metavar="N", help="The most nodes: 64, or 25 for each class.")
     ] = None,
     no_snap: Annotated[
         bool, typer.Option("--no-snap", help="Never round constants to values such as 1/2 or pi.")
     ] = False,
-    time: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Search for this long.")
-    ] = None,
-    evaluations: Annotated[
-        int | None, typer.Option(metavar="N", help="Score this many candidates.")
-    ] = None,
-    jobs: Annotated[
-        int | None, typer.Option(metavar="N", help="Threads. By default, all cores.")
-    ] = None,
-    device: Annotated[
-        str, typer.Option(metavar="NAME", help="cpu, or cuda to add an NVIDIA GPU.")
-    ] = "cpu",
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Fixes the result.")] = None,
+    time: options.Time = None,
+    evaluations: options.Evaluations = None,
+    jobs: options.Jobs = None,
+    device: options.Device = "cpu",
+    seed: options.Seed = None,
     size: SizeOption = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="MODEL", help="Save the model to this JSON file.")
-    ] = None,
-    json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    out: options.Out = None,
+    json: options.Json = False,
 ) -> None:
     """Find a formula for a column of numbers or of classes.
 
@@ -116,7 +93,7 @@ def fit(
     task = Task.FEATURES if features else task
     if task is Task.FEATURES and size is not None:
         raise ValueError("Constructed features have no front. Drop --size, or use --max-size.")
-    try:
+    with options.naming_flags():
         settings = Settings(
             algorithm=settings_class("terms")(snap=False) if no_snap else algorithm,
             operators=operators,
@@ -128,8 +105,6 @@ def fit(
             device=device,
             random_state=seed,
         )
-    except SettingError as error:
-        raise SettingError(_FLAGS[error.name], *error.args[1:]) from None
     if out:
         check_writable(out, inputs=[file, test or file])
 
@@ -137,15 +112,15 @@ def fit(
     spelling = Spelling(decimal and decimal.mark, dates)
     table = read_training(file, roles, spelling, labels=task is Task.CLASSIFICATION)
     task, reason = (task, f"Task: {task}, as asked.") if task else tasks.tell_task(table)
-    options = tasks.Options(features, max_size, balanced, threshold)
-    table = tasks.prepared(add_test(table, test, spelling) if test else table, task, options)
+    asked = tasks.Options(features, max_size, balanced, threshold)
+    table = tasks.prepared(add_test(table, test, spelling) if test else table, task, asked)
     for note in (*table.notes, reason):
         tell(note)
 
     from sapwood.estimators.saved import write_model
 
     with display.live_progress() as watcher:
-        fitted = tasks.run_task(task, table, settings, options, watcher)
+        fitted = tasks.run_task(task, table, settings, asked, watcher)
     try:
         fitted = fitted if size is None else fitted.select(size)
     finally:  # Neither a size that the front lacks nor a failure to save loses the result.

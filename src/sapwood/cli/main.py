@@ -12,12 +12,14 @@ from sapwood import __version__
 from sapwood.cli.console import tell
 from sapwood.cli.export import export
 from sapwood.cli.fit import fit
+from sapwood.cli.forecast import forecast
 from sapwood.cli.predict import predict
 from sapwood.cli.reproduce import reproduce
 
 # Plain help starts twice as fast as Rich's.
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(fit)
+app.command()(forecast)
 app.command()(predict)
 app.command()(export)
 app.command()(reproduce)

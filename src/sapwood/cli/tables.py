@@ -17,7 +17,7 @@ from sapwood.estimators.frames import NUMBER, Frame
 from sapwood.estimators.table import Examples, Table, Target, make_table, with_test
 from sapwood.language.cells import empty
 
-_KINDS = {"f": "number", "O": "text", "M": "date"}
+KINDS = {"f": "number", "O": "text", "M": "date"}
 
 
 class Roles(NamedTuple):
@@ -37,10 +37,12 @@ def read_training(
     """Read a file to fit. With `labels`, a target may mix words and numbers."""
     file = TableFile(path, [part for text in roles.targets for part in (text, *text.split(","))])
     header = file.header
-    outputs, categorical = (_positions(header, n, path) for n in (roles.targets, roles.categorical))
+    outputs, categorical = (
+        positions_of(header, n, path) for n in (roles.targets, roles.categorical)
+    )
     grouping = [locate(header, roles.groups, path)] if roles.groups else []
-    named = _positions(header, roles.columns, path)
-    left_out = {*outputs, *grouping, *_positions(header, roles.ignore, path)}
+    named = positions_of(header, roles.columns, path)
+    left_out = {*outputs, *grouping, *positions_of(header, roles.ignore, path)}
     wanted = named or range(len(header.names))
     inputs = [i for i in wanted if i not in left_out and header.names[i]]
     if not inputs:
@@ -58,7 +60,7 @@ def read_training(
     as_labels = {*categorical, *grouping, *(outputs if labels else ())}
     kinds = {i: "labels" if i in as_labels else None for i in (*inputs, *grouping, *outputs)}
     read = Cells(file, spelling, optional=inputs).read(kinds)
-    columns = {header.names[i]: _truth_as_numbers(read[i]) for i in inputs}
+    columns = {header.names[i]: truth_as_numbers(read[i]) for i in inputs}
     texts = [name for name, column in columns.items() if column.dtype.kind == "O"]
     declared = [header.names[i] for i in categorical]
     frame = Frame(columns, file.rows, categorical=frozenset(texts + declared))
@@ -84,7 +86,7 @@ def read_training(
 
 def add_test(table: Table, path: Path, spelling: Spelling = AS_FOUND) -> Table:
     """Return the table with a file's rows as its test set."""
-    kinds = {target.name: _KINDS[target.values.dtype.kind] for target in table.targets}
+    kinds = {target.name: KINDS[target.values.dtype.kind] for target in table.targets}
     frame = read_inputs(path, table.encoding.kinds | kinds, table.encoding.columns, spelling)
     check_labels(frame, table.encoding)
     targets = tuple(Target(name, frame.columns[name]) for name in kinds)
@@ -117,11 +119,12 @@ def check_labels(frame: Frame, encoding: Encoding) -> None:
                 )
 
 
-def _truth_as_numbers(column: NDArray[Any]) -> NDArray[Any]:
+def truth_as_numbers(column: NDArray[Any]) -> NDArray[Any]:
+    """Return a column of "true" and "false" as numbers, and any other as it is."""
     return column if (numbers := truth_values(column)) is None else numbers
 
 
-def _positions(header: Header, given: Sequence[str], path: Path) -> list[int]:
+def positions_of(header: Header, given: Sequence[str], path: Path) -> list[int]:
     """Locate an option's names. Commas separate them, unless the whole text names a column."""
     names = [
         name for text in given for name in ([text] if text in header.names else text.split(","))

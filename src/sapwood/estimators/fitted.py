@@ -19,6 +19,7 @@ from sapwood.search.checks import SettingError, is_whole
 KINDS = {
     "regressor": ("regression.Regression", "regressor.SymbolicRegressor"),
     "classifier": ("classification.Classification", "classifier.SymbolicClassifier"),
+    "forecaster": ("forecasting.Forecast", "forecaster.Forecaster"),
     "transformer": ("construction.Construction", "transformer.SymbolicTransformer"),
 }
 """Each kind's subclass of `Fitted` and its estimator, in this package."""

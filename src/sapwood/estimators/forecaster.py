@@ -1,0 +1,161 @@
+"""`Forecaster`: the estimator for a series."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from sapwood.estimators import inputs
+from sapwood.estimators.base import SymbolicEstimator
+from sapwood.estimators.forecasting import Forecast
+from sapwood.estimators.frames import Frame
+from sapwood.estimators.series.design import Wishes
+from sapwood.estimators.series.fitting import fit_forecast
+from sapwood.estimators.series.observations import known_part, lay_out
+from sapwood.estimators.table import Target
+from sapwood.language.cells import as_array
+from sapwood.search.checks import SettingError, is_whole
+
+if TYPE_CHECKING:
+    from sapwood.run.rounds import Watcher
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Forecaster(SymbolicEstimator[Forecast]):
+    """Finds a formula for each value of a series from those before it: `lag1`, `lag2` and so on.
+
+    >>> series = [0.3]
+    >>> for _ in range(100):
+    ...     series.append(3.8 * series[-1] * (1 - series[-1]))
+    >>> model = Forecaster(lags=2, random_state=0).fit(series)
+    >>> model.forecast(5).shape, model.interval(5).shape
+    ((5,), (5, 2))
+
+    Here `operators` are "+ - * / neg square sqrt log" by default, and `cv` is not used.
+
+    Parameters
+    ----------
+    lags : int or list of int, default=None
+        How many earlier values a formula may read, or which. By default up to 12, and those one
+        season back.
+    season : "auto", int or None, default="auto"
+        The steps in a period. The season is taken out before the search and put back afterwards.
+    trend : {"auto", "level", "line", "walk"}, default="auto"
+        Whether the series returns to a level, returns to a straight line, or goes on from
+        wherever it is. By default, unit-root tests decide.
+
+    Attributes
+    ----------
+    formula_ : Formula
+        The next seasonally adjusted value. The other attributes of a search are those of
+        `SymbolicRegressor`.
+    lags_ : tuple of int
+    trend_ : str
+    season_ : Season or None
+        Its `period`, its `effects` from the first step on, and whether it `multiplies`.
+    backtest_ : Backtest or None
+        The errors on the last eighth of the series, of a second fit that saw none of it.
+    test_loss_ : float or None
+        That fit's mean squared error one step ahead.
+    """
+
+    lags: Any = None
+    season: int | str | None = "auto"
+    trend: str = "auto"
+
+    def fit(  # type: ignore[override]
+        self, series: Any, X: Any = None, *, dates: Any = None, progress: Watcher | None = None
+    ) -> Self:
+        """Search for a formula. Ctrl-C ends the search and keeps the best so far.
+
+        Parameters
+        ----------
+        series : list, array, or pandas or polars series
+            Numbers, with or without empty cells. A pandas index of dates serves as `dates`.
+        X : array, or pandas or polars frame, default=None
+            Outside regressors of any type, with a row for each value.
+        dates : array, default=None
+            A date, or a number such as a year, for each value. They need not be in order.
+        progress : function, default=None
+            As in `SymbolicRegressor.fit`.
+        """
+        settings, wishes = self._settings(), Wishes(self.lags, self.season, self.trend)
+        known, notes = known_part(*lay_out(_target(series), _regressors(X), _dates(series, dates)))
+        return self._finish(fit_forecast(known, wishes, settings, self._watcher(progress), notes))
+
+    def forecast(self, steps: int = 1, X: Any = None) -> NDArray[np.float64]:
+        """Return the values that follow the series. `X` has the regressors on those steps."""
+        check_is_fitted(self)
+        return self._fitted.ahead(steps, _regressors(X))
+
+    def interval(
+        self, steps: int = 1, X: Any = None, *, level: float = 0.95
+    ) -> NDArray[np.float64]:
+        """Return a row for each step, with the lower and the upper end of its interval."""
+        check_is_fitted(self)
+        return self._fitted.interval(steps, level, _regressors(X))
+
+    def forecast_dates(self, steps: int = 1) -> NDArray[Any]:
+        """Return the dates of the next steps, or for a series without dates their positions."""
+        check_is_fitted(self)
+        calendar, positions = self._fitted.calendar, self._fitted.end + np.arange(steps)
+        return calendar.dates(positions) if calendar else positions
+
+    def one_step(
+        self, series: Any, X: Any = None, *, dates: Any = None, start: int = 0
+    ) -> NDArray[np.float64]:
+        """Return each value's forecast from those before it, with NaN for the first lags.
+
+        Season and trend go by the dates. Without any, `start` is the position of the first value
+        in the fitted series or after it.
+        """
+        check_is_fitted(self)
+        if not is_whole(start, 0):
+            raise SettingError("start", start, "a whole number of at least 0")
+        given = _dates(series, dates)
+        return self._fitted.one_step(_target(series), _regressors(X), given, int(start))
+
+    def _adopt(self, fitted: Forecast) -> Self:
+        super()._adopt(fitted)
+        self.lags_, self.trend_ = fitted.recurrence.lags, fitted.recurrence.trend
+        self.season_ = fitted.pattern if fitted.pattern.period > 1 else None
+        self.backtest_ = fitted.backtest
+        self.test_loss_ = fitted.backtest.horizons[0].error ** 2 if fitted.backtest else None
+        return self
+
+
+def _target(series: Any) -> Target:
+    values = as_array(series)
+    if values.ndim == 2 and values.shape[1] == 1:
+        return Target(str(getattr(series, "columns", ["y"])[0]), values[:, 0])
+    if values.ndim != 1:
+        raise ValueError(f"The series has the shape {values.shape}. Give one column of values.")
+    return Target(
+        name if isinstance(name := getattr(series, "name", ""), str) and name else "y", values
+    )
+
+
+def _regressors(X: Any) -> Frame | None:
+    return None if X is None else inputs.read_frame(X)
+
+
+def _dates(series: Any, dates: Any) -> NDArray[Any] | None:
+    """The given dates, or those of a pandas index. Whole days stay so where the clocks change."""
+    index: Any = (
+        getattr(dates, "dt", dates) if dates is not None else getattr(series, "index", None)
+    )
+    if hasattr(index, "start_time"):  # periods
+        return np.asarray(index.start_time)
+    if getattr(index, "tz", None) is not None and len(set(index.time)) == 1:
+        return np.asarray(index.tz_localize(None))
+    if dates is None and getattr(index, "inferred_type", "") not in (
+        "datetime64",
+        "datetime",
+        "date",
+    ):
+        return None
+    return as_array(index if dates is None else dates)

@@ -1,0 +1,124 @@
+"""All that is settled about a series before a search: its season, trend, lags and bounds."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.estimators.encoding import Encoding
+from sapwood.estimators.frames import Frame, kind_of, listed
+from sapwood.estimators.series import lags, seasons, trends
+from sapwood.estimators.series.observations import Series, carried_forward
+from sapwood.estimators.series.recurrence import Recurrence
+from sapwood.estimators.table import Examples, Target, make_table
+from sapwood.search.checks import SettingError, is_whole
+
+Array = NDArray[np.float64]
+
+# A forecast may depart from its anchor as far as the series ever did, and this share of that
+# range further on either side.
+_MARGIN = 0.5
+
+
+class Wishes(NamedTuple):
+    """The arguments of `Forecaster`, which documents them."""
+
+    lags: Any = None
+    season: Any = "auto"
+    trend: Any = "auto"
+
+
+class Design(NamedTuple):
+    """A series, ready for a search. Arrays have a value for each of its steps."""
+
+    series: Series
+    season: seasons.Season
+    recurrence: Recurrence
+    delayed: tuple[str, ...]
+    """The regressors that are also offered as they were a step before."""
+    encoding: Encoding
+    adjusted: Array
+    columns: dict[str, Array]
+    """By the encoding's names."""
+    rows: NDArray[np.intp]
+    """The steps that can be learned from."""
+    notes: tuple[str, ...]
+
+    def at(self, rows: NDArray[np.intp]) -> dict[str, Array]:
+        """Return the columns on some steps."""
+        return {name: column[rows] for name, column in self.columns.items()}
+
+
+def design_for(series: Series, wishes: Wishes) -> Design:
+    """Settle what the user left open, from this series alone."""
+    if wishes.trend not in ("auto", *trends.TRENDS):
+        raise SettingError("trend", wishes.trend, f"one of {listed(('auto', *trends.TRENDS))}")
+    delayed, numbers = _numeric_regressors(series)
+    season = _season(series, numbers, wishes.season)
+    adjusted = season.removed(series.values, series.positions)
+    used = lags.resolve_lags(wishes.lags, len(adjusted), season.period)
+    rows = lags.usable_rows(series, used)
+
+    own, outside = (
+        lags.own_columns(adjusted, series.start, used),
+        lags.outside_frame(series, delayed),
+    )
+    if clashes := own.keys() & outside.columns.keys():
+        raise ValueError(
+            f"The forecaster has its own variable {min(clashes)!r}. Rename that column."
+        )
+    weight = np.zeros(len(adjusted))
+    weight[rows] = 1.0
+    frame = Frame(own | outside.columns, len(adjusted), categorical=outside.categorical)
+    table = make_table(Examples(frame, (Target(series.name, weight),)), weight)
+    columns = dict(zip(table.encoding.names, table.X.T, strict=True))
+
+    filled = carried_forward(adjusted)
+    trend = trends.find_trend(filled, numbers) if wishes.trend == "auto" else wishes.trend
+    slope = trends.unexplained(filled, np.column_stack([own[lags.STEP], numbers]))[1][0]
+    extents = {n: (c[rows].min(), c[rows].max()) for n, c in columns.items() if n not in own}
+    ranges = {n: (float(low), float(high)) for n, (low, high) in extents.items() if low < high}
+    floor = 0.0 if np.nanmin(series.values) >= 0 else None
+    recurrence = Recurrence(used, trend, float(slope), (0.0, 0.0), ranges, floor)
+    departures = (adjusted - recurrence.anchor(columns))[rows]
+    margin = _MARGIN * (np.ptp(departures) or abs(departures[0]))
+    bounds = float(departures.min() - margin), float(departures.max() + margin)
+    recurrence = replace(recurrence, bounds=bounds)
+    return Design(
+        series, season, recurrence, delayed, table.encoding, adjusted, columns, rows, table.notes
+    )
+
+
+def _numeric_regressors(series: Series) -> tuple[tuple[str, ...], Array]:
+    """The regressors that are amounts, and their values with the mean for an empty cell."""
+    frame, numbers = series.regressors, {}
+    for name, column in frame.columns.items():
+        if name not in frame.categorical and kind_of(name, column) == "number":
+            values = Target(name, column).numbers()
+            if not np.isnan(values).all():
+                numbers[name] = np.where(np.isnan(values), np.nanmean(values), values)
+    return tuple(numbers), np.reshape(list(numbers.values()), (len(numbers), frame.rows)).T
+
+
+def _season(series: Series, regressors: Array, wish: Any) -> seasons.Season:
+    values = carried_forward(series.values)
+    if isinstance(wish, str) and wish == "auto":
+        calendar = series.calendar
+        dated = calendar is not None and calendar.unit != "number"
+        periods = calendar.periods if calendar and dated else seasons.USUAL_PERIODS
+        period = seasons.find_period(values, regressors, periods, dated)
+    elif wish is None or is_whole(wish, 1):
+        period = int(wish or 1)
+    else:
+        raise SettingError("season", wish, '"auto", None, or the steps in a period, such as 12')
+    if period == 1:
+        return seasons.Season()
+    if len(values) < seasons.LEAST_CYCLES * period:
+        raise ValueError(
+            f"The series {series.name!r} has {len(values):,} steps, and a season of {period:,} "
+            f"takes {seasons.LEAST_CYCLES} whole periods. Give more values, or no season."
+        )
+    return seasons.estimate_season(values, regressors, series.start, period)

@@ -1,0 +1,100 @@
+"""A forecaster's fit from end to end: design, search, and a backtest of both."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sapwood.estimators.forecasting import Forecast
+from sapwood.estimators.result import Result
+from sapwood.estimators.series.backtest import backtest
+from sapwood.estimators.series.design import Design, Wishes, design_for
+from sapwood.estimators.series.observations import Series, carried_forward
+from sapwood.estimators.series.searching import search_series
+from sapwood.estimators.settings import Settings
+from sapwood.estimators.split import MOST_TEST_ROWS, TEST_SHARE
+from sapwood.estimators.table import Target
+from sapwood.language.formula import Formula
+from sapwood.search.checks import SettingError
+
+if TYPE_CHECKING:
+    from sapwood.run.rounds import Watcher
+
+# A forecast feeds on its own results, where waves and exponentials seldom stay sensible.
+SERIES_OPERATORS = "+ - * / neg square sqrt log"
+_LEAST_TEST_ROWS = 5
+_ERROR_QUANTILES = 200
+# Errors grow and shrink over the years, so intervals take the later half, or at least this many.
+_LEAST_ERRORS = 80
+
+
+def fit_forecast(
+    series: Series,
+    wishes: Wishes,
+    settings: Settings,
+    watcher: Watcher | None = None,
+    notes: tuple[str, ...] = (),
+    date_column: dict[str, str] | None = None,
+) -> Forecast:
+    """Fit a series that starts and ends with a value."""
+    from sapwood.estimators.fitting import start_fit  # Loads Numba.
+
+    if not (settings.cv is None or isinstance(settings.cv, str)):
+        raise SettingError(
+            "cv", settings.cv, "None: a forecaster is always tested on the last steps"
+        )
+    whole, earlier = design_for(series, wishes), _without_end(series, wishes)
+    operators = SERIES_OPERATORS if settings.operators is None else settings.operators
+    with start_fit(replace(settings, operators=operators), 2 if earlier else 1, watcher) as fit:
+        model = _model(whole, search_series(fit, whole), wishes, settings)
+        if earlier and not fit.interrupted:
+            blind = _model(earlier, search_series(fit, earlier), wishes, settings)
+            model = replace(model, backtest=backtest(blind, series))
+    return replace(model, notes=(*notes, *whole.notes), date_column=date_column or {})
+
+
+def _without_end(series: Series, wishes: Wishes) -> Design | None:
+    """The design for a backtest, if the series is long enough for one."""
+    known = np.flatnonzero(~np.isnan(series.values))
+    held_out = min(int(TEST_SHARE * len(known)), MOST_TEST_ROWS)
+    if held_out >= _LEAST_TEST_ROWS:
+        with suppress(ValueError):  # The rest is too short for the lags or the season.
+            return design_for(series.part(0, known[-held_out - 1] + 1), wishes)
+    return None
+
+
+def _model(design: Design, result: Result, wishes: Wishes, settings: Settings) -> Forecast:
+    series, recurrence = design.series, design.recurrence
+    last = {n: Target(n, series.regressors.columns[n]).numbers()[-1] for n in design.delayed}
+    lags = wishes.lags if wishes.lags is None else recurrence.lags
+    return Forecast(
+        settings=settings,
+        encoding=design.encoding,
+        results=(result,),
+        lags=len(lags) if lags and np.ndim(wishes.lags) == 0 else lags,
+        season=wishes.season if isinstance(wishes.season, str | None) else int(wishes.season),
+        trend=wishes.trend,
+        pattern=design.season,
+        recurrence=recurrence,
+        calendar=series.calendar,
+        end=series.start + len(series.values),
+        start=series.start,
+        past=tuple(carried_forward(design.adjusted)[-recurrence.lags[-1] :].tolist()),
+        last_regressors={name: None if math.isnan(v) else float(v) for name, v in last.items()},
+        errors=tuple(_error_quantiles(entry.formula, design) for entry in result.front),
+    )
+
+
+def _error_quantiles(formula: Formula, design: Design) -> tuple[float, ...]:
+    """The recent one-step errors, widened by Akaike's factor for what fitting has absorbed."""
+    count = len(design.rows)
+    rows = design.rows[-min(max(count // 2, _LEAST_ERRORS), MOST_TEST_ROWS) :]
+    errors = design.adjusted[rows] - design.encoding.encoded(formula)(design.at(rows))
+    fitted = min(formula.size / 2, count / 2)
+    shares = (np.arange(_ERROR_QUANTILES) + 0.5) / _ERROR_QUANTILES
+    quantiles = np.quantile(errors - errors.mean(), shares, method="weibull")
+    return tuple((quantiles * math.sqrt((count + fitted) / (count - fitted))).tolist())
