@@ -58,6 +58,11 @@ def _listed(positions: Iterable[int]) -> str:
     return ", ".join(f"c{position}" for position in positions)
 
 
+def _as_one_column(positions: Iterable[int]) -> str:
+    """With an expression for each of thousands of columns, a query would take minutes to plan."""
+    return f"(SELECT unnest([{_listed(positions)}]::VARCHAR[]) AS cell FROM cells)"
+
+
 class TableFile:
     """A file with named columns. Its rows are counted from 1 below the header."""
 
@@ -81,20 +86,18 @@ class TableFile:
 
         A missing cell is NaN, and one that is not a finite number is infinite.
         """
-        # The cells are converted as one long column. With an expression for each of thousands of
-        # columns, the query would take minutes to plan.
         thousands = "," if mark == "." else "."
         cells = self._fetch(
             f"SELECT number(cell, '{mark}', '{thousands}') AS value, "
             f"coalesce(contains(cell, ','), false) AS comma "
-            f"FROM (SELECT unnest([{_listed(positions)}]::VARCHAR[]) AS cell FROM cells)"
+            f"FROM {_as_one_column(positions)}"
         )
-        values = cells["value"][: self.rows * len(positions)]
-        return values.reshape(self.rows, len(positions)), bool(cells["comma"].any())
+        return self._shaped(cells["value"], positions), bool(cells["comma"].any())
 
-    def text(self, position: int) -> NDArray[np.object_]:
-        """Return a column's cells without the spaces around them, and "" for missing ones."""
-        return self._fetch(f"SELECT label(c{position}) AS label FROM cells")["label"][: self.rows]
+    def text(self, positions: Sequence[int]) -> NDArray[np.object_]:
+        """Return columns without the spaces around their cells, and with "" for missing ones."""
+        cells = self._fetch(f"SELECT label(cell) AS label FROM {_as_one_column(positions)}")
+        return self._shaped(cells["label"], positions)
 
     def moments(self, position: int, expression: str) -> NDArray[np.datetime64]:
         """Return a time stamp that is worked out from each `cell`, with NaT for NULL."""
@@ -185,6 +188,9 @@ class TableFile:
         with self._explaining():
             columns = self._duckdb.sql(query).fetchnumpy()
         return {name: np.asarray(values) for name, values in columns.items()}
+
+    def _shaped(self, cells: NDArray[Any], positions: Sequence[int]) -> NDArray[Any]:
+        return cells[: self.rows * len(positions)].reshape(self.rows, len(positions))
 
     def _row(self, index: int) -> str:
         return f"{self.path}: row {index + 1} below the header"

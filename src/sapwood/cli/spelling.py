@@ -61,31 +61,27 @@ class Cells:
         if not self.spelling.decimal and (has_commas or self.file.header.separator == ";"):
             comma = self.file.numbers(maybe, ",")[0]
 
+        words = dict(zip(maybe, (np.isinf(point) & np.isinf(comma)).T, strict=True))
+        wordy = [position for position in kinds if position not in words or words[position].any()]
         columns = {}
-        words = np.isinf(point) & np.isinf(comma)
-        for index in np.flatnonzero(words.any(axis=0)):
-            position = maybe[index]
-            column = self._unless_numbers(position, kinds[position], words[:, index])
+        for position, text in zip(wordy, self.file.text(wordy).T if wordy else (), strict=True):
+            column = self._unless_numbers(position, kinds[position], text, words.get(position))
             if column is not None:
                 columns[position] = column
         numeric = [index for index, position in enumerate(maybe) if position not in columns]
         if len(numeric) < len(maybe):
             maybe, point, comma = [maybe[i] for i in numeric], point[:, numeric], comma[:, numeric]
         columns.update(zip(maybe, self._settle_numbers(maybe, point, comma).T, strict=True))
-
-        for position, kind in kinds.items():
-            if position not in columns:
-                text = self.file.text(position)
-                columns[position] = self._dates(position, text, True) if kind == "date" else text
         return {position: columns[position] for position in kinds}
 
     def _unless_numbers(
-        self, position: int, kind: str | None, words: NDArray[np.bool_]
+        self, position: int, kind: str | None, text: NDArray[np.object_], words: Any
     ) -> NDArray[Any] | None:
-        """Return a column that has words in it, or None if they are slips among numbers."""
-        text = self.file.text(position)
-        if kind == "labels":
+        """Return a column, or None if the cells that `words` marks are slips among numbers."""
+        if kind in ("labels", "text"):
             return text
+        if kind == "date":
+            return self._dates(position, text, True)
         if kind == "number":
             return truth_values(text)
         filled = text[text != ""]
@@ -150,4 +146,5 @@ class Cells:
 
 def _filled(text: NDArray[np.object_]) -> NDArray[np.bool_]:
     """Mark the cells that are not missing, if the column is of numbers or dates."""
-    return np.array([cell.lower() not in MISSING_NUMBERS for cell in text.tolist()], dtype=bool)
+    gaps = {cell for cell in set(text) if cell.lower() in MISSING_NUMBERS}
+    return ~np.fromiter(map(gaps.__contains__, text), bool, len(text))

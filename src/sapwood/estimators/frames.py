@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from sapwood.language import cells
 
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?!\d)")
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d.*)?$")
 NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 # Words among numbers are slips, not categories, if they fill at most this share of the cells,
 STRAY_SHARE = 0.1
