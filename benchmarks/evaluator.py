@@ -16,33 +16,14 @@ import numpy as np
 import pyoperon
 
 from benchmarks.common import options, print_table
+from benchmarks.trees import COLUMNS, UNARY, random_trees
 from sapwood.kernels.evaluate import evaluate
 from sapwood.language.formula import Formula, Variable
 from sapwood.language.nodes import fold
 from sapwood.language.operators import Operator
 
-TREES = 1000
-SIZES = (8, 60)
 ROWS = (100, 1000, 10_000)
-COLUMNS = 8
-BINARY = ("add", "sub", "mul", "div")
-TRANSCENDENTAL = ("sin", "cos", "exp", "log")
-VARIABLE_SHARE = 0.7  # of the leaves
-UNARY_SHARE = 0.3  # of the operators, where there is a choice
 REPEATS = 15
-
-
-def random_tree(rng: np.random.Generator, size: int, unary: tuple[str, ...]) -> Formula:
-    """A tree of `size` nodes, which must be odd if there are no unary operators."""
-    if size == 1:
-        if rng.random() < VARIABLE_SHARE:
-            return Formula.variable(f"x{rng.integers(COLUMNS)}")
-        return Formula.constant(round(rng.uniform(0.1, 1.1), 3))
-    if unary and (size == 2 or rng.random() < UNARY_SHARE):
-        return Formula.apply(str(rng.choice(unary)), random_tree(rng, size - 1, unary))
-    left = int(rng.choice(range(1, size - 1, 1 if unary else 2)))
-    arguments = [random_tree(rng, part, unary) for part in (left, size - 1 - left)]
-    return Formula.apply(str(rng.choice(BINARY)), *arguments)
 
 
 def operon_text(formula: Formula) -> str:
@@ -92,9 +73,8 @@ def main() -> None:
     options(__doc__).parse_args()
     rng = np.random.default_rng(0)
     ratios, table = [], []
-    for label, unary in [("arithmetic", ()), ("with " + " ".join(TRANSCENDENTAL), TRANSCENDENTAL)]:
-        sizes = [size for size in range(SIZES[0], SIZES[1] + 1) if unary or size % 2]
-        formulas = [random_tree(rng, int(size), unary) for size in rng.choice(sizes, TREES)]
+    for label, unary in UNARY.items():
+        formulas = random_trees(rng, unary)
         for rows in ROWS:
             ratio, cells = compare(formulas, rng.uniform(0.1, 2, (rows, COLUMNS)).astype("float32"))
             ratios.append(ratio)

@@ -32,7 +32,9 @@ class Graph:
     """What `enqueue(graph)` puts on `graph.stream`, which runs beside all other streams."""
 
     def __init__(self, enqueue: Callable[["Graph"], object]) -> None:
-        self.stream_handle = driver.cuStreamCreate(names.CUstream_flags.CU_STREAM_NON_BLOCKING)
+        self.stream_handle = driver.cuStreamCreate(
+            names.CUstream_flags.CU_STREAM_NON_BLOCKING.value
+        )
         weakref.finalize(self, names.cuStreamDestroy, self.stream_handle)
         self.stream = cuda.external_stream(int(self.stream_handle))
         # In this mode other threads may go on allocating and freeing.

@@ -21,6 +21,7 @@ from sapwood.kernels.exponential import exp, log
 from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.forms.screening import projection
 from sapwood.kernels.forms.workspace import JACOBIAN, MULTIPLIER, RESIDUAL, TINY, VALUES
+from sapwood.kernels.operators import square_root
 from sapwood.language.operators import OPERATORS, Operator
 
 _LARGEST_BASIS = VALUES - JACOBIAN
@@ -44,7 +45,7 @@ def _times_plain_power(a: Four, b: Four, c: Four, exponent: float) -> Four:
     halves = int(2 * abs(exponent))
     power = 1.0, 1.0, 1.0, 1.0
     if halves & 1:
-        power = math.sqrt(b[0]), math.sqrt(b[1]), math.sqrt(b[2]), math.sqrt(b[3])
+        power = square_root(b[0]), square_root(b[1]), square_root(b[2]), square_root(b[3])
     for _ in range(halves >> 1):
         power = _times(power, b)
     if exponent < 0:
