@@ -3,11 +3,13 @@
 It needs that many idle cores.
 """
 
+from functools import partial
 from statistics import median
 
 from benchmarks import product
 from benchmarks.common import count, options, print_table
 from benchmarks.workload import friedman
+from sapwood import Terms
 
 COLUMNS = 10
 
@@ -18,18 +20,18 @@ def main(argv: list[str] | None = None) -> None:
     add("--threads", type=count, nargs="+", default=[2], help="to set against one (default: 2)")
     add("--time", type=float, default=5.0, metavar="S", help="of a fit on one thread (default: 5)")
     add("--rows", type=count, default=1000, help="default: 1000")
+    add("--islands", type=count, default=Terms.islands, help="at least as many as threads")
     add("--repeats", type=count, default=3, help="to take the median of (default: 3)")
     args = parser.parse_args(argv)
 
     X, y = friedman(args.rows, COLUMNS)
-    reference, _ = product.fit(X, y, 0, max_time=args.time)
+    fit = partial(product.fit, X, y, 0, algorithm=Terms(islands=args.islands))
+    reference, _ = fit(max_time=args.time)
     walls: dict[int, list[float]] = {threads: [] for threads in (1, *args.threads)}
     identical = dict.fromkeys(walls, True)
     for _ in range(args.repeats):
         for threads, times in walls.items():
-            model, seconds = product.fit(
-                X, y, 0, max_evaluations=reference.n_evaluations_, n_jobs=threads
-            )
+            model, seconds = fit(max_evaluations=reference.n_evaluations_, n_jobs=threads)
             times.append(seconds["wall"])
             identical[threads] &= [(e.formula, e.loss) for e in model.front_] == [
                 (e.formula, e.loss) for e in reference.front_

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks.workload import friedman
-from sapwood import SymbolicRegressor
+from sapwood import SymbolicClassifier, SymbolicRegressor
 from sapwood.kernels.cuda.card import GpuError, as_large_as_fits
 
 X, NOISY = friedman(1500, 5)
@@ -61,6 +61,12 @@ def test_a_users_operator_is_screened(real_card):
     y = X[:, 0] * bump(X[:, 1] + X[:, 2])
     model = fit(y, operators=["+", "*", bump], max_evaluations=None)
     np.testing.assert_allclose(model.predict(X), y, rtol=1e-9)
+
+
+def test_a_likelihood_is_screened(real_card):
+    labels = X[:, 0] * X[:, 1] > X[:, 2] ** 2
+    model = SymbolicClassifier(device="cuda", random_state=0, max_evaluations=5e6).fit(X, labels)
+    assert model.score(X, labels) > 0.98
 
 
 def test_one_seed_gives_one_result_on_any_threads_and_in_little_memory(real_card, cuda):

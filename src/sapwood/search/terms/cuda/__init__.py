@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from numba.core.compiler_lock import global_compiler_lock
 from numpy.typing import NDArray
 
 from sapwood.kernels.cuda.card import require_card
@@ -29,7 +30,8 @@ def link_to(device: str, table: Table) -> Link | NoLink:
     """Put a table on the device, or raise an error that says why that cannot be used."""
     if device == "cpu":
         return NoLink()
-    require_card()
-    from sapwood.search.terms.cuda.link import Link
+    with global_compiler_lock:  # A run's clock stands still while code loads, the driver's too.
+        require_card()
+        from sapwood.search.terms.cuda.link import Link
 
     return Link(table)
