@@ -1,6 +1,7 @@
 """Finding the GPU, and living within its memory."""
 
 from collections.abc import Callable
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
@@ -24,6 +25,7 @@ def require_card() -> None:
 
         cuda.current_context()
         NVVM()
+        import_module("numba.cuda.cudaimpl")  # which fails on a NumPy that is too new for it
     except Exception as error:  # the driver, its bindings and the compiler each have their own
         reason = " ".join(str(error).split()).rstrip(" :.")
         raise GpuError(
