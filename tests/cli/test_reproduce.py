@@ -27,7 +27,7 @@ def test_each_printed_formula_has_its_printed_errors(capsys, name, algorithm):
         assert formula.size == run["size"]
         assert run["evaluations"] == 4000
         test = next(iter(experiment.tests.values()), experiment.train)
-        for key, (X, y, weight, _) in (("error", experiment.train), ("test_error", test)):
+        for key, (X, y, weight, *_) in (("error", experiment.train), ("test_error", test)):
             values = formula(X)
             losses = {"regression": abs(values - y), "parity": (values >= 0) != y}
             assert run[key] == pytest.approx(weight @ losses.get(name, (values - y) ** 2))
@@ -65,7 +65,7 @@ def test_ctrl_c_keeps_the_finished_runs():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["genes"], "regression"),
+        (["planets"], "regression"),
         (["parity", "--algorithm", "terms"], "pipe, boap, gp"),
         (["parity", "--runs", "0"], "--runs"),
         (["parity", "--set", "islands=2"], "learning_rate"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,10 +15,11 @@ class Task(StrEnum):
     REGRESSION = "regression"
     PARITY = "parity"
     SUNSPOTS = "sunspots"
+    GENES = "genes"
 
 
 def reproduce(
-    task: Annotated[Task, typer.Argument(metavar="regression|parity|sunspots")],
+    task: Annotated[Task, typer.Argument(metavar="regression|parity|sunspots|genes")],
     algorithm: Annotated[
         list[str] | None,
         typer.Option(
@@ -37,6 +39,12 @@ def reproduce(
     evaluations: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Replace the paper's budget for a run.")
     ] = None,
+    data: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="For genes: the folder of its two files.")
+    ] = None,
+    time: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="For genes: each run's limit, or 5.")
+    ] = None,
     jobs: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Threads. By default, all cores.")
     ] = None,
@@ -45,18 +53,30 @@ def reproduce(
     """Repeat an experiment of the PIPE or BOAP paper.
 
     Runs the bare algorithm at the paper's settings, and prints the result beside the paper's.
+    The genes run as classifiers, and their algorithms may also be terms and svm.
     Ctrl-C reports the runs that have finished.
     """
     from sapwood.cli import reproduction
     from sapwood.cli.console import tell
     from sapwood.experiments.study import plan_study
 
-    study = plan_study(task.value, algorithm or (), changes or (), runs, seed, evaluations)
-    with reproduction.progress(study) as watcher:
-        results = study.run(jobs, watcher)
-    finished = sum(map(len, results.values()))
-    if finished:
-        (reproduction.print_json if json else reproduction.print_table)(study, results)
-    if finished < study.run_count:
-        tell(f"Interrupted after {finished} of {study.run_count} runs.")
+    if task is Task.GENES:
+        if data is None or changes:
+            raise ValueError("The genes need --data DIR, and take no --set. See docs/papers.md.")
+        from sapwood.cli.genes import RUNS, reproduce_genes
+
+        limits = {"max_time": time, "max_evaluations": evaluations, "n_jobs": jobs}
+        seeds = range(seed, seed + (runs or RUNS))
+        finished, planned = reproduce_genes(data, algorithm or (), seeds, json, **limits)
+    else:
+        if time is not None:
+            raise ValueError("The paper counts evaluations here. Pass --evaluations, not --time.")
+        study = plan_study(task.value, algorithm or (), changes or (), runs, seed, evaluations)
+        with reproduction.progress(study.run_count) as watcher:
+            results = study.run(jobs, watcher)
+        finished, planned = sum(map(len, results.values())), study.run_count
+        if finished:
+            (reproduction.print_json if json else reproduction.print_table)(study, results)
+    if finished < planned:
+        tell(f"Interrupted after {finished} of {planned} runs.")
         raise typer.Exit(130)

@@ -27,9 +27,9 @@ LOGGED_STEPS = 10
 
 
 @contextmanager
-def progress(study: Study) -> Iterator[Watcher]:
+def progress(total: int) -> Iterator[Watcher]:
     """Yield a watcher that shows on standard error how many runs are done."""
-    console, total = Console(stderr=True), study.run_count
+    console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(f"0 of {total} runs", total=total)
 
@@ -43,6 +43,14 @@ def progress(study: Study) -> Iterator[Watcher]:
         yield watch
 
 
+def plain_console() -> Console:
+    """Return a console that prints text as it is."""
+    console = Console(highlight=False, markup=False)
+    if not console.is_terminal:
+        console.width = UNWRAPPED_WIDTH
+    return console
+
+
 def print_table(study: Study, results: Results) -> None:
     """Print our figures above the paper's."""
     experiment = study.experiment
@@ -54,9 +62,7 @@ def print_table(study: Study, results: Results) -> None:
     for name, row in rows.items():
         table.add_row(name, *(Text(row.get(heading, "")) for heading in headings))
 
-    console = Console(highlight=False, markup=False)
-    if not console.is_terminal:
-        console.width = UNWRAPPED_WIDTH
+    console = plain_console()
     console.print(experiment.title, style="bold")
     seeds = study.seeds[: max(map(len, results.values()))]
     changes = f"; changed: {', '.join(study.changes)}" if study.changes else ""
