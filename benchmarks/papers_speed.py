@@ -6,6 +6,9 @@ All fit the PIPE paper's regression with its operators, from seeds 0, 1, ... The
 population, crossover rate and initial depths. The peers select by tournament, as their manuals do,
 and evaluate whole columns with NumPy, which is their fastest way. DEAP has the paper's depth limit;
 gplearn has none, and keeps its default penalty on size. Times are processor times of whole runs.
+
+--runs is for the peers. Sapwood makes the paper's 21, as the size of PIPE's programs, and with it
+the speed, varies tenfold between seeds.
 """
 
 import operator
@@ -101,7 +104,7 @@ def run_gplearn(seed, evaluations):
 def measure(search, runs, evaluations):
     """Return the evaluations a second over all runs, and each run's training error."""
     with np.errstate(all="ignore"):
-        search(0, GP.population_size)  # Compiles and imports.
+        search(0, 2 * GP.population_size)  # Compiles and imports.
         started = time.process_time()
         made, errors = zip(*(search(seed, evaluations) for seed in range(runs)), strict=True)
     return sum(made) / (time.process_time() - started), errors
@@ -116,19 +119,17 @@ def main():
         parser.error(f"--evaluations must be at least one generation, {GP.population_size}")
 
     searches = {
-        "DEAP": run_deap,
-        "gplearn": run_gplearn,
-        "Sapwood's GP": partial(run_sapwood, "gp"),
-        "Sapwood's PIPE": partial(run_sapwood, "pipe"),
+        "DEAP": (run_deap, arguments.runs),
+        "gplearn": (run_gplearn, arguments.runs),
+        "Sapwood's GP": (partial(run_sapwood, "gp"), TASK.runs),
+        "Sapwood's PIPE": (partial(run_sapwood, "pipe"), TASK.runs),
     }
-    found = {
-        name: measure(s, arguments.runs, arguments.evaluations) for name, s in searches.items()
-    }
+    found = {name: measure(*plan, arguments.evaluations) for name, plan in searches.items()}
     peer = max(found["DEAP"][0], found["gplearn"][0])
     print_table(
-        ["", "Evaluations a second", "Times the faster peer", "Training errors"],
+        ["", "Runs", "Evaluations a second", "Times the faster peer", "Median training error"],
         [
-            [name, f"{rate:,.0f}", f"{rate / peer:.3g}", ", ".join(f"{e:.2f}" for e in errors)]
+            [name, len(errors), f"{rate:,.0f}", f"{rate / peer:.3g}", f"{np.median(errors):.2f}"]
             for name, (rate, errors) in found.items()
         ],
     )
