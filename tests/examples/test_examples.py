@@ -12,7 +12,8 @@ def test_the_controller_balances_the_pole_on_new_episodes():
     assert mean_reward > 100  # A constant push earns about 9.
 
 
-def test_the_own_model_learns_to_use_the_columns_that_matter():
-    result = own_model.main(max_evaluations=3000)
+def test_the_own_model_finds_the_law_and_learns_to_favour_its_added_column():
+    result = own_model.main()
+    assert result.best_fitness < 1e-12
     weights = result.model.weights.sum(axis=0)[5:10]
-    assert min(weights[:3]) > max(weights[3:])
+    assert weights[2] > 1.5 * max(weights[3:])  # x0 and x1 pay only together, which is rare
