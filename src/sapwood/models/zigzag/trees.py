@@ -18,7 +18,7 @@ from enum import Enum
 from functools import reduce
 from typing import NamedTuple, TypeAlias
 
-from sapwood.language.formula import Formula, Node, Variable
+from sapwood.language.formula import Formula, Node
 from sapwood.language.operators import Operator
 
 
