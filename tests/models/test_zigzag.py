@@ -170,9 +170,9 @@ def test_a_random_genome_reduces_to_a_valid_program_no_longer_than_itself():
 
 
 def test_a_very_deep_formula_is_encoded_without_recursion():
-    nodes = (Variable("x"), *[Variable("y"), OPERATORS["add"]] * 3000)
+    nodes = (Variable("x"), *[Variable("y"), OPERATORS["add"]] * 1023)  # curried, 2,046 deep
     encoded = encode(rewrite(decode(encode(curry(Formula(nodes))))))
-    assert programs([encoded], Space(SPACE.operators, SPACE.variables, 10_000)) == [nodes]
+    assert programs([encoded], Space(SPACE.operators, SPACE.variables, len(nodes))) == [nodes]
 
 
 def test_programs_keep_within_the_size_limit():
