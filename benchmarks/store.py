@@ -11,7 +11,16 @@ from benchmarks.common import ROOT
 
 Record = dict[str, Any]
 
-PACKAGES = ("sapwood", "numba", "numpy", "sympy", "scikit-learn", "pyoperon", "gplearn")
+PACKAGES = (
+    "sapwood",
+    "numba",
+    "numpy",
+    "sympy",
+    "scikit-learn",
+    "pyoperon",
+    "gplearn",
+    "statsforecast",
+)
 
 
 class Run(NamedTuple):

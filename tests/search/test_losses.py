@@ -78,3 +78,12 @@ def test_labels_that_are_noise_get_a_constant():
     formula = fit(X, y, max_evaluations=50_000).selected.formula
     assert formula(X) == pytest.approx(-1, abs=0.2)
     assert not formula.variables
+
+
+def test_noisy_readings_of_one_thing_are_added_up():
+    random = np.random.default_rng(0)
+    y = random.uniform(size=800) < 0.3
+    X = random.normal(size=(800, 30)) + 0.7 * y[:, None] * np.resize([1, -1, 0], 30)
+    formula = fit(X, y, max_size=25, max_evaluations=5_000).selected.formula
+    assert len(formula.variables) >= 8
+    assert all(int(name[1:]) % 3 < 2 for name in formula.variables)

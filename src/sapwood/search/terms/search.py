@@ -20,6 +20,7 @@ from sapwood.search.terms.climbs import run_round
 from sapwood.search.terms.finishing import Finisher
 from sapwood.search.terms.island import ENTRY, REPORT
 from sapwood.search.terms.knowledge import Knowledge, Learner, raw
+from sapwood.search.terms.scorecards import scorecards
 from sapwood.search.terms.setting_up import Setup
 from sapwood.search.terms.translation import to_form
 
@@ -168,7 +169,9 @@ class TermsSearch:
     def finish(self, state: State, rows: Rows) -> list[Candidate]:
         """Refit the archive's contenders on all rows, and write them out."""
         with raising_operator_errors():
-            return self.finisher.candidates(state.archive, rows)
+            found = self.finisher.candidates(state.archive, rows)
+        is_likelihood = isinstance(self.problem.loss, Likelihood)
+        return found + scorecards(self.problem, rows) if is_likelihood else found
 
     def distribution(self, state: State) -> Distribution:
         """What the run has learned."""
