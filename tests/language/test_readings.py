@@ -70,12 +70,12 @@ def by_python(formula, _):
 def by_c(formula, folder):
     if not shutil.which("gcc"):
         pytest.skip("gcc is not installed")
-    library = folder / f"{FORMULAS.index(formula)}.so"
+    library = folder / f"{len(list(folder.iterdir()))}.so"
     flags = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-shared", "-fPIC", "-xc"]
     subprocess.run(["gcc", *flags, "-", "-o", library], input=formula.to_c().encode(), check=True)
     function = ctypes.CDLL(library).formula
     function.restype = ctypes.c_double
-    labels = sorted(r.argument for r in formula.readings if r.needs == "text")
+    labels = sorted({k for r in formula.readings if r.needs == "text" for k in r.labels})
 
     def double(cell):
         if isinstance(cell, str):
@@ -120,9 +120,28 @@ def by_excel(formula, _):
     return [sheet.get_cell_value(0, row + 2, 4) for row in range(len(ROWS))]
 
 
-@pytest.mark.parametrize(
-    "run", [by_array, by_pandas, by_polars, by_python, by_c, by_duckdb, by_sqlite, by_excel]
-)
+RUNS = [by_array, by_pandas, by_polars, by_python, by_c, by_duckdb, by_sqlite, by_excel]
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_a_constant_by_label_is_undefined_on_other_labels(run, tmp_path):
+    by_kind = Reading("kind", "by", constants=((AWKWARD, -1.5e-9), ("Adelie", 2)))
+    for formula, expected in (
+        (3 * Formula([by_kind], COLUMNS), [6, np.nan, np.nan, -4.5e-9]),
+        (Formula.parse("1 - by(age, 3: -4, 0: 2)", columns=COLUMNS), [-1, np.nan, 5, np.nan]),
+    ):
+        assert Formula.parse(str(formula)) == formula
+        values = [np.nan if isinstance(v, str | None) else v for v in run(formula, tmp_path)]
+        np.testing.assert_allclose(values, expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("text", ["by(a)", "by(a, 1: 2, 1: 3)", 'by(a, 1: 2, "b": 3)', "by(a, 1)"])
+def test_constants_by_label_must_be_well_formed(text):
+    with pytest.raises(ValueError, match="Cannot read"):
+        Formula.parse(text)
+
+
+@pytest.mark.parametrize("run", RUNS)
 def test_every_reading_has_one_value_everywhere(run, tmp_path):
     for formula, expected in zip(FORMULAS, EXPECTED.values(), strict=True):
         assert list(run(formula, tmp_path)) == pytest.approx(expected, abs=1e-9), formula

@@ -97,8 +97,19 @@ def read_converted(reading: Reading, cells: NDArray[Any]) -> NDArray[np.float64]
         return (cells == "" if cells.dtype.kind == "O" else np.isnan(cells)).astype(np.float64)
     if reading.kind == "equals":
         return (cells == reading.argument).astype(np.float64)
+    if reading.kind == "by":
+        return _looked_up(reading, cells)
     numbers = cells if reading.kind == "number" else _date_part(reading, cells)
     return np.where(np.isnan(cells), np.nan if reading.fill is None else reading.fill, numbers)
+
+
+def _looked_up(reading: Reading, cells: NDArray[Any]) -> NDArray[np.float64]:
+    if cells.dtype.kind == "O":
+        known = dict(reading.constants)
+        return np.array([known.get(cell, np.nan) for cell in cells.tolist()], dtype=np.float64)
+    labels, values = np.array(sorted(reading.constants)).T
+    places = np.searchsorted(labels[:-1], cells)
+    return np.where(labels[places] == cells, values[places], np.nan)
 
 
 def _date_part(reading: Reading, moments: NDArray[np.datetime64]) -> NDArray[Any]:

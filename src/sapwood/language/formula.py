@@ -160,6 +160,8 @@ class Formula:
         def short_node(node: Node) -> Node:
             if isinstance(node, Reading) and node.fill is not None:
                 return replace(node, fill=shorten(node.fill))
+            if isinstance(node, Reading):
+                return replace(node, constants=tuple((k, shorten(v)) for k, v in node.constants))
             return shorten(node) if isinstance(node, float) else node
 
         return Formula(map(short_node, self.nodes), self._columns)

@@ -12,7 +12,7 @@ from typing import NamedTuple, NoReturn
 from sapwood.language.nodes import MAX_SIZE, Node, Variable
 from sapwood.language.operators import OPERATORS, SPELLINGS, Operator
 from sapwood.language.printer import WORD
-from sapwood.language.readings import DATE_PARTS, Reading
+from sapwood.language.readings import DATE_PARTS, Label, Reading
 from sapwood.language.writing import INFIX, Binding
 
 MAX_LENGTH = 100 * MAX_SIZE
@@ -20,7 +20,7 @@ MAX_LENGTH = 100 * MAX_SIZE
 _MAX_TOKENS = 12 * MAX_SIZE  # a filled date, with its brackets and commas, is the longest node
 _QUOTED_CONTEXT = 20  # characters of the text that an error message shows
 
-_TOKEN = re.compile(
+TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     rf"|(?P<call>{WORD.pattern}+)\s*+\("
     rf"|(?P<word>{WORD.pattern})"
@@ -29,7 +29,7 @@ _TOKEN = re.compile(
     r"|(?P<symbol>\*\*|[<>=]=|\S)"
     r"|\s+"
 )
-_READING_CALLS = ("fill", "missing", *DATE_PARTS)
+READING_CALLS = ("by", "fill", "missing", *DATE_PARTS)
 
 
 class _Token(NamedTuple):
@@ -79,7 +79,7 @@ class _Parser:
         return self.nodes
 
     def tokens(self) -> Iterator[_Token]:
-        matches = (match for match in _TOKEN.finditer(self.text) if match.lastgroup)
+        matches = (match for match in TOKEN.finditer(self.text) if match.lastgroup)
         for count, match in enumerate(matches):
             if count > _MAX_TOKENS or len(self.nodes) > MAX_SIZE:
                 raise ValueError(f"The formula is too long: the limit is {MAX_SIZE:,} nodes.")
@@ -94,7 +94,7 @@ class _Parser:
                 self.nodes.append(self.leaf(token))
                 self.bare_number = isinstance(self.nodes[-1], float)
                 return False
-            case "call" if token.text in _READING_CALLS and token.text not in self.functions:
+            case "call" if token.text in READING_CALLS and token.text not in self.functions:
                 self.nodes.append(self.reading(token))
                 self.bare_number = False
                 return False
@@ -164,17 +164,32 @@ class _Parser:
         if call.text in ("fill", "days"):
             self.expect(",")
             argument = self.literal()
-        self.expect(")")
+        constants = self.constants() if call.text == "by" else ()
+        if not constants:
+            self.expect(")")
         name = token.text.replace("``", "`")
         if call.text == "fill" and not isinstance(argument, float):
             self.fail(call, "an empty cell is filled with a number")
         try:
             if call.text != "fill":
-                return Reading(name, call.text, argument)
+                return Reading(name, call.text, argument, constants=constants)
             assert isinstance(argument, float)
             return replace(inner, fill=argument) if inner else Reading(name, fill=argument)
         except ValueError as error:
             self.fail(call, str(error).rstrip("."))
+
+    def constants(self) -> tuple[tuple[Label, float], ...]:
+        """Read the rest of `by(column, "a": 1.5, "b": 2)`."""
+        pairs = []
+        while (token := next(self.stream)).kind == ",":
+            label = self.literal()
+            self.expect(":")
+            if not isinstance(value := self.literal(), float):
+                self.fail(token, "a label is given a number")
+            pairs.append((label, value))
+        if token.kind != ")" or not pairs:
+            self.fail(token, 'expected a label and its value, as in by(run, "a": 1.5)')
+        return tuple(pairs)
 
     def literal(self) -> str | float:
         token, sign = next(self.stream), 1.0

@@ -44,6 +44,10 @@ def _reading(node: Reading) -> Text:
     text = Text((quote(node.name),))
     if node.kind == "equals":
         return Text((text, " == ", _literal(node.argument)), Binding.COMPARISON)
+    if node.kind == "by":
+        return call(
+            "by", text, *(Text((_literal(k), ": ", _literal(v))) for k, v in node.constants)
+        )
     if node.kind != "number":
         text = call(node.kind, text, *([] if node.argument is None else [_literal(node.argument)]))
     return text if node.fill is None else call("fill", text, _literal(node.fill))

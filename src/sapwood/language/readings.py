@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 
@@ -17,6 +18,8 @@ DATE_PARTS = {
 
 _BOUNDS = {"number": (-math.inf, math.inf), "equals": (0.0, 1.0), "missing": (0.0, 1.0)}
 
+Label = str | float
+
 
 @dataclass(frozen=True, slots=True)
 class Reading:
@@ -29,6 +32,7 @@ class Reading:
     | `fill(age, 28)` | `"number"`, `fill=28` |
     | `days(sold, "2020-01-01")` | `"days"`, and the day that counts as 0 |
     | `month(sold)`, `fill(month(sold), 6)` | Another of `DATE_PARTS`, perhaps with a `fill` |
+    | `by(run, "a": 1.5, "b": 2)` | `"by"`, and `constants`. It is undefined on any other label |
     """
 
     name: str
@@ -36,6 +40,8 @@ class Reading:
     argument: str | float | None = None
     fill: float | None = None
     """The value for an empty cell."""
+    constants: tuple[tuple[Label, float], ...] = ()
+    """A value for each label."""
 
     def __post_init__(self) -> None:
         for field in ("argument", "fill"):
@@ -47,10 +53,12 @@ class Reading:
             raise ValueError(f'days counts from a day such as "2020-01-31", not {self.argument!r}.')
         if self.argument == "":
             raise ValueError("An empty cell has no label. Test for it with missing(column).")
-        fills = {"number": (True,), "equals": (False,), "missing": (False,)}
+        object.__setattr__(self, "constants", _checked(self.constants))
+        fills = {"number": (True,), "equals": (False,), "missing": (False,), "by": (False,)}
         if not (
             isinstance(self.name, str)
-            and self.kind in _BOUNDS | DATE_PARTS
+            and self.kind in (*_BOUNDS, *DATE_PARTS, "by")
+            and bool(self.constants) == (self.kind == "by")
             and (self.argument is not None) == (self.kind in ("equals", "days"))
             and (self.fill is not None) in fills.get(self.kind, (True, False))
             and not isinstance(self.fill, str)
@@ -60,7 +68,16 @@ class Reading:
     @property
     def bounds(self) -> tuple[float, float]:
         """The least and the greatest value on a cell that is not empty."""
+        if values := [value for _, value in self.constants]:
+            return min(values), max(values)
         return DATE_PARTS.get(self.kind) or _BOUNDS[self.kind]
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        """What the cells are compared with."""
+        if self.kind == "equals" and self.argument is not None:
+            return (self.argument,)
+        return tuple(label for label, _ in self.constants)
 
     @property
     def needs(self) -> str | None:
@@ -69,7 +86,17 @@ class Reading:
             return "date"
         if self.kind == "missing":
             return None
-        return "text" if isinstance(self.argument, str) else "number"
+        return "text" if any(isinstance(label, str) for label in self.labels[:1]) else "number"
+
+
+def _checked(constants: Iterable[tuple[Label, float]]) -> tuple[tuple[Label, float], ...]:
+    pairs = tuple((k if isinstance(k, str) else float(k), float(v)) for k, v in constants)
+    labels = {label for label, _ in pairs}
+    if len(labels) < len(pairs) or "" in labels or len({isinstance(k, str) for k in labels}) > 1:
+        raise ValueError("by takes different labels, which are all text or all numbers.")
+    if not all(isinstance(item, str) or math.isfinite(item) for pair in pairs for item in pair):
+        raise ValueError("The numbers in by must be finite.")
+    return pairs
 
 
 def _is_day(text: object) -> bool:

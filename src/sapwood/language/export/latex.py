@@ -57,6 +57,7 @@ def _reading(reading: Reading, column: Text) -> Text:
         return call(_upright(name), *arguments, opening=_BRACKETS[0], closing=_BRACKETS[1])
 
     given = [] if reading.argument is None else [literal(reading.argument)]
+    given += [Text((literal(k), r"\colon ", literal(v))) for k, v in reading.constants]
     if reading.kind == "equals":
         return Text((r"\left[", column, " = ", *given, r"\right]"))
     text = column if reading.kind == "number" else applied(reading.kind, column, *given)

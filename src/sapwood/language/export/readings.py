@@ -47,9 +47,12 @@ def in_python(reading: Reading, cells: str) -> str:
     """Return an array expression, which may call `PYTHON_HELPERS`."""
     if reading.kind == "missing":
         return f"_empty({cells}).astype(np.float64)"
+    known = f"{cells}.astype(str)" if reading.needs == "text" else f"_numbers({cells})"
     if reading.kind == "equals":
-        known = f"{cells}.astype(str)" if reading.needs == "text" else f"_numbers({cells})"
         return f"np.where(~_empty({cells}) & ({known} == {reading.argument!r}), 1.0, 0.0)"
+    if reading.kind == "by":
+        found = f"[{dict(reading.constants)!r}.get(c, np.nan) for c in {known}.tolist()]"
+        return f"np.where(_empty({cells}), np.nan, {found})"
     moments = f"_dates({cells})"
     weekday = f'({moments}.astype("datetime64[D]").astype(np.int64) + 3) % 7 + 1'
     value = {
@@ -68,13 +71,12 @@ def in_c(reading: Reading, cell: str, labels: Sequence[str]) -> str:
     """Return an expression. A label is its place in `labels`, and a date its days since 1970."""
     if reading.kind == "missing":
         return f"isnan({cell}) ? 1.0 : 0.0"
+    tests = [f"{cell} == {labels.index(k) if isinstance(k, str) else k!r}" for k in reading.labels]
     if reading.kind == "equals":
-        code = (
-            labels.index(reading.argument)
-            if isinstance(reading.argument, str)
-            else reading.argument
-        )
-        return f"{cell} == {code!r} ? 1.0 : 0.0"
+        return f"{tests[0]} ? 1.0 : 0.0"
+    if reading.kind == "by":
+        cases = zip(tests, reading.constants, strict=True)
+        return "".join(f"{test} ? {value!r} : " for test, (_, value) in cases) + "NAN"
     weekday = f"fmod(floor({cell}) + {_UNIX_EPOCH - 1}, 7) + 1"
     value = {
         "number": cell,
@@ -100,6 +102,9 @@ def in_sql(reading: Reading, cell: str) -> str:
         return f"CASE WHEN COALESCE({text}, '') = '' THEN 1e0 ELSE 0e0 END"
     if reading.kind == "equals":
         return f"CASE WHEN {cell} = {_sql_literal(reading.argument)} THEN 1e0 ELSE 0e0 END"
+    if reading.kind == "by":
+        cases = (f"WHEN {_sql_literal(k)} THEN {sql_number(v)}" for k, v in reading.constants)
+        return f"CASE {cell} {' '.join(cases)} END"
     value = f"CAST({cell} AS DOUBLE PRECISION)"
     if reading.needs == "date":
         value = f"({_sql_date_part(reading, text)})"
@@ -110,6 +115,11 @@ def in_excel(reading: Reading, cell: str) -> str:
     """Return an expression that needs no brackets."""
     if reading.kind == "missing":
         return f'IF({cell}="",1,0)'
+    if reading.kind == "by":  # Nested IFs would stop at 64 labels.
+        tests = [in_excel(Reading(reading.name, "equals", k), cell) for k in reading.labels]
+        cases = zip(tests, reading.constants, strict=True)
+        total = "+".join(f"{test}*{shortest(value).upper()}" for test, (_, value) in cases)
+        return f"IF({'+'.join(tests)}=0,NA(),{total})"
     if isinstance(label := reading.argument, float):
         return f'IF({cell}="",0,IF({cell}={shortest(label).upper()},1,0))'
     if reading.kind == "equals":

@@ -73,7 +73,7 @@ def to_c(outputs: Mapping[str, Formula]) -> str:
         readings[leaf.name] += [leaf] if isinstance(leaf, Reading) else []
     names, comments, steps = {}, {}, []
     for number, (leaf, k) in enumerate(inputs.items()):
-        labels = sorted(str(r.argument) for r in readings[leaf.name] if r.needs == "text")
+        labels = sorted({k for r in readings[leaf.name] for k in r.labels if isinstance(k, str)})
         comments[k] = (
             f"/* x[{k}]: {_c_comment(leaf.name)}{_c_coding(readings[leaf.name], labels)} */"
         )
