@@ -65,6 +65,15 @@ def count_children(form: Form, index: int) -> int:
 
 
 @helper(allocates=False)
+def count_free(form: Form) -> int:
+    """How many of a form's values are fitted."""
+    count = 0
+    for index in range(form[0].span):
+        count += form[index].free
+    return count
+
+
+@helper(allocates=False)
 def is_factor(form: Form, index: int) -> bool:
     """Whether a node is the child of a product."""
     return index > 0 and form[parent_of(form, index)].kind == PRODUCT

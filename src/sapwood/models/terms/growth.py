@@ -25,6 +25,7 @@ _ROOM = 22  # past this many nodes only columns are added, so that a product sta
 _SIMPLE_NUMBERS = (2.0, 0.5, -2.0, -0.5, math.pi, 2 * math.pi, 3.0, 1 / 3)
 _SMALLEST_SCALE, _SCALE_SPREAD = 0.15, 3.8  # a scaled product is about 0.15 to 7 in size
 _OUTER_THEME = 0.15  # of the inner chance: a whole candidate gains little from being the theme
+_TERSE_POWER = 0.3  # the chance that a terse inner factor draws an exponent all the same
 _KEEPS_COEFFICIENT = 0.7  # the chance that a reused product does
 
 
@@ -95,6 +96,8 @@ def _grow_factor(
         kind = decide(model, drawing, root, enclosing, max(detail, 0))
     piece = below(drawing.random, request.current[0].span) if kind == grammar.A_PIECE else 0
     power_root, subject = grammar.EXPONENT + 2, kind
+    if drawing.terse and kind == grammar.A_COLUMN and request.themed > 0 and place >= grammar.IN_BRACKETS and not cramped:
+        detail = _THE_THEME
     if detail == _THE_THEME:
         _reuse(out, at, request.theme, 0, drawing)
         power_root = grammar.EXPONENT + 3
@@ -115,7 +118,10 @@ def _grow_factor(
     else:
         set_leaf(out[at], COLUMN, pick_column(model, drawing), 1.0)
         power_root, subject = grammar.EXPONENT, out[at].symbol % grammar.SYMBOLS
-    set_exponent(out[at], grammar.EXPONENTS[decide(model, drawing, power_root, enclosing, subject)])
+    outcome = 0
+    if not drawing.terse or place < grammar.IN_BRACKETS or uniform(drawing.random) < _TERSE_POWER:
+        outcome = decide(model, drawing, power_root, enclosing, subject)
+    set_exponent(out[at], grammar.EXPONENTS[outcome])
 
 
 @helper(allocates=False, inline=False)
@@ -133,8 +139,11 @@ def grow(out: Form, request: Record, drawing: Record, place: int, enclosing: int
             set_leaf(out[size], PRODUCT, task.style, task.coefficient)
             length = 0 if detail == NO_FACTORS else 1
             themed = request.themed * (1.0 if place >= grammar.IN_BRACKETS else _OUTER_THEME)
+            themed *= not drawing.terse
             if length and detail != ONE_ENCLOSURE and not cramped and uniform(drawing.random) < themed:
                 detail = _THE_THEME
+            elif drawing.terse and (place >= grammar.IN_BRACKETS or below(drawing.random, 2)):
+                detail = min(detail, ONE_FACTOR) if detail < ANY_LENGTH else ONE_FACTOR
             elif detail >= ANY_LENGTH and not cramped:
                 root = grammar.LENGTH + place
                 length = decide(request.model, drawing, root, enclosing, max(detail, 0))

@@ -58,6 +58,7 @@ DRAWING = np.dtype(
         ("traced", "i8"),
         ("tasks", TASK, (MAX_NODES // 2,)),
         ("pending", "i8"),
+        ("terse", "?"),  # inner products have one factor each, and that to the power 1
         ("parents", "i1", (MAX_NODES // 2,)),
         ("typical", "f8", (MAX_NODES // 2,)),
         ("addition", NODE, (MAX_NODES // 2,)),

@@ -51,6 +51,7 @@ REQUEST = np.dtype(
         ("source", NODE, (CANDIDATE_NODES,)),  # the product that the candidate is to replace
         ("theme", NODE, (PART_NODES,)),  # a part that the whole batch is built around
         ("themed", "f8"),  # the chance that an inner product is the theme
+        ("terse", "f8"),  # the share of candidates that are terse
         ("mutated", "f8"),  # the share of candidates made from the source
         ("arity", "i8", (MAX_CALLS,)),
         ("calls", "i8"),
@@ -189,6 +190,7 @@ def _calibrate(out: Form, request: Record, drawing: Record, style: int) -> None:
 def sample(out: Form, request: Record, drawing: Record, seed: int, index: int) -> None:
     """Write candidate number `index` of a seed into `out`, and its decisions into the trace."""
     drawing.random[0], drawing.traced = mix(seed, index), 0
+    drawing.terse = uniform(drawing.random) < request.terse
     if uniform(drawing.random) < request.mutated:
         copy_subtree(out, 0, request.source, 0)
         for _ in range(1 + (uniform(drawing.random) < _SECOND_MUTATION)):

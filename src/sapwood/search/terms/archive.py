@@ -3,9 +3,10 @@
 import math
 
 from sapwood.kernels.forms.least_squares import fit, measure, take_step
-from sapwood.kernels.forms.nodes import PRODUCT, Form, Record, copy_subtree
+from sapwood.kernels.forms.nodes import Form, Record, copy_subtree, count_free
 from sapwood.kernels.jit import helper
 from sapwood.search.terms.cost import FORBIDDEN, subtree_cost, written_size
+from sapwood.search.terms.digits import digits
 from sapwood.search.terms.gauge import normalise
 from sapwood.search.terms.hazards import hazard
 from sapwood.search.terms.refining import misfit
@@ -50,10 +51,7 @@ def offer(form: Form, island: Record) -> bool:
     size, cost = written_size(form), subtree_cost(form, 0, rules)
     if size > rules.max_size + 4 or (cost >= FORBIDDEN and rules.products):
         return False
-    free = 0
-    for index in range(form[0].span):
-        free += form[index].free and form[index].kind == PRODUCT
-    advanced = False
+    free, advanced = count_free(form), False
     for lens in range(island.lenses):
         work.scope = scope = island.whole[lens]
         # Constants that were fitted to a part of the rows lose about this much on all of them.
@@ -67,6 +65,9 @@ def offer(form: Form, island: Record) -> bool:
         if slot > rules.max_size or price >= FORBIDDEN:
             continue
         entry = island.archive[lens, slot]
+        price -= rules.usual_digits * count_free(offered)
+        if misfit(loss, scope.evidence) + price < entry.score - 1e-3:
+            price += digits(offered, work)
         if misfit(loss, scope.evidence) + price < entry.score - 1e-3:
             price += hazard(offered, island)
             score = misfit(loss, scope.evidence) + price

@@ -35,9 +35,12 @@ from sapwood.models.terms import grammar
 from sapwood.models.terms.grammar import AFRESH, ITS_MAGNITUDE, ITSELF
 from sapwood.models.terms.model import decide
 from sapwood.search.terms.island import SOFTNESSES
+from sapwood.search.terms.cost import subtree_cost
+from sapwood.search.terms.lessons import commend_form
 from sapwood.search.terms.moves import judge, make_move
 from sapwood.search.terms.refining import misfit
 from sapwood.search.terms.relaxing import choose_columns, loosen, relax
+from sapwood.search.terms.sweeps.sweep import run_sweep
 
 _PATIENCE, _MOST_MOVES = 10, 80
 _LEAST_EVIDENCE = 10.0
@@ -76,12 +79,15 @@ def _some_evidence(island: Record) -> float:
 def _set_out(island: Record, relaxed: bool) -> None:
     """Make `trial` the climb's form, whatever its score."""
     climb, form = island.report.climb, island.trial
+    if climb.stamina < 0:
+        climb.score, climb.patience = math.inf, 0
+        return
     loosen(form, 0, island.dice)
     if relaxed:
         choose_columns(form, island)
         relax(form, 1, form[0].span, False, island)
     climb.score, climb.moves, climb.last_move = math.inf, 0, grammar.REFIT
-    climb.patience = int(island.rules.k[3]) if judge(island) else 0
+    climb.patience = climb.stamina if judge(island) else 0
 
 
 @helper(allocates=False)
@@ -111,7 +117,7 @@ def _thin_out(form: Form, dice: Record) -> None:
 
 
 @helper(allocates=False)
-def _begin(island: Record) -> bool:
+def _begin(island: Record, spare_effort: float) -> bool:
     """Choose a new climb's scope and first form. Returns whether that is to be relaxed."""
     climb, dice, model, form = island.report.climb, island.dice, island.request.model, island.trial
     dice.traced = 0
@@ -122,7 +128,24 @@ def _begin(island: Record) -> bool:
     if exploits:
         dice.traced, climb.allowance = 0, math.inf
         start, evidence = grammar.FROM_FRONT + (below(dice.random, 3) == 0), island.whole[PLAIN].evidence
-    relaxed = False
+    relaxed, first = False, climb.number < 0
+    climb.stamina = int(island.rules.k[3])
+    if climb.number < -2 if first else climb.credit > 0:
+        link = decide(model, dice, grammar.LINK, 0, 0)
+        if climb.number % 2 if first else uniform(dice.random) < island.rules.k[11]:
+            link = ITS_MAGNITUDE
+        elif first:
+            link = ITSELF
+        _look(island, link, MAGNITUDE if link == ITS_MAGNITUDE else PLAIN, evidence)
+        climb.uncredited = 0
+        u = uniform(dice.random)
+        kind = 0 if climb.number in (-3, -4) else 1 if u < island.rules.k[14] else 2 if u < island.rules.k[15] else 3
+        climb.number = 0
+        if not first and uniform(dice.random) > island.rules.k[16]:
+            climb.stamina = 0
+        if not run_sweep(form, island, spare_effort, kind):
+            climb.stamina = -1
+        return False
     if start != AFRESH and _recall(island, lens, evidence):
         _look(island, ITSELF, lens if exploits else below(dice.random, 2), evidence)
         if start == grammar.FROM_PART_OF_FRONT:
@@ -172,6 +195,19 @@ def _undo_link(island: Record) -> bool:
     return True
 
 
+@helper(allocates=False)
+def _conclude(island: Record) -> None:
+    """Promote parts of a climb's last form, if no form in the archive is much better at its evidence."""
+    climb, best = island.report.climb, math.inf
+    lens = min(climb.scope.lens, island.lenses - 1)
+    if climb.moves + climb.stamina > 0 or island.rules.k[18] > 0:
+        if _recall(island, lens, climb.scope.evidence):
+            cost = subtree_cost(island.trial, 0, island.rules)
+            best = misfit(measure(island.trial, island.work), climb.scope.evidence) + cost
+        if climb.score < best + island.rules.k[17]:
+            commend_form(climb.form, island.report, island.dice)
+
+
 @kernel(allocates=False)
 def run_round(islands: NDArray[Any], seed: int, effort: int) -> None:
     """Advance `islands[0]` by some effort."""
@@ -179,11 +215,16 @@ def run_round(islands: NDArray[Any], seed: int, effort: int) -> None:
     climb, work = island.report.climb, island.work
     island.dice.random[0], work.effort, work.scope = mix(seed, 0), 0, climb.scope
     while work.effort < effort:
+        before = work.effort
         work.effort += _MOVE_EFFORT
         exact = climb.loss < EXACT and climb.link != ITSELF
         if climb.patience > 0 and climb.moves < _MOST_MOVES and not exact:
-            climb.patience = int(island.rules.k[3]) if make_move(island) else climb.patience - 1
+            climb.patience = climb.stamina if make_move(island) else climb.patience - 1
             climb.moves += 1
         else:
+            spare = 1.1 * effort - work.effort
+            if climb.link == ITSELF and climb.score < math.inf:
+                _conclude(island)
             linked = climb.link != ITSELF and climb.score < math.inf and _undo_link(island)
-            _set_out(island, not linked and _begin(island))
+            _set_out(island, not linked and _begin(island, spare))
+        climb.credit += (island.sweeping - (climb.stamina <= 0)) * (work.effort - before)

@@ -22,7 +22,7 @@ from sapwood.kernels.jit import helper
 
 RULES = np.dtype(
     [
-        ("k", "f8", (16,)),
+        ("k", "f8", (32,)),
         ("sums", "?"),  # what the allowed operators can write
         ("products", "?"),
         ("quotients", "?"),
@@ -30,6 +30,7 @@ RULES = np.dtype(
         ("powers", "?"),
         ("max_size", "i8"),
         ("fitted_cost", "f8"),  # of a fitted number
+        ("usual_digits", "f8"),  # the part of that which stands for its digits
         ("column_cost", "f8"),
         ("call_cost", "f8", (MAX_CALLS,)),
     ],

@@ -9,6 +9,7 @@ from sapwood.models.terms.model import CHOICE, DRAWING, PART_NODES
 from sapwood.models.terms.sampling import CANDIDATE_NODES, REQUEST
 from sapwood.search.terms.card import CARD
 from sapwood.search.terms.cost import RULES
+from sapwood.search.terms.sweeps.records import RECIPES, SWEEP
 
 FINALISTS = 8  # of each batch, that are fitted
 LESSONS, NEW_PARTS = 256, 8  # the most that an island reports in a round
@@ -40,6 +41,8 @@ CLIMB = np.dtype(
         ("origin", CHOICE, (2,)),  # how it started, to be learned from if it advances the front
         ("uncredited", "i8"),
         ("number", "i8"),
+        ("stamina", "i8"),  # its patience after each success
+        ("credit", "f8"),  # effort that is owed to sweeps
     ],
     align=True,
 )
@@ -95,13 +98,16 @@ LARGEST_SIZE = 128
 
 ISLAND = np.dtype(
     [
+        ("sweep", SWEEP),
         ("work", WORKSPACE),
+        ("recipes", RECIPES),
         ("rules", RULES),
         ("targets", TARGET, (len(LINKS),)),
         ("whole", SCOPE, (2,)),  # all the rows, through the plain and the relative lens
         ("lenses", "i8"),  # how many of those keep an archive
         ("snap", "?"),
         ("exploit", "f8"),  # the chance that a climb goes on from the best form, with no allowance
+        ("sweeping", "f8"),  # the share of effort that goes to sweeps
         ("probes", "i8"),  # rows after the last, with no target, on which a form should stay tame
         ("lowest", "f8"),  # what counts as tame
         ("highest", "f8"),

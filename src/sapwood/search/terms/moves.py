@@ -3,7 +3,7 @@
 import math
 
 from sapwood.kernels.forms.least_squares import EXACT, fit
-from sapwood.kernels.forms.nodes import Record, copy_subtree, remove
+from sapwood.kernels.forms.nodes import Record, copy_subtree, count_free, remove
 from sapwood.kernels.jit import helper
 from sapwood.kernels.random import below
 from sapwood.models.terms import grammar
@@ -42,7 +42,7 @@ def judge(island: Record) -> bool:
             copy_subtree(form, 0, island.leader, 0)
     if loss == math.inf or written_size(form) > island.rules.max_size + 4:
         return False
-    score = misfit(loss, evidence) + cost
+    score = misfit(loss, evidence * (1 - count_free(form) / climb.scope.rows)) + cost
     is_rival = abs(score - climb.score) > 1e-2 and score < climb.score + _RIVAL
     if climb.link == grammar.ITSELF and is_rival and offer(form, island):
         commend(climb.origin, climb.uncredited, report)

@@ -61,8 +61,10 @@ def pick_part(part: Form, form: Form, dice: Record) -> bool:
     approximation to g(u) is made of powers of u, so the latter finds u even where g is wrong.
     """
     index = pick_node(form, dice, PRODUCT)
-    if below(dice.random, 3) == 0:
-        index = max(pick_node(form, dice, -1), index * below(dice.random, 2))
+    if below(dice.random, 2) == 0:
+        index = below(dice.random, form[0].span)
+        for _ in range(3):
+            index = index if 2 < form[index].span <= len(part) and index else below(dice.random, form[0].span)
         if not 2 < form[index].span <= len(part) or index == 0:
             return False
         copy_subtree(part, 0, form, index)

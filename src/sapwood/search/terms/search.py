@@ -95,7 +95,7 @@ class TermsSearch:
         archive["loss"] = archive["score"] = math.inf
         reports = tuple(np.zeros(1, REPORT) for _ in range(self.islands))
         for number, report in enumerate(reports):
-            report["climb"]["number"] = -1 - number
+            report["climb"]["number"], report["climb"]["score"] = -1 - number, math.inf
         run_round(self.setup.island(), 0, 0)
         return State(0, 0, 0.0, 0.0, math.inf, archive, reports, self.learner.start())
 
@@ -108,6 +108,7 @@ class TermsSearch:
         raw(records["request"]["model"])[:] = raw(state.knowledge.model)
         report["evaluations"] = report["lesson_count"] = report["part_count"] = 0
         records["exploit"] = _exploitation(state)
+        records["sweeping"] = records["rules"]["k"][0, 10] * (1 if state.rounds < 12 or state.archive["loss"][-1].min() < 1e-3 else 0.2)
         with raising_operator_errors():
             run_round(records, seed >> 1, int(_round_effort(state.rounds)))
         self.setup.link.check(records)

@@ -15,6 +15,7 @@ from sapwood.search.losses import SQUARED
 from sapwood.search.protocol import Problem, Rows
 from sapwood.search.terms.cuda import link_to
 from sapwood.search.terms.island import ISLAND, LARGEST_SIZE
+from sapwood.search.terms.sweeps.records import describe_recipes
 from sapwood.search.terms.table import Table
 from sapwood.search.terms.targets import describe_scopes, describe_targets, spans_orders
 from sapwood.search.terms.vocabulary import Vocabulary
@@ -50,6 +51,7 @@ class Setup:
         describe_scopes(island["whole"], rows, table, len(rows.y))
         links = describe_targets(island["targets"], rows, table, vocabulary.exponents)
         vocabulary.describe(island["rules"], *rows.X.shape)
+        describe_recipes(island["recipes"], vocabulary)
         island["rules"]["max_size"] = self.max_size
         island["lenses"], island["snap"], island["probes"] = self.lenses, snap, _PROBES
         island["lowest"], island["highest"] = problem.loss.tame_range(rows.y)
@@ -67,7 +69,7 @@ class Setup:
         if not hasattr(self._threads, "island"):
             island = aligned((1,), ISLAND)
             island["work"]["table"] = self._blank["work"]["table"]
-            for name in ISLAND.names[1:]:
+            for name in ISLAND.names[2:]:
                 island[name] = self._blank[name]
             self._threads.island = self.link.adopt(island)
         return self._threads.island

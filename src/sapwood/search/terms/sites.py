@@ -126,6 +126,7 @@ def open_site(island: Record) -> bool:
     _describe(form, node, site.move, island.request)
     _pick_theme(form, island)
     site.opened = uniform(dice.random) < (island.rules.k[8] if island.request.themed == 0 else island.rules.k[9])
+    island.request.terse = island.rules.k[12]
     site.offset = site.move == ADD_TERM and uniform(dice.random) < _OFFSET
     form[node].marked = True
     loosen(form, 0, dice)

@@ -17,8 +17,8 @@ _FITTED_COST = 2.5  # nats for a fitted number's sign and magnitude, before its 
 _COLUMN_COST = 0.7  # nats for saying that a factor is a column, before saying which
 
 
-K = [0.0] * 16
-K[:10] = 30, 130, 4, 10, 0.5, 0.5, 8, 1.5, 0.5, 0.1
+K = [0.0] * 32
+K[:20] = 30, 130, 4, 10, 0.5, 0.5, 8, 1.5, 0.5, 0.1, 0.4, 0.5, 0.3, 1, 0.06, 0.4, 0.01, 3, 1, 0.5
 
 
 class Vocabulary:
@@ -52,6 +52,7 @@ class Vocabulary:
         }.items():
             rules[field] = name in self.names
         rules["fitted_cost"] = fitted_cost(rows)
+        rules["usual_digits"] = 0.5 * math.log(rows)
         rules["column_cost"] = column_cost(width)
         rules["call_cost"][: len(self.calls)] = [
             _COMMON_CALL_COST if call.name in _COMMON_CALLS else _CALL_COST for call in self.calls

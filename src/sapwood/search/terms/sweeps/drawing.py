@@ -1,0 +1,92 @@
+"""Drawing a sweep's vocabulary from the model: its leaves, and what each recipe costs."""
+
+import math
+
+import numpy as np
+
+from sapwood.kernels.forms.nodes import (
+    CALL,
+    COLUMN,
+    PRODUCT,
+    Form,
+    Record,
+    append_leaf,
+    append_subtree,
+    copy_subtree,
+    set_exponent,
+    set_leaf,
+)
+from sapwood.kernels.forms.values import evaluate
+from sapwood.kernels.jit import helper
+from sapwood.kernels.random import below, uniform
+from sapwood.models.terms import grammar
+from sapwood.models.terms.model import decide, pick_column
+from sapwood.search.terms.sweeps.records import MAX_LEAVES
+
+# PLAIN: every column, at the usual costs. BROAD: many columns. FOCUSED: promoted parts, stripped of
+# their constants. SCALED: a leaf or two at a guessed scale, for fitting to correct.
+PLAIN, BROAD, FOCUSED, SCALED = range(4)
+_COLUMNS = ((7, 10), (3, 10), (0, 3), (0, 1))  # the fewest and the most draws, by kind
+_PARTS = ((0, 0), (0, 2), (1, 4), (0, 2))
+_NARROW = MAX_LEAVES - 2  # columns
+_CALL_DRAWS, _UNDRAWN_COST = 5, 3  # a call that the model did not draw costs this much more
+_SCALE_REACH = 2.5  # in logs: how far from 1 a scaled leaf may be, on some row
+
+
+@helper(allocates=False)
+def _between(dice: Record, bounds: tuple[int, int]) -> int:
+    return bounds[0] + below(dice.random, bounds[1] - bounds[0] + 1)
+
+
+@helper(allocates=False)
+def _write_part(leaf: Form, part: Form, stripped: bool) -> None:
+    if part[0].kind == PRODUCT:
+        copy_subtree(leaf, 0, part, 0)
+    else:
+        leaf[append_subtree(leaf, 0, part, 0)].value = 1.0
+    leaf[0].value = 1.0
+    for node in leaf[: leaf[0].span]:
+        node.free = False
+        if stripped and node.kind == PRODUCT:
+            node.value = math.copysign(1.0, node.value)
+        elif stripped:
+            set_exponent(node, np.rint(2 * node.value) / 2)
+
+
+@helper(allocates=False)
+def draw_leaves(island: Record, kind: int) -> None:
+    """Write columns and promoted parts to the sweep's `leaves`, as products, and count them."""
+    sweep, dice, model, work = island.sweep, island.dice, island.request.model, island.work
+    parts = min(_between(dice, _PARTS[kind]), model.part_count)
+    columns = max(_between(dice, _COLUMNS[kind]), 1 - parts)
+    every = kind <= BROAD and work.table.width <= _NARROW and columns >= _COLUMNS[PLAIN][0]
+    sweep.leaf_count = parts + (work.table.width if every else columns)
+    for index in range(sweep.leaf_count):
+        leaf = sweep.leaves[index]
+        set_leaf(leaf[0], PRODUCT, 0, 1.0)
+        if index < parts:
+            stripped = kind != SCALED or below(dice.random, 2) == 0
+            _write_part(leaf, model.parts[below(dice.random, model.part_count)], stripped)
+        else:
+            append_leaf(leaf, 0, COLUMN, index - parts if every else pick_column(model, dice), 1.0)
+        if kind == SCALED:
+            size = abs(evaluate(leaf, work)[below(dice.random, work.rows)])
+            if 0 < size < math.inf:
+                leaf[0].value = math.exp(_SCALE_REACH * (2 * uniform(dice.random) - 1)) / size
+                leaf[0].free = True
+
+
+@helper(allocates=False)
+def draw_costs(island: Record, kind: int) -> None:
+    """Set each recipe's cost, and how deeply calls may nest."""
+    recipes, dice, drawn = island.recipes, island.dice, 0
+    for _ in range(_CALL_DRAWS):
+        root = grammar.FIRST_FACTOR + grammar.AS_POWER
+        drawn |= 1 << decide(island.request.model, dice, root, grammar.OUTERMOST, 0)
+    for recipe in recipes.each[: recipes.count]:
+        recipe.cost = recipe.usual_cost
+        if recipe.kind == CALL:
+            recipe.cost += _UNDRAWN_COST * (1 - (drawn >> grammar.FIRST_CALL + recipe.symbol & 1))
+        elif kind != PLAIN:
+            recipe.cost = max(recipe.cost + below(dice.random, 4) - 1, 1)
+    island.sweep.deepest = 1 + (kind != PLAIN and below(dice.random, 3) == 0)
