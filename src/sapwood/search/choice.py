@@ -1,4 +1,4 @@
-"""Choosing one formula by description length: its own nats, and those of what it leaves unexplained."""
+"""Choosing one formula by description length: its own nats, and those of what it leaves out."""
 
 from __future__ import annotations
 
@@ -8,73 +8,76 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.language.formula import Formula
-from sapwood.search.losses import Likelihood
+from sapwood.kernels.forms.least_squares import EXACT
+from sapwood.language.formula import Formula, Variable
+from sapwood.language.intervals import is_regular
+from sapwood.search.losses import SQUARED
+from sapwood.search.prices import column_cost, fitted_cost
 from sapwood.search.protocol import Candidate, Problem, Rows
+from sapwood.search.ranges import Ranges, as_ranges, ranges_of, widened
 
-_EXACT = 1e-24  # a relative loss below which only rounding is left
-_MOST_ROWS = 4096
-_CAUTIOUS_EMPHASIS = 1.5  # Up to this, labels that are noise get a constant.
-_OPERATOR_COST, _FITTED_COST = 1.5, 2.5
-# A formula that may be undefined inside the data's range must explain this much more, in nats and
-# in nats a row. The data then shows the pole, or avoids the region.
-_IRREGULAR_COST, _IRREGULAR_COST_PER_ROW = 4.0, 0.1
+MOST_ROWS = 4096  # that count as evidence. More would justify ever longer formulas for ever less.
+_OPERATOR_COST = 1.5
 
+# Errors may be in proportion to y. That is considered only for fits that are good either way.
+_GOOD_FIT = 1e-3  # mean squared error, of y's mean square
+_SMALL_SHARE = 0.02  # of the targets, below whose size errors stop shrinking with y
 
-def ranges_of(X: NDArray[np.float64], columns: Sequence[str]) -> dict[str, tuple[float, float]]:
-    """The lowest and highest value of each column."""
-    bounds = zip(X.min(axis=0).tolist(), X.max(axis=0).tolist(), strict=True)
-    return dict(zip(columns, bounds, strict=True))
+# What a formula must explain besides, in nats and in nats a row, if it may have a pole or be
+# undefined inside the columns' ranges, or else just outside them.
+_IRREGULAR_INSIDE, _IRREGULAR_OUTSIDE = (4.0, 0.02), (2.0, 0.005)
+_MOST_PROOFS = 8
 
 
 def description_cost(formula: Formula, problem: Problem) -> float:
     """The nats of a formula whose constants all count as fitted."""
     rows, width = problem.rows.X.shape
     constants = sum(isinstance(node, float) for node in formula.nodes)
-    columns = sum(
-        not isinstance(node, float) and not hasattr(node, "arity") for node in formula.nodes
-    )
-    return (
-        _OPERATOR_COST * formula.size
-        + constants * (_FITTED_COST + 0.5 * math.log(rows))
-        + columns * math.log(width)
-    )
+    columns = sum(isinstance(node, Variable) for node in formula.nodes)
+    operators = formula.size - constants - columns
+    return operators * _OPERATOR_COST + constants * fitted_cost(rows) + columns * column_cost(width)
 
 
-def _misfit(fitted: NDArray[np.float64], rows: Rows) -> float:
-    scale = float(np.mean(rows.weight * rows.y**2)) or 1.0
-    plain = np.mean(rows.weight * (fitted - rows.y) ** 2) / scale
-    result = 0.5 * len(rows.y) * math.log(plain + _EXACT)
-    sizes = abs(rows.y[rows.y != 0])
-    if plain < 1e-6 and len(sizes):
-        size = abs(rows.y) + np.quantile(sizes, 0.02)
-        relative = np.mean(rows.weight * ((fitted - rows.y) / size) ** 2)
-        other = (
-            0.5 * len(rows.y) * math.log(relative + _EXACT) + np.log(size / math.sqrt(scale)).sum()
-        )
-        result = min(result, other)
-    return result if result < math.inf else math.inf
+def misfits(fitted: NDArray[np.float64], rows: Rows) -> tuple[float, float]:
+    """The nats of the residuals, up to a constant, under even errors and under relative ones."""
+    scale = math.sqrt(np.mean(rows.weight * rows.y**2)) or 1.0
+    sizes = abs(rows.y) / scale
+    sizes += np.quantile(sizes[sizes > 0], _SMALL_SHARE) if sizes.any() else 1.0
+    squares = rows.weight * ((fitted - rows.y) / scale) ** 2
+    even, relative = np.mean(squares), np.mean(squares / sizes**2)
+    half = len(sizes) / 2
+    return half * np.log(even + EXACT), half * np.log(relative + EXACT) + np.log(sizes).sum()
 
 
-def _likeliest(
-    candidates: Sequence[Candidate], problem: Problem, rows: Rows, loss: Likelihood
-) -> int:
-    """The choice under a likelihood. Its emphasis applies only once a relation is established."""
-    formulas = [c.formula.with_columns(problem.columns) for c in candidates]
-    nats = len(rows.y) * np.array([loss.mean(formula(rows.X), rows) for formula in formulas])
-    costs, emphasis = np.array([c.cost for c in candidates]), loss.emphasis(len(rows.y))
-    cautious = int(np.argmin(min(emphasis, _CAUTIOUS_EMPHASIS) * nats + costs))
-    return int(np.argmin(emphasis * nats + costs)) if formulas[cautious].variables else cautious
+def _misfit(formula: Formula, rows: Rows, problem: Problem) -> float:
+    fitted = formula.with_columns(problem.columns)(rows.X)
+    if problem.loss != SQUARED:
+        return len(rows.y) * problem.loss.mean(fitted, rows)
+    even, relative = misfits(fitted, rows)
+    return min(even, relative) if 2 * even < len(rows.y) * math.log(_GOOD_FIT) else even
+
+
+def _irregularity(formula: Formula, inside: Ranges, outside: Ranges, rows: int) -> float:
+    if is_regular(formula, outside):
+        return 0.0
+    nats, nats_a_row = _IRREGULAR_OUTSIDE if is_regular(formula, inside) else _IRREGULAR_INSIDE
+    return nats + nats_a_row * rows
 
 
 def choose(candidates: Sequence[Candidate], problem: Problem) -> int:
     """Return the index of the candidate that describes the search rows most briefly."""
-    rows = Rows(*(array[:_MOST_ROWS] for array in problem.rows))
-    if isinstance(problem.loss, Likelihood):
-        return _likeliest(candidates, problem, rows, problem.loss)
+    rows = Rows(*(array[:MOST_ROWS] for array in problem.rows))
     with np.errstate(all="ignore"):
-        scores = [
-            _misfit(c.formula.with_columns(problem.columns)(rows.X), rows) + c.cost
-            for c in candidates
-        ]
-    return int(np.argmin(scores))
+        scores = np.array([_misfit(c.formula, rows, problem) + c.cost for c in candidates])
+    scores[np.isnan(scores)] = math.inf
+    inside = ranges_of(rows.X, problem.columns)
+    outside = as_ranges(problem.columns, *widened(rows.X))
+    best, least = 0, math.inf
+    for index in np.argsort(scores, kind="stable")[:_MOST_PROOFS].tolist():
+        if scores[index] >= least:
+            break
+        formula = candidates[index].refitted
+        score = scores[index] + _irregularity(formula, inside, outside, len(rows.y))
+        if score < least:
+            best, least = index, score
+    return best

@@ -13,7 +13,8 @@ import numpy as np
 from sapwood.language.formula import Formula
 from sapwood.language.intervals import Ranges
 from sapwood.search import front, moments
-from sapwood.search.choice import description_cost, ranges_of
+from sapwood.search.choice import description_cost
+from sapwood.search.ranges import ranges_of
 from sapwood.search.losses import Likelihood
 from sapwood.search.programs.constants import ConstantFitter
 from sapwood.search.programs.likelihood import likeliest_line, weighing

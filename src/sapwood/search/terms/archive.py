@@ -25,6 +25,19 @@ def _best_up_to(island: Record, lens: int, size: int) -> float:
     return best
 
 
+@helper(allocates=False, inline=False)
+def recall(out: Form, island: Record, lens: int, evidence: float, allowance: float) -> bool:
+    """Copy out the best form at some evidence, within an allowance if any is. False if empty."""
+    best = math.inf
+    for size in range(island.rules.max_size + 1):
+        entry = island.archive[lens, size]
+        score = misfit(entry.loss, evidence) + entry.cost
+        if score < best and (entry.cost <= allowance or best == math.inf):
+            best = score
+            copy_subtree(out, 0, entry.form, 0)
+    return best < math.inf
+
+
 @helper(allocates=False)
 def _polish(form: Form, island: Record) -> float:
     """Fit a form to the scope, snap its coefficients, and return its loss."""
@@ -57,7 +70,7 @@ def offer(form: Form, island: Record) -> bool:
         # Constants that were fitted to a part of the rows lose about this much on all of them.
         slack = free * (_SNAP_SAVING + scope.evidence / island.report.climb.scope.rows)
         hope = misfit(measure(form, work), scope.evidence) + cost - slack
-        if not hope < _best_up_to(island, lens, min(size, rules.max_size)) + _NEAR_MISS:
+        if not hope < _best_up_to(island, lens, min(size, rules.max_size)) + _NEAR_MISS + rules.k[29] * cost:
             continue
         copy_subtree(offered, 0, form, 0)
         loss = _polish(offered, island)

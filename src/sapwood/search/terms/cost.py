@@ -22,7 +22,7 @@ from sapwood.kernels.jit import helper
 
 RULES = np.dtype(
     [
-        ("k", "f8", (32,)),
+        ("k", "f8", (48,)),
         ("sums", "?"),  # what the allowed operators can write
         ("products", "?"),
         ("quotients", "?"),
@@ -38,6 +38,7 @@ RULES = np.dtype(
 )
 
 FORBIDDEN = 1e4  # the cost of what cannot be written: finite, so that pruning can work toward less
+_ABOUT_ONE = 0.04
 _TERM_COST, _BRACKET_COST = 1.5, 1.0
 _UNIT_COST, _NUMBER_COST = 0.5, 3.0  # a coefficient of 1 or -1; another simple one
 
@@ -57,7 +58,7 @@ def exponent_cost(exponent: float, fitted: bool, signed: bool, rules: Record) ->
         return rules.fitted_cost + 2
     if whole:
         return 0.5 + 0.2 * (exponent < 0) + 1.8 * math.log(max(size, 1.0))
-    return 2.0 + 0.8 * size if half else 4.5 + 0.5 * size
+    return 2.0 + 0.8 * size if half else rules.k[30] + 0.5 * size
 
 
 @helper(allocates=False)
@@ -84,6 +85,29 @@ def _is_repeat(form: Form, index: int) -> bool:
     return True
 
 
+@helper(allocates=False)
+def _is_linear(form: Form, term: int) -> bool:
+    return form[term].span == 2 and form[term].free and form[term + 1].value == 1
+
+
+@helper(allocates=False)
+def _line_saving(form: Form, term: int, rules: Record) -> float:
+    """What an outermost multiple of a column saves by following others: their order is no matter."""
+    earlier, other = 0, 1
+    while other < term and _is_linear(form, term):
+        earlier, other = earlier + _is_linear(form, other), after(form, other)
+    return rules.k[31] + math.log(earlier + 1) if earlier and other == term else 0.0
+
+
+@helper(allocates=False)
+def likely_saving(form: Form, rules: Record) -> float:
+    """What snapping will save on coefficients that are about 1 or -1."""
+    ones = 0
+    for node in form[: form[0].span]:
+        ones += node.kind == PRODUCT and node.free and abs(abs(node.value) - 1) < _ABOUT_ONE
+    return ones * rules.k[32] * (rules.fitted_cost - _UNIT_COST)
+
+
 @helper(allocates=False, inline=False)
 def subtree_cost(form: Form, root: int, rules: Record) -> float:
     """The description length of a subtree."""
@@ -91,7 +115,7 @@ def subtree_cost(form: Form, root: int, rules: Record) -> float:
     for index in range(root, after(form, root)):
         node = form[index]
         if node.kind == PRODUCT:
-            total += _TERM_COST + coefficient_cost(node, rules)
+            total += _TERM_COST + coefficient_cost(node, rules) - _line_saving(form, index, rules)
             plain = node.span == 1 or (
                 abs(node.value) == 1 and node.span == form[index + 1].span + 1
             )

@@ -17,7 +17,7 @@ def digits(form: Form, work: Record) -> float:
     constants, rows = work.constants, work.scope.rows
     loss = measure(form, work)
     list_constants(form, work)
-    linearise(form, work)
+    linearise(form, work, loss)
     variance = loss + EXACT
     for constant in range(constants.count):
         constants.ridge[constant] = variance + ROUNDING_RIDGE * constants.gram[constant, constant]

@@ -16,7 +16,7 @@ from sapwood.kernels.interpreter import aligned
 from sapwood.kernels.jit import kernel
 from sapwood.language.formula import Formula
 from sapwood.language.operators import Operator
-from sapwood.search.choice import ranges_of
+from sapwood.search.ranges import ranges_of
 from sapwood.search.protocol import Candidate, Problem, Rows
 from sapwood.search.terms.setting_up import Setup
 from sapwood.search.terms.table import Table
@@ -24,7 +24,7 @@ from sapwood.search.terms.targets import describe_scopes
 from sapwood.search.terms.translation import to_formula
 
 _ITERATIONS = 10
-_NEAR_MISS = 10.0  # nats by which an entry may trail a smaller one, and still be written out
+_NEAR_MISS = 6.0  # nats by which an entry may trail a smaller one, and still be written out
 
 
 @kernel(allocates=False)
@@ -38,7 +38,8 @@ def _contenders(archive: NDArray[Any]) -> Iterator[tuple[int, Any]]:
     for lens, entries in enumerate(archive):
         least_loss = least_score = math.inf
         for entry in entries[np.isfinite(entries["score"])]:
-            if entry["score"] < least_score or (lens == PLAIN and entry["loss"] < least_loss):
+            near = entry["score"] < least_score + _NEAR_MISS
+            if near or (lens == PLAIN and entry["loss"] < least_loss):
                 yield lens, entry
             least_loss, least_score = (
                 min(least_loss, entry["loss"]),

@@ -27,7 +27,7 @@ def hazard(form: Form, island: Record) -> float:
     for index in range(1, form[0].span):
         if form[index].kind != PRODUCT and form[index].value < 0:
             base, lowest, highest = base_of(form, index, work), 0.0, 0.0
-            for row in range(work.rows):
+            for row in range(0, work.rows, 2):  # those inside the columns' ranges
                 lowest, highest = min(lowest, base[row]), max(highest, base[row])
             total += _POLE_COST * (lowest < 0 < highest)
     return total

@@ -41,7 +41,7 @@ CLIMB = np.dtype(
         ("origin", CHOICE, (2,)),  # how it started, to be learned from if it advances the front
         ("uncredited", "i8"),
         ("number", "i8"),
-        ("stamina", "i8"),  # its patience after each success
+        ("brief", "?"),  # it makes no move
         ("credit", "f8"),  # effort that is owed to sweeps
     ],
     align=True,
@@ -94,6 +94,17 @@ REPORT = np.dtype(
     align=True,
 )
 
+TACTICS = np.dtype(
+    [
+        ("exploit", "f8"),  # the chance that a climb goes on from the best form, with no allowance
+        ("sweeping", "f8"),  # the share of effort that goes to sweeps
+        ("denoising", "f8"),  # the chance that a sweep matches the best form's values, and not y
+        ("least_evidence", "f8"),
+        ("boldness", "f8"),  # the most evidence that a row may count as
+    ],
+    align=True,
+)
+
 LARGEST_SIZE = 128
 
 ISLAND = np.dtype(
@@ -106,8 +117,7 @@ ISLAND = np.dtype(
         ("whole", SCOPE, (2,)),  # all the rows, through the plain and the relative lens
         ("lenses", "i8"),  # how many of those keep an archive
         ("snap", "?"),
-        ("exploit", "f8"),  # the chance that a climb goes on from the best form, with no allowance
-        ("sweeping", "f8"),  # the share of effort that goes to sweeps
+        ("tactics", TACTICS),
         ("probes", "i8"),  # rows after the last, with no target, on which a form should stay tame
         ("lowest", "f8"),  # what counts as tame
         ("highest", "f8"),

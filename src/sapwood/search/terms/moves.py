@@ -10,7 +10,7 @@ from sapwood.models.terms import grammar
 from sapwood.models.terms.model import decide
 from sapwood.models.terms.sampling import sample
 from sapwood.search.terms.archive import offer
-from sapwood.search.terms.cost import subtree_cost, written_size
+from sapwood.search.terms.cost import likely_saving, subtree_cost, written_size
 from sapwood.search.terms.finalists import NATS_PER_NODE, find_finalists
 from sapwood.search.terms.installing import install
 from sapwood.search.terms.lessons import commend, commend_form
@@ -43,6 +43,7 @@ def judge(island: Record) -> bool:
     if loss == math.inf or written_size(form) > island.rules.max_size + 4:
         return False
     score = misfit(loss, evidence * (1 - count_free(form) / climb.scope.rows)) + cost
+    score -= likely_saving(form, island.rules)
     is_rival = abs(score - climb.score) > 1e-2 and score < climb.score + _RIVAL
     if climb.link == grammar.ITSELF and is_rival and offer(form, island):
         commend(climb.origin, climb.uncredited, report)

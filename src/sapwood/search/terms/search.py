@@ -22,6 +22,7 @@ from sapwood.search.terms.island import ENTRY, REPORT
 from sapwood.search.terms.knowledge import Knowledge, Learner, raw
 from sapwood.search.terms.scorecards import scorecards
 from sapwood.search.terms.setting_up import Setup
+from sapwood.search.terms.tactics import Tactics, choose_tactics
 from sapwood.search.terms.translation import to_form
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 # the model is updated often; later ones, of about 15 ms, keep threads busy between merges.
 _FIRST_EFFORT, _LAST_EFFORT, _GROWTH = 6e6, 8e7, 1.3
 _AS_GOOD_AS_EXACT = 1e-21
-_PRECISE = 1e-5
+_OF_LATE = 0.3  # of the run so far
 _PROGRESS = 2.0  # nats
 # The search goes on for this multiple of the effort that its last progress took, and some more.
 _AFTER_EXACT, _LEAST_AFTER_EXACT = 0.3, 3e5
@@ -50,6 +51,7 @@ class State(NamedTuple):
     archive: NDArray[Any]
     reports: tuple[NDArray[Any], ...]
     knowledge: Knowledge
+    tactics: Tactics
 
 
 class Report(NamedTuple):
@@ -62,16 +64,6 @@ class Report(NamedTuple):
 
 def _round_effort(rounds: int) -> float:
     return min(_FIRST_EFFORT * _GROWTH ** min(rounds, 50), _LAST_EFFORT)
-
-
-def _exploitation(state: State) -> float:
-    """How often to build on the best form: much while that works, and little on precise data.
-
-    There it always works, but makes only longer approximations.
-    """
-    precise = state.archive["loss"][-1].min() < _PRECISE
-    working = state.effort - state.progress_at <= 0.3 * state.effort
-    return 0.02 if precise else 0.3 if working else 0.1
 
 
 class TermsSearch:
@@ -87,6 +79,7 @@ class TermsSearch:
         self.finisher = Finisher(problem, self.setup)
         rows = self.setup.rows
         self.mean = problem.loss.best_constant(rows)
+        self.baseline = problem.loss.baseline(rows)
         self.mean_square = float(np.mean(rows.weight * rows.y**2))
 
     def start(self, seed: int) -> State:
@@ -97,7 +90,7 @@ class TermsSearch:
         for number, report in enumerate(reports):
             report["climb"]["number"], report["climb"]["score"] = -1 - number, math.inf
         run_round(self.setup.island(), 0, 0)
-        return State(0, 0, 0.0, 0.0, math.inf, archive, reports, self.learner.start())
+        return State(0, 0, 0.0, 0.0, math.inf, archive, reports, self.learner.start(), self._tactics(archive, 0, True))
 
     def step(self, state: State, island: int, seed: int) -> Report:
         """Run one island for one round."""
@@ -107,8 +100,7 @@ class TermsSearch:
         raw(report)[:], raw(archive)[:] = raw(state.reports[island]), raw(state.archive)
         raw(records["request"]["model"])[:] = raw(state.knowledge.model)
         report["evaluations"] = report["lesson_count"] = report["part_count"] = 0
-        records["exploit"] = _exploitation(state)
-        records["sweeping"] = records["rules"]["k"][0, 10] * (1 if state.rounds < 12 or state.archive["loss"][-1].min() < 1e-3 else 0.2)
+        records["tactics"] = state.tactics
         with raising_operator_errors():
             run_round(records, seed >> 1, int(_round_effort(state.rounds)))
         self.setup.link.check(records)
@@ -125,16 +117,24 @@ class TermsSearch:
         records = [report.record[0] for report in reports]
         effort = state.effort + _round_effort(state.rounds)
         progress = archive["score"].min(axis=1) < state.archive["score"].min(axis=1) - _PROGRESS
+        progress_at = effort if progress.any() else state.progress_at
+        working = effort - progress_at <= _OF_LATE * effort
         return State(
             rounds=state.rounds + 1,
             evaluations=state.evaluations + sum(int(record["evaluations"]) for record in records),
             effort=effort,
-            progress_at=effort if progress.any() else state.progress_at,
+            progress_at=progress_at,
             loss=min(state.loss, self._mean_loss(float(archive["loss"][PLAIN].min()))),
             archive=archive,
             reports=tuple(report.record for report in reports),
             knowledge=self.learner.update(state.knowledge, records, state.rounds + 1),
+            tactics=self._tactics(archive, state.rounds + 1, working),
         )
+
+    def _tactics(self, archive: NDArray[Any], rounds: int, working: bool) -> Tactics:
+        best = archive[PLAIN][archive["score"][PLAIN].argmin()]["loss"]
+        unexplained = self._mean_loss(best) / self.baseline if self.baseline else 0.0
+        return choose_tactics(unexplained, rounds, working, self.problem.loss == SQUARED)
 
     def _mean_loss(self, measured: float) -> float:
         """The problem's loss, from what the kernels measure."""

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.kernels.interpreter import aligned
 from sapwood.models.terms import grammar
+from sapwood.search.ranges import widened
 from sapwood.search.losses import SQUARED
 from sapwood.search.protocol import Problem, Rows
 from sapwood.search.terms.cuda import link_to
@@ -22,14 +23,21 @@ from sapwood.search.terms.vocabulary import Vocabulary
 
 MOST_SEARCH_ROWS = 4096  # More would refine the constants, which the final refit does on all rows.
 _PROBES = 256
+_OUTSIDE_SHARE, _OUTSIDE_COLUMNS = 0.3, 4  # of such a row, at most
 
 
 def _probes(X: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Rows that the table might have had: each is one row, moved toward another in some columns."""
+    """Rows that the table might have had: each is one row, moved toward another in some columns.
+
+    In half of them, some columns are just outside their range.
+    """
     random = np.random.default_rng(0)
     start, end = X[random.integers(len(X), size=(2, _PROBES))]
     share = random.uniform(size=start.shape) * (random.uniform(size=start.shape) < 0.5)
-    return start + share * (end - start)
+    low, high = widened(X)
+    outside = random.uniform(size=start.shape) < min(_OUTSIDE_SHARE, _OUTSIDE_COLUMNS / X.shape[1])
+    outside[::2] = False
+    return np.where(outside, np.where(random.uniform(size=start.shape) < 0.5, low, high), start + share * (end - start))
 
 
 class Setup:

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.forms.workspace import MAX_CALLS
 from sapwood.language.operators import Operator
 from sapwood.models.terms.grammar import EXPONENTS
+from sapwood.search.prices import column_cost, fitted_cost, usual_digits
 
 # Sums, products and exponents stand for these. Every other operator is a call.
 _STRUCTURAL = {"add", "sub", "mul", "div", "neg", "square", "sqrt"}
 _COMMON_CALLS, _COMMON_CALL_COST, _CALL_COST = {"exp", "log", "sin", "cos"}, 2.5, 4.0
-_FITTED_COST = 2.5  # nats for a fitted number's sign and magnitude, before its digits
-_COLUMN_COST = 0.7  # nats for saying that a factor is a column, before saying which
 
 
-K = [0.0] * 32
+K = [0.0] * 48
 K[:20] = 30, 130, 4, 10, 0.5, 0.5, 8, 1.5, 0.5, 0.1, 0.4, 0.5, 0.3, 1, 0.06, 0.4, 0.01, 3, 1, 0.5
+K[20:33] = 0.3, 0.1, 0.2, 0.05, 0.7, 20, 1.6, 0.1, 1, 0.2, 5.5, 2.0, 0.7
 
 
 class Vocabulary:
@@ -52,18 +51,8 @@ class Vocabulary:
         }.items():
             rules[field] = name in self.names
         rules["fitted_cost"] = fitted_cost(rows)
-        rules["usual_digits"] = 0.5 * math.log(rows)
+        rules["usual_digits"] = usual_digits(rows)
         rules["column_cost"] = column_cost(width)
         rules["call_cost"][: len(self.calls)] = [
             _COMMON_CALL_COST if call.name in _COMMON_CALLS else _CALL_COST for call in self.calls
         ]
-
-
-def fitted_cost(rows: float) -> float:
-    """The nats that a fitted number costs: more rows pin down more of its digits."""
-    return _FITTED_COST + 0.5 * math.log(rows)
-
-
-def column_cost(width: int) -> float:
-    """The nats that naming a column costs."""
-    return _COLUMN_COST + math.log(width)

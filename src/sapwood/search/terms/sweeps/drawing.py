@@ -23,14 +23,21 @@ from sapwood.models.terms import grammar
 from sapwood.models.terms.model import decide, pick_column
 from sapwood.search.terms.sweeps.records import MAX_LEAVES
 
-# PLAIN: every column, at the usual costs. BROAD: many columns. FOCUSED: promoted parts, stripped of
+# PLAINEST: every column, at the usual costs. BROAD: many columns. FOCUSED: promoted parts, stripped of
 # their constants. SCALED: a leaf or two at a guessed scale, for fitting to correct.
-PLAIN, BROAD, FOCUSED, SCALED = range(4)
+PLAINEST, BROAD, FOCUSED, SCALED = range(4)
 _COLUMNS = ((7, 10), (3, 10), (0, 3), (0, 1))  # the fewest and the most draws, by kind
 _PARTS = ((0, 0), (0, 2), (1, 4), (0, 2))
 _NARROW = MAX_LEAVES - 2  # columns
 _CALL_DRAWS, _UNDRAWN_COST = 5, 3  # a call that the model did not draw costs this much more
 _SCALE_REACH = 2.5  # in logs: how far from 1 a scaled leaf may be, on some row
+
+
+@helper(allocates=False)
+def draw_kind(island: Record) -> int:
+    """The kind of a sweep."""
+    draw = uniform(island.dice.random)
+    return BROAD if draw < island.rules.k[14] else FOCUSED if draw < island.rules.k[15] else SCALED
 
 
 @helper(allocates=False)
@@ -59,7 +66,7 @@ def draw_leaves(island: Record, kind: int) -> None:
     sweep, dice, model, work = island.sweep, island.dice, island.request.model, island.work
     parts = min(_between(dice, _PARTS[kind]), model.part_count)
     columns = max(_between(dice, _COLUMNS[kind]), 1 - parts)
-    every = kind <= BROAD and work.table.width <= _NARROW and columns >= _COLUMNS[PLAIN][0]
+    every = kind <= BROAD and work.table.width <= _NARROW and columns >= _COLUMNS[PLAINEST][0]
     sweep.leaf_count = parts + (work.table.width if every else columns)
     for index in range(sweep.leaf_count):
         leaf = sweep.leaves[index]
@@ -87,6 +94,6 @@ def draw_costs(island: Record, kind: int) -> None:
         recipe.cost = recipe.usual_cost
         if recipe.kind == CALL:
             recipe.cost += _UNDRAWN_COST * (1 - (drawn >> grammar.FIRST_CALL + recipe.symbol & 1))
-        elif kind != PLAIN:
+        elif kind != PLAINEST:
             recipe.cost = max(recipe.cost + below(dice.random, 4) - 1, 1)
-    island.sweep.deepest = 1 + (kind != PLAIN and below(dice.random, 3) == 0)
+    island.sweep.deepest = 1 + (kind != PLAINEST and below(dice.random, 3) == 0)

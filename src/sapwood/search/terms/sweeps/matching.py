@@ -15,7 +15,7 @@ from sapwood.kernels.forms.least_squares import EXACT
 from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.forms.screening import extend_basis
 from sapwood.kernels.forms.vectors import Vector
-from sapwood.kernels.forms.workspace import JACOBIAN, MULTIPLIER, SPARE, TINY, vector
+from sapwood.kernels.forms.workspace import JACOBIAN, MULTIPLIER, POWER_SUM, SPARE, TINY, vector
 from sapwood.kernels.jit import helper
 from sapwood.kernels.pointers import advance, pointer
 from sapwood.kernels.random import mix, uniform
@@ -37,13 +37,12 @@ def values_of(sweep: Record, atom: int) -> Vector:
 
 @helper(allocates=False, inline=False)
 def as_seen(values: Vector, sweep: Record, work: Record) -> Vector:
-    """What some values add to the target: their logs, or themselves with the rows' weights."""
-    out = vector(work, SPARE)
+    """What some values add to the target: themselves or their logs, with the rows' weights."""
+    out, logs = vector(work, SPARE), vector(work, POWER_SUM)
     if sweep.in_logs:
-        vectors.magnitudes(out, values, TINY, work.rows)
-        call(work.table.log_routine, out, out, out, out, work.rows)
-    else:
-        vectors.multiply(out, vector(work, MULTIPLIER), values, 0.0, work.rows)
+        vectors.magnitudes(logs, values, TINY, work.rows)
+        call(work.table.log_routine, logs, logs, logs, logs, work.rows)
+    vectors.multiply(out, vector(work, MULTIPLIER), logs if sweep.in_logs else values, 0.0, work.rows)
     return out
 
 

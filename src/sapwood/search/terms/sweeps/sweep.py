@@ -17,6 +17,7 @@ from sapwood.kernels.forms.nodes import (
 )
 from sapwood.kernels.forms.screening import extend_basis
 from sapwood.kernels.forms.values import evaluate
+from sapwood.kernels.forms.vectors import Vector
 from sapwood.kernels.forms.workspace import MULTIPLIER, TINY, block_of, vector
 from sapwood.kernels.jit import helper
 from sapwood.kernels.random import below, uniform
@@ -30,7 +31,7 @@ from sapwood.search.terms.sweeps.matching import as_seen, set_probes, values_of
 from sapwood.search.terms.sweeps.records import (
     LEAF,
     LEAF_COST,
-    MAX_LEAVES,
+    MAX_ATOMS,
     ONE,
     PROBES,
     ROWS,
@@ -39,9 +40,6 @@ from sapwood.search.terms.sweeps.records import (
 from sapwood.search.terms.tidy import tidy
 
 _ATOM_EFFORT = 500
-_EVERY_COLUMN = 0.4  # the chance that a narrow table's columns are all leaves
-_FEWEST_DRAWS = 3  # of columns, otherwise
-_CALL_DRAWS, _UNDRAWN_COST = 5, 3  # a call that the model did not draw costs this much more
 _LEAST_EVIDENCE, _MOST_EVIDENCE = 2.0, 8.0
 _FEWEST_ATOMS, _ATOM_TAIL = (1e9, 10000.0, 1500.0, 200.0), (0.0, 1.3, 1.0, 0.7)
 _ITERATIONS = 12
@@ -59,20 +57,20 @@ def _admit_leaf(sweep: Record, work: Record) -> None:
 
 
 @helper(allocates=False)
-def _set_basis(island: Record) -> None:
+def _set_basis(target: Vector, softness: float, island: Record) -> None:
     """What the match may come with: any product of powers, or any line in the leaves."""
-    sweep, work, scope = island.sweep, island.work, island.work.scope
-    target, weight = block_of(work, scope.target, 0), vector(work, MULTIPLIER)
+    sweep, work = island.sweep, island.work
+    weight = vector(work, MULTIPLIER)
     for row in range(work.rows):
-        weight[row] = 1 / (abs(target[row]) + scope.softness)
+        size = abs(target[row])
+        weight[row] = (size if sweep.in_logs else 1.0) / (size + softness)
     vectors.fill(values_of(sweep, ONE), 1.0, work.rows)
     work.basis = 0
+    extend_basis(work, weight)
     if sweep.in_logs:
-        extend_basis(work, values_of(sweep, ONE))
         for column in island.active[: island.active_count]:
-            extend_basis(work, block_of(work, work.table.logs, column))
+            extend_basis(work, as_seen(block_of(work, work.table.columns, column), sweep, work))
     else:
-        extend_basis(work, weight)
         for index in range(sweep.leaf_count):
             extend_basis(work, as_seen(evaluate(sweep.leaves[index], work), sweep, work))
 
@@ -96,7 +94,7 @@ def _write_match(form: Form, island: Record) -> bool:
 
 
 @helper(allocates=False, inline=False)
-def run_sweep(form: Form, island: Record, effort: float, kind: int) -> bool:
+def run_sweep(form: Form, island: Record, effort: float, kind: int, denoised: bool) -> bool:
     """Write a fitted form for the scope's target, unless the sweep finds none.
 
     A plain sweep takes every column and the usual costs.
@@ -110,8 +108,11 @@ def run_sweep(form: Form, island: Record, effort: float, kind: int) -> bool:
     for index in range(sweep.leaf_count):
         append_subtree(form, 0, sweep.leaves[index], 0)
     choose_columns(form, island)
-    _set_basis(island)
-    if not set_probes(block_of(work, work.scope.target, 0), sweep, work, dice):
+    target = values_of(sweep, MAX_ATOMS)
+    given = evaluate(island.offered, work) if denoised else block_of(work, work.scope.target, 0)
+    vectors.scale(target, given, 1.0, work.rows)
+    _set_basis(target, work.scope.softness if denoised or not sweep.in_logs else TINY, island)
+    if not set_probes(target, sweep, work, dice):
         return False
 
     wanted = _FEWEST_ATOMS[kind] / (1 - uniform(dice.random)) ** _ATOM_TAIL[kind]
@@ -136,7 +137,7 @@ def run_sweep(form: Form, island: Record, effort: float, kind: int) -> bool:
     softness = work.scope.softness
     if sweep.in_logs:
         relax(form, 1, 2, False, island)
-        work.scope.softness = TINY  # The exponents then act linearly.
+        work.scope.softness = softness if denoised else TINY  # The exponents then act linearly.
     loss = fit(form, work, _ITERATIONS, math.inf)
     work.scope.softness = softness
     return loss < math.inf

@@ -1,0 +1,21 @@
+"""What the parts of any formula cost to describe, in nats."""
+
+import math
+
+_FITTED_COST = 2.5  # for a fitted number's sign and magnitude, before its digits
+_COLUMN_COST = 0.7  # for saying that a factor is a column, before saying which
+
+
+def usual_digits(rows: float) -> float:
+    """What a fitted number's digits usually cost: more rows pin down more of them."""
+    return 0.5 * math.log(rows)
+
+
+def fitted_cost(rows: float) -> float:
+    """What a fitted number usually costs."""
+    return _FITTED_COST + usual_digits(rows)
+
+
+def column_cost(width: int) -> float:
+    """What naming a column costs."""
+    return _COLUMN_COST + math.log(width)

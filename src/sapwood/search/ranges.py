@@ -1,0 +1,37 @@
+"""The ranges of a table's columns, and the wider ones that new rows may reach."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Ranges = dict[str, tuple[float, float]]
+
+_MARGIN = 0.1  # of a column's range, on either side
+
+
+def as_ranges(columns: Sequence[str], low: Array, high: Array) -> Ranges:
+    """Bounds by the name of their column."""
+    return dict(zip(columns, zip(low.tolist(), high.tolist(), strict=True), strict=True))
+
+
+def ranges_of(X: Array, columns: Sequence[str]) -> Ranges:
+    """The lowest and highest value of each column."""
+    return as_ranges(columns, X.min(axis=0), X.max(axis=0))
+
+
+def widened(X: Array) -> tuple[Array, Array]:
+    """Bounds a little beyond each column's.
+
+    A column keeps its sign, and one of only two values keeps to them. Whole numbers that start at 1
+    may be counts, so they reach 0.
+    """
+    low, high = X.min(axis=0), X.max(axis=0)
+    margin = _MARGIN * (high - low) * ((low < X) & (high > X)).any(axis=0)
+    below = np.where(low >= 0, np.maximum(low - margin, low / 2), low - margin)
+    above = np.where(high <= 0, np.minimum(high + margin, high / 2), high + margin)
+    counts = (low == 1) & (margin > 0) & (X % 1 == 0).all(axis=0)
+    return np.where(counts, 0.0, below), above
