@@ -11,8 +11,10 @@ from sapwood.search.terms.gauge import normalise
 from sapwood.search.terms.hazards import hazard
 from sapwood.search.terms.refining import misfit
 from sapwood.search.terms.snapping import snap_once
+from sapwood.search.terms.tying import tie
 
 _ITERATIONS = 8
+_TOLERATED = 3.0  # nats of fit that fixing a number may lose: a chi-square of 6
 _SNAP_SAVING = 3.0  # nats that each coefficient might yet save
 _NEAR_MISS = 12.0  # nats by which an entry may trail a smaller one, and still be worth keeping
 
@@ -38,22 +40,31 @@ def recall(out: Form, island: Record, lens: int, evidence: float, allowance: flo
     return best < math.inf
 
 
+@helper(allocates=False, inline=False)
+def _keep_if_as_good(other: Form, form: Form, loss: float, island: Record) -> float:
+    """Fit a form with fewer free numbers, and adopt it unless the data object. Returns the loss."""
+    evidence, fixed = island.work.scope.evidence, count_free(form) - count_free(other)
+    other_loss = fit(other, island.work, _ITERATIONS, math.inf)
+    if misfit(other_loss, evidence) < misfit(loss, evidence) + _TOLERATED * fixed:
+        copy_subtree(form, 0, other, 0)
+        return other_loss
+    return loss
+
+
 @helper(allocates=False)
 def _polish(form: Form, island: Record) -> float:
-    """Fit a form to the scope, snap its coefficients, and return its loss."""
-    work, rules = island.work, island.rules
+    """Fit a form to the scope, snap and tie its coefficients, and return its loss."""
+    work, rules, other = island.work, island.rules, island.backup
     fit(form, work, _ITERATIONS, math.inf)
     normalise(form, work, rules)
     loss = measure(form, work)
     if island.snap:
-        copy_subtree(island.backup, 0, form, 0)
-        if snap_once(form, work, rules, loss):
-            take_step(form, work)
-            snapped, evidence = fit(form, work, _ITERATIONS, math.inf), work.scope.evidence
-            saving = subtree_cost(island.backup, 0, rules) - subtree_cost(form, 0, rules)
-            if misfit(snapped, evidence) - saving < misfit(loss, evidence):
-                return snapped
-            copy_subtree(form, 0, island.backup, 0)
+        copy_subtree(other, 0, form, 0)
+        if snap_once(other, work, rules, loss):
+            take_step(other, work)
+            loss = _keep_if_as_good(other, form, loss, island)
+    if rules.k[34] > 0 and tie(other, form):
+        loss = _keep_if_as_good(other, form, loss, island)
     return loss
 
 

@@ -36,7 +36,7 @@ def _conclude(island: Record) -> None:
 
 
 @helper(allocates=False)
-def _next_climb(island: Record, spare_effort: float) -> None:
+def _next_climb(island: Record) -> None:
     """A climb on a function of y goes on with y itself. After any other, a new one begins."""
     climb, ready = island.report.climb, False
     if climb.score < math.inf and climb.link == ITSELF:
@@ -44,7 +44,7 @@ def _next_climb(island: Record, spare_effort: float) -> None:
     elif climb.score < math.inf:
         ready = undo_link(island)
     if not ready and wants_a_sweep(island):
-        ready = begin_from_sweep(island, spare_effort)
+        ready = begin_from_sweep(island)
     elif not ready:
         begin(island)
         ready = True
@@ -61,6 +61,7 @@ def run_round(islands: NDArray[Any], seed: int, effort: int) -> None:
     island = islands[0]
     climb, work = island.report.climb, island.work
     island.dice.random[0], work.effort, work.scope = mix(seed, 0), 0, climb.scope
+    island.deadline = _OVERTIME * effort
     while work.effort < effort:
         before = work.effort
         work.effort += _MOVE_EFFORT
@@ -69,5 +70,5 @@ def run_round(islands: NDArray[Any], seed: int, effort: int) -> None:
             climb.patience = int(island.rules.k[3]) if make_move(island) else climb.patience - 1
             climb.moves += 1
         else:
-            _next_climb(island, _OVERTIME * effort - before)
+            _next_climb(island)
         climb.credit += (island.tactics.sweeping - climb.brief) * (work.effort - before)

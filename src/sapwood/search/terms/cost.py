@@ -19,6 +19,7 @@ from sapwood.kernels.forms.nodes import (
 )
 from sapwood.kernels.forms.workspace import MAX_CALLS
 from sapwood.kernels.jit import helper
+from sapwood.search.terms.numbers import number_cost
 
 RULES = np.dtype(
     [
@@ -40,7 +41,6 @@ RULES = np.dtype(
 FORBIDDEN = 1e4  # the cost of what cannot be written: finite, so that pruning can work toward less
 _ABOUT_ONE = 0.04
 _TERM_COST, _BRACKET_COST = 1.5, 1.0
-_UNIT_COST, _NUMBER_COST = 0.5, 3.0  # a coefficient of 1 or -1; another simple one
 
 
 @helper(allocates=False)
@@ -64,9 +64,7 @@ def exponent_cost(exponent: float, fitted: bool, signed: bool, rules: Record) ->
 @helper(allocates=False)
 def coefficient_cost(node: Record, rules: Record) -> float:
     """The cost of a product's coefficient."""
-    if abs(node.value) == 1 and not node.free:
-        return _UNIT_COST
-    return rules.fitted_cost if node.free else _NUMBER_COST
+    return rules.fitted_cost if node.free else number_cost(node.value, rules.fitted_cost)
 
 
 @helper(allocates=False)
@@ -105,7 +103,7 @@ def likely_saving(form: Form, rules: Record) -> float:
     ones = 0
     for node in form[: form[0].span]:
         ones += node.kind == PRODUCT and node.free and abs(abs(node.value) - 1) < _ABOUT_ONE
-    return ones * rules.k[32] * (rules.fitted_cost - _UNIT_COST)
+    return ones * rules.k[32] * rules.fitted_cost
 
 
 @helper(allocates=False, inline=False)

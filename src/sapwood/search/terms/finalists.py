@@ -61,11 +61,10 @@ def consider(island: Record, seed: int, index: int) -> None:
         site.bar = min(site.bar, finalist.merit)
 
 
-@helper(allocates=False)
-def _size_up(finalist: Record, island: Record, seed: int) -> None:
-    """Draw a finalist again, and note what installing it needs while the basis is still there."""
+@helper(allocates=False, inline=False)
+def size_up(finalist: Record, island: Record) -> None:
+    """Note what installing a finalist needs, while the basis is still there."""
     work, form = island.work, finalist.form
-    sample(form, island.request, island.drawing, seed, finalist.index)
     form[0].value = 1.0
     evaluate(form, work)
     for index in range(1, form[0].span):
@@ -110,4 +109,5 @@ def find_finalists(island: Record, seed: int, batch: int, wanted: int) -> None:
         island.finalists[place].merit = -math.inf
     for finalist in island.finalists:
         if finalist.merit > -math.inf:
-            _size_up(finalist, island, seed)
+            sample(finalist.form, island.request, island.drawing, seed, finalist.index)
+            size_up(finalist, island)

@@ -118,6 +118,7 @@ ISLAND = np.dtype(
         ("lenses", "i8"),  # how many of those keep an archive
         ("snap", "?"),
         ("tactics", TACTICS),
+        ("deadline", "f8"),  # the effort until which a sweep may run
         ("probes", "i8"),  # rows after the last, with no target, on which a form should stay tame
         ("lowest", "f8"),  # what counts as tame
         ("highest", "f8"),

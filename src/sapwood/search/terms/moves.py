@@ -5,19 +5,21 @@ import math
 from sapwood.kernels.forms.least_squares import EXACT, fit
 from sapwood.kernels.forms.nodes import Record, copy_subtree, count_free, remove
 from sapwood.kernels.jit import helper
-from sapwood.kernels.random import below
+from sapwood.kernels.random import below, uniform
 from sapwood.models.terms import grammar
 from sapwood.models.terms.model import decide
 from sapwood.models.terms.sampling import sample
 from sapwood.search.terms.archive import offer
 from sapwood.search.terms.cost import likely_saving, subtree_cost, written_size
-from sapwood.search.terms.finalists import NATS_PER_NODE, find_finalists
+from sapwood.search.terms.finalists import NATS_PER_NODE, find_finalists, size_up
 from sapwood.search.terms.installing import install
 from sapwood.search.terms.lessons import commend, commend_form
 from sapwood.search.terms.limits import take_limit
 from sapwood.search.terms.relaxing import loosen
 from sapwood.search.terms.refining import misfit, refine
-from sapwood.search.terms.sites import aim, open_site
+from sapwood.search.terms.sites import aim, as_power, open_site
+from sapwood.search.terms.sweeps.records import ROWS
+from sapwood.search.terms.sweeps.uses import sweep_for_candidate
 
 _ITERATIONS = 16
 _PROGRESS = 0.5  # nats that a move must save to count as a success
@@ -59,7 +61,7 @@ def judge(island: Record) -> bool:
     return progress
 
 
-@helper(allocates=False)
+@helper(allocates=False, inline=False)
 def _race(island: Record) -> int:
     """Fit the finalists. Leaves the best in `trial` and returns its index in the batch, or -1."""
     climb, evidence = island.report.climb, island.work.scope.evidence
@@ -99,6 +101,19 @@ def _try_candidates(island: Record, batch: int) -> bool:
     return True
 
 
+@helper(allocates=False)
+def _try_a_sweep(island: Record) -> bool:
+    work, finalist, rows = island.work, island.finalists[0], island.work.scope.rows
+    work.scope.rows = min(rows, ROWS)
+    aim(island)
+    found = sweep_for_candidate(finalist.form, island, as_power(island.site.move))
+    if found:
+        size_up(finalist, island)
+    work.scope.rows, finalist.merit, island.finalists[1].merit = rows, 0.0, -math.inf
+    finalist.index = 0
+    return found and _race(island) >= 0 and judge(island)
+
+
 @helper(allocates=False, inline=False)
 def make_move(island: Record) -> bool:
     """Try one move from the climb's form. Returns whether it made progress."""
@@ -115,6 +130,8 @@ def make_move(island: Record) -> bool:
         if site.move == grammar.DROP:
             remove(island.trial, site.node)
         progress = judge(island)
+    elif uniform(dice.random) < island.rules.k[33] * island.tactics.sweeping:
+        progress = _try_a_sweep(island)
     else:
         progress = _try_candidates(
             island, grammar.BATCHES[decide(model, dice, grammar.BATCH, site.reach, site.move)]

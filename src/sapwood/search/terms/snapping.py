@@ -1,36 +1,17 @@
 """Snapping coefficients to simple numbers, where the data cannot tell the difference."""
 
 import math
-from fractions import Fraction
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sapwood.kernels.forms.least_squares import EXACT
 from sapwood.kernels.forms.nodes import PRODUCT, Form, Record
 from sapwood.kernels.jit import helper
+from sapwood.search.terms.numbers import SIMPLE_COSTS, SIMPLE_NUMBERS
 from sapwood.search.terms.pruning import condition, covariance, price
 
 _MOST_CHI_SQUARE = 6.0  # the data rejects a value that is further off, at the 1.4% level
 _FURTHEST = 0.35  # in logs: a coefficient is not taken for a number that it does not resemble
-_LARGEST_NUMERATOR, _DENOMINATORS = 12, (1, 2, 3, 4, 5, 6, 8, 10)
-
-
-def _simple_numbers() -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Small fractions, and those times or over pi, in order; and the nats that each costs."""
-    costs: dict[float, float] = {}
-    for fraction in {Fraction(p + 1, q) for p in range(_LARGEST_NUMERATOR) for q in _DENOMINATORS}:
-        top, bottom = fraction.numerator, fraction.denominator
-        cost = 1.2 + 1.1 * math.log(top * bottom) + (top > 1 and bottom > 1)
-        costs[top / bottom] = 0.0 if fraction == 1 else cost
-        if top * bottom <= 24:
-            costs[top * math.pi / bottom] = cost + 2
-            costs[top / (bottom * math.pi)] = cost + 2.3
-    numbers = sorted(costs)
-    return np.array(numbers), np.array([costs[number] for number in numbers])
-
-
-SIMPLE_NUMBERS, _COSTS = _simple_numbers()
 _LOGS = np.log(SIMPLE_NUMBERS)
 
 
@@ -57,8 +38,8 @@ def snap_once(form: Form, work: Record, rules: Record, loss: float) -> bool:
             for index in range(len(_LOGS)):
                 if abs(_LOGS[index] - now) < _FURTHEST:
                     chi_square = price(constants, constant, _LOGS[index] - now) / variance
-                    cost = _COSTS[index] + chi_square / 2
-                    if chi_square < _MOST_CHI_SQUARE and cost < min(least, digits + 1.5):
+                    cost = SIMPLE_COSTS[index] + chi_square / 2
+                    if chi_square < _MOST_CHI_SQUARE and cost < min(least, digits + rules.fitted_cost - rules.usual_digits):
                         chosen, number, least = constant, index, cost
         if chosen < 0:
             break

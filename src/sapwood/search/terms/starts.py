@@ -25,7 +25,7 @@ from sapwood.search.terms.archive import recall
 from sapwood.search.terms.relaxing import choose_columns, relax
 from sapwood.search.terms.scopes import look, some_evidence
 from sapwood.search.terms.sweeps.drawing import PLAINEST, draw_kind
-from sapwood.search.terms.sweeps.sweep import run_sweep
+from sapwood.search.terms.sweeps.uses import sweep_for_form
 
 # The first four islands open with the plainest tries: y as a sum, |y| as a product, and a sweep
 # for each. A later climb has the number 0.
@@ -70,7 +70,7 @@ def _add_a_line(island: Record) -> None:
 
 
 @helper(allocates=False)
-def begin_from_sweep(island: Record, spare_effort: float) -> bool:
+def begin_from_sweep(island: Record) -> bool:
     """Start from a sweep's match, if it finds one. Most such climbs only try that form."""
     climb, dice = island.report.climb, island.dice
     link, kind = decide(island.request.model, dice, grammar.LINK, 0, 0), draw_kind(island)
@@ -80,12 +80,11 @@ def begin_from_sweep(island: Record, spare_effort: float) -> bool:
         link, kind = ITS_MAGNITUDE if climb.number == _OPENING_LOG_SWEEP else ITSELF, PLAINEST
     climb.uncredited, climb.allowance = 0, math.inf
     climb.brief = climb.number == 0 and uniform(dice.random) > island.rules.k[16]
-    model = island.offered
     noisy = climb.number == 0 and uniform(dice.random) < island.tactics.denoising
-    denoised = noisy and link <= ITS_MAGNITUDE and recall(model, island, PLAIN, island.whole[PLAIN].evidence, math.inf)
+    denoised = noisy and link <= ITS_MAGNITUDE and recall(island.trial, island, PLAIN, island.whole[PLAIN].evidence, math.inf)
     look(island, link, MAGNITUDE if link == ITS_MAGNITUDE else PLAIN, some_evidence(island))
     climb.allowance = island.rules.k[1]
-    return run_sweep(island.trial, island, spare_effort, kind, denoised)
+    return sweep_for_form(island.trial, island, kind, denoised)
 
 
 @helper(allocates=False)

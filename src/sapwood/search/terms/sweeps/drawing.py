@@ -28,6 +28,7 @@ from sapwood.search.terms.sweeps.records import MAX_LEAVES
 PLAINEST, BROAD, FOCUSED, SCALED = range(4)
 _COLUMNS = ((7, 10), (3, 10), (0, 3), (0, 1))  # the fewest and the most draws, by kind
 _PARTS = ((0, 0), (0, 2), (1, 4), (0, 2))
+_FEWEST_ATOMS, _ATOM_TAIL = (1e9, 10000.0, 1500.0, 200.0), (0.0, 1.3, 1.0, 0.7)
 _NARROW = MAX_LEAVES - 2  # columns
 _CALL_DRAWS, _UNDRAWN_COST = 5, 3  # a call that the model did not draw costs this much more
 _SCALE_REACH = 2.5  # in logs: how far from 1 a scaled leaf may be, on some row
@@ -38,6 +39,13 @@ def draw_kind(island: Record) -> int:
     """The kind of a sweep."""
     draw = uniform(island.dice.random)
     return BROAD if draw < island.rules.k[14] else FOCUSED if draw < island.rules.k[15] else SCALED
+
+
+@helper(allocates=False)
+def draw_budget(dice: Record, kind: int, spare: float) -> int:
+    """How many atoms to try. Every order of magnitude gets about as much time as another."""
+    wanted = _FEWEST_ATOMS[kind] / (1 - uniform(dice.random)) ** _ATOM_TAIL[kind]
+    return int(max(min(wanted, spare), _FEWEST_ATOMS[SCALED]))
 
 
 @helper(allocates=False)
@@ -60,7 +68,7 @@ def _write_part(leaf: Form, part: Form, stripped: bool) -> None:
             set_exponent(node, np.rint(2 * node.value) / 2)
 
 
-@helper(allocates=False)
+@helper(allocates=False, inline=False)
 def draw_leaves(island: Record, kind: int) -> None:
     """Write columns and promoted parts to the sweep's `leaves`, as products, and count them."""
     sweep, dice, model, work = island.sweep, island.dice, island.request.model, island.work

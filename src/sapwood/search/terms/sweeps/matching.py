@@ -47,9 +47,9 @@ def as_seen(values: Vector, sweep: Record, work: Record) -> Vector:
 
 
 @helper(allocates=False)
-def set_probes(target: Vector, sweep: Record, work: Record, dice: Record) -> bool:
+def set_probes(seen: Vector, sweep: Record, work: Record, dice: Record) -> bool:
     """Put the probes after the basis. Returns False if the rows leave no room for them."""
-    basis, seen = work.basis, as_seen(target, sweep, work)
+    basis = work.basis
     # Twice, as the target may lie so near the basis that one pass leaves mostly rounding.
     for index in range(2 * basis):
         unit = vector(work, JACOBIAN + index % basis)
