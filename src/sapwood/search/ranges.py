@@ -11,6 +11,7 @@ Array = NDArray[np.float64]
 Ranges = dict[str, tuple[float, float]]
 
 _MARGIN = 0.1  # of a column's range, on either side
+_FEW_ROWS, _NEAR_ZERO = 3, 3.0  # the value so many rows up is so many times the lowest
 
 
 def as_ranges(columns: Sequence[str], low: Array, high: Array) -> Ranges:
@@ -26,12 +27,14 @@ def ranges_of(X: Array, columns: Sequence[str]) -> Ranges:
 def widened(X: Array) -> tuple[Array, Array]:
     """Bounds a little beyond each column's.
 
-    A column keeps its sign, and one of only two values keeps to them. Whole numbers that start at 1
-    may be counts, so they reach 0.
+    A column keeps its sign, and one of only two values keeps to them. It reaches 0 if it counts
+    from 1, or if its smallest values are further from each other than from 0.
     """
     low, high = X.min(axis=0), X.max(axis=0)
     margin = _MARGIN * (high - low) * ((low < X) & (high > X)).any(axis=0)
     below = np.where(low >= 0, np.maximum(low - margin, low / 2), low - margin)
     above = np.where(high <= 0, np.minimum(high + margin, high / 2), high + margin)
-    counts = (low == 1) & (margin > 0) & (X % 1 == 0).all(axis=0)
-    return np.where(counts, 0.0, below), above
+    counts = (low == 1) & (X % 1 == 0).all(axis=0)
+    nearby = np.partition(X, few := min(_FEW_ROWS, len(X) - 1), axis=0)[few]
+    reaches_zero = (counts | ((low > 0) & (nearby > _NEAR_ZERO * low))) & (margin > 0)
+    return np.where(reaches_zero, 0.0, below), above

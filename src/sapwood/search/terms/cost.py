@@ -23,7 +23,7 @@ from sapwood.search.terms.numbers import number_cost
 
 RULES = np.dtype(
     [
-        ("k", "f8", (48,)),
+        ("k", "f8", (64,)),
         ("sums", "?"),  # what the allowed operators can write
         ("products", "?"),
         ("quotients", "?"),
@@ -33,6 +33,7 @@ RULES = np.dtype(
         ("fitted_cost", "f8"),  # of a fitted number
         ("usual_digits", "f8"),  # the part of that which stands for its digits
         ("column_cost", "f8"),
+        ("width", "i8"),
         ("call_cost", "f8", (MAX_CALLS,)),
     ],
     align=True,
@@ -55,10 +56,10 @@ def exponent_cost(exponent: float, fitted: bool, signed: bool, rules: Record) ->
         if not writable or (size > 2 and not rules.products):
             return FORBIDDEN
     if fitted:
-        return rules.fitted_cost + 2
+        return rules.fitted_cost + rules.k[41]
     if whole:
         return 0.5 + 0.2 * (exponent < 0) + 1.8 * math.log(max(size, 1.0))
-    return 2.0 + 0.8 * size if half else rules.k[30] + 0.5 * size
+    return rules.k[43] + 0.8 * size if half else rules.k[30] + 0.5 * size
 
 
 @helper(allocates=False)
@@ -84,6 +85,30 @@ def _is_repeat(form: Form, index: int) -> bool:
 
 
 @helper(allocates=False)
+def _shares_exponent(form: Form, index: int) -> bool:
+    """Whether an earlier factor has the same fixed power or its inverse, as in (x/y)^2."""
+    factor = parent_of(form, index) + 1 if index else 0
+    while factor < index and (form[factor].free or abs(form[factor].value) != abs(form[index].value)):
+        factor = after(form, factor)
+    return factor < index and not form[index].free
+
+
+@helper(allocates=False)
+def _is_echo(form: Form, index: int) -> bool:
+    """Whether a column follows another in a product that is a power of an earlier product."""
+    product = parent_of(form, index)
+    lead = form[product + 1]
+    if index == product + 1 or lead.kind != COLUMN or form[index].free or lead.free:
+        return False
+    for other in range(product):
+        if form[other].kind == PRODUCT and form[other].span == form[product].span:
+            twin, first = find_column(form, other, form[index].symbol), find_column(form, other, lead.symbol)
+            if min(twin, first) >= 0 and form[twin].value * lead.value == form[first].value * form[index].value:
+                return True
+    return False
+
+
+@helper(allocates=False)
 def _is_linear(form: Form, term: int) -> bool:
     return form[term].span == 2 and form[term].free and form[term + 1].value == 1
 
@@ -94,7 +119,7 @@ def _line_saving(form: Form, term: int, rules: Record) -> float:
     earlier, other = 0, 1
     while other < term and _is_linear(form, term):
         earlier, other = earlier + _is_linear(form, other), after(form, other)
-    return rules.k[31] + math.log(earlier + 1) if earlier and other == term else 0.0
+    return rules.k[31] + (rules.k[38] == 0) * math.log(earlier + 1) if earlier and other == term else 0.0
 
 
 @helper(allocates=False)
@@ -109,11 +134,15 @@ def likely_saving(form: Form, rules: Record) -> float:
 @helper(allocates=False, inline=False)
 def subtree_cost(form: Form, root: int, rules: Record) -> float:
     """The description length of a subtree."""
-    total = 0.0
-    for index in range(root, after(form, root)):
+    total, named, known = 0.0, 0, 0
+    for index in range(after(form, root)):
         node = form[index]
+        is_new = node.kind == COLUMN and node.value != 0 and not named >> node.symbol % 63 & 1
+        named, known = named | is_new << node.symbol % 63, known + is_new
+        if index < root:
+            continue
         if node.kind == PRODUCT:
-            total += _TERM_COST + coefficient_cost(node, rules) - _line_saving(form, index, rules)
+            total += rules.k[36] + coefficient_cost(node, rules) - _line_saving(form, index, rules)
             plain = node.span == 1 or (
                 abs(node.value) == 1 and node.span == form[index + 1].span + 1
             )
@@ -122,11 +151,16 @@ def subtree_cost(form: Form, root: int, rules: Record) -> float:
                 total += FORBIDDEN
         elif node.kind == COLUMN:
             if node.value != 0 and not _is_repeat(form, index):
-                total += rules.column_cost + exponent_cost(
-                    node.value, node.free, node.signed, rules
-                )
+                choices = max((rules.width - known + 1) / known, 1.0) if is_new else known + 1.0
+                naming = rules.k[37] + math.log(choices) if rules.k[38] else rules.column_cost
+                power = exponent_cost(node.value, node.free, node.signed, rules)
+                if rules.k[39] and power < FORBIDDEN and _shares_exponent(form, index):
+                    power = min(power, 0.8)
+                if rules.k[40] and not is_new and power < FORBIDDEN and _is_echo(form, index):
+                    naming, power = 0.5, 0.0
+                total += naming + power
         elif node.kind == CALL or is_factor(form, index):
-            total += rules.call_cost[node.symbol] if node.kind == CALL else _BRACKET_COST
+            total += rules.call_cost[node.symbol] if node.kind == CALL else rules.k[42]
             total += exponent_cost(node.value, node.free, node.signed, rules)
     return total
 

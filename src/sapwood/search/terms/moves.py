@@ -130,7 +130,7 @@ def make_move(island: Record) -> bool:
         if site.move == grammar.DROP:
             remove(island.trial, site.node)
         progress = judge(island)
-    elif uniform(dice.random) < island.rules.k[33] * island.tactics.sweeping:
+    elif uniform(dice.random) < island.rules.k[33] * island.tactics.sweeping * (1 - island.tactics.denoising):
         progress = _try_a_sweep(island)
     else:
         progress = _try_candidates(

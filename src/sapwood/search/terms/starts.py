@@ -9,6 +9,7 @@ from sapwood.kernels.forms.nodes import (
     Form,
     Record,
     append_leaf,
+    copy_subtree,
     count_children,
     parent_of,
     remove,
@@ -23,7 +24,7 @@ from sapwood.models.terms.grammar import AFRESH, FROM_A_LINE, ITS_MAGNITUDE, ITS
 from sapwood.models.terms.model import decide, pick_column
 from sapwood.search.terms.archive import recall
 from sapwood.search.terms.relaxing import choose_columns, relax
-from sapwood.search.terms.scopes import look, some_evidence
+from sapwood.search.terms.scopes import look, some_evidence, undo_link
 from sapwood.search.terms.sweeps.drawing import PLAINEST, draw_kind
 from sapwood.search.terms.sweeps.uses import sweep_for_form
 
@@ -81,10 +82,18 @@ def begin_from_sweep(island: Record) -> bool:
     climb.uncredited, climb.allowance = 0, math.inf
     climb.brief = climb.number == 0 and uniform(dice.random) > island.rules.k[16]
     noisy = climb.number == 0 and uniform(dice.random) < island.tactics.denoising
-    denoised = noisy and link <= ITS_MAGNITUDE and recall(island.trial, island, PLAIN, island.whole[PLAIN].evidence, math.inf)
-    look(island, link, MAGNITUDE if link == ITS_MAGNITUDE else PLAIN, some_evidence(island))
+    denoised = noisy and island.targets[link].operator < 0 and recall(island.trial, island, PLAIN, island.whole[PLAIN].evidence * island.rules.k[46] ** uniform(dice.random), math.inf)
+    evidence = island.whole[PLAIN].evidence if noisy and uniform(dice.random) < island.rules.k[45] else some_evidence(island)
+    look(island, link, MAGNITUDE if link == ITS_MAGNITUDE else PLAIN, evidence)
     climb.allowance = island.rules.k[1]
-    return sweep_for_form(island.trial, island, kind, denoised)
+    if noisy and uniform(dice.random) < island.rules.k[50]:
+        kind = 4
+    if not sweep_for_form(island.trial, island, kind, denoised):
+        return False
+    if climb.link == ITSELF or not (denoised or island.rules.k[51]):
+        return True
+    copy_subtree(climb.form, 0, island.trial, 0)
+    return undo_link(island)
 
 
 @helper(allocates=False)

@@ -30,7 +30,7 @@ def choose_tactics(unexplained: float, rounds: int, working: bool, sweeps: bool)
     return Tactics(
         # Building on the best form always works on precise data, but only lengthens it.
         exploit=0.02 if precise else K[20] if working else K[21],
-        sweeping=sweeps * (K[10] if promising else K[22] if unexplained < 0.05 else K[23]),
+        sweeping=sweeps * (K[10] if promising else K[22] if unexplained < 0.1 else K[23]),
         denoising=0.0 if precise else K[24],
         least_evidence=max(K[2], K[25] / nats_a_row) if rounds >= _FIRST_ROUNDS else K[2],
         boldness=1.0 if promising else K[26],

@@ -25,10 +25,10 @@ from sapwood.search.terms.sweeps.records import MAX_LEAVES
 
 # PLAINEST: every column, at the usual costs. BROAD: many columns. FOCUSED: promoted parts, stripped of
 # their constants. SCALED: a leaf or two at a guessed scale, for fitting to correct.
-PLAINEST, BROAD, FOCUSED, SCALED = range(4)
-_COLUMNS = ((7, 10), (3, 10), (0, 3), (0, 1))  # the fewest and the most draws, by kind
-_PARTS = ((0, 0), (0, 2), (1, 4), (0, 2))
-_FEWEST_ATOMS, _ATOM_TAIL = (1e9, 10000.0, 1500.0, 200.0), (0.0, 1.3, 1.0, 0.7)
+PLAINEST, BROAD, FOCUSED, SCALED, SMALL = range(5)
+_COLUMNS = ((7, 10), (3, 10), (0, 3), (0, 1), (1, 7))  # the fewest and the most draws, by kind
+_PARTS = ((0, 0), (0, 2), (1, 4), (0, 2), (0, 1))
+_FEWEST_ATOMS, _ATOM_TAIL = (1e9, 10000.0, 1500.0, 200.0, 300.0), (0.0, 1.3, 1.0, 0.7, 1.3)
 _NARROW = MAX_LEAVES - 2  # columns
 _CALL_DRAWS, _UNDRAWN_COST = 5, 3  # a call that the model did not draw costs this much more
 _SCALE_REACH = 2.5  # in logs: how far from 1 a scaled leaf may be, on some row
@@ -74,7 +74,7 @@ def draw_leaves(island: Record, kind: int) -> None:
     sweep, dice, model, work = island.sweep, island.dice, island.request.model, island.work
     parts = min(_between(dice, _PARTS[kind]), model.part_count)
     columns = max(_between(dice, _COLUMNS[kind]), 1 - parts)
-    every = kind <= BROAD and work.table.width <= _NARROW and columns >= _COLUMNS[PLAINEST][0]
+    every = kind in (PLAINEST, BROAD, SMALL) and work.table.width <= _NARROW and columns >= _COLUMNS[PLAINEST][0]
     sweep.leaf_count = parts + (work.table.width if every else columns)
     for index in range(sweep.leaf_count):
         leaf = sweep.leaves[index]

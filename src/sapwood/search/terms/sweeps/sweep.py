@@ -33,7 +33,7 @@ def _admit_leaves(sweep: Record, work: Record) -> None:
 
 
 @helper(allocates=False, inline=False)
-def exhaust(target: Vector, island: Record, kind: int) -> bool:
+def exhaust(target: Vector, island: Record, kind: int, rough: bool) -> bool:
     """Match atoms to a weighted target, once the leaves, the weights and the basis are set.
 
     Returns whether there is a match. The target is overwritten.
@@ -48,6 +48,8 @@ def exhaust(target: Vector, island: Record, kind: int) -> bool:
     for slot in range(sweep.mask + 1):
         sweep.seen[slot] = sweep.partners[slot] = 0
     sweep.evidence = _LEAST_EVIDENCE + (_MOST_EVIDENCE - _LEAST_EVIDENCE) * uniform(dice.random)
+    if rough:
+        sweep.evidence = island.rules.k[48] * (island.rules.k[49] / island.rules.k[48]) ** uniform(dice.random)
     sweep.score = math.inf
     _admit_leaves(sweep, work)
     build_atoms(sweep, island.recipes, work)

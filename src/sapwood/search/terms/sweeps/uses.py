@@ -13,6 +13,7 @@ from sapwood.kernels.forms.nodes import (
     append_subtree,
     copy_subtree,
     count_children,
+    set_exponent,
     set_leaf,
     wrap,
 )
@@ -21,6 +22,7 @@ from sapwood.kernels.forms.values import evaluate
 from sapwood.kernels.forms.vectors import Vector
 from sapwood.kernels.forms.workspace import (
     JACOBIAN,
+    MAX_CONSTANTS,
     MULTIPLIER,
     RESIDUAL,
     SPARE,
@@ -29,6 +31,7 @@ from sapwood.kernels.forms.workspace import (
     vector,
 )
 from sapwood.kernels.jit import helper
+from sapwood.kernels.pointers import address, advance
 from sapwood.models.terms.grammar import ITS_MAGNITUDE
 from sapwood.search.terms.relaxing import choose_columns, relax
 from sapwood.search.terms.sweeps.assembling import append_term, expand_atoms
@@ -80,23 +83,31 @@ def sweep_for_form(form: Form, island: Record, kind: int, denoised: bool) -> boo
 
     If `denoised`, it matches the values of the form that it is given, in place of noisy targets.
     """
-    sweep, work, softness = island.sweep, island.work, island.work.scope.softness
+    sweep, work, climb = island.sweep, island.work, island.report.climb
     work.first, work.rows = work.scope.first, min(work.scope.rows, ROWS)
     sweep.in_logs = island.report.climb.link == ITS_MAGNITUDE
     target = values_of(sweep, MAX_ATOMS)
     given = evaluate(form, work) if denoised else block_of(work, work.scope.target, 0)
-    vectors.scale(target, given, 1.0, work.rows)
-    # With no softness, exponents act linearly.
-    blur = TINY if sweep.in_logs and not denoised else softness
+    link = island.targets[climb.link]
+    vectors.fill(target, 1.0, work.rows)
+    vectors.multiply_by_power(target, given, int(2 / link.exponent) if denoised else 2, work.rows)
+    softness = TINY if sweep.in_logs else work.scope.softness
     draw_leaves(island, kind)
-    _set_basis(target, blur, form, island)
-    if not (exhaust(as_seen(target, sweep, work), island, kind) and _write_whole(form, island)):
+    _set_basis(target, island.rules.k[47] * link.softness[-1] if denoised else softness, form, island)
+    kept = vector(work, JACOBIAN + MAX_CONSTANTS)
+    vectors.scale(kept, target, 1.0, work.rows)
+    if not (exhaust(as_seen(target, sweep, work), island, kind, denoised) and _write_whole(form, island)):
         return False
+    vectors.scale(target, kept, 1.0, work.rows)
     tidy(form, work)
     relax(form, 1, 1 + sweep.in_logs, False, island)
-    work.scope.softness = blur
+    # With no softness, exponents act linearly.
+    work.scope.target = address(advance(target, -work.first))
+    work.scope.rows, work.scope.softness = work.rows, softness
     loss = fit(form, work, _ITERATIONS, math.inf)
-    work.scope.softness = softness
+    work.scope = climb.scope
+    for node in form[: form[0].span]:
+        set_exponent(node, node.value)
     return loss < math.inf
 
 
@@ -110,7 +121,7 @@ def sweep_for_candidate(candidate: Form, island: Record, as_power: bool) -> bool
     draw_leaves(island, kind)
     target = vector(work, SPARE)
     vectors.scale(target, vector(work, RESIDUAL), 1.0, work.rows)
-    if not exhaust(target, island, kind):
+    if not exhaust(target, island, kind, False):
         return False
     # Making the probes used the residual up. It lies along the first of them.
     vectors.scale(vector(work, RESIDUAL), vector(work, JACOBIAN + work.basis), sweep.length, work.rows)
