@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from sapwood.kernels.forms.least_squares import EXACT
 from sapwood.language.formula import Formula, Variable
 from sapwood.language.intervals import is_regular
-from sapwood.search.losses import SQUARED
-from sapwood.search.prices import column_cost, fitted_cost
+from sapwood.search.losses import Likelihood
+from sapwood.search.prices import column_cost, fitted_cost, roughness
 from sapwood.search.protocol import Candidate, Problem, Rows
 from sapwood.search.ranges import Ranges, as_ranges, ranges_of, widened
+
+Array = NDArray[np.float64]
 
 MOST_ROWS = 4096  # that count as evidence. More would justify ever longer formulas for ever less.
 _OPERATOR_COST = 1.5
@@ -23,10 +25,16 @@ _OPERATOR_COST = 1.5
 _GOOD_FIT = 1e-3  # mean squared error, of y's mean square
 _SMALL_SHARE = 0.02  # of the targets, below whose size errors stop shrinking with y
 
-# What a formula must explain besides, in nats and in nats a row, if it may have a pole or be
-# undefined inside the columns' ranges, or else just outside them.
-_IRREGULAR_INSIDE, _IRREGULAR_OUTSIDE = (4.0, 0.02), (2.0, 0.005)
-_MOST_PROOFS = 8
+# The fit may count for more than its nats, but only once a relation is established. Up to this
+# emphasis, noise gets a constant.
+_CAUTIOUS_EMPHASIS, _LEAST_FOR_A_RELATION = 1.5, 3.0
+_NODE_NATS_A_ROW = 0.001  # on rough data, each node must take about 0.1% off the squared error
+
+# What a formula must explain besides if it may have a pole or be undefined inside the columns'
+# ranges, and the share of that if it may do so only just outside them.
+_IRREGULAR_NATS, _IRREGULAR_NATS_A_ROW, _ROUGH_NATS_A_ROW = 4.0, 0.005, 0.05
+_IRREGULAR_OUTSIDE = 0.4
+_MOST_PROOFS = 12
 
 
 def description_cost(formula: Formula, problem: Problem) -> float:
@@ -38,7 +46,7 @@ def description_cost(formula: Formula, problem: Problem) -> float:
     return operators * _OPERATOR_COST + constants * fitted_cost(rows) + columns * column_cost(width)
 
 
-def misfits(fitted: NDArray[np.float64], rows: Rows) -> tuple[float, float]:
+def misfits(fitted: Array, rows: Rows) -> tuple[float, float]:
     """The nats of the residuals, up to a constant, under even errors and under relative ones."""
     scale = math.sqrt(np.mean(rows.weight * rows.y**2)) or 1.0
     sizes = abs(rows.y) / scale
@@ -49,35 +57,54 @@ def misfits(fitted: NDArray[np.float64], rows: Rows) -> tuple[float, float]:
     return half * np.log(even + EXACT), half * np.log(relative + EXACT) + np.log(sizes).sum()
 
 
-def _misfit(formula: Formula, rows: Rows, problem: Problem) -> float:
+def _nats(formula: Formula, rows: Rows, problem: Problem) -> float:
+    """What it takes to describe the targets, given a formula."""
     fitted = formula.with_columns(problem.columns)(rows.X)
-    if problem.loss != SQUARED:
+    if isinstance(problem.loss, Likelihood):
         return len(rows.y) * problem.loss.mean(fitted, rows)
     even, relative = misfits(fitted, rows)
     return min(even, relative) if 2 * even < len(rows.y) * math.log(_GOOD_FIT) else even
 
 
-def _irregularity(formula: Formula, inside: Ranges, outside: Ranges, rows: int) -> float:
+def _irregularity(formula: Formula, inside: Ranges, outside: Ranges) -> float:
     if is_regular(formula, outside):
         return 0.0
-    nats, nats_a_row = _IRREGULAR_OUTSIDE if is_regular(formula, inside) else _IRREGULAR_INSIDE
-    return nats + nats_a_row * rows
+    return _IRREGULAR_OUTSIDE if is_regular(formula, inside) else 1.0
 
 
-def choose(candidates: Sequence[Candidate], problem: Problem) -> int:
-    """Return the index of the candidate that describes the search rows most briefly."""
-    rows = Rows(*(array[:MOST_ROWS] for array in problem.rows))
-    with np.errstate(all="ignore"):
-        scores = np.array([_misfit(c.formula, rows, problem) + c.cost for c in candidates])
-    scores[np.isnan(scores)] = math.inf
-    inside = ranges_of(rows.X, problem.columns)
-    outside = as_ranges(problem.columns, *widened(rows.X))
+def _tamest(scores: Array, formulas: Sequence[Formula], problem: Problem, charge: float) -> int:
+    """The lowest score, once those that may misbehave are charged for it."""
+    X = problem.rows.X[:MOST_ROWS]
+    inside, outside = ranges_of(X, problem.columns), as_ranges(problem.columns, *widened(X))
     best, least = 0, math.inf
     for index in np.argsort(scores, kind="stable")[:_MOST_PROOFS].tolist():
         if scores[index] >= least:
             break
-        formula = candidates[index].refitted
-        score = scores[index] + _irregularity(formula, inside, outside, len(rows.y))
+        score = scores[index] + charge * _irregularity(formulas[index], inside, outside)
         if score < least:
             best, least = index, score
     return best
+
+
+def choose(candidates: Sequence[Candidate], problem: Problem) -> int:
+    """Return the index of the candidate that describes the search rows most briefly.
+
+    The first candidate is the best constant.
+    """
+    rows = Rows(*(array[:MOST_ROWS] for array in problem.rows))
+    count, formulas = len(rows.y), [candidate.refitted for candidate in candidates]
+    with np.errstate(all="ignore"):
+        nats = np.array([_nats(candidate.formula, rows, problem) for candidate in candidates])
+    nats[np.isnan(nats)] = math.inf
+    costs = np.array([candidate.cost for candidate in candidates])
+    costs[1:] = np.maximum(costs[1:], costs[0] + _LEAST_FOR_A_RELATION)
+    if isinstance(problem.loss, Likelihood):
+        rough, emphasis = 0.0, problem.loss.emphasis(count)
+    else:
+        rough = roughness(math.exp(2 * (nats[np.argmin(nats + costs)] - nats[0]) / count))
+        emphasis = 1 + rough
+    if np.argmin(min(emphasis, _CAUTIOUS_EMPHASIS) * nats + costs) == 0:
+        return 0
+    costs += rough * count * _NODE_NATS_A_ROW * np.array([formula.size for formula in formulas])
+    charge = _IRREGULAR_NATS + count * (_IRREGULAR_NATS_A_ROW + rough * _ROUGH_NATS_A_ROW)
+    return _tamest(nats + costs / emphasis, formulas, problem, charge)

@@ -4,6 +4,12 @@ import math
 
 _FITTED_COST = 2.5  # for a fitted number's sign and magnitude, before its digits
 _COLUMN_COST = 0.7  # for saying that a factor is a column, before saying which
+ROUGH = 0.25  # of the variance. A table that leaves this much unexplained hides no law.
+
+
+def roughness(unexplained: float) -> float:
+    """From 0, for data that may follow a law, to 1 for data that a formula can only predict."""
+    return min(unexplained / ROUGH, 1.0)
 
 
 def usual_digits(rows: float) -> float:

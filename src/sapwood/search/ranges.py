@@ -24,6 +24,11 @@ def ranges_of(X: Array, columns: Sequence[str]) -> Ranges:
     return as_ranges(columns, X.min(axis=0), X.max(axis=0))
 
 
+def two_valued(X: Array) -> NDArray[np.bool_]:
+    """Which columns have nothing between their lowest and highest value."""
+    return ~((X.min(axis=0) < X) & (X.max(axis=0) > X)).any(axis=0)
+
+
 def widened(X: Array) -> tuple[Array, Array]:
     """Bounds a little beyond each column's.
 
@@ -31,7 +36,7 @@ def widened(X: Array) -> tuple[Array, Array]:
     from 1, or if its smallest values are further from each other than from 0.
     """
     low, high = X.min(axis=0), X.max(axis=0)
-    margin = _MARGIN * (high - low) * ((low < X) & (high > X)).any(axis=0)
+    margin = _MARGIN * (high - low) * ~two_valued(X)
     below = np.where(low >= 0, np.maximum(low - margin, low / 2), low - margin)
     above = np.where(high <= 0, np.minimum(high + margin, high / 2), high + margin)
     counts = (low == 1) & (X % 1 == 0).all(axis=0)

@@ -34,6 +34,7 @@ NODE = np.dtype(
         ("free", "?"),  # the value is fitted, where otherwise it is part of the structure
         ("odd", "?"),  # the power keeps the sign of its base, even while the exponent is fitted
         ("signed", "?"),  # the base is known to be negative on some row
+        ("indicator", "?"),  # the base is a column known to hold only 0 and 1
         ("marked", "?"),  # a bookmark that survives edits
     ],
     align=True,
@@ -107,7 +108,7 @@ def set_exponent(node: Record, exponent: float) -> None:
 def set_leaf(node: Record, kind: int, symbol: int, value: float) -> None:
     """Make a node childless, with a value that is not fitted."""
     node.kind, node.symbol, node.span = kind, symbol, 1
-    node.free = node.signed = node.marked = False
+    node.free = node.signed = node.indicator = node.marked = False
     set_exponent(node, value)
 
 

@@ -19,6 +19,7 @@ TABLE = np.dtype(
         ("logs", "i8"),  # address of log|value|, likewise
         ("lowest", "i8"),  # address of each column's lowest value
         ("smallest", "i8"),  # address of each column's smallest magnitude
+        ("indicators", "i8"),  # address of a 1 for each column that holds only 0 and 1
         ("stride", "i8"),  # the distance from one column to the next
         ("width", "i8"),
         ("routine", "i8", (MAX_CALLS,)),  # what a call runs, by its symbol

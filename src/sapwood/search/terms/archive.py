@@ -4,6 +4,7 @@ import math
 
 from sapwood.kernels.forms.least_squares import fit, measure, take_step
 from sapwood.kernels.forms.nodes import Form, Record, copy_subtree, count_free
+from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.kernels.jit import helper
 from sapwood.search.terms.cost import FORBIDDEN, subtree_cost, written_size
 from sapwood.search.terms.digits import digits
@@ -93,7 +94,7 @@ def offer(form: Form, island: Record) -> bool:
         if misfit(loss, scope.evidence) + price < entry.score - 1e-3:
             price += digits(offered, work)
         if misfit(loss, scope.evidence) + price < entry.score - 1e-3:
-            price += hazard(offered, island)
+            price += hazard(offered, loss * (lens == PLAIN), island)
             score = misfit(loss, scope.evidence) + price
             if score < entry.score - 1e-3:
                 advanced |= score < _best_up_to(island, lens, slot) - 1

@@ -51,7 +51,7 @@ def _next_climb(island: Record) -> None:
     climb.score, climb.patience, climb.moves, climb.last_move = math.inf, 0, 0, REFIT
     climb.number = 0
     if ready:
-        loosen(island.trial, 0, island.dice)
+        loosen(island.trial, 0, island)
         climb.patience = int(island.rules.k[3]) if judge(island) and not climb.brief else 0
 
 

@@ -41,6 +41,7 @@ RULES = np.dtype(
 
 FORBIDDEN = 1e4  # the cost of what cannot be written: finite, so that pruning can work toward less
 _ABOUT_ONE = 0.04
+_DISGUISE_COST = 8.0
 _TERM_COST, _BRACKET_COST = 1.5, 1.0
 
 
@@ -109,6 +110,18 @@ def _is_echo(form: Form, index: int) -> bool:
 
 
 @helper(allocates=False)
+def _is_a_disguise(form: Form, factor: int) -> bool:
+    """Whether a factor is a curved function of one indicator, which only a + b i should be."""
+    column = -1
+    for node in form[factor : after(form, factor)]:
+        if node.kind == COLUMN:
+            if not node.indicator or 0 <= column != node.symbol:
+                return False
+            column = node.symbol
+    return form[factor].kind == CALL or form[factor].value != 1
+
+
+@helper(allocates=False)
 def _is_linear(form: Form, term: int) -> bool:
     return form[term].span == 2 and form[term].free and form[term + 1].value == 1
 
@@ -162,6 +175,7 @@ def subtree_cost(form: Form, root: int, rules: Record) -> float:
         elif node.kind == CALL or is_factor(form, index):
             total += rules.call_cost[node.symbol] if node.kind == CALL else rules.k[42]
             total += exponent_cost(node.value, node.free, node.signed, rules)
+            total += _DISGUISE_COST * _is_a_disguise(form, index)
     return total
 
 

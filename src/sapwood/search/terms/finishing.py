@@ -61,7 +61,7 @@ class Finisher:
 
     def candidates(self, archive: NDArray[Any], rows: Rows) -> list[Candidate]:
         """The archive's contenders that the allowed operators can write."""
-        contenders = list(_contenders(archive))
+        contenders = [pair for pair in _contenders(archive) if pair[1]["form"]["span"][0] > 2]
         forms = [entry["form"][: entry["form"]["span"][0]] for _, entry in contenders]
         used = np.unique([0, *(s for f in forms for s in f["symbol"][f["kind"] == COLUMN])])
         table, work, scopes = (

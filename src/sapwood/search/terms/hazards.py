@@ -5,14 +5,18 @@ import math
 from sapwood.kernels.forms.nodes import PRODUCT, Form, Record
 from sapwood.kernels.forms.values import base_of, evaluate
 from sapwood.kernels.jit import helper
+from sapwood.search.prices import roughness
 
 _POLE_COST = 8.0  # nats. All these are finite: data that shows a pole can pay for it.
 _UNDEFINED_COST = 0.5  # for each probe
 _MOST_COST = 12.0
+_ROUGH_ROWS = 500  # On rough data, so many rows double the charge.
+
+_roughness = helper(roughness, allocates=False)
 
 
 @helper(allocates=False, inline=False)
-def hazard(form: Form, island: Record) -> float:
+def hazard(form: Form, loss: float, island: Record) -> float:
     """The nats to charge for poles, and for leaving the tame range on the probes."""
     work, total = island.work, 0.0
     work.first, work.rows = island.whole[0].rows, island.probes
@@ -30,4 +34,4 @@ def hazard(form: Form, island: Record) -> float:
             for row in range(0, work.rows, 2):  # those inside the columns' ranges
                 lowest, highest = min(lowest, base[row]), max(highest, base[row])
             total += _POLE_COST * (lowest < 0 < highest)
-    return total
+    return total * (1 + _roughness(loss / island.baseline) * island.whole[0].rows / _ROUGH_ROWS)

@@ -108,7 +108,7 @@ def install(finalist: Record, island: Record, boldness: float) -> float:
 
     child = start
     while child < after(form, host):
-        loosen(form, child, island.dice)
+        loosen(form, child, island)
         child = after(form, child)
     for index in range(host, after(form, host)):
         if form[index].kind == COLUMN:

@@ -119,6 +119,7 @@ ISLAND = np.dtype(
         ("snap", "?"),
         ("tactics", TACTICS),
         ("deadline", "f8"),  # the effort until which a sweep may run
+        ("baseline", "f8"),  # the loss of a constant, where that is a scale for other losses
         ("probes", "i8"),  # rows after the last, with no target, on which a form should stay tame
         ("lowest", "f8"),  # what counts as tame
         ("highest", "f8"),

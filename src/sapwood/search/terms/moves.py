@@ -36,7 +36,7 @@ def judge(island: Record) -> bool:
     loss = refine(form, island)
     cost, evidence = subtree_cost(form, 0, island.rules), climb.scope.evidence
     if loss < math.inf and take_limit(island.leader, form, island.work.table):
-        loosen(island.leader, 0, island.dice)
+        loosen(island.leader, 0, island)
         other_loss = refine(island.leader, island)
         other_cost = subtree_cost(island.leader, 0, island.rules)
         if misfit(other_loss, evidence) + other_cost < misfit(loss, evidence) + cost:

@@ -4,6 +4,8 @@ A relaxed product holds every active column, most of them to the power 0, with a
 Least squares can then bring a column in or take it out, and pruning rounds what it finds.
 """
 
+import math
+
 from sapwood.kernels.forms.nodes import (
     CALL,
     COLUMN,
@@ -28,14 +30,16 @@ _MOST_FREE = 44  # constants. A fit takes time as the square of this.
 
 
 @helper(allocates=False, inline=False)
-def loosen(form: Form, start: int, dice: Record) -> None:
+def loosen(form: Form, start: int, island: Record) -> None:
     """Free a subtree's coefficients, but for a random one in each bracket that sets its scale."""
     for index in range(after(form, start) - 1, start - 1, -1):
         if form[index].kind == PRODUCT:
-            form[index].free = True
+            form[index].free = island.rules.products or form[index].span == 1
+            if not form[index].free:  # With no operator to multiply by, there is only a sign.
+                form[index].value = math.copysign(1.0, form[index].value)
         elif form[index].kind == SUM and is_factor(form, index):
             term = index + 1
-            for _ in range(below(dice.random, count_children(form, index))):
+            for _ in range(below(island.dice.random, count_children(form, index))):
                 term = after(form, term)
             form[term].free = False
 

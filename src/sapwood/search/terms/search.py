@@ -14,7 +14,7 @@ from sapwood.kernels.forms.nodes import Form
 from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.language.formula import Formula
 from sapwood.models.distribution import Distribution
-from sapwood.search.losses import Likelihood
+from sapwood.search.losses import SQUARED, Likelihood
 from sapwood.search.protocol import Candidate, Problem, Rows, Status
 from sapwood.search.terms.climbs import run_round
 from sapwood.search.terms.finishing import Finisher

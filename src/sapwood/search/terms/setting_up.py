@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.kernels.interpreter import aligned
 from sapwood.models.terms import grammar
-from sapwood.search.ranges import widened
+from sapwood.search.ranges import two_valued, widened
 from sapwood.search.losses import SQUARED
 from sapwood.search.protocol import Problem, Rows
 from sapwood.search.terms.cuda import link_to
@@ -35,6 +35,7 @@ def _probes(X: NDArray[np.float64]) -> NDArray[np.float64]:
     start, end = X[random.integers(len(X), size=(2, _PROBES))]
     share = random.uniform(size=start.shape) * (random.uniform(size=start.shape) < 0.5)
     low, high = widened(X)
+    share = np.where(two_valued(X), share > 0, share)
     outside = random.uniform(size=start.shape) < min(_OUTSIDE_SHARE, _OUTSIDE_COLUMNS / X.shape[1])
     outside[::2] = False
     return np.where(outside, np.where(random.uniform(size=start.shape) < 0.5, low, high), start + share * (end - start))
@@ -47,7 +48,7 @@ class Setup:
         self.rows = rows = Rows(*(array[:MOST_SEARCH_ROWS] for array in problem.rows))
         self.vocabulary = vocabulary = Vocabulary(problem.operators)
         probed = np.vstack([rows.X, _probes(rows.X)])
-        self.table = table = Table(probed, vocabulary.calls, problem.loss)
+        self.table = table = Table(probed, vocabulary.calls, problem.loss, len(rows.y))
         self.max_size = min(problem.max_size, LARGEST_SIZE)
         self.lenses = 1 + (problem.loss == SQUARED and spans_orders(rows.y))
         self._threads = threading.local()
@@ -63,6 +64,8 @@ class Setup:
         island["rules"]["max_size"] = self.max_size
         island["lenses"], island["snap"], island["probes"] = self.lenses, snap, _PROBES
         island["lowest"], island["highest"] = problem.loss.tame_range(rows.y)
+        squares = np.mean(rows.weight * rows.y**2) if problem.loss == SQUARED else 0
+        island["baseline"] = problem.loss.baseline(rows) / squares if squares else np.inf
         request = island["request"]
         request["arity"], request["calls"] = island["work"]["table"]["arity"], len(vocabulary.calls)
         request["columns"], request["stride"] = table.columns.ctypes.data, table.stride

@@ -129,7 +129,7 @@ def open_site(island: Record) -> bool:
     island.request.terse = island.rules.k[12]
     site.offset = site.move == ADD_TERM and uniform(dice.random) < _OFFSET
     form[node].marked = True
-    loosen(form, 0, dice)
+    loosen(form, 0, island)
     choose_columns(form, island)
     if site.reach == grammar.GLOBAL:
         relax(form, 1, form[0].span, False, island)

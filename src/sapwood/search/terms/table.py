@@ -21,16 +21,18 @@ class Table:
     """Columns, their logs and other vectors over the same rows. It owns what records point to."""
 
     def __init__(
-        self, X: NDArray[np.float64], calls: Sequence[Operator], loss: Loss = SQUARED
+        self, X: NDArray[np.float64], calls: Sequence[Operator], loss: Loss = SQUARED, real: int | None = None
     ) -> None:
+        """Only the first `real` rows say what a column is like."""
         rows, width = X.shape
         self.calls, self.loss = calls, loss
         self.stride = -(-rows // _LINE) * _LINE
         self.columns = aligned((width, self.stride), np.float64)
         self.columns[:, :rows], self.columns[:, rows:] = X.T, 1.0
         self.logs = np.abs(self.columns, out=aligned(self.columns.shape, np.float64))
-        self.lowest = self.columns[:, :rows].min(axis=1)
-        self.smallest = self.logs[:, :rows].min(axis=1)
+        self.lowest = self.columns[:, :real].min(axis=1)
+        self.smallest = self.logs[:, :real].min(axis=1)
+        self.indicators = np.isin(self.columns[:, :real], (0, 1)).all(axis=1).astype(np.float64)
         self.logs += TINY
         np.log(self.logs, out=self.logs)
         self.routines = routines([*calls, OPERATORS["exp"], OPERATORS["log"]], np.float64)
@@ -48,7 +50,7 @@ class Table:
 
     def describe(self, record: Record) -> None:
         """Fill in a `TABLE` record."""
-        for name in ("columns", "logs", "lowest", "smallest"):
+        for name in ("columns", "logs", "lowest", "smallest", "indicators"):
             record[name] = getattr(self, name).ctypes.data
         record["stride"], record["width"] = self.stride, len(self.columns)
         record["routine"][: len(self.calls)] = self.routines[:-2]

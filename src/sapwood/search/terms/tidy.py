@@ -200,6 +200,8 @@ def _rewrite(form: Form, index: int, work: Record) -> bool:
     if node.kind == SUM:
         return _open_brackets(form, parent, index)
     if node.kind == COLUMN:
+        if node.indicator and node.value > 0:
+            node.value, node.free = 1.0, False
         return False
     if _fold_call(form, parent, index, work):
         return True
@@ -213,11 +215,12 @@ def _rewrite(form: Form, index: int, work: Record) -> bool:
 @helper(allocates=False, inline=False)
 def tidy(form: Form, work: Record) -> None:
     """Drop what is zero, fold constants, merge what is alike and open needless brackets."""
-    lowest = doubles(work.table.lowest)
+    lowest, indicators = doubles(work.table.lowest), doubles(work.table.indicators)
     for index in range(form[0].span - 1, 0, -1):
-        if form[index].kind == COLUMN:
-            form[index].signed = lowest[form[index].symbol] < 0
-            if form[index].value == 0:
+        node = form[index]
+        if node.kind == COLUMN:
+            node.signed, node.indicator = lowest[node.symbol] < 0, indicators[node.symbol] > 0
+            if node.value == 0:
                 remove(form, index)
     index = form[0].span - 1
     while index >= 0:
