@@ -112,6 +112,14 @@ def set_leaf(node: Record, kind: int, symbol: int, value: float) -> None:
     set_exponent(node, value)
 
 
+@helper(allocates=False)
+def negate(form: Form, total: int) -> None:
+    """Change the sign of every term of a sum."""
+    term = total + 1
+    while term < after(form, total):
+        form[term].value, term = -form[term].value, after(form, term)
+
+
 @helper(allocates=False, inline=False)
 def copy_subtree(target: Form, at: int, source: Form, index: int) -> None:
     """Write a subtree over the nodes from `at` on."""

@@ -22,7 +22,7 @@ _REDUNDANT = 1e-11  # a vector with less of its square outside the basis is take
 def extend_basis(work: Record, direction: Vector) -> None:
     """Add a direction to the orthonormal basis, and take it out of the residual.
 
-    The basis overwrites the Jacobian from its start, so the Jacobian's vectors may be given in order.
+    The basis overwrites the Jacobian from its start, whose vectors may thus be given in order.
     """
     rows, products = work.rows, pointer(work.products)
     rest, residual = vector(work, DIRECTION), vector(work, RESIDUAL)

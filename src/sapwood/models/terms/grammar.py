@@ -32,9 +32,8 @@ SHAPE_CONSTANTS = (0, 1, 0, 1, 0)
 PLUS, MINUS, SIMPLE, SCALED, ANCHORED = range(5)
 STYLES = ("1", "-1", "simple", "scaled", "anchored")
 
-EXTRA_FACTOR, EXTRA_TERM, NEW_FACTOR, NO_FACTOR, NEW_EXPONENT, NEW_SCALE, NEW_CALL, ENCLOSE = range(
-    8
-)
+EXTRA_FACTOR, EXTRA_TERM, NEW_FACTOR, NO_FACTOR = range(4)
+NEW_EXPONENT, NEW_SCALE, NEW_CALL, ENCLOSE = range(4, 8)
 MUTATIONS = (
     *("add a factor", "add a term", "replace a factor", "drop a factor"),
     *("change an exponent", "change a coefficient", "change an operator", "enclose"),

@@ -96,9 +96,9 @@ def _grow_factor(
         kind = decide(model, drawing, root, enclosing, max(detail, 0))
     piece = below(drawing.random, request.current[0].span) if kind == grammar.A_PIECE else 0
     power_root, subject = grammar.EXPONENT + 2, kind
-    if drawing.terse and kind == grammar.A_COLUMN and request.themed > 0 and place >= grammar.IN_BRACKETS and not cramped:
-        detail = _THE_THEME
-    if detail == _THE_THEME:
+    terse = drawing.terse and place >= grammar.IN_BRACKETS
+    on_theme = terse and kind == grammar.A_COLUMN and request.themed > 0 and not cramped
+    if on_theme or detail == _THE_THEME:
         _reuse(out, at, request.theme, 0, drawing)
         power_root = grammar.EXPONENT + 3
     elif kind >= grammar.FIRST_CALL:
@@ -119,7 +119,7 @@ def _grow_factor(
         set_leaf(out[at], COLUMN, pick_column(model, drawing), 1.0)
         power_root, subject = grammar.EXPONENT, out[at].symbol % grammar.SYMBOLS
     outcome = 0
-    if not drawing.terse or place < grammar.IN_BRACKETS or uniform(drawing.random) < _TERSE_POWER:
+    if not terse or uniform(drawing.random) < _TERSE_POWER:
         outcome = decide(model, drawing, power_root, enclosing, subject)
     set_exponent(out[at], grammar.EXPONENTS[outcome])
 
@@ -138,12 +138,13 @@ def grow(out: Form, request: Record, drawing: Record, place: int, enclosing: int
         if task.kind == PRODUCT:
             set_leaf(out[size], PRODUCT, task.style, task.coefficient)
             length = 0 if detail == NO_FACTORS else 1
-            themed = request.themed * (1.0 if place >= grammar.IN_BRACKETS else _OUTER_THEME)
-            themed *= not drawing.terse
-            if length and detail != ONE_ENCLOSURE and not cramped and uniform(drawing.random) < themed:
+            inner = place >= grammar.IN_BRACKETS
+            themed = request.themed * (1.0 if inner else _OUTER_THEME) * (not drawing.terse)
+            is_open = length and detail != ONE_ENCLOSURE and not cramped
+            if is_open and uniform(drawing.random) < themed:
                 detail = _THE_THEME
-            elif drawing.terse and (place >= grammar.IN_BRACKETS or below(drawing.random, 2)):
-                detail = min(detail, ONE_FACTOR) if detail < ANY_LENGTH else ONE_FACTOR
+            elif drawing.terse and (inner or below(drawing.random, 2)):
+                detail = min(detail, ONE_FACTOR)
             elif detail >= ANY_LENGTH and not cramped:
                 root = grammar.LENGTH + place
                 length = decide(request.model, drawing, root, enclosing, max(detail, 0))

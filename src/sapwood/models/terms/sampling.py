@@ -51,7 +51,6 @@ REQUEST = np.dtype(
         ("source", NODE, (CANDIDATE_NODES,)),  # the product that the candidate is to replace
         ("theme", NODE, (PART_NODES,)),  # a part that the whole batch is built around
         ("themed", "f8"),  # the chance that an inner product is the theme
-        ("terse", "f8"),  # the share of candidates that are terse
         ("mutated", "f8"),  # the share of candidates made from the source
         ("arity", "i8", (MAX_CALLS,)),
         ("calls", "i8"),
@@ -62,7 +61,7 @@ REQUEST = np.dtype(
     align=True,
 )
 
-_SECOND_MUTATION = 0.25
+_TERSE, _SECOND_MUTATION = 0.3, 0.25  # chances
 _ANY_FACTOR = -1
 
 
@@ -164,7 +163,7 @@ def _rough_power(base: float, exponent: float) -> float:
 
 @helper(allocates=False, inline=False)
 def _calibrate(out: Form, request: Record, drawing: Record, style: int) -> None:
-    """Divide each coefficient of a style by the rest of its product on one row. Calls count as 1."""
+    """Divide each coefficient of a style by the rest of its product on a row. A call is 1."""
     values, row = doubles(request.columns), below(drawing.random, request.rows)
     for index in range(out[0].span - 1, 0, -1):
         node, value = out[index], 1.0
@@ -190,7 +189,7 @@ def _calibrate(out: Form, request: Record, drawing: Record, style: int) -> None:
 def sample(out: Form, request: Record, drawing: Record, seed: int, index: int) -> None:
     """Write candidate number `index` of a seed into `out`, and its decisions into the trace."""
     drawing.random[0], drawing.traced = mix(seed, index), 0
-    drawing.terse = uniform(drawing.random) < request.terse
+    drawing.terse = uniform(drawing.random) < _TERSE
     if uniform(drawing.random) < request.mutated:
         copy_subtree(out, 0, request.source, 0)
         for _ in range(1 + (uniform(drawing.random) < _SECOND_MUTATION)):

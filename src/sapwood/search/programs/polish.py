@@ -14,13 +14,13 @@ from sapwood.language.formula import Formula
 from sapwood.language.intervals import Ranges
 from sapwood.search import front, moments
 from sapwood.search.choice import description_cost
-from sapwood.search.ranges import ranges_of
 from sapwood.search.losses import Likelihood
 from sapwood.search.programs.constants import ConstantFitter
 from sapwood.search.programs.likelihood import likeliest_line, weighing
 from sapwood.search.programs.losses import best_line
 from sapwood.search.programs.record import Entry
 from sapwood.search.protocol import Candidate, Problem, Rows
+from sapwood.search.ranges import ranges_of
 
 LINE_SIZE = 4  # The nodes that turn f into a*f + b.
 # These bound the work, which is never cut short.

@@ -6,18 +6,22 @@ from sapwood.kernels.forms.least_squares import fit, measure, take_step
 from sapwood.kernels.forms.nodes import Form, Record, copy_subtree, count_free
 from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.kernels.jit import helper
-from sapwood.search.terms.cost import FORBIDDEN, subtree_cost, written_size
+from sapwood.search.terms.cost import FORBIDDEN, subtree_cost
 from sapwood.search.terms.digits import digits
 from sapwood.search.terms.gauge import normalise
 from sapwood.search.terms.hazards import hazard
 from sapwood.search.terms.refining import misfit
+from sapwood.search.terms.sizes import SHRINKAGE, written_size
 from sapwood.search.terms.snapping import snap_once
 from sapwood.search.terms.tying import tie
 
 _ITERATIONS = 8
 _TOLERATED = 3.0  # nats of fit that fixing a number may lose: a chi-square of 6
 _SNAP_SAVING = 3.0  # nats that each coefficient might yet save
-_NEAR_MISS = 12.0  # nats by which an entry may trail a smaller one, and still be worth keeping
+_SAME, _ADVANCE = 1e-3, 1.0  # nats
+# An entry that trails a smaller one is still worth keeping, within these nats and this share of
+# its cost: it may be built on, and the final choice weighs costs differently.
+_NEAR_MISS, _NEAR_MISS_SHARE = 12.0, 0.2
 
 
 @helper(allocates=False)
@@ -64,41 +68,47 @@ def _polish(form: Form, island: Record) -> float:
         if snap_once(other, work, rules, loss):
             take_step(other, work)
             loss = _keep_if_as_good(other, form, loss, island)
-    if rules.k[34] > 0 and tie(other, form):
+    if tie(other, form):
         loss = _keep_if_as_good(other, form, loss, island)
     return loss
+
+
+@helper(allocates=False)
+def _file(form: Form, loss: float, lens: int, island: Record) -> bool:
+    """Keep a polished form if it is the best of its size. Returns whether it beat all smaller."""
+    rules, work = island.rules, island.work
+    size, cost = written_size(form), subtree_cost(form, 0, rules)
+    if size > rules.max_size or cost >= FORBIDDEN:
+        return False
+    entry, nats = island.archive[lens, size], misfit(loss, work.scope.evidence)
+    cost -= rules.usual_digits * count_free(form)
+    if nats + cost < entry.score - _SAME:
+        cost += digits(form, work)
+    if nats + cost < entry.score - _SAME:
+        cost += hazard(form, loss if lens == PLAIN else 0.0, island)
+    if not nats + cost < entry.score - _SAME:
+        return False
+    advanced = nats + cost < _best_up_to(island, lens, size) - _ADVANCE
+    copy_subtree(entry.form, 0, form, 0)
+    entry.loss, entry.cost, entry.score = loss, cost, nats + cost
+    return advanced
 
 
 @helper(allocates=False, inline=False)
 def offer(form: Form, island: Record) -> bool:
     """Try a form for the archive. Returns whether it beat everything as small as itself."""
-    work, rules, offered = island.work, island.rules, island.offered
+    work, rules = island.work, island.rules
     size, cost = written_size(form), subtree_cost(form, 0, rules)
-    if size > rules.max_size + 4 or (cost >= FORBIDDEN and rules.products):
+    if size > rules.max_size + SHRINKAGE or (cost >= FORBIDDEN and rules.products):
         return False
-    free, advanced = count_free(form), False
+    advanced = False
     for lens in range(island.lenses):
         work.scope = scope = island.whole[lens]
         # Constants that were fitted to a part of the rows lose about this much on all of them.
-        slack = free * (_SNAP_SAVING + scope.evidence / island.report.climb.scope.rows)
-        hope = misfit(measure(form, work), scope.evidence) + cost - slack
-        if not hope < _best_up_to(island, lens, min(size, rules.max_size)) + _NEAR_MISS + rules.k[29] * cost:
-            continue
-        copy_subtree(offered, 0, form, 0)
-        loss = _polish(offered, island)
-        slot, price = written_size(offered), subtree_cost(offered, 0, rules)
-        if slot > rules.max_size or price >= FORBIDDEN:
-            continue
-        entry = island.archive[lens, slot]
-        price -= rules.usual_digits * count_free(offered)
-        if misfit(loss, scope.evidence) + price < entry.score - 1e-3:
-            price += digits(offered, work)
-        if misfit(loss, scope.evidence) + price < entry.score - 1e-3:
-            price += hazard(offered, loss * (lens == PLAIN), island)
-            score = misfit(loss, scope.evidence) + price
-            if score < entry.score - 1e-3:
-                advanced |= score < _best_up_to(island, lens, slot) - 1
-                copy_subtree(entry.form, 0, offered, 0)
-                entry.loss, entry.cost, entry.score = loss, price, score
+        slack = count_free(form) * (_SNAP_SAVING + scope.evidence / island.report.climb.scope.rows)
+        hope = misfit(measure(form, work), scope.evidence) + (1 - _NEAR_MISS_SHARE) * cost - slack
+        if hope < _best_up_to(island, lens, min(size, rules.max_size)) + _NEAR_MISS:
+            copy_subtree(island.offered, 0, form, 0)
+            advanced |= _file(island.offered, _polish(island.offered, island), lens, island)
     work.scope = island.report.climb.scope
     return advanced

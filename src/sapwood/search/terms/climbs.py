@@ -19,7 +19,8 @@ from sapwood.search.terms.relaxing import loosen
 from sapwood.search.terms.scopes import undo_link
 from sapwood.search.terms.starts import begin, begin_from_sweep, wants_a_sweep
 
-_MOST_MOVES = 80
+_PATIENCE, _MOST_MOVES = 10, 80  # A climb ends after so many failures in a row, or so many moves.
+_NEARLY_BEST = 3.0  # nats
 _MOVE_EFFORT = 20_000
 _OVERTIME = 1.1  # of the round, until which a sweep may run
 
@@ -31,7 +32,7 @@ def _conclude(island: Record) -> None:
     evidence = climb.scope.evidence
     if recall(rival, island, min(climb.scope.lens, island.lenses - 1), evidence, climb.allowance):
         best = misfit(measure(rival, island.work), evidence) + subtree_cost(rival, 0, island.rules)
-    if climb.score < best + island.rules.k[17]:
+    if climb.score < best + _NEARLY_BEST:
         commend_form(climb.form, island.report, island.dice)
 
 
@@ -52,7 +53,7 @@ def _next_climb(island: Record) -> None:
     climb.number = 0
     if ready:
         loosen(island.trial, 0, island)
-        climb.patience = int(island.rules.k[3]) if judge(island) and not climb.brief else 0
+        climb.patience = _PATIENCE if judge(island) and not climb.brief else 0
 
 
 @kernel(allocates=False)
@@ -67,7 +68,7 @@ def run_round(islands: NDArray[Any], seed: int, effort: int) -> None:
         work.effort += _MOVE_EFFORT
         exact = climb.loss < EXACT and climb.link != ITSELF
         if climb.patience > 0 and climb.moves < _MOST_MOVES and not exact:
-            climb.patience = int(island.rules.k[3]) if make_move(island) else climb.patience - 1
+            climb.patience = _PATIENCE if make_move(island) else climb.patience - 1
             climb.moves += 1
         else:
             _next_climb(island)

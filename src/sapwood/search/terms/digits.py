@@ -3,7 +3,13 @@
 import math
 
 from sapwood.kernels.forms import cholesky
-from sapwood.kernels.forms.least_squares import EXACT, ROUNDING_RIDGE, linearise, list_constants, measure
+from sapwood.kernels.forms.least_squares import (
+    EXACT,
+    ROUNDING_RIDGE,
+    linearise,
+    list_constants,
+    measure,
+)
 from sapwood.kernels.forms.nodes import Form, Record
 from sapwood.kernels.jit import helper
 

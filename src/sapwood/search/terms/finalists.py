@@ -2,7 +2,7 @@
 
 import math
 
-from sapwood.kernels.forms.nodes import CALL, SUM, Form, Record, after, is_factor, is_whole
+from sapwood.kernels.forms.nodes import CALL, SUM, Form, Record, after, is_factor, is_whole, negate
 from sapwood.kernels.forms.screening import candidate_values, screen
 from sapwood.kernels.forms.values import base_of, evaluate
 from sapwood.kernels.jit import helper
@@ -69,12 +69,10 @@ def size_up(finalist: Record, island: Record) -> None:
     evaluate(form, work)
     for index in range(1, form[0].span):
         # A bracket that is positive may come to have any exponent.
-        outermost = form[index].kind == SUM and is_factor(form, index)
-        if outermost and is_whole(form[index].value) and base_of(form, index, work)[0] < 0:
-            if index == 1 or after(form, index) == form[0].span:
-                term = index + 1
-                while term < after(form, index):
-                    form[term].value, term = -form[term].value, after(form, term)
+        at_an_end = index == 1 or after(form, index) == form[0].span
+        bracket = at_an_end and form[index].kind == SUM and is_factor(form, index)
+        if bracket and is_whole(form[index].value) and base_of(form, index, work)[0] < 0:
+            negate(form, index)
     values = candidate_values(form, work, as_power(island.site.move))
     finalist.multiple = screen(values, work)[1]
     finalist.level, finalist.spread = level_of(values, work), 0.0

@@ -16,8 +16,8 @@ from sapwood.kernels.interpreter import aligned
 from sapwood.kernels.jit import kernel
 from sapwood.language.formula import Formula
 from sapwood.language.operators import Operator
-from sapwood.search.ranges import ranges_of
 from sapwood.search.protocol import Candidate, Problem, Rows
+from sapwood.search.ranges import ranges_of
 from sapwood.search.terms.setting_up import Setup
 from sapwood.search.terms.table import Table
 from sapwood.search.terms.targets import describe_scopes
@@ -41,10 +41,8 @@ def _contenders(archive: NDArray[Any]) -> Iterator[tuple[int, Any]]:
             near = entry["score"] < least_score + _NEAR_MISS
             if near or (lens == PLAIN and entry["loss"] < least_loss):
                 yield lens, entry
-            least_loss, least_score = (
-                min(least_loss, entry["loss"]),
-                min(least_score, entry["score"]),
-            )
+            least_loss = min(least_loss, entry["loss"])
+            least_score = min(least_score, entry["score"])
 
 
 class Finisher:
@@ -64,13 +62,10 @@ class Finisher:
         contenders = [pair for pair in _contenders(archive) if pair[1]["form"]["span"][0] > 2]
         forms = [entry["form"][: entry["form"]["span"][0]] for _, entry in contenders]
         used = np.unique([0, *(s for f in forms for s in f["symbol"][f["kind"] == COLUMN])])
-        table, work, scopes = (
-            Table(rows.X[:, used], self.calls, self.problem.loss),
-            aligned((1,), WORKSPACE),
-            np.zeros(2, SCOPE),
-        )
+        table = Table(rows.X[:, used], self.calls, self.problem.loss)
+        work, scopes = aligned((1,), WORKSPACE), np.zeros(2, SCOPE)
         table.describe(work[0]["table"])
-        describe_scopes(scopes, rows, table, len(rows.y))
+        describe_scopes(scopes, rows, table)
         ranges = ranges_of(table.columns.T[: len(rows.y)], [self.problem.columns[i] for i in used])
         allowed, result = set(self.problem.operators), []
         for (lens, entry), form in zip(contenders, forms, strict=True):

@@ -28,9 +28,7 @@ from sapwood.search.terms.relaxing import loosen, relax
 from sapwood.search.terms.sites import as_power
 
 _LARGEST_MULTIPLE = 3.0  # of a new factor's exponent: further than this, first order means nothing
-_SAFE_SWING = (
-    0.8  # how far from 1 a new bracket may start, if it is to have a root or be divided by
-)
+_SAFE_SWING = 0.8  # how far from 1 a new bracket may start, if it has a root or is divided by
 
 
 @helper(allocates=False)
@@ -38,9 +36,8 @@ def _add_factors(form: Form, product: int, piece: Form, power: float, free: bool
     """Multiply a product by a power of another."""
     factor = 1
     while factor < piece[0].span:
-        at = (
-            find_column(form, product, piece[factor].symbol) if piece[factor].kind == COLUMN else -1
-        )
+        is_column = piece[factor].kind == COLUMN
+        at = find_column(form, product, piece[factor].symbol) if is_column else -1
         held = form[at].value if at >= 0 else 0.0
         at = at if at >= 0 else append_subtree(form, product, piece, factor)
         set_exponent(form[at], held + piece[factor].value * power)
@@ -52,7 +49,7 @@ def _add_factors(form: Form, product: int, piece: Form, power: float, free: bool
 def _add_bracket(
     form: Form, product: int, finalist: Record, multiple: float, island: Record
 ) -> None:
-    """Multiply a product by (1 + m (t - level) / e)^e, which is 1 + m (t - level) to first order."""
+    """Multiply a product by (1 + m (t - level) / e)^e, about 1 + m (t - level)."""
     choice = decide(island.request.model, island.dice, grammar.EXPONENT + 1, grammar.OUTERMOST, 0)
     exponent = grammar.EXPONENTS[choice]
     slope = multiple / exponent

@@ -98,7 +98,7 @@ TACTICS = np.dtype(
     [
         ("exploit", "f8"),  # the chance that a climb goes on from the best form, with no allowance
         ("sweeping", "f8"),  # the share of effort that goes to sweeps
-        ("denoising", "f8"),  # the chance that a sweep matches the best form's values, and not y
+        ("caution", "f8"),  # the chance that a climb allows for noise in its choice of target
         ("least_evidence", "f8"),
         ("boldness", "f8"),  # the most evidence that a row may count as
     ],

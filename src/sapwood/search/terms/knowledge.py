@@ -128,7 +128,7 @@ class Learner:
         for node, name, decision in waiting:
             odds = zip(decision.outcomes, model["probabilities"][node].tolist(), strict=False)
             decisions[name] = {outcome: p for outcome, p in odds if p > 0}
-            for value in np.flatnonzero(model["children"][node] != NO_NODE):
+            for value in np.flatnonzero(model["children"][node] != NO_NODE).tolist():
                 context = self._context(decision, model["tests"][node], value)
                 waiting.append((model["children"][node, value], f"{name}, {context}", decision))
         forms = list(model["parts"][: model["part_count"]])[::-1]

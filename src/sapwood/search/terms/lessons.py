@@ -11,7 +11,7 @@ _PARTS_OF_A_FORM = 2
 
 @helper(allocates=False, inline=False)
 def commend(choices: Form, count: int, report: Record) -> None:
-    """Report decisions that did well. Columns are left to `commend_form`, as fitting changes them."""
+    """Report decisions that did well. Fitting changes columns, so those are left out."""
     for index in range(count):
         if choices[index].root != COLUMN_CHOICE and report.lesson_count < LESSONS:
             report.lessons[report.lesson_count] = choices[index]

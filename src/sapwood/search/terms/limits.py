@@ -50,7 +50,9 @@ def _to_logarithm(out: Form, form: Form, product: int, log: int) -> None:
     factor = product + 1
     while factor < after(form, product):
         if _is_tiny(form[factor]):
-            set_exponent(out[append_subtree(out, inner, form, factor)], form[factor].value / largest)
+            set_exponent(
+                out[append_subtree(out, inner, form, factor)], form[factor].value / largest
+            )
         else:
             append_subtree(out, term, form, factor)
         factor = after(form, factor)

@@ -10,18 +10,26 @@ from sapwood.models.terms import grammar
 from sapwood.models.terms.model import decide
 from sapwood.models.terms.sampling import sample
 from sapwood.search.terms.archive import offer
-from sapwood.search.terms.cost import likely_saving, subtree_cost, written_size
+from sapwood.search.terms.cost import subtree_cost
 from sapwood.search.terms.finalists import NATS_PER_NODE, find_finalists, size_up
 from sapwood.search.terms.installing import install
+from sapwood.search.terms.island import FINALISTS
 from sapwood.search.terms.lessons import commend, commend_form
 from sapwood.search.terms.limits import take_limit
-from sapwood.search.terms.relaxing import loosen
+from sapwood.search.terms.patterns import count_near_ones
 from sapwood.search.terms.refining import misfit, refine
+from sapwood.search.terms.relaxing import loosen
+from sapwood.search.terms.scopes import is_cautious
 from sapwood.search.terms.sites import aim, as_power, open_site
+from sapwood.search.terms.sizes import SHRINKAGE, written_size
 from sapwood.search.terms.sweeps.records import ROWS
 from sapwood.search.terms.sweeps.uses import sweep_for_candidate
 
 _ITERATIONS = 16
+_FEW_FINALISTS = 2  # where a form has no allowance, and so may be slow to fit
+_SWEEP = 0.7  # of the tactics' share: the chance that a sweep stands in for a batch
+_LIKELY_SNAP = 0.7  # the share of its cost that a coefficient near 1 is expected to lose
+_SAME = 0.01  # nats within which two forms are taken for one
 _PROGRESS = 0.5  # nats that a move must save to count as a success
 _RIVAL = 8.0  # nats behind the climb, within which a form is still tried for the archive
 _SETBACK = 8.0  # nats of misfit that a replacement may lose, in the hope of being shorter
@@ -42,18 +50,19 @@ def judge(island: Record) -> bool:
         if misfit(other_loss, evidence) + other_cost < misfit(loss, evidence) + cost:
             loss, cost = other_loss, other_cost
             copy_subtree(form, 0, island.leader, 0)
-    if loss == math.inf or written_size(form) > island.rules.max_size + 4:
+    if loss == math.inf or written_size(form) > island.rules.max_size + SHRINKAGE:
         return False
-    score = misfit(loss, evidence * (1 - count_free(form) / climb.scope.rows)) + cost
-    score -= likely_saving(form, island.rules)
-    is_rival = abs(score - climb.score) > 1e-2 and score < climb.score + _RIVAL
+    unspent = 1 - count_free(form) / climb.scope.rows  # Each constant could fit a row by itself.
+    score = misfit(loss, evidence * unspent) + cost
+    score -= _LIKELY_SNAP * island.rules.fitted_cost * count_near_ones(form)
+    is_rival = abs(score - climb.score) > _SAME and score < climb.score + _RIVAL
     if climb.link == grammar.ITSELF and is_rival and offer(form, island):
         commend(climb.origin, climb.uncredited, report)
         climb.uncredited = 0
         commend_form(form, report, island.dice)
-    if cost > climb.allowance and climb.score < math.inf and loss > EXACT:
-        if cost > subtree_cost(climb.form, 0, island.rules):
-            return False
+    too_dear = cost > climb.allowance and climb.score < math.inf and loss > EXACT
+    if too_dear and cost > subtree_cost(climb.form, 0, island.rules):
+        return False
     progress = score < climb.score - _PROGRESS
     if score < climb.score:
         copy_subtree(climb.form, 0, form, 0)
@@ -79,7 +88,9 @@ def _race(island: Record) -> int:
             continue
         island.report.evaluations += 1
         handicap = NATS_PER_NODE * finalist.form[0].span * (1.0 if replaces else 0.5)
-        loss = fit(island.trial, island.work, _ITERATIONS, math.exp(2 * (best - handicap) / evidence))
+        loss = fit(
+            island.trial, island.work, _ITERATIONS, math.exp(2 * (best - handicap) / evidence)
+        )
         if misfit(loss, evidence) + handicap < best:
             best, winner = misfit(loss, evidence) + handicap, finalist.index
             copy_subtree(island.leader, 0, island.trial, 0)
@@ -92,7 +103,8 @@ def _race(island: Record) -> int:
 def _try_candidates(island: Record, batch: int) -> bool:
     seed = below(island.dice.random, 1 << 52)
     aim(island)
-    find_finalists(island, seed, batch, int(island.rules.k[6]) if island.report.climb.allowance < 1e3 else 2)
+    wanted = FINALISTS if island.report.climb.allowance < math.inf else _FEW_FINALISTS
+    find_finalists(island, seed, batch, wanted)
     winner = _race(island)
     if winner < 0 or not judge(island):
         return False
@@ -109,8 +121,8 @@ def _try_a_sweep(island: Record) -> bool:
     found = sweep_for_candidate(finalist.form, island, as_power(island.site.move))
     if found:
         size_up(finalist, island)
-    work.scope.rows, finalist.merit, island.finalists[1].merit = rows, 0.0, -math.inf
-    finalist.index = 0
+    work.scope.rows = rows
+    finalist.index, finalist.merit, island.finalists[1].merit = 0, 0.0, -math.inf
     return found and _race(island) >= 0 and judge(island)
 
 
@@ -130,7 +142,7 @@ def make_move(island: Record) -> bool:
         if site.move == grammar.DROP:
             remove(island.trial, site.node)
         progress = judge(island)
-    elif uniform(dice.random) < island.rules.k[33] * island.tactics.sweeping * (1 - island.tactics.denoising):
+    elif uniform(dice.random) < _SWEEP * island.tactics.sweeping and not is_cautious(island):
         progress = _try_a_sweep(island)
     else:
         progress = _try_candidates(

@@ -21,6 +21,7 @@ from sapwood.kernels.jit import helper
 from sapwood.kernels.random import below
 from sapwood.models.terms.sampling import pick_node
 
+_TRIES = 4
 _NEGLIGIBLE = 0.15  # of the largest exponent in a product
 
 
@@ -62,13 +63,12 @@ def pick_part(part: Form, form: Form, dice: Record) -> bool:
     """
     index = pick_node(form, dice, PRODUCT)
     if below(dice.random, 2) == 0:
-        index = below(dice.random, form[0].span)
-        for _ in range(3):
-            index = index if 2 < form[index].span <= len(part) and index else below(dice.random, form[0].span)
-        if not 2 < form[index].span <= len(part) or index == 0:
-            return False
-        copy_subtree(part, 0, form, index)
-        return True
+        for _ in range(_TRIES):
+            index = 1 + below(dice.random, form[0].span - 1)
+            if 2 < form[index].span <= len(part):
+                copy_subtree(part, 0, form, index)
+                return True
+        return False
     set_leaf(part[0], PRODUCT, 0, 1.0)
     _include(part, form, index, 1.0)
     total = parent_of(form, index)

@@ -25,6 +25,7 @@ from sapwood.search.terms.cost import exponent_cost, subtree_cost
 
 _VAGUE_PRIOR = 0.1  # a constant that the data leaves open is taken to move by about 3 at most
 _DENOMINATORS = (1.0, 2.0, 3.0, 4.0)
+_PRECEDENCE, _DROP_FIRST = 1e9, 2.0  # of columns, and among them of one that can go altogether
 _MOST_GROWTH = 3.0  # of the loss, over which the quadratic is trusted before fitting again
 
 
@@ -36,9 +37,8 @@ def covariance(form: Form, work: Record, loss: float) -> bool:
     linearise(form, work, loss)
     prior = _VAGUE_PRIOR * work.scope.rows * loss / work.scope.evidence
     for constant in range(constants.count):
-        constants.ridge[constant] = (
-            ROUNDING_RIDGE * constants.gram[constant, constant] + prior + TINY
-        )
+        diagonal = constants.gram[constant, constant]
+        constants.ridge[constant] = ROUNDING_RIDGE * diagonal + prior + TINY
         constants.step[constant] = 0.0
     if not cholesky.factorise(constants):
         return False
@@ -103,10 +103,13 @@ def _best_fix(
 
 
 @helper(allocates=False, inline=False)
-def prune_once(form: Form, work: Record, rules: Record, loss: float, most_fixes: int) -> tuple[int, int]:
+def prune_once(
+    form: Form, work: Record, rules: Record, loss: float, most_fixes: int
+) -> tuple[int, int]:
     """Straight after `measure`, fix the constants that do not pay for themselves, best first.
 
-    Marked nodes are spared. Returns how many were fixed, and the node of the last. The form then needs tidying and fitting.
+    Marked nodes are spared. Returns how many were fixed, and the node of the last. The form then
+    needs tidying and fitting.
     """
     constants = work.constants
     if not covariance(form, work, loss):
@@ -129,10 +132,8 @@ def prune_once(form: Form, work: Record, rules: Record, loss: float, most_fixes:
                 # Among them the surest goes first, whatever it saves.
                 if saving > 0 and form[constants.node[constant]].kind == COLUMN:
                     change = value - form[constants.node[constant]].value
-                    saving = (
-                        1e9 - price(constants, constant, change) / squares * work.scope.evidence
-                    )
-                    saving += 2.0 * (value == 0)
+                    doubt = price(constants, constant, change) / squares * work.scope.evidence
+                    saving = _PRECEDENCE - doubt + _DROP_FIRST * (value == 0)
                 if saving > most:
                     chosen, target, most = constant, value, saving
         if chosen < 0:

@@ -9,10 +9,9 @@ from sapwood.kernels.forms.nodes import (
     CALL,
     PRODUCT,
     SUM,
-    Form,
     Record,
-    after,
     copy_subtree,
+    negate,
     set_exponent,
     wrap,
 )
@@ -45,18 +44,23 @@ def look(island: Record, link: int, lens: int, evidence: float) -> None:
 
 
 @helper(allocates=False)
-def some_evidence(island: Record) -> float:
-    """A draw between the least that is worth trying and all the rows, more often low."""
-    most = island.whole[PLAIN].evidence
-    least = min(island.tactics.least_evidence, most)
-    return least * (most / least) ** (uniform(island.dice.random) ** island.rules.k[7])
+def is_cautious(island: Record) -> bool:
+    """A draw of whether to allow for noise, which swamps small targets and a few rows."""
+    return uniform(island.dice.random) < island.tactics.caution
 
 
 @helper(allocates=False)
-def _turn_over(form: Form) -> None:
-    term = 1
-    while term < form[0].span:
-        form[term].value, term = -form[term].value, after(form, term)
+def some_lens(island: Record) -> int:
+    """A draw of the plain or the relative lens."""
+    return PLAIN if is_cautious(island) or below(island.dice.random, 2) else RELATIVE
+
+
+@helper(allocates=False)
+def some_evidence(island: Record) -> float:
+    """A draw between the least that is worth trying and all the rows, even in logs."""
+    most = island.whole[PLAIN].evidence
+    least = min(island.tactics.least_evidence, most)
+    return least * (most / least) ** uniform(island.dice.random)
 
 
 @helper(allocates=False)
@@ -73,10 +77,10 @@ def undo_link(island: Record) -> bool:
             wrap(form, 0, 1, form[0].span, CALL, target.operator)
         set_exponent(form[1], target.exponent)
         wrap(form, 0, 1, form[0].span, PRODUCT, 0)
-    lens = PLAIN if climb.scope.lens == PLAIN or uniform(island.dice.random) < island.tactics.denoising else RELATIVE
-    look(island, ITSELF, lens, climb.scope.evidence)
+    plain = climb.scope.lens == PLAIN or is_cautious(island)
+    look(island, ITSELF, PLAIN if plain else RELATIVE, climb.scope.evidence)
     loss = measure(form, work)
-    _turn_over(form)
+    negate(form, 0)
     if not measure(form, work) < loss:
-        _turn_over(form)
+        negate(form, 0)
     return True

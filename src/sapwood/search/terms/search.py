@@ -22,6 +22,7 @@ from sapwood.search.terms.island import ENTRY, REPORT
 from sapwood.search.terms.knowledge import Knowledge, Learner, raw
 from sapwood.search.terms.scorecards import scorecards
 from sapwood.search.terms.setting_up import Setup
+from sapwood.search.terms.stopping import is_solved, is_stalled
 from sapwood.search.terms.tactics import Tactics, choose_tactics
 from sapwood.search.terms.translation import to_form
 
@@ -31,13 +32,8 @@ if TYPE_CHECKING:
 # An island's effort in a round. Early rounds are short, so that an easy law is reported at once and
 # the model is updated often; later ones, of about 15 ms, keep threads busy between merges.
 _FIRST_EFFORT, _LAST_EFFORT, _GROWTH = 6e6, 8e7, 1.3
-_AS_GOOD_AS_EXACT = 1e-21
-_OF_LATE = 0.3  # of the run so far
 _PROGRESS = 2.0  # nats
-# The search goes on for this multiple of the effort that its last progress took, and some more.
-_AFTER_EXACT, _LEAST_AFTER_EXACT = 0.3, 3e5
-_DOUBT_NATS = 12.0
-_AFTER_PROGRESS, _LEAST_AFTER_PROGRESS = 2.0, 2.5e9
+_OF_LATE = 0.3  # of the run so far
 
 
 class State(NamedTuple):
@@ -69,7 +65,7 @@ def _round_effort(rounds: int) -> float:
 class TermsSearch:
     """The default search on one problem."""
 
-    default_evaluations = 20_000_000
+    default_evaluations = 50_000_000
 
     def __init__(self, settings: Terms, problem: Problem) -> None:
         self.islands, self.problem = settings.islands, problem
@@ -89,8 +85,9 @@ class TermsSearch:
         reports = tuple(np.zeros(1, REPORT) for _ in range(self.islands))
         for number, report in enumerate(reports):
             report["climb"]["number"], report["climb"]["score"] = -1 - number, math.inf
-        run_round(self.setup.island(), 0, 0)
-        return State(0, 0, 0.0, 0.0, math.inf, archive, reports, self.learner.start(), self._tactics(archive, 0, True))
+        run_round(self.setup.island(), 0, 0)  # to compile it
+        knowledge, tactics = self.learner.start(), self._tactics(archive, 0, working=True)
+        return State(0, 0, 0.0, 0.0, math.inf, archive, reports, knowledge, tactics)
 
     def step(self, state: State, island: int, seed: int) -> Report:
         """Run one island for one round."""
@@ -143,18 +140,12 @@ class TermsSearch:
         return measured * self.mean_square
 
     def status(self, state: State) -> Status:
-        """An exact fit ends the run once nothing shorter has turned up for a while."""
-        entries = state.archive[-1]
+        """Say where the run stands."""
+        entries, efforts = state.archive[-1], (state.effort, state.progress_at)
         best = entries[entries["score"].argmin()]
-        exact = best["loss"] < _AS_GOOD_AS_EXACT
-        doubt = math.exp(min(best["cost"], 1e3) / _DOUBT_NATS)
-        idle = state.effort - state.progress_at
-        return Status(
-            state.evaluations,
-            state.loss,
-            solved=bool(exact) and idle > _AFTER_EXACT * state.progress_at + _LEAST_AFTER_EXACT * doubt,
-            stalled=idle > _AFTER_PROGRESS * state.progress_at + _LEAST_AFTER_PROGRESS,
-        )
+        solved = is_solved(best["loss"], best["cost"], *efforts)
+        stalled = is_stalled(len(self.setup.rows.y), *efforts)
+        return Status(state.evaluations, state.loss, solved, stalled)
 
     def _best_form(self, state: State) -> Form:
         entries = state.archive[PLAIN]

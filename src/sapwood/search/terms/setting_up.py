@@ -1,4 +1,4 @@
-"""Everything about a problem that stays the same through a run, in the records that kernels read."""
+"""What stays the same through a run, in the records that kernels read."""
 
 from __future__ import annotations
 
@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.kernels.interpreter import aligned
 from sapwood.models.terms import grammar
-from sapwood.search.ranges import two_valued, widened
 from sapwood.search.losses import SQUARED
 from sapwood.search.protocol import Problem, Rows
+from sapwood.search.ranges import two_valued, widened
 from sapwood.search.terms.cuda import link_to
 from sapwood.search.terms.island import ISLAND, LARGEST_SIZE
 from sapwood.search.terms.sweeps.records import describe_recipes
@@ -38,7 +37,11 @@ def _probes(X: NDArray[np.float64]) -> NDArray[np.float64]:
     share = np.where(two_valued(X), share > 0, share)
     outside = random.uniform(size=start.shape) < min(_OUTSIDE_SHARE, _OUTSIDE_COLUMNS / X.shape[1])
     outside[::2] = False
-    return np.where(outside, np.where(random.uniform(size=start.shape) < 0.5, low, high), start + share * (end - start))
+    return np.where(
+        outside,
+        np.where(random.uniform(size=start.shape) < 0.5, low, high),
+        start + share * (end - start),
+    )
 
 
 class Setup:
@@ -57,7 +60,7 @@ class Setup:
         self._blank = np.zeros(1, ISLAND)
         island = self._blank[0]
         table.describe(island["work"]["table"])
-        describe_scopes(island["whole"], rows, table, len(rows.y))
+        describe_scopes(island["whole"], rows, table)
         links = describe_targets(island["targets"], rows, table, vocabulary.exponents)
         vocabulary.describe(island["rules"], *rows.X.shape)
         describe_recipes(island["recipes"], vocabulary)
@@ -70,7 +73,6 @@ class Setup:
         request["arity"], request["calls"] = island["work"]["table"]["arity"], len(vocabulary.calls)
         request["columns"], request["stride"] = table.columns.ctypes.data, table.stride
         request["rows"] = len(rows.y)
-        self.evidence = float(island["whole"][PLAIN]["evidence"])
 
         names = [call.name for call in vocabulary.calls]
         self.decisions = grammar.decisions(names, vocabulary.exponents, vocabulary.sums, links)
@@ -80,7 +82,10 @@ class Setup:
         if not hasattr(self._threads, "island"):
             island = aligned((1,), ISLAND)
             island["work"]["table"] = self._blank["work"]["table"]
-            for name in ISLAND.names[2:]:
+            for name in set(ISLAND.fields or ()) - {
+                "sweep",
+                "work",
+            }:  # both scratch space
                 island[name] = self._blank[name]
             self._threads.island = self.link.adopt(island)
         return self._threads.island

@@ -19,7 +19,7 @@ class Terms(CheckedSettings):
     """
 
     islands: int = 4
-    """Climbers that share what they find after every round. A fit uses at most this many threads."""
+    """Climbers that share what they find after every round. At most this many threads are used."""
     learning_rate: float = 0.03
     """How far one success moves the distribution. At 0 it never changes."""
     snap: bool = True

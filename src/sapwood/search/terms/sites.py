@@ -38,7 +38,14 @@ from sapwood.search.terms.relaxing import choose_columns, loosen, relax
 
 _LARGEST_SOURCE = 44  # nodes
 _MUTATED = 0.7  # the share of a replacement's candidates that are made from what it replaces
-_GATHERING, _OFFSET, _OUTERMOST = 0.2, 0.35, 0.35  # chances
+
+# Chances: that a site is in the outermost sum, that a sum's terms are gathered in brackets, and
+# that a new term comes with a constant;
+_OUTERMOST, _GATHERING, _OFFSET = 0.35, 0.2, 0.35
+# that a batch has a theme, that this is a promoted part, and that an inner product is then it;
+_THEME, _PROMOTED_THEME, _THEMED = 0.5, 0.75, 0.5
+# that a finalist is relaxed too, which would undo a theme.
+_OPENED, _OPENED_THEME = 0.5, 0.1
 
 
 @helper(allocates=False)
@@ -105,13 +112,13 @@ def _describe(form: Form, node: int, move: int, request: Record) -> None:
 def _pick_theme(form: Form, island: Record) -> None:
     request, dice = island.request, island.dice
     request.themed = 0.0
-    if uniform(dice.random) < island.rules.k[4]:
+    if uniform(dice.random) < _THEME:
         parts = request.model.part_count
-        if parts and below(dice.random, 4):
+        if parts and uniform(dice.random) < _PROMOTED_THEME:
             copy_subtree(request.theme, 0, request.model.parts[below(dice.random, parts)], 0)
-            request.themed = island.rules.k[5]
+            request.themed = _THEMED
         elif pick_part(request.theme, form, dice):
-            request.themed = island.rules.k[5]
+            request.themed = _THEMED
 
 
 @helper(allocates=False, inline=False)
@@ -125,8 +132,7 @@ def open_site(island: Record) -> bool:
         return False
     _describe(form, node, site.move, island.request)
     _pick_theme(form, island)
-    site.opened = uniform(dice.random) < (island.rules.k[8] if island.request.themed == 0 else island.rules.k[9])
-    island.request.terse = island.rules.k[12]
+    site.opened = uniform(dice.random) < (_OPENED_THEME if island.request.themed else _OPENED)
     site.offset = site.move == ADD_TERM and uniform(dice.random) < _OFFSET
     form[node].marked = True
     loosen(form, 0, island)

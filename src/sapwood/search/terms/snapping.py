@@ -39,7 +39,9 @@ def snap_once(form: Form, work: Record, rules: Record, loss: float) -> bool:
                 if abs(_LOGS[index] - now) < _FURTHEST:
                     chi_square = price(constants, constant, _LOGS[index] - now) / variance
                     cost = SIMPLE_COSTS[index] + chi_square / 2
-                    if chi_square < _MOST_CHI_SQUARE and cost < min(least, digits + rules.fitted_cost - rules.usual_digits):
+                    if chi_square < _MOST_CHI_SQUARE and cost < min(
+                        least, digits + rules.fitted_cost - rules.usual_digits
+                    ):
                         chosen, number, least = constant, index, cost
         if chosen < 0:
             break

@@ -24,15 +24,27 @@ from sapwood.models.terms.grammar import AFRESH, FROM_A_LINE, ITS_MAGNITUDE, ITS
 from sapwood.models.terms.model import decide, pick_column
 from sapwood.search.terms.archive import recall
 from sapwood.search.terms.relaxing import choose_columns, relax
-from sapwood.search.terms.scopes import look, some_evidence, undo_link
-from sapwood.search.terms.sweeps.drawing import PLAINEST, draw_kind
+from sapwood.search.terms.scopes import is_cautious, look, some_evidence, some_lens, undo_link
+from sapwood.search.terms.sweeps.drawing import PLAINEST, SMALL, draw_kind
 from sapwood.search.terms.sweeps.uses import sweep_for_form
 
 # The first four islands open with the plainest tries: y as a sum, |y| as a product, and a sweep
 # for each. A later climb has the number 0.
 _OPENING_SUM, _OPENING_PRODUCT, _OPENING_SWEEP, _OPENING_LOG_SWEEP = range(-1, -5, -1)
 
-_FROM_A_PRODUCT = 0.6  # the chance that a fresh climb first fits one product of all columns
+# The most that a climb's form may cost, in nats: from about three terms to about twelve.
+_LEAST_ALLOWANCE, _MOST_ALLOWANCE = 30.0, 130.0
+_ALLOWANCE_RANGE = _MOST_ALLOWANCE / _LEAST_ALLOWANCE
+
+# Chances: that a fresh climb first fits one product of all columns;
+_FROM_A_PRODUCT = 0.6
+# that one which builds on the best form keeps all of it, or tries a line;
+_EXPLOIT_WHOLE, _EXPLOIT_LINE = 0.6, 0.1
+# that a sweep is for factors whatever link was drawn, that moves follow it, and that a cautious
+# one's match is judged on every row.
+_SWEEP_FOR_FACTORS, _CLIMB_AFTER_SWEEP, _JUDGED_ON_EVERY_ROW = 0.5, 0.01, 0.7
+
+_MOST_DETAIL = 3.0  # times the evidence: a stand-in for noisy targets may overfit a little
 _NODES_PER_CUT = 6  # when a form is thinned out
 _LINE_TERMS = 24
 _SMALL_SLOPE = 1e-3  # of the target: what a term of a line starts from
@@ -71,32 +83,6 @@ def _add_a_line(island: Record) -> None:
 
 
 @helper(allocates=False)
-def begin_from_sweep(island: Record) -> bool:
-    """Start from a sweep's match, if it finds one. Most such climbs only try that form."""
-    climb, dice = island.report.climb, island.dice
-    link, kind = decide(island.request.model, dice, grammar.LINK, 0, 0), draw_kind(island)
-    if uniform(dice.random) < island.rules.k[11]:
-        link = ITS_MAGNITUDE
-    if climb.number < 0:
-        link, kind = ITS_MAGNITUDE if climb.number == _OPENING_LOG_SWEEP else ITSELF, PLAINEST
-    climb.uncredited, climb.allowance = 0, math.inf
-    climb.brief = climb.number == 0 and uniform(dice.random) > island.rules.k[16]
-    noisy = climb.number == 0 and uniform(dice.random) < island.tactics.denoising
-    denoised = noisy and island.targets[link].operator < 0 and recall(island.trial, island, PLAIN, island.whole[PLAIN].evidence * island.rules.k[46] ** uniform(dice.random), math.inf)
-    evidence = island.whole[PLAIN].evidence if noisy and uniform(dice.random) < island.rules.k[45] else some_evidence(island)
-    look(island, link, MAGNITUDE if link == ITS_MAGNITUDE else PLAIN, evidence)
-    climb.allowance = island.rules.k[1]
-    if noisy and uniform(dice.random) < island.rules.k[50]:
-        kind = 4
-    if not sweep_for_form(island.trial, island, kind, denoised):
-        return False
-    if climb.link == ITSELF or not (denoised or island.rules.k[51]):
-        return True
-    copy_subtree(climb.form, 0, island.trial, 0)
-    return undo_link(island)
-
-
-@helper(allocates=False)
 def wants_a_sweep(island: Record) -> bool:
     """Whether the next climb is to start from a sweep."""
     climb = island.report.climb
@@ -105,40 +91,75 @@ def wants_a_sweep(island: Record) -> bool:
 
 
 @helper(allocates=False)
+def begin_from_sweep(island: Record) -> bool:
+    """Start from a sweep's match, if it finds one. Nearly all such climbs only try that form.
+
+    A few noisy rows say little. So a cautious sweep matches the values of a form from the archive,
+    which has seen all the rows, and its match is then judged on many.
+    """
+    climb, dice, form = island.report.climb, island.dice, island.trial
+    link, kind = decide(island.request.model, dice, grammar.LINK, 0, 0), draw_kind(dice)
+    if uniform(dice.random) < _SWEEP_FOR_FACTORS:
+        link = ITS_MAGNITUDE
+    evidence, every_row, denoised = some_evidence(island), island.whole[PLAIN].evidence, False
+    if climb.number < 0:
+        link, kind = ITS_MAGNITUDE if climb.number == _OPENING_LOG_SWEEP else ITSELF, PLAINEST
+    elif is_cautious(island):
+        kind = SMALL if below(dice.random, 2) else kind
+        evidence = every_row if uniform(dice.random) < _JUDGED_ON_EVERY_ROW else evidence
+        detail = every_row * _MOST_DETAIL ** uniform(dice.random)
+        is_a_power = island.targets[link].operator < 0
+        denoised = is_a_power and recall(form, island, PLAIN, detail, math.inf)
+    climb.uncredited, climb.allowance = 0, _MOST_ALLOWANCE
+    climb.brief = climb.number == 0 and uniform(dice.random) > _CLIMB_AFTER_SWEEP
+    look(island, link, MAGNITUDE if link == ITS_MAGNITUDE else PLAIN, evidence)
+    if not sweep_for_form(form, island, kind, denoised):
+        return False
+    copy_subtree(climb.form, 0, form, 0)
+    return link == ITSELF or not denoised or undo_link(island)
+
+
+@helper(allocates=False)
+def _begin_afresh(island: Record, evidence: float) -> None:
+    climb, dice, form = island.report.climb, island.dice, island.trial
+    link = decide(island.request.model, dice, grammar.LINK, 0, 0)
+    relaxed = uniform(dice.random) < _FROM_A_PRODUCT
+    if climb.number in (_OPENING_SUM, _OPENING_PRODUCT):
+        relaxed = climb.number == _OPENING_PRODUCT
+        link = ITS_MAGNITUDE if relaxed else ITSELF
+    look(island, link, MAGNITUDE if link == ITS_MAGNITUDE else some_lens(island), evidence)
+    _write_constant(island)
+    if relaxed:
+        choose_columns(form, island)
+        relax(form, 1, form[0].span, False, island)
+
+
+@helper(allocates=False)
 def begin(island: Record) -> None:
-    """Start afresh, from the archive or from a line, as the model decides."""
-    climb, dice, model, form = island.report.climb, island.dice, island.request.model, island.trial
+    """Start afresh, from the archive or from a line, as the model and the tactics decide."""
+    climb, dice, form = island.report.climb, island.dice, island.trial
     dice.traced, climb.brief = 0, False
-    start, lens = decide(model, dice, grammar.START, 0, 0), below(dice.random, island.lenses)
-    evidence, least = some_evidence(island), island.rules.k[0]
-    climb.allowance = least * (island.rules.k[1] / least) ** uniform(dice.random)
+    start = decide(island.request.model, dice, grammar.START, 0, 0)
+    evidence, lens = some_evidence(island), below(dice.random, island.lenses)
+    climb.allowance = _LEAST_ALLOWANCE * _ALLOWANCE_RANGE ** uniform(dice.random)
     exploits = uniform(dice.random) < island.tactics.exploit
     if climb.number < 0:
         start = AFRESH
     elif exploits:
-        dice.traced, climb.allowance = 0, math.inf
+        dice.traced, climb.allowance, draw = 0, math.inf, uniform(dice.random)
         evidence = island.whole[PLAIN].evidence * island.tactics.boldness ** uniform(dice.random)
-        start = grammar.FROM_FRONT + (below(dice.random, 3) == 0)
-        start = FROM_A_LINE if uniform(dice.random) < island.rules.k[27] else start
-    if start != AFRESH and recall(form, island, lens, evidence, climb.allowance):
-        look(island, ITSELF, lens if exploits else below(dice.random, 2) * (uniform(dice.random) > island.rules.k[28] * island.tactics.denoising), evidence)
+        start = grammar.FROM_FRONT if draw < _EXPLOIT_WHOLE else grammar.FROM_PART_OF_FRONT
+        start = FROM_A_LINE if draw > 1 - _EXPLOIT_LINE else start
+    if start == AFRESH or not recall(form, island, lens, evidence, climb.allowance):
+        _begin_afresh(island, evidence)
+    else:
+        look(island, ITSELF, lens if exploits else some_lens(island), evidence)
         if start == grammar.FROM_PART_OF_FRONT:
             _thin_out(form, dice)
         elif start == FROM_A_LINE:
             if below(dice.random, 2):
                 _write_constant(island)
             _add_a_line(island)
-    else:
-        link = decide(model, dice, grammar.LINK, 0, 0)
-        relaxed = uniform(dice.random) < _FROM_A_PRODUCT
-        if climb.number in (_OPENING_SUM, _OPENING_PRODUCT):
-            relaxed = climb.number == _OPENING_PRODUCT
-            link = ITS_MAGNITUDE if relaxed else ITSELF
-        look(island, link, MAGNITUDE if link == ITS_MAGNITUDE else below(dice.random, 2) * (uniform(dice.random) > island.rules.k[28] * island.tactics.denoising), evidence)
-        _write_constant(island)
-        if relaxed:
-            choose_columns(form, island)
-            relax(form, 1, form[0].span, False, island)
-    for index in range(min(dice.traced, len(climb.origin))):
-        climb.origin[index] = dice.trace[index]
     climb.uncredited = min(dice.traced, len(climb.origin))
+    for index in range(climb.uncredited):
+        climb.origin[index] = dice.trace[index]

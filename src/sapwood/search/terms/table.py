@@ -21,7 +21,11 @@ class Table:
     """Columns, their logs and other vectors over the same rows. It owns what records point to."""
 
     def __init__(
-        self, X: NDArray[np.float64], calls: Sequence[Operator], loss: Loss = SQUARED, real: int | None = None
+        self,
+        X: NDArray[np.float64],
+        calls: Sequence[Operator],
+        loss: Loss = SQUARED,
+        real: int | None = None,
     ) -> None:
         """Only the first `real` rows say what a column is like."""
         rows, width = X.shape

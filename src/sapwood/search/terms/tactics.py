@@ -5,11 +5,20 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from sapwood.search.terms.vocabulary import K
+# The best loss, as a share of a constant's, under which the data is taken to be
+_PRECISE = 1e-5  # free of noise,
+_PROMISING = 1e-3  # nearly so,
+_LAWFUL = 0.1  # or a law with noise.
+_FIRST_ROUNDS = 5  # in which too little is known to doubt that
 
-_PRECISE = 1e-5  # of the constant's loss: a fit this close is probably near an exact law
-_PROMISING = 1e-3
-_FIRST_ROUNDS = 5  # in which too little is known to call the data noisy
+# Building on the best form always works on precise data, but there it only lengthens it.
+_EXPLOIT_PRECISE, _EXPLOIT_WORKING, _EXPLOIT_STUCK = 0.02, 0.3, 0.1
+_SWEEPING_LAWFUL, _SWEEPING_ROUGH = 0.4, 0.1
+_CAUTION = 0.7
+_LEAST_EVIDENCE = 4.0
+_LEAST_AT_STAKE = 40.0  # nats. With less to explain, a climb could pay for hardly a term.
+_BOLDNESS = 1.6  # On noisy data a term may pay only along with the next one.
+_EXTREME_SHARES = (1e-30, 0.9)
 
 
 class Tactics(NamedTuple):
@@ -17,21 +26,19 @@ class Tactics(NamedTuple):
 
     exploit: float
     sweeping: float
-    denoising: float
+    caution: float
     least_evidence: float
     boldness: float
 
 
 def choose_tactics(unexplained: float, rounds: int, working: bool, sweeps: bool) -> Tactics:
     """Takes the best loss as a share of a constant's, and whether it has fallen of late."""
-    precise = unexplained < _PRECISE
-    promising = unexplained < _PROMISING or rounds < _FIRST_ROUNDS
-    nats_a_row = -0.5 * math.log(min(max(unexplained, 1e-30), 0.9))
+    early, precise = rounds < _FIRST_ROUNDS, unexplained < _PRECISE
+    nats_a_row = -0.5 * math.log(min(max(unexplained, _EXTREME_SHARES[0]), _EXTREME_SHARES[1]))
     return Tactics(
-        # Building on the best form always works on precise data, but only lengthens it.
-        exploit=0.02 if precise else K[20] if working else K[21],
-        sweeping=sweeps * (K[10] if promising else K[22] if unexplained < 0.1 else K[23]),
-        denoising=0.0 if precise else K[24],
-        least_evidence=max(K[2], K[25] / nats_a_row) if rounds >= _FIRST_ROUNDS else K[2],
-        boldness=1.0 if promising else K[26],
+        exploit=_EXPLOIT_PRECISE if precise else _EXPLOIT_WORKING if working else _EXPLOIT_STUCK,
+        sweeping=sweeps * (_SWEEPING_LAWFUL if early or unexplained < _LAWFUL else _SWEEPING_ROUGH),
+        caution=0.0 if precise else _CAUTION,
+        least_evidence=max(_LEAST_EVIDENCE, 0 if early else _LEAST_AT_STAKE / nats_a_row),
+        boldness=1.0 if early or unexplained < _PROMISING else _BOLDNESS,
     )

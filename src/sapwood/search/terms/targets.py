@@ -19,9 +19,7 @@ Array = NDArray[np.float64]
 
 _SOFTNESS_QUANTILES = (0.02, 0.15, 0.5)
 _MOSTLY = 0.9  # of the rows must lie where a link can be undone; noise may put the rest outside
-_WIDE_RANGE = (
-    12.0  # between the deciles of |y|, from which small targets need an archive of their own
-)
+_WIDE_RANGE = 12.0  # between the deciles of |y|: small targets then need their own archive
 
 
 class _Link(NamedTuple):
@@ -98,21 +96,13 @@ def describe_targets(records: Record, rows: Rows, table: Table, exponents: set[f
     return usable
 
 
-def describe_scopes(records: Record, rows: Rows, table: Table, evidence: float) -> None:
+def describe_scopes(records: Record, rows: Rows, table: Table) -> None:
     """Fill in the `SCOPE` records of all the rows, through the plain and the relative lens."""
     weight = np.sqrt(rows.weight)
-    records["target"], records["rows"], records["evidence"] = (
-        table.hold(rows.y),
-        len(rows.y),
-        evidence,
-    )
+    records["target"] = table.hold(rows.y)
+    records["rows"] = records["evidence"] = len(rows.y)
     records["weight"] = table.hold(_normalised(weight, rows.y, table)), table.hold(weight)
-    records["lens"], records["softness"] = (PLAIN, RELATIVE), softness(rows.y)
-
-
-def softness(y: Array) -> float:
-    """The size below which the relative lens stops telling targets apart by their ratio."""
-    return float(_softness(y)[0])
+    records["lens"], records["softness"] = (PLAIN, RELATIVE), _softness(rows.y)[0]
 
 
 def spans_orders(y: Array) -> bool:

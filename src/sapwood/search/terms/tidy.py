@@ -103,13 +103,13 @@ def _tidy_exponential(form: Form, product: int, index: int) -> bool:
             return True
         term = after(form, term)
     other = after(form, index)
-    if other < after(form, product) and form[other].kind == CALL:
-        if form[other].symbol == node.symbol and form[other].value == 1:
-            terms = form[other].span - 2
-            resize(form, product, other, -2)
-            node.span += terms
-            form[index + 1].span += terms
-            return True
+    is_call = other < after(form, product) and form[other].kind == CALL
+    if is_call and form[other].symbol == node.symbol and form[other].value == 1:
+        terms = form[other].span - 2
+        resize(form, product, other, -2)
+        node.span += terms
+        form[index + 1].span += terms
+        return True
     return changed
 
 

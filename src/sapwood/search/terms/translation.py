@@ -76,10 +76,11 @@ def to_form(formula: Formula, columns: Sequence[str], calls: Sequence[Operator])
 
     def read(part: Formula) -> list[_Tree]:
         root, arguments = part.root, [read(argument) for argument in part.arguments]
-        if isinstance(root, Variable):
-            return [_Tree(PRODUCT, 0, 1.0, (_Tree(COLUMN, columns.index(root.name), 1.0),))]
-        if not isinstance(root, Operator):
+        if isinstance(root, float):
             return [_Tree(PRODUCT, 0, root)]
+        if not isinstance(root, Operator):
+            name = root.name if isinstance(root, Variable) else str(part)
+            return [_Tree(PRODUCT, 0, 1.0, (_Tree(COLUMN, columns.index(name), 1.0),))]
         first, last = arguments[0], arguments[-1]
         negated = [term._replace(value=-term.value) for term in last]
         match root.name:

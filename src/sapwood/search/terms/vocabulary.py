@@ -15,15 +15,6 @@ _STRUCTURAL = {"add", "sub", "mul", "div", "neg", "square", "sqrt"}
 _COMMON_CALLS, _COMMON_CALL_COST, _CALL_COST = {"exp", "log", "sin", "cos"}, 2.5, 4.0
 
 
-K = [0.0] * 64
-K[:20] = 30, 130, 4, 10, 0.5, 0.5, 8, 1.5, 0.5, 0.1, 0.4, 0.5, 0.3, 1, 0.06, 0.4, 0.01, 3, 1, 0.5
-K[20:33] = 0.3, 0.1, 0.2, 0.05, 0.7, 20, 1.6, 0.1, 1, 0.2, 5.5, 2.0, 0.7
-K[33:36] = 0.7, 1, 0
-K[36:47] = 1.5, 0.7, 0, 0, 0, 2, 1, 2, 0, 0.7, 3
-K[47:52] = 3, 1, 6, 0.5, 0
-K[7]=1.0;K[25]=40;K[22]=0.4;K[23]=0.1
-
-
 class Vocabulary:
     """The calls and exponents that some operators allow."""
 
@@ -45,7 +36,6 @@ class Vocabulary:
 
     def describe(self, rules: Record, rows: int, width: int) -> None:
         """Fill in a `RULES` record for a table of some shape."""
-        rules["k"] = K
         rules["sums"] = self.sums
         for field, name in {
             "products": "mul",
@@ -54,9 +44,8 @@ class Vocabulary:
             "powers": "pow",
         }.items():
             rules[field] = name in self.names
-        rules["fitted_cost"] = fitted_cost(rows) + K[44]
+        rules["fitted_cost"] = fitted_cost(rows)
         rules["usual_digits"] = usual_digits(rows)
-        rules["width"] = width
         rules["column_cost"] = column_cost(width)
         rules["call_cost"][: len(self.calls)] = [
             _COMMON_CALL_COST if call.name in _COMMON_CALLS else _CALL_COST for call in self.calls

@@ -41,7 +41,9 @@ def _expand(form: Form, total: int, atom: Record, sweep: Record, recipes: Record
         append_atom(form, term, atom.a, recipe.first)
         append_atom(form, term, atom.b, recipe.second)
     else:
-        call = append_leaf(form, append_leaf(form, total, PRODUCT, 0, sign), CALL, recipe.symbol, 1.0)
+        call = append_leaf(
+            form, append_leaf(form, total, PRODUCT, 0, sign), CALL, recipe.symbol, 1.0
+        )
         if recipe.arity == 2:
             append_atom(form, call, atom.a, 1.0)
         last = atom.a if recipe.arity == 1 else atom.b

@@ -12,9 +12,11 @@ from sapwood.kernels.jit import helper
 from sapwood.kernels.random import mix
 from sapwood.kernels.routines import call
 from sapwood.search.terms.sweeps.matching import match, values_of
-from sapwood.search.terms.sweeps.records import LEAF_COST, MAX_ATOMS, MAX_LEVEL, ONE
+from sapwood.search.terms.sweeps.records import LEAF_COST, MAX_ATOMS, MAX_LEVEL
 
 _DROPPED_BITS = 22  # values that differ in these alone differ by rounding
+_HALF_STEP = 1 << (_DROPPED_BITS - 1)
+_REFUSAL = 0.05  # of an atom: what it costs to pass one over
 _LEAST_CHANGE = 1e-9  # an atom that varies less is a constant
 
 
@@ -24,7 +26,7 @@ def _fingerprint(values: Vector, sign: float, rows: int) -> int:
     first, total, finite, varying = sign * values[0], 0, 0, 0
     for row in range(rows):
         value = values[row] = sign * values[row]
-        total += (2 * row + 1) * (bits(value) + (1 << _DROPPED_BITS - 1) >> _DROPPED_BITS)
+        total += (2 * row + 1) * ((bits(value) + _HALF_STEP) >> _DROPPED_BITS)
         finite += abs(value) < math.inf
         varying += abs(value - first) > _LEAST_CHANGE * first
     return total if finite == rows and varying else 0
@@ -49,7 +51,7 @@ def admit(sweep: Record, recipe: int, a: int, b: int, level: int, work: Record) 
 
 @helper(allocates=False)
 def _cook(sweep: Record, recipe: Record, a: int, b: int, work: Record) -> bool:
-    """Write a recipe's values after the last atom's. Returns False if calls would nest too deeply."""
+    """Write a recipe's values after the last atom's. Returns False if calls nest too deeply."""
     rows, out = work.rows, values_of(sweep, sweep.count)
     left, right = values_of(sweep, a), values_of(sweep, b)
     depth = max(sweep.atoms[a].depth, sweep.atoms[b].depth) + (recipe.kind == CALL)
@@ -75,16 +77,19 @@ def _use_recipe(sweep: Record, recipes: Record, index: int, level: int, work: Re
     recipe, starts = recipes.each[index], sweep.starts
     rest = level - recipe.cost
     commutes = recipe.kind == SUM or (recipe.kind == PRODUCT and recipe.second == 1)
-    lowest, highest = (0, 0) if recipe.arity == 1 else (LEAF_COST, rest - LEAF_COST)
-    for b_level in range(lowest, highest + 1 if rest >= LEAF_COST else 0):
-        a_level = rest - b_level
-        for b in range(starts[b_level], starts[b_level + 1]):
-            first = max(starts[a_level], b + 1 if commutes else ONE)
-            for a in range(first, starts[a_level + 1]):
+    lowest, highest = LEAF_COST, rest // 2 if commutes else rest - LEAF_COST
+    if recipe.arity == 1:
+        lowest, highest = 0, min(rest - LEAF_COST, 0)
+    for b_level in range(lowest, highest + 1):
+        first, stop = starts[rest - b_level], starts[rest - b_level + 1]
+        for b in range(starts[b_level], starts[b_level + 1] if first < stop else 0):
+            for a in range(max(first, b + 1) if commutes else first, stop):
                 if sweep.budget <= 0:
                     return
                 if _cook(sweep, recipe, a, b, work):
                     admit(sweep, index, a, b, level, work)
+                else:
+                    sweep.budget -= _REFUSAL
 
 
 @helper(allocates=False)

@@ -23,22 +23,31 @@ from sapwood.models.terms import grammar
 from sapwood.models.terms.model import decide, pick_column
 from sapwood.search.terms.sweeps.records import MAX_LEAVES
 
-# PLAINEST: every column, at the usual costs. BROAD: many columns. FOCUSED: promoted parts, stripped of
-# their constants. SCALED: a leaf or two at a guessed scale, for fitting to correct.
-PLAINEST, BROAD, FOCUSED, SCALED, SMALL = range(5)
-_COLUMNS = ((7, 10), (3, 10), (0, 3), (0, 1), (1, 7))  # the fewest and the most draws, by kind
+# The kinds of sweep.
+PLAINEST = 0  # every column at the usual costs, for all the effort that there is
+BROAD = 1  # many columns
+FOCUSED = 2  # promoted parts, stripped of their constants
+SCALED = 3  # a leaf or two at a guessed scale, for fitting to correct
+SMALL = 4  # any columns and few atoms, for data too noisy to tell long ones apart
+_BROAD, _FOCUSED = 0.06, 0.34  # chances, which give each kind about as much time as SCALED
+
+# By kind: the fewest and the most draws, and a Pareto distribution of the number of atoms.
+_COLUMNS = ((7, 10), (3, 10), (0, 3), (0, 1), (1, 7))
 _PARTS = ((0, 0), (0, 2), (1, 4), (0, 2), (0, 1))
 _FEWEST_ATOMS, _ATOM_TAIL = (1e9, 10000.0, 1500.0, 200.0, 300.0), (0.0, 1.3, 1.0, 0.7, 1.3)
+
+_NESTING = 1 / 3  # the chance that a call may hold another
 _NARROW = MAX_LEAVES - 2  # columns
 _CALL_DRAWS, _UNDRAWN_COST = 5, 3  # a call that the model did not draw costs this much more
+_COST_SHIFTS = (-1, 2)  # of any other recipe
 _SCALE_REACH = 2.5  # in logs: how far from 1 a scaled leaf may be, on some row
 
 
 @helper(allocates=False)
-def draw_kind(island: Record) -> int:
+def draw_kind(dice: Record) -> int:
     """The kind of a sweep."""
-    draw = uniform(island.dice.random)
-    return BROAD if draw < island.rules.k[14] else FOCUSED if draw < island.rules.k[15] else SCALED
+    draw = uniform(dice.random)
+    return BROAD if draw < _BROAD else FOCUSED if draw < _BROAD + _FOCUSED else SCALED
 
 
 @helper(allocates=False)
@@ -74,7 +83,7 @@ def draw_leaves(island: Record, kind: int) -> None:
     sweep, dice, model, work = island.sweep, island.dice, island.request.model, island.work
     parts = min(_between(dice, _PARTS[kind]), model.part_count)
     columns = max(_between(dice, _COLUMNS[kind]), 1 - parts)
-    every = kind in (PLAINEST, BROAD, SMALL) and work.table.width <= _NARROW and columns >= _COLUMNS[PLAINEST][0]
+    every = work.table.width <= _NARROW and columns >= _COLUMNS[PLAINEST][0]
     sweep.leaf_count = parts + (work.table.width if every else columns)
     for index in range(sweep.leaf_count):
         leaf = sweep.leaves[index]
@@ -101,7 +110,8 @@ def draw_costs(island: Record, kind: int) -> None:
     for recipe in recipes.each[: recipes.count]:
         recipe.cost = recipe.usual_cost
         if recipe.kind == CALL:
-            recipe.cost += _UNDRAWN_COST * (1 - (drawn >> grammar.FIRST_CALL + recipe.symbol & 1))
+            is_drawn = (drawn >> (grammar.FIRST_CALL + recipe.symbol)) & 1
+            recipe.cost += 0 if is_drawn else _UNDRAWN_COST
         elif kind != PLAINEST:
-            recipe.cost = max(recipe.cost + below(dice.random, 4) - 1, 1)
-    island.sweep.deepest = 1 + (kind != PLAINEST and below(dice.random, 3) == 0)
+            recipe.cost = max(recipe.cost + _between(dice, _COST_SHIFTS), 1)
+    island.sweep.deepest = 1 + (kind != PLAINEST and uniform(dice.random) < _NESTING)

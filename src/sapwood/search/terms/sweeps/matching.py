@@ -42,7 +42,9 @@ def as_seen(values: Vector, sweep: Record, work: Record) -> Vector:
     if sweep.in_logs:
         vectors.magnitudes(logs, values, TINY, work.rows)
         call(work.table.log_routine, logs, logs, logs, logs, work.rows)
-    vectors.multiply(out, vector(work, MULTIPLIER), logs if sweep.in_logs else values, 0.0, work.rows)
+    vectors.multiply(
+        out, vector(work, MULTIPLIER), logs if sweep.in_logs else values, 0.0, work.rows
+    )
     return out
 
 
@@ -95,10 +97,10 @@ def match(sweep: Record, atom: int, work: Record) -> None:
     if not abs(slope) <= 1:
         return
     key = np.int64(mix(0, int(np.rint(slope * _RESOLUTION)))) & -MAX_ATOMS
-    slot = key // MAX_ATOMS & sweep.mask
+    slot = (key // MAX_ATOMS) & sweep.mask
     held = sweep.partners[slot]
     if held == 0:
         sweep.partners[slot] = (key + atom) * (atom < MAX_ATOMS)
-    elif held & -MAX_ATOMS == key:
+    elif (held & -MAX_ATOMS) == key:
         other = held - key
         _weigh(sweep, atom, other, -shadow[1] / sweep.shadows[other, 1])

@@ -21,7 +21,9 @@ SLOTS = 4 * MAX_ATOMS  # of a hash table that settles clashes by keeping the fir
 ONE, LEAF = 0, -1  # the atom that is the number 1; in the place of a recipe, an atom that has none
 
 # How an atom is made from atoms a and b. Where there is one argument, b is ONE.
-#   SUM: a + scale * b      PRODUCT: scale * a^first * b^second      CALL: f(scale * a), f(a, scale * b)
+#   SUM      a + scale * b
+#   PRODUCT  scale * a^first * b^second
+#   CALL     f(scale * a), or f(a, scale * b)
 RECIPE = np.dtype(
     [
         ("kind", "i8"),
@@ -52,6 +54,7 @@ ATOM = np.dtype(
 SWEEP = np.dtype(
     [
         ("values", "f8", (MAX_ATOMS + 1, ROWS)),
+        ("target", "f8", (ROWS,)),
         ("shadows", "f8", (MAX_ATOMS + 1, PROBES)),  # an atom's projections
         ("blurs", "f8", (MAX_ATOMS + 1,)),  # the square of what rounding may have added to those
         ("atoms", ATOM, (MAX_ATOMS + 2,)),  # the last keeps the best, if that was not kept
@@ -62,7 +65,7 @@ SWEEP = np.dtype(
         ("leaf_count", "i8"),
         ("count", "i8"),
         ("mask", "i8"),  # the part of the tables in use
-        ("budget", "i8"),  # atoms still to be tried
+        ("budget", "f8"),  # atoms still to be tried
         ("deepest", "i8"),  # the most calls that may nest
         ("in_logs", "?"),  # atoms are factors of the target, and not its terms
         ("evidence", "f8"),

@@ -15,7 +15,8 @@ from sapwood.search.terms.sweeps.matching import set_probes, values_of
 from sapwood.search.terms.sweeps.records import LEAF, LEAF_COST, ONE, PROBES, SLOTS
 
 _ATOM_EFFORT = 600
-_LEAST_EVIDENCE, _MOST_EVIDENCE = 2.0, 8.0  # against which a match's cost is weighed
+# The range of the evidence against which a match's cost is weighed, and that for a rough target.
+_EVIDENCE, _ROUGH_EVIDENCE = (2.5, 8.0), (1.0, 6.0)
 
 
 @helper(allocates=False)
@@ -47,9 +48,8 @@ def exhaust(target: Vector, island: Record, kind: int, rough: bool) -> bool:
     sweep.mask = min(SLOTS, 1 << math.frexp(2.0 * budget)[1]) - 1
     for slot in range(sweep.mask + 1):
         sweep.seen[slot] = sweep.partners[slot] = 0
-    sweep.evidence = _LEAST_EVIDENCE + (_MOST_EVIDENCE - _LEAST_EVIDENCE) * uniform(dice.random)
-    if rough:
-        sweep.evidence = island.rules.k[48] * (island.rules.k[49] / island.rules.k[48]) ** uniform(dice.random)
+    least, most = _ROUGH_EVIDENCE if rough else _EVIDENCE
+    sweep.evidence = least * (most / least) ** uniform(dice.random)
     sweep.score = math.inf
     _admit_leaves(sweep, work)
     build_atoms(sweep, island.recipes, work)

@@ -22,7 +22,6 @@ from sapwood.kernels.forms.values import evaluate
 from sapwood.kernels.forms.vectors import Vector
 from sapwood.kernels.forms.workspace import (
     JACOBIAN,
-    MAX_CONSTANTS,
     MULTIPLIER,
     RESIDUAL,
     SPARE,
@@ -31,17 +30,18 @@ from sapwood.kernels.forms.workspace import (
     vector,
 )
 from sapwood.kernels.jit import helper
-from sapwood.kernels.pointers import address, advance
+from sapwood.kernels.pointers import address, advance, pointer
 from sapwood.models.terms.grammar import ITS_MAGNITUDE
 from sapwood.search.terms.relaxing import choose_columns, relax
 from sapwood.search.terms.sweeps.assembling import append_term, expand_atoms
 from sapwood.search.terms.sweeps.drawing import draw_kind, draw_leaves
 from sapwood.search.terms.sweeps.matching import as_seen, values_of
-from sapwood.search.terms.sweeps.records import LEAF_COST, MAX_ATOMS, PROBES, ROWS
+from sapwood.search.terms.sweeps.records import LEAF_COST, PROBES, ROWS
 from sapwood.search.terms.sweeps.sweep import append_match, exhaust
 from sapwood.search.terms.tidy import tidy
 
 _ITERATIONS = 12
+_DENOISED_SOFTNESS = 3.0  # typical targets: a fit to noisy data has errors of even size
 _SMALL_START = 1e-3  # of a small target: what the terms of the basis start from
 
 
@@ -86,27 +86,26 @@ def sweep_for_form(form: Form, island: Record, kind: int, denoised: bool) -> boo
     sweep, work, climb = island.sweep, island.work, island.report.climb
     work.first, work.rows = work.scope.first, min(work.scope.rows, ROWS)
     sweep.in_logs = island.report.climb.link == ITS_MAGNITUDE
-    target = values_of(sweep, MAX_ATOMS)
+    target, link = pointer(sweep.target), island.targets[climb.link]
     given = evaluate(form, work) if denoised else block_of(work, work.scope.target, 0)
-    link = island.targets[climb.link]
     vectors.fill(target, 1.0, work.rows)
     vectors.multiply_by_power(target, given, int(2 / link.exponent) if denoised else 2, work.rows)
     softness = TINY if sweep.in_logs else work.scope.softness
     draw_leaves(island, kind)
-    _set_basis(target, island.rules.k[47] * link.softness[-1] if denoised else softness, form, island)
-    kept = vector(work, JACOBIAN + MAX_CONSTANTS)
-    vectors.scale(kept, target, 1.0, work.rows)
-    if not (exhaust(as_seen(target, sweep, work), island, kind, denoised) and _write_whole(form, island)):
+    _set_basis(
+        target, _DENOISED_SOFTNESS * link.softness[-1] if denoised else softness, form, island
+    )
+    matched = exhaust(as_seen(target, sweep, work), island, kind, denoised)
+    if not (matched and _write_whole(form, island)):
         return False
-    vectors.scale(target, kept, 1.0, work.rows)
     tidy(form, work)
     relax(form, 1, 1 + sweep.in_logs, False, island)
-    # With no softness, exponents act linearly.
+    # Fit what the basis stood for, on the same targets. With no softness, exponents act linearly.
     work.scope.target = address(advance(target, -work.first))
     work.scope.rows, work.scope.softness = work.rows, softness
     loss = fit(form, work, _ITERATIONS, math.inf)
     work.scope = climb.scope
-    for node in form[: form[0].span]:
+    for node in form[: form[0].span]:  # The parities are those of the start.
         set_exponent(node, node.value)
     return loss < math.inf
 
@@ -114,7 +113,7 @@ def sweep_for_form(form: Form, island: Record, kind: int, denoised: bool) -> boo
 @helper(allocates=False, inline=False)
 def sweep_for_candidate(candidate: Form, island: Record, as_power: bool) -> bool:
     """After `aim` on a sweep's rows, write a product for the site, unless the sweep finds none."""
-    sweep, work, form, kind = island.sweep, island.work, island.offered, draw_kind(island)
+    sweep, work, form, kind = island.sweep, island.work, island.offered, draw_kind(island.dice)
     sweep.in_logs = as_power
     if work.basis + PROBES > work.rows:
         return False
@@ -124,7 +123,8 @@ def sweep_for_candidate(candidate: Form, island: Record, as_power: bool) -> bool
     if not exhaust(target, island, kind, False):
         return False
     # Making the probes used the residual up. It lies along the first of them.
-    vectors.scale(vector(work, RESIDUAL), vector(work, JACOBIAN + work.basis), sweep.length, work.rows)
+    first_probe = vector(work, JACOBIAN + work.basis)
+    vectors.scale(vector(work, RESIDUAL), first_probe, sweep.length, work.rows)
     set_leaf(form[0], SUM, 0, 1.0)
     if as_power:
         append_leaf(form, 0, PRODUCT, 0, 1.0)

@@ -1,0 +1,28 @@
+"""When the search has no more to gain. Efforts are those of one island: 5e9 is about a second."""
+
+from __future__ import annotations
+
+import math
+
+_AS_GOOD_AS_EXACT = 1e-21
+
+# After its last progress, a run goes on for a multiple of the effort that this took, and some more.
+_AFTER_EXACT, _LEAST_AFTER_EXACT = 0.3, 3e5
+_AFTER_PROGRESS, _LEAST_AFTER_PROGRESS = 2.0, 2.5e9
+_DOUBT_NATS = 12.0  # A longer exact formula is likelier to have a shorter one: e times, by so many.
+_MOST_DOUBT = 80.0  # in logs, against overflow
+_FULL_PATIENCE_ROWS = 64  # Fewer rows can support only the short formulas, which are found early.
+_MOST_EFFORT = 1.3e10
+
+
+def is_solved(loss: float, cost: float, effort: float, progress_at: float) -> bool:
+    """Whether the fit is exact, and nothing shorter has turned up for a while."""
+    doubt = math.exp(min(cost / _DOUBT_NATS, _MOST_DOUBT))
+    wait = _AFTER_EXACT * progress_at + _LEAST_AFTER_EXACT * doubt
+    return bool(loss < _AS_GOOD_AS_EXACT and effort - progress_at > wait)
+
+
+def is_stalled(rows: int, effort: float, progress_at: float) -> bool:
+    """Whether a run that was given no budget has gone on long enough."""
+    least = _LEAST_AFTER_PROGRESS * math.sqrt(min(rows / _FULL_PATIENCE_ROWS, 1))
+    return effort - progress_at > _AFTER_PROGRESS * progress_at + least or effort > _MOST_EFFORT
