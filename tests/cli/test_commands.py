@@ -16,7 +16,7 @@ from sapwood.cli.main import main
 from sapwood.estimators.exports import FORMATS
 
 PLANETS = Path(__file__).parents[2] / "examples" / "planets.csv"
-FIT = ("fit", "data.csv", "--target", "speed", "--seed", "0", "--evaluations", "20000")
+FIT = ("fit", "data.csv", "--target", "speed", "--seed", "0", "--evaluations", "100000")
 X = np.random.default_rng(0).uniform(1, 3, (100, 2))
 Y = X[:, 0] / X[:, 1]
 
@@ -70,7 +70,7 @@ def test_json_is_alone_on_standard_output_and_is_the_estimators_result(run):
     write("data.csv", "x0,x1,speed", np.vstack([[1, 1], X]), [np.nan, *y])
     _, out, err = run(*FIT, "--json")
     report = json.loads(out)
-    model = SymbolicRegressor(random_state=0, max_evaluations=20_000).fit(X, y)
+    model = SymbolicRegressor(random_state=0, max_evaluations=100_000).fit(X, y)
     assert report["formula"] == str(model.formula_)
     assert [tuple(entry.values()) for entry in report["front"]] == [
         (str(entry.formula), entry.size, entry.loss) for entry in model.front_

@@ -21,6 +21,9 @@ Array = NDArray[np.float64]
 MOST_ROWS = 4096  # that count as evidence. More would justify ever longer formulas for ever less.
 _OPERATOR_COST = 1.5
 
+# Up to this share of the rows may be strays, if the rest then have this much less variance.
+_MOST_STRAYS, _GROSS, _STRAY_COST = 0.02, 0.1, 2.0
+
 # Errors may be in proportion to y. That is considered only for fits that are good either way.
 _GOOD_FIT = 1e-3  # mean squared error, of y's mean square
 _SMALL_SHARE = 0.02  # of the targets, below whose size errors stop shrinking with y
@@ -46,15 +49,26 @@ def description_cost(formula: Formula, problem: Problem) -> float:
     return operators * _OPERATOR_COST + constants * fitted_cost(rows) + columns * column_cost(width)
 
 
+def _gaussian(squares: Array) -> float:
+    """The nats of residuals of one variance, or of all but a few gross ones, each told apart.
+
+    Naming a stray row is cheaper than bending a formula through it.
+    """
+    rows, ordered = len(squares), np.sort(squares) + EXACT
+    strays = np.arange(int(_MOST_STRAYS * rows + 0.5) + 1)
+    variances = np.cumsum(ordered)[rows - 1 - strays] / (rows - strays)
+    each = 0.5 * np.log(ordered[::-1][: strays[-1]]) + math.log(rows) + _STRAY_COST
+    nats = 0.5 * (rows - strays) * np.log(variances) + np.append(0.0, np.cumsum(each))
+    return float(nats[(strays == 0) | (variances < _GROSS * variances[0])].min())
+
+
 def misfits(fitted: Array, rows: Rows) -> tuple[float, float]:
     """The nats of the residuals, up to a constant, under even errors and under relative ones."""
     scale = math.sqrt(np.mean(rows.weight * rows.y**2)) or 1.0
     sizes = abs(rows.y) / scale
     sizes += np.quantile(sizes[sizes > 0], _SMALL_SHARE) if sizes.any() else 1.0
     squares = rows.weight * ((fitted - rows.y) / scale) ** 2
-    even, relative = np.mean(squares), np.mean(squares / sizes**2)
-    half = len(sizes) / 2
-    return half * np.log(even + EXACT), half * np.log(relative + EXACT) + np.log(sizes).sum()
+    return _gaussian(squares), _gaussian(squares / sizes**2) + np.log(sizes).sum()
 
 
 def _nats(formula: Formula, rows: Rows, problem: Problem) -> float:

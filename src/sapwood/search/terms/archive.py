@@ -10,6 +10,7 @@ from sapwood.search.terms.cost import FORBIDDEN, subtree_cost
 from sapwood.search.terms.digits import digits
 from sapwood.search.terms.gauge import normalise
 from sapwood.search.terms.hazards import hazard
+from sapwood.search.terms.patterns import count_near_ones, is_near_one
 from sapwood.search.terms.refining import misfit
 from sapwood.search.terms.sizes import SHRINKAGE, written_size
 from sapwood.search.terms.snapping import snap_once
@@ -74,6 +75,15 @@ def _polish(form: Form, island: Record) -> float:
 
 
 @helper(allocates=False)
+def _without_near_ones(form: Form, work: Record) -> float:
+    """Make a shorter form, for a lower place on the front, of one with coefficients near 1."""
+    for node in form[: form[0].span]:
+        if is_near_one(node):
+            node.value, node.free = math.copysign(1.0, node.value), False
+    return fit(form, work, _ITERATIONS, math.inf)
+
+
+@helper(allocates=False, inline=False)
 def _file(form: Form, loss: float, lens: int, island: Record) -> bool:
     """Keep a polished form if it is the best of its size. Returns whether it beat all smaller."""
     rules, work = island.rules, island.work
@@ -110,5 +120,8 @@ def offer(form: Form, island: Record) -> bool:
         if hope < _best_up_to(island, lens, min(size, rules.max_size)) + _NEAR_MISS:
             copy_subtree(island.offered, 0, form, 0)
             advanced |= _file(island.offered, _polish(island.offered, island), lens, island)
+            if island.snap and count_near_ones(island.offered):
+                loss = _without_near_ones(island.offered, work)
+                advanced |= _file(island.offered, loss, lens, island)
     work.scope = island.report.climb.scope
     return advanced

@@ -26,6 +26,8 @@ RULES = np.dtype(
         ("sums", "?"),  # what the allowed operators can write
         ("products", "?"),
         ("quotients", "?"),
+        ("signs", "?"),
+        ("squares", "?"),
         ("roots", "?"),
         ("powers", "?"),
         ("max_size", "i8"),
@@ -41,6 +43,7 @@ FORBIDDEN = 1e4  # the cost of what cannot be written: finite, so that pruning c
 
 _TERM_COST, _BRACKET_COST = 1.5, 1.0
 _LINE_SAVING = 2.0  # for each multiple of a column after the first: one such term predicts another
+_SIGN_COST = 0.05  # only enough to settle a tie
 _ECHO_COST = 0.5
 _DISGUISE_COST = 8.0
 
@@ -61,7 +64,7 @@ def exponent_cost(exponent: float, fitted: bool, signed: bool, rules: Record) ->
         return FORBIDDEN
     if not rules.powers:
         writable = (whole or (half and rules.roots)) and (exponent > 0 or rules.quotients)
-        if not writable or (size > 2 and not rules.products):
+        if not writable or not (size <= 1 or rules.products or (size == 2 and rules.squares)):
             return FORBIDDEN
     if fitted:
         return rules.fitted_cost + _FITTED_EXPONENT_COST
@@ -78,9 +81,10 @@ def _term_cost(form: Form, index: int, rules: Record) -> float:
     if earlier:  # The order of such terms carries no information either.
         cost -= _LINE_SAVING + math.log(earlier + 1)
     plain = node.span == 1 or (abs(node.value) == 1 and node.span == form[index + 1].span + 1)
+    plain &= node.span == 1 or node.value > 0 or rules.signs
     first = index == 0 or form[index - 1].kind == SUM
     writable = (plain or rules.products or rules.quotients) and (first or rules.sums)
-    return _TERM_COST + cost + FORBIDDEN * (not writable)
+    return _TERM_COST + cost + _SIGN_COST * (node.value < 0) + FORBIDDEN * (not writable)
 
 
 @helper(allocates=False)

@@ -5,6 +5,7 @@ from sapwood.kernels.forms.nodes import (
     COLUMN,
     PRODUCT,
     Form,
+    Record,
     after,
     find_column,
     parent_of,
@@ -67,9 +68,15 @@ def place_in_line(form: Form, term: int) -> int:
 
 
 @helper(allocates=False)
+def is_near_one(node: Record) -> bool:
+    """Whether a node has a fitted coefficient of about 1 or -1."""
+    return node.kind == PRODUCT and node.free and abs(abs(node.value) - 1) < _ABOUT_ONE
+
+
+@helper(allocates=False)
 def count_near_ones(form: Form) -> int:
     """How many fitted coefficients look set to snap to 1 or -1."""
     ones = 0
     for node in form[: form[0].span]:
-        ones += node.kind == PRODUCT and node.free and abs(abs(node.value) - 1) < _ABOUT_ONE
+        ones += is_near_one(node)
     return ones

@@ -18,6 +18,7 @@ from sapwood.kernels.forms.nodes import (
     count_children,
     find_column,
     is_factor,
+    parent_of,
 )
 from sapwood.kernels.jit import helper
 from sapwood.kernels.pointers import doubles
@@ -25,6 +26,7 @@ from sapwood.kernels.random import below, uniform
 from sapwood.models.terms.model import COLUMN_SLOTS
 
 _FEW_COLUMNS = 10  # up to this many are all active
+_LEAST_UNIT = 0.25  # a smaller outermost coefficient goes, where it could only be 1
 _NEWCOMERS = 3  # otherwise this many join those that the form has
 _MOST_FREE = 44  # constants. A fit takes time as the square of this.
 
@@ -36,7 +38,8 @@ def loosen(form: Form, start: int, island: Record) -> None:
         if form[index].kind == PRODUCT:
             form[index].free = island.rules.products or form[index].span == 1
             if not form[index].free:  # With no operator to multiply by, there is only a sign.
-                form[index].value = math.copysign(1.0, form[index].value)
+                wanted = abs(form[index].value) > _LEAST_UNIT or parent_of(form, index) > 0
+                form[index].value = math.copysign(1.0 if wanted else 0.0, form[index].value)
         elif form[index].kind == SUM and is_factor(form, index):
             term = index + 1
             for _ in range(below(island.dice.random, count_children(form, index))):

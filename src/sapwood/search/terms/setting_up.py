@@ -67,8 +67,8 @@ class Setup:
         island["rules"]["max_size"] = self.max_size
         island["lenses"], island["snap"], island["probes"] = self.lenses, snap, _PROBES
         island["lowest"], island["highest"] = problem.loss.tame_range(rows.y)
-        squares = np.mean(rows.weight * rows.y**2) if problem.loss == SQUARED else 0
-        island["baseline"] = problem.loss.baseline(rows) / squares if squares else np.inf
+        variance = SQUARED.baseline(rows) if problem.loss == SQUARED else 0.0
+        island["baseline"] = variance / np.mean(rows.weight * rows.y**2) if variance else np.inf
         request = island["request"]
         request["arity"], request["calls"] = island["work"]["table"]["arity"], len(vocabulary.calls)
         request["columns"], request["stride"] = table.columns.ctypes.data, table.stride

@@ -12,6 +12,14 @@ from sapwood.search.prices import column_cost, fitted_cost, usual_digits
 
 # Sums, products and exponents stand for these. Every other operator is a call.
 _STRUCTURAL = {"add", "sub", "mul", "div", "neg", "square", "sqrt"}
+_WRITTEN_WITH = {
+    "products": {"mul"},
+    "quotients": {"div"},
+    "signs": {"sub", "neg"},
+    "squares": {"square"},
+    "roots": {"sqrt"},
+    "powers": {"pow"},
+}
 _COMMON_CALLS, _COMMON_CALL_COST, _CALL_COST = {"exp", "log", "sin", "cos"}, 2.5, 4.0
 
 
@@ -37,13 +45,8 @@ class Vocabulary:
     def describe(self, rules: Record, rows: int, width: int) -> None:
         """Fill in a `RULES` record for a table of some shape."""
         rules["sums"] = self.sums
-        for field, name in {
-            "products": "mul",
-            "quotients": "div",
-            "roots": "sqrt",
-            "powers": "pow",
-        }.items():
-            rules[field] = name in self.names
+        for field, names in _WRITTEN_WITH.items():
+            rules[field] = bool(self.names & names)
         rules["fitted_cost"] = fitted_cost(rows)
         rules["usual_digits"] = usual_digits(rows)
         rules["column_cost"] = column_cost(width)
