@@ -154,7 +154,8 @@ def test_a_spike_on_one_row_is_an_outlier_but_a_narrow_peak_is_not(width, outlie
     law = Formula.parse(f"x0 + 9*exp(-{width}*(x0 - 2)^2)")
     y = law(X) + np.random.default_rng(0).normal(0, 0.01, 161)
     model = fit(Offering("x0", str(law)), X, y)
-    assert (model.formula_, model.outliers_) == (law, outliers)
+    assert model.formula_ == (Formula.parse("x0") if outliers else law)
+    assert model.outliers_ == outliers
 
 
 GROUPS = np.repeat(np.arange(16), 10)

@@ -28,9 +28,9 @@ _MOST_STRAYS, _GROSS, _STRAY_COST = 0.02, 0.1, 2.0
 _GOOD_FIT = 1e-3  # mean squared error, of y's mean square
 _SMALL_SHARE = 0.02  # of the targets, below whose size errors stop shrinking with y
 
-# The fit may count for more than its nats, but only once a relation is established. Up to this
-# emphasis, noise gets a constant.
-_CAUTIOUS_EMPHASIS, _LEAST_FOR_A_RELATION = 1.5, 3.0
+# The fit may count for more than its nats, but only once a relation is established: by a formula
+# that pays for itself at this emphasis, and that gains what chance does in under 1% of tables.
+_CAUTIOUS_EMPHASIS, _LEAST_FOR_A_RELATION = 1.5, 4.0
 _NODE_NATS_A_ROW = 0.001  # on rough data, each node must take about 0.1% off the squared error
 
 # What a formula must explain besides if it may have a pole or be undefined inside the columns'
@@ -111,13 +111,14 @@ def choose(candidates: Sequence[Candidate], problem: Problem) -> int:
         nats = np.array([_nats(candidate.formula, rows, problem) for candidate in candidates])
     nats[np.isnan(nats)] = math.inf
     costs = np.array([candidate.cost for candidate in candidates])
-    costs[1:] = np.maximum(costs[1:], costs[0] + _LEAST_FOR_A_RELATION)
     if isinstance(problem.loss, Likelihood):
         rough, emphasis = 0.0, problem.loss.emphasis(count)
     else:
         rough = roughness(math.exp(2 * (nats[np.argmin(nats + costs)] - nats[0]) / count))
         emphasis = 1 + rough
-    if np.argmin(min(emphasis, _CAUTIOUS_EMPHASIS) * nats + costs) == 0:
+    least = _LEAST_FOR_A_RELATION + math.log(len(problem.columns))
+    needed = np.maximum((costs - costs[0]) / min(emphasis, _CAUTIOUS_EMPHASIS), least)
+    if not (nats[0] - nats > needed).any():
         return 0
     costs += rough * count * _NODE_NATS_A_ROW * np.array([formula.size for formula in formulas])
     charge = _IRREGULAR_NATS + count * (_IRREGULAR_NATS_A_ROW + rough * _ROUGH_NATS_A_ROW)
