@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import repeat
 from numbers import Real
 from typing import Any
 
@@ -24,14 +25,13 @@ NO_CLASS = -1
 
 def read_classes(table: Table) -> tuple[tuple[Any, ...], NDArray[np.intp]]:
     """Return the classes of the training rows in order, and the class of every row."""
-    name, values = target = table.targets[0]
+    name, values = table.targets[0]
     if len(table.targets) > 1:
         raise ValueError(
             f"y has {len(table.targets)} columns. Fit each column of labels by itself."
         )
     values = cells.as_dates(values) if values.dtype.kind == "M" else values
-    labels = np.where(target.present, values.astype(object), np.array(None))
-    distinct = {_plain(label) for label in set(labels[table.training].tolist())}
+    distinct = {_plain(label) for label in set(values[table.training].tolist())}
     fractions = [label for label in distinct if isinstance(label, float) and label % 1 != 0]
     if len(fractions) > MOST_FRACTIONS or not all(map(math.isfinite, fractions)):
         raise ValueError(
@@ -54,7 +54,7 @@ def read_classes(table: Table) -> tuple[tuple[Any, ...], NDArray[np.intp]]:
     if len(set(map(str, classes))) < len(classes):
         raise ValueError(f"The target {name!r} has a label both as text and as a number. Use one.")
     codes = {label: code for code, label in enumerate(classes)}
-    return classes, np.array([codes.get(label, NO_CLASS) for label in labels.tolist()])
+    return classes, np.fromiter(map(codes.get, values.tolist(), repeat(NO_CLASS)), np.intp)
 
 
 def as_array(classes: Sequence[Any]) -> NDArray[Any]:

@@ -29,6 +29,8 @@ _MOST_COLUMNS = 16
 # The best of a few thousand sums owes less to chance than the best of millions of forms, so its
 # columns after the first are charged this share of their nats. It is from cross-validation.
 _LATER_SHARE = 0.4
+# Of w idle columns, the best gains up to log(2w) nats. Selection ends below this share of that.
+_LEAST_GAIN = 0.5
 # These bound the work, which is never cut short.
 _MOST_CELLS, _LEAST_ROWS, _MOST_REFIT_ROWS = 300_000, 500, 20_000
 _NEWTON_STEPS, _HALVINGS, _SETTLED = 12, 6, 1e-7
@@ -79,6 +81,7 @@ def _select(
     groups: tuple[Group, ...] = ()
     centred = rows.X - rows.X.mean(axis=0)
     fitted = np.full(len(rows.y), problem.loss.best_constant(rows))
+    loss = problem.loss.mean(fitted, rows)
     for _ in range(_MOST_COLUMNS):
         room = problem.max_size - _size(groups)
         residual, slope = (
@@ -103,10 +106,13 @@ def _select(
                 grown = (*groups[:index], (*group, (column, sign)), *groups[index + 1 :])
                 options.append(((gain - without @ without + left @ left) / 2, grown))
         gain, groups = max(options)
-        if not gain > _SETTLED * len(rows.y):
+        if not gain > 0:
             return
         fitted = _fit(problem, groups, rows)[1]
-        yield _size(groups), problem.loss.mean(fitted, rows), groups
+        before, loss = loss, problem.loss.mean(fitted, rows)
+        if len(rows.y) * (before - loss) < _LEAST_GAIN * math.log(2 * rows.X.shape[1]):
+            return
+        yield _size(groups), loss, groups
 
 
 def _best_column(columns: Array, start: Array, target: Array, basis: Array) -> tuple[float, int]:
