@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -14,17 +15,32 @@ from sapwood.language.cells import empty
 from sapwood.language.formula import Reading
 
 
-def doubts(encoding: Encoding, frame: Frame, predictions: Mapping[str, NDArray[Any]]) -> list[str]:
-    """Return a line for each kind of row that the fit has not met, or that has no prediction."""
-    undefined = np.zeros(frame.rows, dtype=bool)
-    for column in predictions.values():
-        undefined |= ~np.isfinite(column) if column.dtype.kind == "f" else False
-    causes = [*_unmet(encoding, frame), (undefined, "the formula is undefined or infinite")]
-    return [
-        f"In {rows.sum():,} of {frame.rows:,} rows {cause}; see row {rows.argmax() + 1}."
-        for rows, cause in causes
-        if rows.any()
-    ]
+class Doubts:
+    """Counts the rows that the fit has not met, or that have no prediction, by cause."""
+
+    def __init__(self, encoding: Encoding) -> None:
+        self._encoding, self._rows = encoding, 0
+        self._counts: Counter[str] = Counter()
+        self._first: dict[str, int] = {}
+
+    def add(self, frame: Frame, predictions: Mapping[str, NDArray[Any]]) -> None:
+        """Take in the next rows of the file."""
+        undefined = np.zeros(frame.rows, dtype=bool)
+        for column in predictions.values():
+            undefined |= ~np.isfinite(column) if column.dtype.kind == "f" else False
+        unmet = _unmet(self._encoding, frame)
+        for rows, cause in (*unmet, (undefined, "the formula is undefined or infinite")):
+            if rows.any():
+                self._counts[cause] += int(rows.sum())
+                self._first.setdefault(cause, self._rows + int(rows.argmax()) + 1)
+        self._rows += frame.rows
+
+    def lines(self) -> list[str]:
+        """Return a line for each cause."""
+        return [
+            f"In {count:,} of {self._rows:,} rows {cause}; see row {self._first[cause]}."
+            for cause, count in self._counts.items()
+        ]
 
 
 def _unmet(encoding: Encoding, frame: Frame) -> Iterator[tuple[NDArray[np.bool_], str]]:

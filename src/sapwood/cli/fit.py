@@ -64,6 +64,9 @@ def fit(
     jobs: options.Jobs = None,
     device: options.Device = "cpu",
     seed: options.Seed = None,
+    checkpoint: options.Checkpoint = None,
+    resume: options.Resume = False,
+    scheduler: options.Scheduler = None,
     size: SizeOption = None,
     out: options.Out = None,
     json: options.Json = False,
@@ -101,10 +104,13 @@ def fit(
             max_time=time,
             max_evaluations=evaluations,
             cv="ordered" if ordered else None,
+            checkpoint=checkpoint,
             n_jobs=jobs,
+            client=scheduler,
             device=device,
             random_state=seed,
         )
+    options.check_checkpoint(checkpoint, resume, [file, test, out])
     if out:
         check_writable(out, inputs=[file, test or file])
 

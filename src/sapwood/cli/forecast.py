@@ -49,6 +49,9 @@ def forecast(
     jobs: options.Jobs = None,
     device: options.Device = "cpu",
     seed: options.Seed = None,
+    checkpoint: options.Checkpoint = None,
+    resume: options.Resume = False,
+    scheduler: options.Scheduler = None,
     size: SizeOption = None,
     out: options.Out = None,
     csv: Annotated[
@@ -70,6 +73,7 @@ def forecast(
 
     for path in filter(None, (out, csv)):
         check_writable(path, inputs=[file])
+    options.check_checkpoint(checkpoint, resume, [file, out, csv])
     if out and csv and out.resolve() == csv.resolve():
         raise ValueError(f"--out and --csv both name {out}. Give each its own file.")
     spelling = Spelling(decimal and decimal.mark, dates)
@@ -90,7 +94,9 @@ def forecast(
             max_size=max_size,
             max_time=time,
             max_evaluations=evaluations,
+            checkpoint=checkpoint,
             n_jobs=jobs,
+            client=scheduler,
             device=device,
             random_state=seed,
         )

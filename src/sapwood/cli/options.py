@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from sapwood.cli.console import tell
 from sapwood.search.algorithms import ALGORITHMS
 from sapwood.search.checks import SettingError
 
@@ -31,10 +32,35 @@ Evaluations = Annotated[int | None, typer.Option(metavar="N", help="Score this m
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Threads. By default, all cores.")]
 Device = Annotated[str, typer.Option(metavar="NAME", help="cpu, or cuda to add an NVIDIA GPU.")]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="Fixes the result.")]
+Checkpoint = Annotated[
+    Path | None, typer.Option(metavar="PATH", help="Keep the search's progress in this file.")
+]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint, if it exists.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Search on this Dask scheduler's workers.")
+]
 Out = Annotated[
     Path | None, typer.Option(metavar="MODEL", help="Save the model to this JSON file.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def check_checkpoint(checkpoint: Path | None, resume: bool, others: Iterable[Path | None]) -> None:
+    """Refuse to lose or to take up a run by mistake. `others` are the command's further files."""
+    if checkpoint is None:
+        if resume:
+            raise ValueError("--resume needs to know from where. Add --checkpoint PATH.")
+        return
+    if any(other and other.resolve() == checkpoint.resolve() for other in others):
+        raise ValueError(f"{checkpoint} cannot be the checkpoint as well. Give that its own file.")
+    if checkpoint.is_file() and not resume:
+        raise ValueError(
+            f"The checkpoint {checkpoint} exists. Pass --resume to go on from it, or delete it."
+        )
+    from sapwood.estimators import checkpoints
+
+    if checkpoints.Checkpoint(checkpoint).content is None and resume:
+        tell(f"There is no checkpoint at {checkpoint} yet, so the search starts afresh.")
 
 
 @contextmanager

@@ -5,8 +5,10 @@ from __future__ import annotations
 import csv
 import io
 import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -35,28 +37,46 @@ def predict(
     Columns are matched by name. An empty cell stands for its column's median in the fit, and an
     unseen category equals none of the known ones.
     """
-    from sapwood.cli.doubts import doubts
+    from sapwood.cli.doubts import Doubts
     from sapwood.cli.spelling import Spelling
-    from sapwood.cli.tables import check_labels, read_inputs
-    from sapwood.estimators.files import check_writable, write_atomically
+    from sapwood.cli.tables import check_labels, read_inputs, stream_inputs
+    from sapwood.estimators.files import check_writable
     from sapwood.estimators.saved import read_to_use
 
     fitted = read_to_use(model, size)
     if out:
         check_writable(out, inputs=[model, file])
     spelling = Spelling(decimal and decimal.mark, dates)
-    frame = read_inputs(file, fitted.required, fitted.encoding.columns, spelling)
-    check_labels(frame, fitted.encoding)
-    predictions = fitted.predictions(frame)
-    notes = doubts(fitted.encoding, frame, predictions)
+    reading = (file, fitted.required, fitted.encoding.columns, spelling)
+    frames = stream_inputs(*reading) if fitted.row_by_row else [read_inputs(*reading)]
+    doubts = Doubts(fitted.encoding)
 
+    with _writing(out) as write:
+        for number, frame in enumerate(frames):
+            if not number:
+                check_labels(frame, fitted.encoding)
+            predictions = fitted.predictions(frame)
+            doubts.add(frame, predictions)
+            write(_as_csv(predictions, header=not number))
+    for note in doubts.lines():
+        tell(note)
+
+
+@contextmanager
+def _writing(out: Path | None) -> Iterator[Callable[[str], object]]:
+    from sapwood.estimators.files import replacing
+
+    if out is None:
+        yield sys.stdout.write
+        return
+    with replacing(out) as file:
+        yield lambda text: file.write(text.encode())
+
+
+def _as_csv(columns: Mapping[str, Any], header: bool) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(predictions)
-    writer.writerows(zip(*(column.tolist() for column in predictions.values()), strict=True))
-    if out:
-        write_atomically(out, text.getvalue())
-    else:
-        sys.stdout.write(text.getvalue())
-    for note in notes:
-        tell(note)
+    if header:
+        writer.writerow(columns)
+    writer.writerows(zip(*(column.tolist() for column in columns.values()), strict=True))
+    return text.getvalue()

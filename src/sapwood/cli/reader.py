@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from gzip import BadGzipFile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import duckdb
 import numpy as np
@@ -54,6 +54,11 @@ CREATE MACRO number(cell, mark, thousands) AS coalesce(
 """
 
 
+def _pattern(path: Path) -> str:
+    """DuckDB takes a path for a URL or a glob pattern, where it looks like one."""
+    return glob.escape(str(path.absolute()))
+
+
 def _listed(positions: Iterable[int]) -> str:
     return ", ".join(f"c{position}" for position in positions)
 
@@ -63,11 +68,27 @@ def _as_one_column(positions: Iterable[int]) -> str:
     return f"(SELECT unnest([{_listed(positions)}]::VARCHAR[]) AS cell FROM cells)"
 
 
+class Piece(NamedTuple):
+    """Some of a file's rows."""
+
+    before: int = 0
+    """How many rows come before them."""
+    is_last: bool = True
+    rows: int | None = None
+    """How many to take of a Parquet file."""
+    copy: Path | None = None
+    """Their text, for a CSV file."""
+    has_header: bool = True
+
+
 class TableFile:
     """A file with named columns. Its rows are counted from 1 below the header."""
 
-    def __init__(self, path: Path, expected: Collection[str]) -> None:
-        """Open the file. `expected` are names that its header should hold."""
+    def __init__(self, path: Path, expected: Collection[str], count: bool = True) -> None:
+        """Open the file. `expected` are names that its header should hold.
+
+        Without `count`, no row is read until `turn_to` says which.
+        """
         path.stat()
         if not path.is_file():
             raise ValueError(f"{path} is a folder or a pipe. Give the path of a file.")
@@ -76,10 +97,27 @@ class TableFile:
         self.path = path
         self._duckdb = duckdb.connect(config={"autoinstall_known_extensions": False})
         self._duckdb.execute("SET enable_progress_bar = false;" + _MACROS)
-        with self._explaining():
-            is_parquet = path.suffix.lower() == ".parquet"
-            self.header = self._open_parquet() if is_parquet else self._open_csv(expected)
+        self.is_parquet = path.suffix.lower() == ".parquet"
+        with self.explaining():
+            if self.is_parquet:
+                self.header = Header([name.strip() for name in self._parquet().columns])
+            else:
+                self.header = find_header(path, expected)
+        if count:
+            self.turn_to(Piece())
+
+    def turn_to(self, piece: Piece) -> Self:
+        """Read only these rows from now on."""
+        self.piece = piece
+        with self.explaining():
+            (self._view_parquet if self.is_parquet else self._view_csv)(piece)
             self.rows, self.ends_in_total = self._count_rows()
+        return self
+
+    def stored_rows(self) -> int:
+        """Return how many rows a Parquet file says that it has."""
+        with self.explaining():
+            return len(self._parquet())
 
     def numbers(self, positions: Sequence[int], mark: str) -> tuple[NDArray[np.float64], bool]:
         """Return columns as read with a decimal mark, and whether any cell has a comma.
@@ -119,22 +157,28 @@ class TableFile:
 
     def is_empty(self, position: int) -> bool:
         """Return whether a column holds nothing at all."""
-        with self._explaining():
+        with self.explaining():
             return not self._duckdb.sql(
                 f"SELECT 1 FROM cells WHERE filled(c{position}) LIMIT 1"
             ).fetchall()
 
-    def _open_parquet(self) -> Header:
-        table = self._duckdb.read_parquet(self._pattern(), hive_partitioning=False)
-        cells = ", ".join(f"#{i + 1}::VARCHAR AS c{i}" for i in range(len(table.columns)))
-        table.select(f"{cells}, '' AS surplus").create_view("cells")
-        return Header([name.strip() for name in table.columns])
+    def _parquet(self, numbered: bool = False) -> duckdb.DuckDBPyRelation:
+        pattern = _pattern(self.path)
+        return self._duckdb.read_parquet(pattern, hive_partitioning=False, file_row_number=numbered)
 
-    def _open_csv(self, expected: Collection[str]) -> Header:
-        header = find_header(self.path, expected)
+    def _view_parquet(self, piece: Piece) -> None:
+        table = self._parquet(numbered=piece.rows is not None)
+        if piece.rows is not None:
+            last = piece.before + piece.rows - 1
+            table = table.filter(f"file_row_number BETWEEN {piece.before} AND {last}")
+        cells = ", ".join(f"#{i + 1}::VARCHAR AS c{i}" for i in range(len(self.header.names)))
+        table.select(f"{cells}, '' AS surplus").create_view("cells")
+
+    def _view_csv(self, piece: Piece) -> None:
+        header, source = self.header, piece.copy or self.path
         names = [f"c{i}" for i in range(len(header.names))] + ["surplus"]
         table = self._duckdb.read_csv(
-            self._pattern(),
+            _pattern(source),
             auto_detect=False,
             header=False,
             columns=dict.fromkeys(names, "VARCHAR"),
@@ -145,20 +189,16 @@ class TableFile:
             null_padding=True,
             parallel=False,  # Padding needs it wherever a quoted cell has a line break.
             strict_mode=False,  # Allows mixed line ends. `_count_rows` bars the rest.
-            compression="gzip" if self.path.suffix.lower() == ".gz" else "none",
+            compression="gzip" if source.suffix.lower() == ".gz" else "none",
             hive_partitioning=False,
         )
         only_spaces = f"{names[1]} IS NULL AND c0 <> '' AND NOT filled(c0)"
         table.create_view("file")
+        above = header.rows_above + 1 if piece.has_header else 0
         self._duckdb.execute(
-            f"CREATE VIEW cells AS FROM (FROM file OFFSET {header.rows_above + 1}) "
+            f"CREATE OR REPLACE VIEW cells AS FROM (FROM file OFFSET {above}) "
             f"WHERE NOT ({only_spaces})"
         )
-        return header
-
-    def _pattern(self) -> str:
-        """DuckDB takes a path for a URL or a glob pattern, where it looks like one."""
-        return glob.escape(str(self.path.absolute()))
 
     def _count_rows(self) -> tuple[int, bool]:
         """Check the shape of each row, and count them, less the empty ones at the end.
@@ -181,11 +221,12 @@ class TableFile:
         for flag, problem in problems.items():
             if rows[flag].any():
                 raise ValueError(f"{self._row(rows[flag].argmax())} {problem}.")
-        count = len(np.trim_zeros(np.asarray(rows["filled"]), "b"))
+        filled = np.asarray(rows["filled"])
+        count = len(np.trim_zeros(filled, "b") if self.piece.is_last else filled)
         return count, np.flatnonzero(rows["total"]).tolist() == [count - 1]
 
     def _fetch(self, query: str) -> dict[str, NDArray[Any]]:
-        with self._explaining():
+        with self.explaining():
             columns = self._duckdb.sql(query).fetchnumpy()
         return {name: np.asarray(values) for name, values in columns.items()}
 
@@ -193,10 +234,10 @@ class TableFile:
         return cells[: self.rows * len(positions)].reshape(self.rows, len(positions))
 
     def _row(self, index: int) -> str:
-        return f"{self.path}: row {index + 1} below the header"
+        return f"{self.path}: row {self.piece.before + index + 1} below the header"
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def explaining(self) -> Iterator[None]:
         """Turn the libraries' errors about the file into one line."""
         try:
             yield

@@ -47,6 +47,8 @@ class Cells:
     def __init__(self, file: TableFile, spelling: Spelling, optional: Collection[int] = ()) -> None:
         """`optional` are the positions of the columns that the user could leave out."""
         self.file, self.spelling, self.optional = file, spelling, optional
+        self.settled = spelling
+        """The spelling, with whatever the cells read so far have left no doubt about."""
 
     def read(self, kinds: Mapping[int, str | None]) -> dict[int, NDArray[Any]]:
         """Return the columns at these positions.
@@ -108,6 +110,8 @@ class Cells:
             by_comma = bad_by_comma < bad_by_point or self.spelling.decimal == ","
             mark = " with a decimal comma, as elsewhere" if by_comma else ""
             self._refuse(positions, np.isinf(values), f"a finite number{mark}")
+        if bad_by_point != bad_by_comma:
+            self.settled = self.settled._replace(decimal="," if bad_by_point else ".")
         return values
 
     def _dates(self, position: int, text: NDArray[np.object_], required: bool) -> NDArray[Any]:
@@ -132,6 +136,8 @@ class Cells:
                 f"{self.file.cell([position], differing)} could be {one} or {other}. "
                 "Say which with --dates dmy or --dates mdy."
             )
+        if (np.isnat(first) != np.isnat(last)).any():
+            self.settled = self.settled._replace(dates=orders[best is last])
         return best
 
     def _refuse(self, positions: Sequence[int], bad: NDArray[np.bool_], expected: str) -> NoReturn:

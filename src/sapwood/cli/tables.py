@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
 from sapwood.cli.header import Header, locate
+from sapwood.cli.pieces import pieces
 from sapwood.cli.reader import TableFile
 from sapwood.cli.spelling import AS_FOUND, Cells, Spelling, truth_values
 from sapwood.estimators.encoding import Encoding
@@ -101,9 +102,24 @@ def read_inputs(
 ) -> Frame:
     """Read columns by name, each of a known kind. `others` are the model's further columns."""
     expected = {*kinds, *others}
-    file = TableFile(path, expected)
-    positions = {name: locate(file.header, name, path, expected) for name in kinds}
-    read = Cells(file, spelling).read({positions[name]: kind for name, kind in kinds.items()})
+    return _inputs(Cells(TableFile(path, expected), spelling), kinds, expected)
+
+
+def stream_inputs(
+    path: Path, kinds: Mapping[str, str], others: Collection[str], spelling: Spelling
+) -> Iterator[Frame]:
+    """Do as `read_inputs`, a piece at a time. A spelling that one settles holds for the rest."""
+    expected = {*kinds, *others}
+    for file in pieces(path, expected):
+        cells = Cells(file, spelling)
+        yield _inputs(cells, kinds, expected)
+        spelling = cells.settled
+
+
+def _inputs(cells: Cells, kinds: Mapping[str, str], expected: Collection[str]) -> Frame:
+    file = cells.file
+    positions = {name: locate(file.header, name, file.path, expected) for name in kinds}
+    read = cells.read({positions[name]: kind for name, kind in kinds.items()})
     return Frame({name: read[position] for name, position in positions.items()}, file.rows)
 
 

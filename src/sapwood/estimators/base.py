@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import deque
-from dataclasses import fields
+from dataclasses import fields, replace
 from numbers import Integral
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
@@ -117,8 +117,17 @@ class SymbolicEstimator(Arguments, BaseEstimator, Generic[F]):
 
     def _settings(self) -> Settings:
         """Check the shared arguments."""
-        given = {field.name: getattr(self, field.name) for field in fields(Settings)}
-        if isinstance(self.random_state, np.random.RandomState):
+        given = {field.name: getattr(self, field.name) for field in fields(Arguments)}
+        if self.warm_start and hasattr(self, "_fitted"):
+            given["earlier"] = self._fitted.settings.trails
+            if not given["earlier"]:
+                raise ValueError(
+                    "warm_start cannot go on from a loaded model, which holds no search. Pass its "
+                    "distribution_ as prior=, or keep a search across processes with checkpoint=."
+                )
+        if isinstance(self.random_state, np.random.RandomState) and "earlier" in given:
+            given["random_state"] = None  # Another draw would hold out other rows.
+        elif isinstance(self.random_state, np.random.RandomState):
             given["random_state"] = int(self.random_state.randint(2**31))
         return Settings(**given)
 
@@ -156,7 +165,7 @@ class SymbolicEstimator(Arguments, BaseEstimator, Generic[F]):
         return frame._replace(columns=dict(zip(names, frame.columns.values(), strict=True)))
 
     def _finish(self, fitted: F) -> Self:
-        self._adopt(fitted)
+        self._adopt(replace(fitted, settings=replace(fitted.settings, client=None, earlier=())))
         if self.verbose:
             print(self.summary(), file=sys.stderr)
         return self
@@ -192,10 +201,17 @@ class SymbolicEstimator(Arguments, BaseEstimator, Generic[F]):
         tags.target_tags.required = tags.input_tags.allow_nan = True
         return tags
 
+    def __sklearn_clone__(self) -> Self:
+        """A Dask client is a connection, which cannot be copied, so clones share it."""
+        bare = object.__new__(type(self))
+        bare.__dict__ = {**vars(self), "client": None}
+        return BaseEstimator.__sklearn_clone__(bare).set_params(client=self.client)
+
     # Plain pickle refers to a function by name, which finds nothing in another process if a script
     # or a notebook defined it. Cloudpickle carries such operators along.
     def __getstate__(self) -> dict[str, bytes]:
-        return {"cloudpickle": cloudpickle.dumps(super().__getstate__())}
+        address = self.client if isinstance(self.client, str) else None
+        return {"cloudpickle": cloudpickle.dumps({**super().__getstate__(), "client": address})}
 
     def __setstate__(self, state: dict[str, bytes]) -> None:
         super().__setstate__(cloudpickle.loads(state["cloudpickle"]))

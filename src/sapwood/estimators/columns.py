@@ -44,9 +44,14 @@ class Offer(NamedTuple):
     """Why it is left out, or what else the user should know."""
 
 
-def offer_of(name: str, column: NDArray[Any], kind: str, categorical: bool, keep: bool) -> Offer:
-    """Return the inputs for a converted column. `keep` bars taking it for identifiers."""
-    gaps = column == "" if kind == "text" else np.isnan(column)
+def offer_of(
+    name: str, column: NDArray[Any], kind: str, categorical: bool, keep: bool, finite: bool = False
+) -> Offer:
+    """Return the inputs for a converted column, which may be known to be `finite`.
+
+    `keep` bars taking it for identifiers.
+    """
+    gaps = column == "" if kind == "text" else np.isnan(column[:0] if finite else column)
     filled = column[~gaps] if gaps.any() else column
     if not len(filled):
         return Offer({}, "nothing but empty cells")

@@ -87,7 +87,7 @@ class Encoding:
 
     def matrix(self, columns: Mapping[str, NDArray[Any]], rows: int) -> NDArray[np.float64]:
         """Return every input on each row of converted columns."""
-        X = np.empty((rows, len(self.inputs)))
+        X = np.empty((rows, len(self.inputs)), order="F")
         for position, numbers in enumerate(self._read(list(self.inputs), columns)):
             X[:, position] = numbers
         return X

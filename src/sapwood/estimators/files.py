@@ -7,9 +7,12 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from typing import BinaryIO
+from zlib import crc32
 
 
 def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
@@ -26,13 +29,25 @@ def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
 
 def write_atomically(path: str | PathLike[str], text: str) -> None:
     """Replace the file in one step, so that it holds either the old text or all of the new."""
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+@contextmanager
+def replacing(path: str | PathLike[str], one_draft: bool = False) -> Iterator[BinaryIO]:
+    """Yield a draft that takes the file's place once it is complete.
+
+    With `one_draft`, it has the same name each time, so a killed process leaves none for long.
+    """
     target = Path(path).resolve()
-    draft = target.parent / f".sapwood-{secrets.token_hex(4)}.tmp"
+    label = f"{crc32(os.fsencode(target.name)):08x}" if one_draft else secrets.token_hex(4)
+    draft = target.parent / f".sapwood-{label}.tmp"
     try:
         _check_replaceable(target)
-        with open(draft, "x", encoding="utf-8") as file:
+        draft.unlink(missing_ok=True)
+        with open(draft, "xb") as file:
             try:
-                file.write(text)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
                 file.close()
@@ -42,7 +57,9 @@ def write_atomically(path: str | PathLike[str], text: str) -> None:
             finally:
                 draft.unlink(missing_ok=True)
     except OSError as error:
-        raise _naming(path, error) from None
+        if error.filename in (None, os.fspath(draft)):  # Any other is about one of the caller's.
+            raise _naming(path, error) from None
+        raise
 
 
 def _check_replaceable(target: Path) -> None:

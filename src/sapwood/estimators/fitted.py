@@ -40,6 +40,8 @@ class Fitted:
     """
 
     kind: ClassVar[str]
+    row_by_row: ClassVar[bool] = True
+    """Whether a row's prediction needs no other row, so that a file can be streamed."""
 
     settings: Settings
     encoding: Encoding

@@ -2,33 +2,34 @@
 
 from __future__ import annotations
 
-import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from threading import Event
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.estimators import residuals
+from sapwood.estimators import large, residuals
+from sapwood.estimators.continuation import Beginning, Continuation
 from sapwood.estimators.delivery import deliver
 from sapwood.estimators.encoding import Encoding
 from sapwood.estimators.indicators import plainer
 from sapwood.estimators.result import Result
 from sapwood.estimators.settings import Settings
-from sapwood.estimators.split import Holdout, hold_out, split_rows
+from sapwood.estimators.split import Holdout, hold_out, sampled, split_rows
 from sapwood.estimators.table import Table
 from sapwood.language.operators import resolve_operators
 from sapwood.run.budget import Budget
 from sapwood.run.clock import Clock, start_clock
-from sapwood.run.interrupt import stop_on_interrupt
+from sapwood.run.interrupt import stop_on_interrupt, stop_on_termination
 from sapwood.run.rounds import Outcome, Progress, Watcher, run_rounds
+from sapwood.run.sampling import FIRST_ROWS, Sampled, State
 from sapwood.run.seeds import derive
-from sapwood.run.workers import Threads
+from sapwood.run.workers import Threads, Workers
 from sapwood.search.algorithms import resolve_algorithm
 from sapwood.search.losses import SQUARED, Loss
-from sapwood.search.protocol import Problem, Search
+from sapwood.search.protocol import Problem
 
 # Outside this range of magnitudes the squared errors of a target overflow or vanish in float64.
 TARGET_RANGE = (1e-130, 1e130)
@@ -41,25 +42,32 @@ def start_fit(
     settings: Settings, searches: int = 1, watcher: Watcher | None = None
 ) -> Iterator[Fit]:
     """Start the clock for a fit of so many searches. Inside, Ctrl-C keeps the best so far."""
-    with start_clock() as clock:
-        yield Fit(settings, searches, watcher, clock)
+    stop = Event()
+    with (
+        nullcontext() if settings.checkpoint is None else stop_on_termination(stop),
+        start_clock() as clock,
+    ):
+        yield Fit(settings, searches, watcher, clock, stop)
 
 
 class Fit:
     """The searches of one fit, which share a seed, a time limit and Ctrl-C."""
 
     def __init__(
-        self, settings: Settings, searches: int, watcher: Watcher | None, clock: Clock
+        self, settings: Settings, searches: int, watcher: Watcher | None, clock: Clock, stop: Event
     ) -> None:
         self.settings = settings
-        given = settings.random_state
-        self.seed = secrets.randbits(32) if given is None else int(given)
+        self._continuation = Continuation(settings, searches)
+        self.seed = self._continuation.seed
         self.interrupted = False
         self._algorithm = resolve_algorithm(settings.algorithm)
         self._operators = resolve_operators(settings.operators)
         self._evaluations = settings.evaluations_of(searches)
-        self._watcher, self._clock = watcher, clock
+        self._watcher, self._clock, self._stop = watcher, clock, stop
         self._done, self._started = 0, 0.0
+        self._unclocked = (
+            0.0  # what counts toward the limit and is not on the clock, less the reverse
+        )
 
     def hold_out(self, table: Table, strata: NDArray[Any] | None = None) -> Holdout:
         """Divide the table's rows as the user asked. `strata` has a class for each row."""
@@ -80,9 +88,14 @@ class Fit:
         Without a `holdout`, the rows where `y` is NaN are dropped, and the others are divided.
         """
         if holdout is None:
-            holdout = self.hold_out(table._replace(weight=np.where(np.isnan(y), 0, table.weight)))
-        split = split_rows(table.X, y, table.weight, holdout)
-        _check_magnitude(split.all.y, target)
+            weight = (
+                np.where(gaps, 0, table.weight) if (gaps := np.isnan(y)).any() else table.weight
+            )
+            holdout = self.hold_out(table._replace(weight=weight))
+        source = large.source_of(table, y, holdout)
+        first = sampled(holdout, holdout.search[:FIRST_ROWS]) if source else holdout
+        split = split_rows(table.X, y, table.weight, first)
+        _check_magnitude(source.whole.y if source else split.all.y, target)
         encoding = table.encoding
         problem = Problem(
             loss.for_fitting(split.search),
@@ -93,16 +106,27 @@ class Fit:
             self.settings.device,
             loss=loss,
         )
-        search = self._algorithm.search(problem)
-        state = search.start(derive(self.seed, "start"))
-        with stop_on_interrupt() as stop:
-            outcome = self._run(search, state, len(holdout.all), encoding, stop)
-            candidates = search.finish(outcome.state, loss.for_fitting(split.all))
-            candidates = plainer(candidates, problem, split.all.X)
-            front, chosen, tested = deliver(candidates, problem, split)
-            outliers: Any = (
-                residuals.suspect_rows(front, chosen, split.all) if loss == SQUARED else []
-            )
+        search = Sampled(self._algorithm, problem, source)
+        beginning = self._continuation.begin(search, problem, table, holdout)
+        self._unclocked += beginning.snapshot.seconds - beginning.inherited.seconds
+        self._unclocked += 0 if self._done else table.seconds
+        self._note_stop()
+        with stop_on_interrupt(self._stop):
+            outcome = self._run(search, beginning, len(holdout.all), encoding)
+            state = outcome.snapshot.state
+            if source:
+                problem, split = large.last_sample(search.stage(state), source, split)
+            candidates = search.finish(state, loss.for_fitting(split.all))
+            candidates = plainer(candidates, problem, table.X if source else split.all.X)
+            delivery = deliver(candidates, problem, split)
+            if source:
+                delivery = large.from_all_rows(delivery, candidates, problem, split, source.whole)
+            front, chosen, tested = delivery
+            outliers: Any = np.empty(0)
+            if loss == SQUARED and source:
+                outliers = residuals.outliers_among_all(chosen.formula, source.whole, holdout.all)
+            elif loss == SQUARED:
+                outliers = holdout.all[residuals.suspect_rows(front, chosen, split.all)]
             result = Result(
                 target=target,
                 front=[entry._replace(formula=encoding.decoded(entry.formula)) for entry in front],
@@ -112,53 +136,83 @@ class Fit:
                 scheme=holdout.scheme,
                 choice_rows=len(holdout.choice),
                 test_rows=len(holdout.test),
-                variance=loss.baseline(split.all),
+                variance=large.baseline(source, loss) if source else loss.baseline(split.all),
                 test_variance=loss.baseline(split.test) if split.test else None,
-                outliers=holdout.all[outliers].tolist(),
+                outliers=outliers.tolist(),
                 seed=self.seed,
                 evaluations=int(outcome.evaluations),
                 stop_reason="interrupted" if self.interrupted else outcome.stop_reason,
                 history=outcome.history,
-                distribution=search.distribution(outcome.state),
+                distribution=search.distribution(state),
                 tested={size: encoding.decoded(formula) for size, formula in tested.items()},
-                seconds=self._seconds(),
+                seconds=beginning.inherited.seconds + self._seconds(),
             )
-        self.interrupted |= stop.is_set()
-        self._done, self._started = self._done + 1, self._clock()
+        self._note_stop()
+        self._done, self._started = self._done + 1, self._started + self._seconds()
         return result
 
     def _seconds(self) -> float:
-        return self._clock() - self._started
+        """The time that the present search has had of this fit's."""
+        return self._clock() + self._unclocked - self._started
 
-    def _run(
-        self, search: Search[Any, Any], state: Any, rows: int, encoding: Encoding, stop: Event
-    ) -> Outcome:
+    def _note_stop(self) -> None:
+        if self._stop.is_set():
+            self.interrupted = True
+            self._stop.clear()
+
+    def _run(self, search: Sampled, beginning: Beginning, rows: int, encoding: Encoding) -> Outcome:
         """Run one search on an equal share of the time that is left, or after Ctrl-C one round."""
         searches, seconds, watcher = len(self._evaluations), self.settings.max_time, self._watcher
         if seconds is not None:
             seconds = max(seconds - self._started, LEAST_SECONDS) / (searches - self._done)
         evaluations = 1 if self.interrupted else self._evaluations[self._done]
+        start, inherited = beginning
+        budget = Budget.plan(evaluations, seconds, search.default_evaluations, rows)
+        budget = budget.after(inherited.evaluations, inherited.seconds)
+
+        def clock() -> float:
+            return inherited.seconds + self._seconds()
 
         def watch(progress: Progress) -> None:
             share = (self._done + progress.share) / searches
             assert watcher
             watcher(progress._replace(share=share, best=encoding.decoded(progress.best)))
 
-        with Threads(search, self.settings.n_jobs) as workers:
-            return run_rounds(
+        with self._workers(search, start.state, lambda: clock() > budget.seconds) as workers:
+            outcome = run_rounds(
                 search,
-                state,
+                start,
                 seed=self.seed,
-                budget=Budget.plan(evaluations, seconds, search.default_evaluations, rows),
+                budget=budget,
                 workers=workers,
-                clock=self._seconds,
-                stop=stop,
+                clock=clock,
+                stop=self._stop,
                 watcher=watch if watcher else None,
+                keep=self._continuation.note,
             )
+            self._continuation.end(outcome.snapshot)
+        return outcome
+
+    @contextmanager
+    def _workers(
+        self, search: Sampled, state: State, overdue: Callable[[], bool]
+    ) -> Iterator[Workers]:
+        """The time that a cluster takes to get ready is mostly compiling, and does not count."""
+        if self.settings.client is None or self.interrupted:
+            with Threads(search, self.settings.n_jobs) as threads:
+                yield threads
+            return
+        before = self._clock()
+        from sapwood.run.cluster import ClusterWorkers, open_cluster  # Loads Dask.
+
+        with open_cluster(self.settings.client, self._stop) as cluster:
+            workers = ClusterWorkers(cluster, search, state, overdue)
+            self._unclocked -= self._clock() - before
+            yield workers
 
 
 def _check_magnitude(y: NDArray[np.float64], target: str) -> None:
-    largest = np.abs(y).max()
+    largest = max(y.max(), -y.min())
     least, most = TARGET_RANGE
     if largest and not least <= largest <= most:
         raise ValueError(

@@ -49,6 +49,7 @@ class Forecast(Fitted):
     """A fitted forecaster. Its formula and its lags are of the seasonally adjusted series."""
 
     kind: ClassVar[str] = "forecaster"
+    row_by_row: ClassVar[bool] = False
 
     lags: int | tuple[int, ...] | None
     season: int | str | None

@@ -21,6 +21,7 @@ NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 STRAY_SHARE = 0.1
 # or if they are this few, such as "<LOD", among more different numbers than categories would have.
 FEW_WORDS, MANY_NUMBERS = 5, 20
+_BLOCK_CELLS = 2**17  # that are checked at once
 
 
 class Frame(NamedTuple):
@@ -39,6 +40,31 @@ class Frame(NamedTuple):
 def default_names(count: int) -> tuple[str, ...]:
     """Return the names of an array's columns."""
     return tuple(f"x{index}" for index in range(count))
+
+
+def finite_matrix(frame: Frame) -> NDArray[Any] | None:
+    """Return the columns as one array of finite floats, if that takes no copy.
+
+    Reading it once in its own order is many times faster than reading each of its columns.
+    """
+    matrix = _underlying(list(frame.columns.values())) if frame.matrix is None else frame.matrix
+    if matrix is None or matrix.dtype not in (np.float32, np.float64):
+        return None
+    lines = matrix if abs(matrix.strides[0]) > abs(matrix.strides[1]) else matrix.T
+    step = 1 + _BLOCK_CELLS // max(lines.shape[1], 1)
+    blocks = (lines[start : start + step] for start in range(0, len(lines), step))
+    return matrix if all(np.isfinite(block).all() for block in blocks) else None
+
+
+def _underlying(columns: list[NDArray[Any]]) -> NDArray[Any] | None:
+    """The array of which these are evenly spaced views, as in most pandas frames of floats."""
+    if len({(id(column.base), column.dtype, column.strides) for column in columns}) != 1:
+        return None
+    first, spacings = columns[0], {*np.diff([column.ctypes.data for column in columns]).tolist()}
+    if first.base is None or first.dtype.kind != "f" or len(spacings) != 1:
+        return None
+    shape, strides = (len(first), len(columns)), (*first.strides, *spacings)
+    return np.lib.stride_tricks.as_strided(first, shape, strides, writeable=False)
 
 
 def kind_of(name: str, values: NDArray[Any], categorical: bool = False) -> str:

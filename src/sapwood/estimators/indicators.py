@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +25,7 @@ FIRST_ROWS = 16
 
 
 def plainer(
-    candidates: Sequence[Candidate], problem: Problem, X: NDArray[np.float64]
+    candidates: Sequence[Candidate], problem: Problem, X: NDArray[np.floating[Any]]
 ) -> list[Candidate]:
     """Rewrite the refitted formulas, keeping their values on the rows `X`."""
     used = {name for candidate in candidates for name in candidate.refitted.variables}

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +12,7 @@ from sapwood.language.formula import Formula
 from sapwood.search.front import Entry
 from sapwood.search.moments import rounding_floor, variance
 from sapwood.search.protocol import Rows
+from sapwood.search.whole import Positions, Whole
 
 # A gross outlier is off by this many times the median error. For normal noise that is eight
 # standard deviations, which no table is long enough to reach by chance.
@@ -33,26 +37,58 @@ def mean_squared_error(formula: Formula, rows: Rows) -> float:
         return float(np.mean(rows.weight * np.square(formula(rows.X) - rows.y)))
 
 
-def gross_outliers(formula: Formula, rows: Rows) -> NDArray[np.intp]:
-    """Return the rows that are far further from the formula than the others, worst first.
+class _Yardstick:
+    """Tells gross errors from the usual ones of a formula on some rows.
 
     A row must stand out by its absolute and by its relative error. Otherwise noise in proportion
     to the target would make outliers of all the largest values.
     """
-    predicted = formula(rows.X)
-    residual = rows.y - predicted
-    error = np.abs(residual - np.median(residual)) * np.sqrt(rows.weight)
-    typical = np.median(np.abs(predicted))
-    with np.errstate(all="ignore"):
-        relative = error / np.maximum(np.abs(predicted), typical or 1.0)
-    found = np.flatnonzero(
-        (error > OUTLIER_FACTOR * np.median(error))
-        & (relative > OUTLIER_FACTOR * np.median(relative))
-        & (np.square(error) > max(LEAST_OUTLIER_ERROR**2 * variance(rows), rounding_floor(rows)))
-    )
-    if len(error) < LEAST_ROWS_FOR_OUTLIERS or len(found) > MOST_OUTLIER_SHARE * len(error):
+
+    def __init__(self, predicted: NDArray[np.float64], rows: Rows) -> None:
+        self.centre = np.median(rows.y - predicted)
+        self.typical = np.median(np.abs(predicted)) or 1.0
+        error = self._error(predicted, rows)
+        floor = max(LEAST_OUTLIER_ERROR**2 * variance(rows), rounding_floor(rows))
+        self.bar = max(OUTLIER_FACTOR * np.median(error), math.sqrt(floor))
+        self.relative_bar = OUTLIER_FACTOR * np.median(self._relative(error, predicted))
+
+    def gross(self, predicted: NDArray[np.float64], rows: Rows) -> tuple[Any, Any]:
+        """Return the places of the gross errors among any rows, and those errors."""
+        error = self._error(predicted, rows)
+        found = np.flatnonzero(error > self.bar)
+        found = found[self._relative(error[found], predicted[found]) > self.relative_bar]
+        return found, error[found]
+
+    def _error(self, predicted: NDArray[np.float64], rows: Rows) -> NDArray[np.float64]:
+        return np.abs(rows.y - predicted - self.centre) * np.sqrt(rows.weight)
+
+    def _relative(self, error: Any, predicted: NDArray[np.float64]) -> NDArray[np.float64]:
+        with np.errstate(all="ignore"):
+            return error / np.maximum(np.abs(predicted), self.typical)
+
+
+def _worst_first(found: NDArray[np.intp], errors: Any, rows: int) -> NDArray[np.intp]:
+    if rows < LEAST_ROWS_FOR_OUTLIERS or len(found) > MOST_OUTLIER_SHARE * rows:
         return found[:0]
-    return found[np.argsort(-error[found])]
+    return found[np.argsort(-errors)]
+
+
+def gross_outliers(formula: Formula, rows: Rows) -> NDArray[np.intp]:
+    """Return the rows that are far further from the formula than the others, worst first."""
+    predicted = formula(rows.X)
+    return _worst_first(*_Yardstick(predicted, rows).gross(predicted, rows), len(predicted))
+
+
+def outliers_among_all(formula: Formula, whole: Whole, order: Positions) -> Positions:
+    """Do as `gross_outliers` for a large table, of whose rows `order` is a shuffle."""
+    first = order[:ROWS_FOR_MEDIAN]
+    usual = whole.gather(first)._replace(weight=whole.weight[first])
+    yardstick, found, errors = _Yardstick(formula(usual.X), usual), [], []
+    for place, rows, predicted in whole.values(formula):
+        gross, error = yardstick.gross(predicted, rows)
+        found.append(place.start + gross if isinstance(place, slice) else place[gross])
+        errors.append(error)
+    return _worst_first(np.concatenate(found), np.concatenate(errors), len(order))
 
 
 def suspect_rows(front: list[Entry], chosen: Entry, rows: Rows) -> NDArray[np.intp]:

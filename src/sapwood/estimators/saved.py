@@ -119,7 +119,7 @@ def _store_settings(settings: Settings, operators: tuple[Operator, ...]) -> Save
         given = list(given)
     elif not isinstance(given, str | None):
         given = [operator.name for operator in operators]
-    stored = _fields(settings)
+    stored = {name: getattr(settings, name) for name in SavedSettings.__struct_fields__}
     stored.update(algorithm=algorithm, operators=given, prior=_store_distribution(settings.prior))
     stored["cv"] = settings.cv if isinstance(settings.cv, str | Integral) else None
     for name in ("max_size", "max_evaluations", "random_state", "verbose"):

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral, Real
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from sapwood.search.checks import SettingError, is_whole
 
 if TYPE_CHECKING:
+    from sapwood.estimators.continuation import Trail
     from sapwood.search.protocol import Algorithm
 
 DEFAULT_MAX_SIZE = 64
@@ -38,8 +40,14 @@ class Arguments:
         before it vets the choice of formula. By default a random eighth of the rows is held out.
     prior : object, default=None
         The `distribution_` of a related fit, to start from.
+    warm_start : bool, default=False
+        Let `fit` go on from the last fit, with the limits counted anew.
+    checkpoint : path, default=None
+        A file that keeps the search's progress. If it exists, `fit` goes on from it.
     n_jobs : int, default=None
         Threads; all cores by default. It never changes the result of a given count of evaluations.
+    client : dask.distributed.Client or str, default=None
+        A cluster, or its scheduler's address, to search on in place of threads.
     device : {"cpu", "cuda"}, default="cpu"
         "cuda" screens many more candidates on an NVIDIA GPU. It needs the extra `cuda`.
     random_state : int or RandomState, default=None
@@ -55,7 +63,10 @@ class Arguments:
     max_evaluations: int | Sequence[int] | None = None
     cv: Any = None
     prior: Any = None
+    warm_start: bool = False
+    checkpoint: str | PathLike[str] | None = None
     n_jobs: int | None = None
+    client: Any = None
     device: str = "cpu"
     random_state: Any = None
     verbose: int = 0
@@ -64,6 +75,11 @@ class Arguments:
 @dataclass(kw_only=True)
 class Settings(Arguments):
     """Arguments that are known to be valid."""
+
+    earlier: Sequence[Trail] = field(default=(), compare=False, repr=False)
+    """The `trails` of the fit that this one goes on from."""
+    trails: list[Trail] = field(default_factory=list, compare=False, repr=False)
+    """Where this fit's searches ended. Each adds its own."""
 
     def __post_init__(self) -> None:
         self._require("max_size", is_whole(self.max_size, 1), "a whole number of at least 1")
@@ -101,6 +117,12 @@ class Settings(Arguments):
             "n_jobs",
             self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs != 0),
             "a number of threads, or -1 for all cores",
+        )
+        self._require("warm_start", self.warm_start in (True, False), "True or False")
+        self._require(
+            "checkpoint",
+            self.checkpoint is None or isinstance(self.checkpoint, str | PathLike),
+            "the path of a file",
         )
         self._require("device", self.device in ("cpu", "cuda"), "cpu or cuda")
         self._require(

@@ -21,6 +21,8 @@ LEAST_ROWS_TO_CHOOSE = 10
 LEAST_SEARCH_SHARE = 0.5
 # A handful of groups often cannot tell a real term from chance, so the choice gets more rows.
 CHOICE_TO_TEST = 2
+# Of a large table, this many rows choose as well as all would.
+MOST_CHOICE_ROWS = 2**16
 # Without groups, the choice rows are cut into so many runs, which are taken to be independent.
 RUNS = 5
 
@@ -58,7 +60,8 @@ def hold_out(
 ) -> Holdout:
     """Shuffle and divide the rows that have a weight. Random test rows keep the `strata`'s mix."""
     rng = np.random.default_rng(seed)
-    rows = rng.permutation(table.training)
+    rows = table.training
+    rng.shuffle(rows)
     size = min(int(TEST_SHARE * len(rows)), MOST_TEST_ROWS)
     first_given = len(table.weight) - table.test_rows
     given = first_given + np.flatnonzero(table.weight[first_given:])
@@ -101,8 +104,14 @@ def hold_out(
     return Holdout(everything, search, choice, test, scheme, _blocks(choice, table.groups))
 
 
+def sampled(holdout: Holdout, positions: Positions) -> Holdout:
+    """Return the holdout with a sample in place of its search rows, and of all its rows."""
+    choice, blocks = holdout.choice[:MOST_CHOICE_ROWS], holdout.blocks[:MOST_CHOICE_ROWS]
+    return holdout._replace(all=positions, search=positions, choice=choice, blocks=blocks)
+
+
 def split_rows(
-    X: NDArray[np.float64], y: NDArray[np.float64], weight: NDArray[np.float64], holdout: Holdout
+    X: NDArray[Any], y: NDArray[np.float64], weight: NDArray[np.float64], holdout: Holdout
 ) -> Split:
     """Gather a holdout's rows. The search rows share their memory with all rows."""
 
@@ -110,10 +119,13 @@ def split_rows(
         scaled = weight[positions] / weight[positions].max()
         return Rows(X, y[positions], scaled / scaled.mean())
 
-    def apart(positions: Positions) -> Rows | None:
-        return rows(X.take(positions, axis=0), positions) if len(positions) else None
+    def gathered(positions: Positions) -> Rows:
+        return rows(np.ascontiguousarray(X[positions], dtype=np.float64), positions)
 
-    everything = rows(X.take(holdout.all, axis=0), holdout.all)
+    def apart(positions: Positions) -> Rows | None:
+        return gathered(positions) if len(positions) else None
+
+    everything = gathered(holdout.all)
     search = rows(everything.X[: len(holdout.search)], holdout.search)
     return Split(everything, search, apart(holdout.choice), apart(holdout.test), holdout)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from sapwood.estimators.columns import offer_of
 from sapwood.estimators.encoding import Encoding
-from sapwood.estimators.frames import Frame, converted, kind_of, listed
+from sapwood.estimators.frames import Frame, converted, finite_matrix, kind_of, listed
 from sapwood.language import cells
 from sapwood.language.formula import Formula, Variable
 
@@ -51,8 +52,8 @@ class Examples(NamedTuple):
 class Table(NamedTuple):
     """All of the user's rows, in the user's order. A row that takes no part has the weight 0."""
 
-    X: NDArray[np.float64]
-    """A finite column for each of the encoding's inputs."""
+    X: NDArray[np.floating[Any]]
+    """A finite column for each of the encoding's inputs. It may be the user's own memory."""
     encoding: Encoding
     targets: tuple[Target, ...]
     weight: NDArray[np.float64]
@@ -64,6 +65,8 @@ class Table(NamedTuple):
     """A label for each other row. Rows of one label are held out together."""
     folds: Sequence[Fold] = ()
     """The last two pairs of training and test rows that the user's splitter gave."""
+    seconds: float = 0.0
+    """What making the table took. It counts toward a time limit."""
 
     @property
     def training(self) -> NDArray[np.intp]:
@@ -81,7 +84,8 @@ def make_table(
     keep: Collection[str] = (),
 ) -> Table:
     """Learn an encoding from the rows that have a target. `keep` names columns never to drop."""
-    frame, targets = examples
+    began, (frame, targets) = perf_counter(), examples
+    finite = finite_matrix(frame)
     weight = np.ones(frame.rows) if weight is None else weight
     weight, notes = _drop_unlabelled(targets, weight, "rows")
     used = slice(None) if weight.all() else weight > 0
@@ -89,8 +93,9 @@ def make_table(
     for name, values in frame.columns.items():
         categorical = name in frame.categorical
         kind = kind_of(name, values, categorical)
-        column = converted(name, values, kind)
-        offer = offer_of(name, column[used], kind, categorical, name in keep)
+        plain = finite is not None and not categorical
+        column = values if plain else converted(name, values, kind)
+        offer = offer_of(name, column[used], kind, categorical, name in keep, plain)
         if offer.inputs:
             kinds[name], columns[name] = kind, column
             inputs.update(offer.inputs)
@@ -101,12 +106,9 @@ def make_table(
         raise ValueError(f"No column is left to predict from. {' '.join(notes)} Add another.")
 
     encoding = Encoding(tuple(frame.columns), frame.named, kinds, inputs)
-    as_given = frame.matrix is not None and list(inputs) == list(map(Variable, frame.columns))
-    if as_given and frame.matrix.dtype.kind != "O" and weight.all():  # type: ignore[union-attr]
-        X = np.asarray(frame.matrix, dtype=np.float64)
-    else:
-        X = encoding.matrix(columns, frame.rows)
-    return Table(X, encoding, targets, weight, tuple(notes))
+    as_given = finite is not None and list(inputs) == list(map(Variable, frame.columns))
+    X: Any = finite if as_given else encoding.matrix(columns, frame.rows)
+    return Table(X, encoding, targets, weight, tuple(notes), seconds=perf_counter() - began)
 
 
 def with_test(table: Table, test: Examples) -> Table:
@@ -154,7 +156,7 @@ def _drop_unlabelled(
                 f"Dropped {(~present).sum():,} of {len(weight):,} {rows} "
                 f"that have no value for {target.name!r}."
             )
-    return np.where(labelled, weight, 0.0), notes
+    return weight if labelled.all() else np.where(labelled, weight, 0.0), notes
 
 
 def _remark(names: Sequence[str], in_use: bool, remark: str) -> str:

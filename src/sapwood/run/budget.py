@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from sapwood.search.protocol import Status
@@ -13,7 +13,9 @@ StopReason = Literal["solved", "stalled", "evaluations", "time", "interrupted"]
 # What follows the last round (polishing, refitting, choosing) is fixed work that is never cut
 # short, so a time limit sets time aside for it: a share of the limit, and more for every row.
 FINISH_SHARE = 0.05
-FINISH_SECONDS_PER_ROW = 1.5e-6  # Refitting and measuring a full front of large formulas.
+# Seconds a row, and the most rows for which they are due: for refitting every contender on a
+# sample, for refitting the front on all rows, and for reading all rows a few times.
+FINISH_COSTS = ((1.5e-6, 2**15), (3e-7, 5e6), (5e-8, math.inf))
 # However many rows there are, the rounds keep this share of the limit.
 LEAST_SEARCH_SHARE = 0.25
 
@@ -25,6 +27,8 @@ class Budget:
     evaluations: float = math.inf
     seconds: float = math.inf
     stop_early: bool = False
+    least_evaluations: int = 0
+    """Before so many there is no early stop."""
 
     @classmethod
     def plan(
@@ -33,8 +37,18 @@ class Budget:
         """Turn a user's limits into a budget. Without any, it is `default` with an early stop."""
         if max_time is None:
             return cls(max_evaluations or default, stop_early=max_evaluations is None)
-        seconds = (1 - FINISH_SHARE) * max_time - FINISH_SECONDS_PER_ROW * rows
+        seconds = (1 - FINISH_SHARE) * max_time
+        seconds -= sum(cost * min(rows, most) for cost, most in FINISH_COSTS)
         return cls(max_evaluations or math.inf, max(seconds, LEAST_SEARCH_SHARE * max_time))
+
+    def after(self, evaluations: int, seconds: float) -> Budget:
+        """Return the budget on top of an earlier fit's, which may have ended by stalling."""
+        return replace(
+            self,
+            evaluations=self.evaluations + evaluations,
+            seconds=self.seconds + seconds,
+            least_evaluations=2 * evaluations,
+        )
 
     def stop_reason(self, status: Status, next_round_ends: float) -> StopReason | None:
         """Say why there will be no other round, or return None if there will be."""
@@ -42,7 +56,7 @@ class Budget:
             return "solved"
         if status.evaluations >= self.evaluations:
             return "evaluations"
-        if status.stalled and self.stop_early:
+        if status.stalled and self.stop_early and status.evaluations >= self.least_evaluations:
             return "stalled"
         if next_round_ends > self.seconds:
             return "time"

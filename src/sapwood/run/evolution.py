@@ -6,6 +6,8 @@ import math
 import secrets
 from collections import deque
 from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import islice
 from numbers import Integral, Real
 from typing import Any
 
@@ -15,6 +17,7 @@ from sapwood.language.formula import Formula
 from sapwood.language.operators import OperatorSpec, resolve_operators
 from sapwood.run.clock import start_clock
 from sapwood.run.interrupt import stop_on_interrupt
+from sapwood.run.judges import Fitness, judging
 from sapwood.run.seeds import derive
 from sapwood.search.algorithms import WHOLE_PROGRAM_ALGORITHMS, settings_class
 from sapwood.search.checks import SettingError, is_whole
@@ -24,7 +27,6 @@ from sapwood.search.programs.model import Model
 from sapwood.search.programs.settings import Custom, ModelSettings
 from sapwood.search.programs.space import Batch, Space
 
-Fitness = Callable[[Formula], float]
 AlgorithmLike = str | ModelSettings | type[Model]
 
 DEFAULT_EVALUATIONS = 20_000
@@ -47,6 +49,7 @@ def evolve(
     max_time: float | None = None,
     target: float = -math.inf,
     repeats: int = 1,
+    client: Any = None,
 ) -> Evolution:
     """Search for the formula with the lowest `fitness(formula)`.
 
@@ -69,7 +72,12 @@ def evolve(
         random_state=random_state,
     )
     return evolution.run(
-        fitness, max_evaluations=max_evaluations, max_time=max_time, target=target, repeats=repeats
+        fitness,
+        max_evaluations=max_evaluations,
+        max_time=max_time,
+        target=target,
+        repeats=repeats,
+        client=client,
     )
 
 
@@ -179,6 +187,7 @@ class Evolution:
         max_time: float | None = None,
         target: float = -math.inf,
         repeats: int = 1,
+        client: Any = None,
     ) -> Evolution:
         """Ask and tell until a limit is reached or Ctrl-C is pressed, and return this search.
 
@@ -188,6 +197,8 @@ class Evolution:
         repeats: for a noisy fitness. A formula that would join the front is scored this many
             times, and counts with the mean of all scores but the first, which was selected for
             being low.
+        client: a Dask `Client`, or a scheduler's address. Its workers score each batch, and the
+            result is the same as without them.
         """
         if not callable(fitness):
             raise TypeError(f"fitness must be a function of a formula, not {fitness!r}.")
@@ -201,12 +212,25 @@ class Evolution:
             calls = _whole("max_evaluations", max_evaluations, repeats)
         last, seconds = self.evaluations + calls - repeats, max_time or math.inf
 
-        with start_clock() as clock, stop_on_interrupt() as stop:
-            while self.evaluations <= last and clock() < seconds and not stop.is_set():
+        with (
+            stop_on_interrupt() as stop,
+            judging(fitness, self.space, client, stop) as judge,
+            start_clock() as clock,
+        ):
+
+            def overdue() -> bool:
+                return clock() >= seconds
+
+            ahead: deque[float] = deque()  # the scores of the first formulas that wait
+            while self.evaluations <= last and (ahead or not (overdue() or stop.is_set())):
                 if self._batch is None:
                     self._start_batch()
-                if self._waiting:
-                    self._take(self._measure(fitness, self._waiting[0][1], repeats))
+                if self._waiting and not ahead:
+                    count = max(1, min(judge.width(), last - self.evaluations + 1))
+                    formulas = [formula for _, formula in islice(self._waiting, int(count))]
+                    ahead.extend(map(_number, judge.scores(formulas, overdue)))
+                if ahead:
+                    self._measure(ahead.popleft(), partial(judge.scores, overdue=overdue), repeats)
                 self._learn_if_complete()
                 if self.best_fitness <= target:
                     break
@@ -225,13 +249,18 @@ class Evolution:
         self._record.counts[record.EVALUATIONS] += len(fits) - len(self._waiting)
         self._batch, self._fitness = batch, np.full(len(fits), math.inf)
 
-    def _measure(self, fitness: Fitness, formula: Formula, repeats: int) -> float:
-        value = _number(fitness(formula))
+    def _measure(
+        self, value: float, scores: Callable[[list[Formula]], list[Any]], repeats: int
+    ) -> None:
+        """Take the first score of the next formula, or its repeats if it would join the front."""
+        _, formula = self._waiting[0]
         if repeats > 1 and value < self._record.to_beat[formula.size]:
-            value = _number(sum(_number(fitness(formula)) for _ in range(repeats - 1)))
-            value /= repeats - 1
-            self._record.counts[record.EVALUATIONS] += repeats - 1
-        return value
+            if not (again := scores([formula] * (repeats - 1))):
+                value = math.inf  # The cluster was stopped, and the first score proves nothing.
+            else:
+                value = _number(sum(map(_number, again))) / len(again)
+            self._record.counts[record.EVALUATIONS] += len(again)
+        self._take(value)
 
     def _take(self, value: float) -> None:
         index, _ = self._waiting[0]

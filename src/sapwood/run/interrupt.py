@@ -1,32 +1,43 @@
-"""Ctrl-C as a request to stop, rather than an exception that could strike anywhere."""
+"""Ctrl-C and SIGTERM as requests to stop, rather than as blows that could strike anywhere."""
 
 from __future__ import annotations
 
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+
+def stop_on_interrupt(stop: threading.Event | None = None) -> AbstractContextManager[Any]:
+    """Yield an event that the first Ctrl-C sets. A second one raises KeyboardInterrupt."""
+    return _stop_on(signal.SIGINT, stop or threading.Event(), signal.default_int_handler, True)
+
+
+def stop_on_termination(stop: threading.Event) -> AbstractContextManager[Any]:
+    """Let SIGTERM set the event. A scheduler may send several before it resorts to SIGKILL."""
+    return _stop_on(signal.SIGTERM, stop, signal.SIG_DFL, False)
 
 
 @contextmanager
-def stop_on_interrupt() -> Iterator[threading.Event]:
-    """Yield an event that the first Ctrl-C sets. A second one raises KeyboardInterrupt.
+def _stop_on(number: int, stop: threading.Event, usual: Any, once: bool) -> Iterator[Any]:
+    """Python delivers signals to the main thread only, and a program's own handler is kept.
 
-    Python delivers signals to the main thread only, and a program that handles Ctrl-C itself
-    keeps its handler. In both cases the event is never set.
+    In both cases the event is never set.
     """
-    stop = threading.Event()
     on_main_thread = threading.current_thread() is threading.main_thread()
-    if not on_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+    if not on_main_thread or signal.getsignal(number) is not usual:
         yield stop
         return
 
     def request_stop(*_: object) -> None:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        stop.set()
+        if once:
+            signal.signal(number, usual)
+        if not stop.is_set():  # Setting takes a lock, which a handler under way may hold.
+            stop.set()
 
-    signal.signal(signal.SIGINT, request_stop)
+    signal.signal(number, request_stop)
     try:
         yield stop
     finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(number, usual)

@@ -44,10 +44,21 @@ class Progress(NamedTuple):
     best: Formula
 
 
+class Snapshot(NamedTuple):
+    """All that a run needs to go on from between two rounds."""
+
+    state: Any
+    rounds: int = 0
+    evaluations: int = 0
+    seconds: float = 0.0
+    history: tuple[Moment, ...] = ()
+    """Every round that lowered the loss."""
+
+
 class Outcome(NamedTuple):
     """How a run ended."""
 
-    state: Any
+    snapshot: Snapshot
     evaluations: int
     history: list[Moment]
     """Every round that lowered the loss, and the last round."""
@@ -59,7 +70,7 @@ Watcher = Callable[[Progress], object]
 
 def run_rounds(
     search: Search[Any, Any],
-    state: Any,
+    start: Snapshot,
     *,
     seed: int,
     budget: Budget,
@@ -67,17 +78,18 @@ def run_rounds(
     clock: Clock,
     stop: Event,
     watcher: Watcher | None = None,
+    keep: Callable[[Snapshot], object] = lambda _: None,
 ) -> Outcome:
-    """Advance `state` until the budget is spent or `stop` is set."""
-    history: list[Moment] = []
-    now = Moment(search.status(state).evaluations, clock(), search.status(state).loss)
-    rounds, next_progress = 0, 0.0
-    reason: StopReason | None = None
+    """Go on from `start` until the budget is spent or `stop` is set. `keep` sees every round."""
+    snapshot, state, rounds, history = start, start.state, start.rounds, start.history
+    status, next_progress = search.status(state), 0.0
+    now = Moment(status.evaluations, clock(), status.loss)
+    reason = budget.stop_reason(status, now.seconds) if rounds else None
     while reason is None:
         seeds = [derive(seed, rounds, island) for island in range(search.islands)]
         reports = workers.step_all(state, seeds, stop)
         if reports is None:
-            reason = "interrupted"
+            reason = "interrupted" if stop.is_set() else "time"
             break
         state = search.merge(state, reports)
         rounds += 1
@@ -85,7 +97,8 @@ def run_rounds(
         status = search.status(state)
         before, now = now, Moment(status.evaluations, clock(), status.loss)
         if not history or now.loss < history[-1].loss:
-            history.append(now)
+            history = (*history, now)
+        keep(snapshot := Snapshot(state, rounds, now.evaluations, now.seconds, history))
         reason = budget.stop_reason(status, now.seconds + (now.seconds - before.seconds))
         if reason is None and now.evaluations == before.evaluations:
             reason = "stalled"  # With nothing left to score, a count would never be reached.
@@ -93,6 +106,5 @@ def run_rounds(
             share = budget.share_spent(now.evaluations, now.seconds)
             watcher(Progress(*now, share, search.best(state)))
             next_progress = now.seconds + PROGRESS_SECONDS
-    if history and history[-1] is not now:
-        history.append(now)
-    return Outcome(state, now.evaluations, history, reason)
+    last = [now] if history and history[-1].evaluations != now.evaluations else []
+    return Outcome(snapshot, now.evaluations, [*history, *last], reason)

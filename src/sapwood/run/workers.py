@@ -17,7 +17,7 @@ class Workers(Protocol):
     """Runs the islands of one search, a round at a time."""
 
     def step_all(self, state: Any, seeds: Sequence[int], stop: Event) -> list[Any] | None:
-        """Return the islands' reports in island order, or None if `stop` cut the round short."""
+        """Return the islands' reports in island order, or None if the round was cut short."""
 
 
 def thread_count(n_jobs: int | None, islands: int) -> int:

@@ -88,7 +88,7 @@ def _irregularity(formula: Formula, inside: Ranges, outside: Ranges) -> float:
 
 def _tamest(scores: Array, formulas: Sequence[Formula], problem: Problem, charge: float) -> int:
     """The lowest score, once those that may misbehave are charged for it."""
-    X = problem.rows.X[:MOST_ROWS]
+    X = problem.rows.X[: problem.growth * MOST_ROWS]
     inside, outside = ranges_of(X, problem.columns), as_ranges(problem.columns, *widened(X))
     best, least = 0, math.inf
     for index in np.argsort(scores, kind="stable")[:_MOST_PROOFS].tolist():
@@ -105,7 +105,7 @@ def choose(candidates: Sequence[Candidate], problem: Problem) -> int:
 
     The first candidate is the best constant.
     """
-    rows = Rows(*(array[:MOST_ROWS] for array in problem.rows))
+    rows = Rows(*(array[: problem.growth * MOST_ROWS] for array in problem.rows))
     count, formulas = len(rows.y), [candidate.refitted for candidate in candidates]
     with np.errstate(all="ignore"):
         nats = np.array([_nats(candidate.formula, rows, problem) for candidate in candidates])

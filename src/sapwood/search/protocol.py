@@ -3,6 +3,9 @@
 A run is a sequence of rounds. In a round each island takes one `step` from the same state, and
 `merge` folds their reports, in island order, into the next state. Both are pure, so the result
 depends on the seed and the number of rounds alone, never on threads or the clock.
+
+States and reports hold no addresses and only what `run/packing.py` takes. So they mean the same in
+a checkpoint, and to a search that another process has set to work on the same problem.
 """
 
 from __future__ import annotations
@@ -43,6 +46,8 @@ class Problem:
     prior: object | None = None
     device: str = "cpu"
     loss: Loss = SQUARED
+    growth: int = 1
+    """How many times its usual number of rows a search looks at, if there are so many."""
 
 
 class Status(NamedTuple):
@@ -66,6 +71,8 @@ class Candidate(NamedTuple):
     """The same form, with constants fitted to all rows."""
     cost: float
     """The description length of the formula alone, in nats."""
+    softness: float | None = None
+    """If it was fitted to relative errors: the size of target below which they stop shrinking."""
 
 
 class Search(Protocol[State, Report]):
@@ -76,6 +83,12 @@ class Search(Protocol[State, Report]):
 
     def start(self, seed: int) -> State:
         """Return the state before the first round, having compiled all that the run needs."""
+
+    def adopt(self, state: State) -> State:
+        """Take over from the same search on other rows, scoring what it found on these."""
+
+    def portion(self, state: State, islands: range) -> State:
+        """Return the state without what only other islands' steps read, to travel light."""
 
     def step(self, state: State, island: int, seed: int) -> Report:
         """Run one island for one round, without the GIL and without changing `state`."""

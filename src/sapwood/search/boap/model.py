@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -61,10 +62,7 @@ class BoapModel(Model):
 
     def update(self, batch: Batch, fitness: NDArray[np.float64]) -> None:
         assert self.proposed is not None
-        fitness = fitness + 0.0  # a copy, in which -0.0 has the key of 0.0
-        by_fitness = self.settings.duplicates == "fitness"
-        keys = fitness.view(np.uint64).copy() if by_fitness else fingerprints(batch)
-        scored, parents = Population(self.proposed, fitness, keys), self.parents
+        scored, parents = self._scored(self.proposed, batch, fitness), self.parents
         self.proposed = self.parents = None
         if self.members is None:
             self.members = scored
@@ -74,11 +72,22 @@ class BoapModel(Model):
             merge(self.members, scored, self.window, self.random)  # step 4
             self._propose_children(self.members)
 
+    def rescore(self, score: Callable[[Batch], NDArray[np.float64]]) -> None:
+        if self.members is not None:
+            batch = express(self.members.genomes, self.space)
+            self.members = self._scored(self.members.genomes, batch, score(batch))
+
     def distribution(self) -> BayesianNetwork | None:
         """The network that the present population would give the next generation."""
         if self.members is None:
             return None
         return variables.describe(self._learn(self.random.copy()), self.space)
+
+    def _scored(self, genomes: Genomes, batch: Batch, fitness: NDArray[np.float64]) -> Population:
+        fitness = fitness + 0.0  # a copy, in which -0.0 has the key of 0.0
+        by_fitness = self.settings.duplicates == "fitness"
+        keys = fitness.view(np.uint64).copy() if by_fitness else fingerprints(batch)
+        return Population(genomes, fitness, keys)
 
     def _learn(self, random: NDArray[np.uint64]) -> Network:
         assert self.members is not None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,6 +52,11 @@ class PipeModel(Model):
             reserve = self._grow_pool()
             with scorer.compiled() as scoring:
                 _generations(self.state, scoring, batch, fitness, evaluations, reserve)
+
+    def rescore(self, score: Callable[[Batch], NDArray[np.float64]]) -> None:
+        symbols, constants, starts = self.state.elite
+        if size := starts[1]:
+            self.state.elite_fitness[:] = score(Batch(symbols[:size], constants[:size], starts))
 
     def distribution(self) -> PipeDistribution:
         return describe(self.state, self.space)

@@ -35,19 +35,22 @@ class ConstantFitter:
         """Return the formula's value on each row."""
         return self.scorer.outputs(self.space.encode([formula]))[0]
 
-    def fit(self, formula: Formula) -> tuple[Formula, float]:
+    def values_and_slopes(self, formula: Formula) -> NDArray[np.float64]:
+        """Return the formula's values, and below them a row of slopes for each constant."""
+        program, places = self._encode(formula)
+        return self._values_and_slopes(program, places, program.constants[places])
+
+    def fit(self, formula: Formula, steps: int = MOST_STEPS) -> tuple[Formula, float]:
         """Return the formula with constants that are no worse, and its mean loss."""
         program, places = self._encode(formula)
         current = program.constants[places]
         with np.errstate(all="ignore"):
             fitted = self._outputs(program, places, current[None])[0]
             loss, scale = float(self._losses(fitted)), np.sqrt(self.share)
-            for _ in range(MOST_STEPS if len(places) and loss < math.inf else 0):
-                nudges = NUDGE * np.where(current == 0, 1, np.abs(current))
-                nudged = self._outputs(program, places, current + np.diag(nudges))
+            for _ in range(steps if len(places) and loss < math.inf else 0):
                 residual, slope = self.loss.linearised(fitted, self.y)
-                slopes = (nudged - fitted) * (scale * slope) / nudges[:, None]
-                trials = current + _steps(slopes, scale * residual)
+                slopes = self._values_and_slopes(program, places, current)[1:] * (scale * slope)
+                trials = current + damped_steps(slopes @ slopes.T, slopes @ (scale * residual))
                 tried = self._outputs(program, places, trials)
                 losses = np.where(np.isfinite(trials).all(axis=1), self._losses(tried), math.inf)
                 best, before = losses.argmin(), loss
@@ -72,6 +75,16 @@ class ConstantFitter:
         program = self.space.encode([formula])
         return program, np.flatnonzero(program.symbols == self.space.constant)
 
+    def _values_and_slopes(
+        self, program: Batch, places: NDArray[np.intp], constants: NDArray[np.float64]
+    ) -> NDArray[np.float64]:
+        nudges = NUDGE * np.where(constants == 0, 1, np.abs(constants))
+        trials = constants + nudges * np.eye(len(places) + 1, len(places), -1)
+        vectors = self._outputs(program, places, trials)
+        vectors[1:] -= vectors[0]
+        vectors[1:] *= 1 / nudges[:, None]
+        return vectors
+
     def _outputs(
         self, program: Batch, places: NDArray[np.intp], trials: NDArray[np.float64]
     ) -> NDArray[np.float64]:
@@ -87,11 +100,12 @@ class ConstantFitter:
         return np.where(np.isnan(losses), math.inf, losses)
 
 
-def _steps(slopes: NDArray[np.float64], residual: NDArray[np.float64]) -> NDArray[np.float64]:
+def damped_steps(gram: NDArray[np.float64], gradient: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return a step for each damping. A constant with no usable slope stays where it is."""
-    lengths = np.linalg.norm(slopes, axis=1)
-    unusable = ~(np.isfinite(lengths) & (lengths > 0))
-    slopes[unusable], lengths[unusable] = 0, 1
-    slopes /= lengths[:, None]
-    damped = slopes @ slopes.T + DAMPINGS[:, None, None] * np.eye(len(slopes))
-    return np.linalg.solve(damped, (slopes @ residual)[None, :, None])[..., 0] / lengths
+    lengths = np.sqrt(gram.diagonal())
+    usable = np.isfinite(lengths) & (lengths > 0)
+    lengths = np.where(usable, lengths, 1)
+    scaled = np.where(np.outer(usable, usable), gram / lengths / lengths[:, None], 0)
+    damped = scaled + DAMPINGS[:, None, None] * np.eye(len(gram))
+    pull = np.where(usable, gradient / lengths, 0)
+    return np.linalg.solve(damped, pull[None, :, None])[..., 0] / lengths

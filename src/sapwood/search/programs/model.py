@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -36,6 +37,9 @@ class Model(ABC):
         while scorer.evaluations < evaluations and not scorer.solved:
             batch = self.sample()
             self.update(batch, scorer.score(batch))
+
+    def rescore(self, score: Callable[[Batch], NDArray[np.float64]]) -> None:  # noqa: B027
+        """The rows have changed. A model that remembers fitnesses can renew them with `score`."""
 
     def distribution(self) -> object | None:
         """Return what was learned, in a form that `start_from` accepts, or None."""

@@ -26,6 +26,7 @@ LINE_SIZE = 4  # The nodes that turn f into a*f + b.
 # These bound the work, which is never cut short.
 MOST_PROGRAMS = 16
 MOST_ROWS = 2048
+LAST_STEPS = 2  # of fitting, on all rows where there are more
 # A formula is also offered without the constants whose removal costs less than the loss of this
 # many rows. That is generous, as the other constants have yet to make up for them.
 SPARE_ROWS = 100
@@ -68,9 +69,14 @@ class Polisher:
         ranges = ranges_of(every_row.X, self.problem.columns)
         forms = (form for formula in formulas for form in self._forms(formula, ranges))
         refitter = ConstantFitter(self.problem, thinned(every_row, MOST_ROWS))
+        formulas = [entry.formula for entry in front.build_front(forms, floor=self.floor)]
+        refitted = [refitter.fit(formula)[0] for formula in formulas]
+        if len(every_row.y) > MOST_ROWS:
+            refitter = ConstantFitter(self.problem, every_row)
+            refitted = [refitter.fit(formula, LAST_STEPS)[0] for formula in refitted]
         return [
-            Candidate(formula, refitter.fit(formula)[0], description_cost(formula, self.problem))
-            for formula, *_ in front.build_front(forms, floor=self.floor)
+            Candidate(formula, refit, description_cost(formula, self.problem))
+            for formula, refit in zip(formulas, refitted, strict=True)
         ]
 
     def _forms(self, formula: Formula, ranges: Ranges) -> Iterator[front.Entry]:

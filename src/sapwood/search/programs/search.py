@@ -6,7 +6,7 @@ import copy
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -71,7 +71,7 @@ class ProgramSearch:
 
         # The fitness is a sum over rows in units of the target's variance, so that PIPE's epsilon
         # and GP's 1 / (1 + error) mean the same in any unit of measurement.
-        X, y, weight = self.rows = thinned(problem.rows, MOST_ROWS)
+        X, y, weight = self.rows = thinned(problem.rows, MOST_ROWS * problem.growth)
         unit = moments.variance(self.rows) or moments.mean(self.rows) ** 2 or 1.0
         loss = Loss.RESCALED if self.rescale else Loss.SQUARED
         self.objective = Objective(X, y, weight / unit, loss)
@@ -92,6 +92,21 @@ class ProgramSearch:
         islands = [Island(m, empty_record(self.space.max_size, self.target)) for m in models]
         self._advanced(islands[0], 1)  # Compiles.
         return Archipelago(tuple(islands))
+
+    def adopt(self, state: Archipelago) -> Archipelago:
+        islands = []
+        for model, record in copy.deepcopy(state.islands):
+            scorer = Scorer(self.space, self.objective, self.target)
+            if found := entries(record, self.space):
+                scorer.score(self.space.encode(entry.formula for entry in found))
+            model.rescore(scorer.score)
+            scorer.record.counts[:] = record.counts
+            islands.append(Island(model, scorer.record))
+        return Archipelago(tuple(islands), milestone_evaluations=_evaluations(state))
+
+    def portion(self, state: Archipelago, islands: range) -> Archipelago:
+        kept: list[Any] = [each if k in islands else None for k, each in enumerate(state.islands)]
+        return state._replace(islands=tuple(kept))
 
     def step(self, state: Archipelago, island: int, seed: int) -> Island:
         return self._advanced(state.islands[island], self.round_evaluations)

@@ -18,6 +18,7 @@ from sapwood.language.formula import Formula
 from sapwood.language.operators import Operator
 from sapwood.search.protocol import Candidate, Problem, Rows
 from sapwood.search.ranges import ranges_of
+from sapwood.search.terms.refining import misfit
 from sapwood.search.terms.setting_up import Setup
 from sapwood.search.terms.table import Table
 from sapwood.search.terms.targets import describe_scopes
@@ -31,6 +32,18 @@ _NEAR_MISS = 6.0  # nats by which an entry may trail a smaller one, and still be
 def refit(works: NDArray[Any], form: Form) -> float:
     """Fit a form on the scope of `works[0]`, and return its loss."""
     return fit(form, works[0], _ITERATIONS, math.inf)
+
+
+def carry_over(old: NDArray[Any], new: NDArray[Any], islands: NDArray[Any]) -> None:
+    """Fill an empty archive with another's forms, fitted and scored on an island's rows."""
+    works = islands["work"]
+    for lens, entries in enumerate(new):
+        works["scope"] = scope = islands["whole"][0, lens]
+        known = old[min(lens, len(old) - 1)]
+        for size in np.flatnonzero(np.isfinite(known["score"])):
+            form, cost = known["form"][size].copy(), known["cost"][size]
+            loss = refit(works, form)
+            entries[size] = form, loss, cost, misfit.py_func(loss, scope["evidence"]) + cost
 
 
 def _contenders(archive: NDArray[Any]) -> Iterator[tuple[int, Any]]:
@@ -79,6 +92,7 @@ class Finisher:
                 to_formula(form, self.problem.columns, self.calls),
                 self.written(refitted, ranges),
                 float(entry["cost"]),
+                None if lens == PLAIN else float(scopes[lens]["softness"]),
             )
             if allowed.issuperset(n for n in candidate.refitted.nodes if isinstance(n, Operator)):
                 result.append(candidate)

@@ -99,6 +99,11 @@ class Learner:
         """What is known before the first round."""
         return self._built(self.given_lessons, self.given_parts[:0], 0)
 
+    def adopt(self, known: Knowledge, round_number: int) -> Knowledge:
+        """What was learned on other rows, less the links, which these may not allow."""
+        lessons = known.lessons[known.lessons["root"] != grammar.LINK]
+        return self._built(lessons, known.parts, round_number)
+
     def update(self, known: Knowledge, reports: Sequence[Any], round_number: int) -> Knowledge:
         """Take in the islands' reports of one round."""
         if self.rate == 0:

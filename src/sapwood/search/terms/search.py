@@ -17,7 +17,7 @@ from sapwood.models.distribution import Distribution
 from sapwood.search.losses import SQUARED, Likelihood
 from sapwood.search.protocol import Candidate, Problem, Rows, Status
 from sapwood.search.terms.climbs import run_round
-from sapwood.search.terms.finishing import Finisher
+from sapwood.search.terms.finishing import Finisher, carry_over
 from sapwood.search.terms.island import ENTRY, REPORT
 from sapwood.search.terms.knowledge import Knowledge, Learner, raw
 from sapwood.search.terms.scorecards import scorecards
@@ -89,6 +89,25 @@ class TermsSearch:
         knowledge, tactics = self.learner.start(), self._tactics(archive, 0, working=True)
         return State(0, 0, 0.0, 0.0, math.inf, archive, reports, knowledge, tactics)
 
+    def adopt(self, state: State) -> State:
+        """Refit the archive on these rows, keep what was learned, and begin new climbs."""
+        fresh = self.start(0)
+        with raising_operator_errors():
+            carry_over(state.archive, fresh.archive, self.setup.island())
+        return state._replace(
+            loss=self._mean_loss(float(fresh.archive["loss"][PLAIN].min())),
+            archive=fresh.archive,
+            reports=fresh.reports,
+            knowledge=self.learner.adopt(state.knowledge, state.rounds),
+            tactics=self._tactics(fresh.archive, state.rounds, working=True),
+        )
+
+    def portion(self, state: State, islands: range) -> State:
+        """A step reads the archive, the model and its own island's report."""
+        reports: list[Any] = [r if k in islands else None for k, r in enumerate(state.reports)]
+        knowledge = Knowledge(np.empty(0), np.empty(0), state.knowledge.model)
+        return state._replace(reports=tuple(reports), knowledge=knowledge)
+
     def step(self, state: State, island: int, seed: int) -> Report:
         """Run one island for one round."""
         records = self.setup.island()
@@ -98,8 +117,10 @@ class TermsSearch:
         raw(records["request"]["model"])[:] = raw(state.knowledge.model)
         report["evaluations"] = report["lesson_count"] = report["part_count"] = 0
         records["tactics"] = state.tactics
+        self.setup.moor(report["climb"]["scope"][0])
         with raising_operator_errors():
             run_round(records, seed >> 1, int(_round_effort(state.rounds)))
+        self.setup.unmoor(report["climb"]["scope"][0])
         self.setup.link.check(records)
         places = np.nonzero(archive["score"] < state.archive["score"])
         return Report(raw(report).copy().view(REPORT), places, raw(archive)[places].view(ENTRY))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.interpreter import aligned
 from sapwood.models.terms import grammar
 from sapwood.search.losses import SQUARED
@@ -21,6 +22,7 @@ from sapwood.search.terms.targets import describe_scopes, describe_targets, span
 from sapwood.search.terms.vocabulary import Vocabulary
 
 MOST_SEARCH_ROWS = 4096  # More would refine the constants, which the final refit does on all rows.
+_ADDRESSES = ("target", "weight")  # the fields of a scope that hold one
 _PROBES = 256
 _OUTSIDE_SHARE, _OUTSIDE_COLUMNS = 0.3, 4  # of such a row, at most
 
@@ -48,7 +50,9 @@ class Setup:
     """The data and the rules of one run."""
 
     def __init__(self, problem: Problem, snap: bool) -> None:
-        self.rows = rows = Rows(*(array[:MOST_SEARCH_ROWS] for array in problem.rows))
+        self.rows = rows = Rows(
+            *(part[: problem.growth * MOST_SEARCH_ROWS] for part in problem.rows)
+        )
         self.vocabulary = vocabulary = Vocabulary(problem.operators)
         probed = np.vstack([rows.X, _probes(rows.X)])
         self.table = table = Table(probed, vocabulary.calls, problem.loss, len(rows.y))
@@ -76,6 +80,17 @@ class Setup:
 
         names = [call.name for call in vocabulary.calls]
         self.decisions = grammar.decisions(names, vocabulary.exponents, vocabulary.sums, links)
+        self._addresses = table.addresses()
+
+    def moor(self, scope: Record) -> None:
+        """Undo `unmoor`."""
+        for name in _ADDRESSES:
+            scope[name] = self._addresses[scope[name]]
+
+    def unmoor(self, scope: Record) -> None:
+        """Replace a scope's addresses by numbers that mean the same in every process."""
+        for name in _ADDRESSES:
+            scope[name] = self._addresses.index(scope[name])
 
     def island(self) -> NDArray[Any]:
         """This thread's island record, as an array of one."""

@@ -48,6 +48,10 @@ class Table:
         self._vectors[-1][:] = values
         return self._vectors[-1].ctypes.data
 
+    def addresses(self) -> list[int]:
+        """The null address, and those of the vectors held."""
+        return [0, *(vector.ctypes.data for vector in self._vectors)]
+
     def symbol(self, name: str) -> int:
         """The symbol of a built-in operator, or -1 if it is not among the calls."""
         return self.calls.index(OPERATORS[name]) if OPERATORS[name] in self.calls else -1

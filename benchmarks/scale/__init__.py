@@ -1,0 +1,1 @@
+"""Long tables, wide tables, long runs and clusters."""

@@ -1,0 +1,91 @@
+"""A table so large that it is searched by sample. Constants and losses come from all its rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.estimators.delivery import Delivery
+from sapwood.estimators.split import Holdout, Split
+from sapwood.estimators.table import Table
+from sapwood.run.sampling import LARGE_ROWS, Source, Stage
+from sapwood.search import moments
+from sapwood.search.front import Entry, build_front
+from sapwood.search.losses import Loss
+from sapwood.search.protocol import Candidate, Problem, Rows
+from sapwood.search.refitting import Refit, refit_on_all
+from sapwood.search.whole import Whole
+
+# The most nodes that the refit evaluates, on all rows together and on each. On a very long table,
+# that leaves room for few formulas beside the chosen one.
+_MOST_WORK, _MOST_WORK_A_ROW = 5e9, 1000
+_OVERHEAD_NODES = 8  # What handling a vector of values costs, beside computing it.
+
+
+def source_of(table: Table, y: NDArray[np.float64], holdout: Holdout) -> Source | None:
+    """Return what samples are drawn from, or None for a table that needs none."""
+    if len(holdout.all) <= LARGE_ROWS:
+        return None
+    return Source(Whole.of(table.X, y, table.weight, holdout.all), holdout.search)
+
+
+def last_sample(stage: Stage, source: Source, split: Split) -> tuple[Problem, Split]:
+    """Return the problem and the split on which a search ended."""
+    rows = source.whole.gather(stage.positions, stage.shares)
+    return stage.problem, split._replace(all=rows, search=rows)
+
+
+def baseline(source: Source, loss: Loss) -> float:
+    """Return the loss of the best constant on all rows."""
+    X, y, weight = source.whole
+    return loss.baseline(Rows(X, y, weight if weight.all() else weight / weight.mean()))
+
+
+def from_all_rows(
+    delivery: Delivery,
+    candidates: Sequence[Candidate],
+    problem: Problem,
+    split: Split,
+    whole: Whole,
+) -> Delivery:
+    """Refit and measure a front that was made on a sample."""
+    entries = _affordable(delivery.front, delivery.chosen, len(whole.y))
+    softness = {candidate.refitted: candidate.softness for candidate in candidates}
+    refits = [Refit(entry.formula, softness.get(entry.formula)) for entry in entries]
+    measured, tested = [], dict(delivery.tested)
+    for entry, refit in zip(entries, refit_on_all(refits, problem, whole), strict=True):
+        entry = entry._replace(formula=refit.formula, loss=refit.loss)
+        if split.test is not None and split.holdout.scheme == "given":
+            loss = problem.loss.mean(entry.formula(split.test.X), split.test)
+            entry = entry._replace(test_loss=loss if math.isfinite(loss) else None)
+            tested[entry.size] = entry.formula
+        if math.isfinite(entry.loss):
+            measured.append(entry)
+    # The choice stands, unless some row has shown that formula to be undefined.
+    no_larger = [entry for entry in measured if entry.size <= delivery.chosen.size]
+    chosen = (no_larger or measured[:1])[-1]
+    front = build_front(measured, chosen, moments.rounding_floor(split.all))
+    return Delivery(front, chosen, {entry.size: tested[entry.size] for entry in front})
+
+
+def _work(entry: Entry) -> int:
+    constants = sum(isinstance(node, float) for node in entry.formula.nodes)
+    return (constants + 2) * (entry.size + _OVERHEAD_NODES)
+
+
+def _affordable(front: list[Entry], chosen: Entry, rows: int) -> list[Entry]:
+    """Drop the entries that gain least for their work, until the rest are few enough."""
+    entries, allowed = list(front), min(_MOST_WORK / rows, _MOST_WORK_A_ROW)
+    while sum(map(_work, entries)) > allowed:
+        worth = {
+            k: (1 - entry.loss / entries[k - 1].loss) / _work(entry)
+            for k, entry in enumerate(entries)
+            if k and entry is not chosen
+        }
+        if not worth:
+            break
+        del entries[min(worth, key=worth.__getitem__)]
+    return entries

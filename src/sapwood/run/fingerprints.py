@@ -1,0 +1,60 @@
+"""A short digest of data or settings that is the same in every process."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import fields, is_dataclass
+from functools import partial
+from hashlib import sha256
+from numbers import Real
+from types import CodeType, FunctionType
+from typing import Any
+
+import numpy as np
+
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+_BLOCK_CELLS = 2**20  # that are copied at once, where an array is not contiguous
+
+
+def fingerprint(value: Any) -> str:
+    """Return a digest of the content. A function counts by its code, whatever that calls."""
+    digest = sha256()
+    for piece in _pieces(value):
+        digest.update(f"{piece}\0".encode() if isinstance(piece, str) else piece)
+    return digest.hexdigest()
+
+
+def _pieces(value: Any) -> Iterator[Any]:
+    if isinstance(value, np.ndarray) and value.ndim and value.size:
+        yield str(value.shape)
+        rows = 1 + _BLOCK_CELLS * len(value) // value.size
+        for start in range(0, len(value), rows):
+            block = np.ascontiguousarray(value[start : start + rows])
+            yield repr(block.tolist()) if block.dtype.hasobject else block.view(np.uint8)
+    elif isinstance(value, Real):
+        yield str(int(value)) if value % 1 == 0 else repr(float(value))  # type: ignore[call-overload]
+    elif isinstance(value, Mapping | Set):
+        members = value.items() if isinstance(value, Mapping) else value
+        yield from sorted(map(fingerprint, members))
+    elif (parts := _parts(value)) is not None:
+        yield f"{len(parts)} parts"
+        for part in parts:
+            yield from _pieces(part)
+    else:
+        yield value if isinstance(value, str) else _ADDRESS.sub("", repr(value))
+
+
+def _parts(value: Any) -> list[Any] | None:
+    if isinstance(value, list | tuple):
+        return list(value)
+    if is_dataclass(value) and not isinstance(value, type):
+        return [type(value).__name__, *(getattr(value, f.name) for f in fields(value) if f.compare)]
+    if isinstance(value, partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, FunctionType):
+        captured = (cell.cell_contents for cell in value.__closure__ or ())
+        return [value.__code__, value.__defaults__, [v for v in captured if isinstance(v, Real)]]
+    if isinstance(value, CodeType):
+        return [value.co_code, value.co_names, value.co_consts]
+    return None

@@ -1,0 +1,200 @@
+"""Any search, on a sample of a large table that grows and takes in the rows that it gets wrong.
+
+From time to time the best formula is tried on every row. Those that it misses grossly get a
+quarter of the next sample, with weights so small that the sample's loss still estimates the
+table's. All of that happens in `merge`, so it is as repeatable as the rest of a run.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.search import moments
+from sapwood.search.protocol import Algorithm, Candidate, Problem, Rows, Search, Status
+from sapwood.search.whole import Positions, Whole
+
+if TYPE_CHECKING:
+    from sapwood.language.formula import Formula
+
+FIRST_ROWS = 4096
+LARGE_ROWS = 4 * FIRST_ROWS  # Up to here a table is searched and finished as it is.
+_MOST_GROWTH, _MOST_CELLS = 8, 2**22  # Beyond these, scoring would crowd out searching.
+
+# A review follows this round, and then each that has twice the number. The sample doubles at one
+# if the loss has fallen by less than this share since the last.
+_FIRST_REVIEW, _LITTLE_GAIN = 12, 0.02
+_GRACE_ROUNDS = 12  # after new rows have come in, before the search may give up
+
+# A row is missed if its loss is this many times the mean. Under normal noise those rows bear 0.7%
+# of the loss, so they are taken in only if they bear much more.
+_MISSED, _TELLING_SHARE = 12.0, 0.03
+_ROUNDING_MARGIN = 1e6  # A loss within this factor of the rounding error is no miss.
+# The share of the sample for the latest misses, and for those of earlier reviews. Without the
+# latter, a regime would leave the sample as soon as it was explained.
+_SHARES = (1 / 4, 1 / 16, 1 / 16)
+
+
+class Source(NamedTuple):
+    """A large table, and the rows of it that may be searched, in random order."""
+
+    whole: Whole
+    order: Positions
+
+
+class Sample(NamedTuple):
+    """Says which rows are searched."""
+
+    growth: int = 1
+    missed: tuple[Positions, ...] = ()
+    """For the last few reviews, latest first, the rows that none since has missed as well."""
+
+
+class State(NamedTuple):
+    """A run between rounds."""
+
+    inner: Any
+    sample: Sample = Sample()
+    rounds: int = 0
+    loss: float = math.inf
+    next_review: int = _FIRST_REVIEW
+    reviewed_loss: float = math.inf
+    grace_until: int = 0
+
+
+class Stage(NamedTuple):
+    """The search on one sample."""
+
+    sample: Sample
+    positions: Positions
+    shares: NDArray[np.float64] | float
+    """How many of the table's rows each stands for, up to a factor."""
+    problem: Problem
+    search: Search[Any, Any]
+
+
+class Sampled:
+    """A `Search` around another. Without a `source`, it only passes calls on."""
+
+    def __init__(self, algorithm: Algorithm, problem: Problem, source: Source | None) -> None:
+        """With a source, the problem's rows are the first `FIRST_ROWS` in its order."""
+        self.algorithm, self._source = algorithm, source
+        search = algorithm.search(problem)
+        self.islands, self.default_evaluations = search.islands, search.default_evaluations
+        positions = source.order[:FIRST_ROWS] if source else np.empty(0, np.intp)
+        self._first = self._stage = Stage(Sample(), positions, 1.0, problem, search)
+
+    def stage(self, state: State) -> Stage:
+        """Return the search on the state's sample."""
+        if state.sample.growth == 1 and not state.sample.missed:
+            return self._first
+        if state.sample is not self._stage.sample:
+            assert self._source
+            positions, shares = _draw(state.sample, self._source)
+            problem = self._first.problem
+            rows = problem.loss.for_fitting(self._source.whole.gather(positions, shares))
+            problem = replace(problem, rows=rows, growth=state.sample.growth)
+            search = self.algorithm.search(problem)
+            self._stage = Stage(state.sample, positions, shares, problem, search)
+        return self._stage
+
+    def start(self, seed: int) -> State:
+        return State(self._first.search.start(seed))
+
+    def adopt(self, state: State) -> State:
+        return State(self._first.search.adopt(state.inner), grace_until=_GRACE_ROUNDS)
+
+    def step(self, state: State, island: int, seed: int) -> Any:
+        return self.stage(state).search.step(state.inner, island, seed)
+
+    def portion(self, state: State, islands: range) -> State:
+        return state._replace(inner=self.stage(state).search.portion(state.inner, islands))
+
+    def merge(self, state: State, reports: Sequence[Any]) -> State:
+        search, before = self.stage(state).search, self.status(state)
+        state = state._replace(inner=search.merge(state.inner, reports), rounds=state.rounds + 1)
+        now = self.status(state)
+        state = state._replace(loss=now.loss)
+        ending = now.solved or (now.stalled and not before.stalled)
+        if self._source and (ending or state.rounds >= state.next_review):
+            return self._reviewed(state, self._source)
+        return state
+
+    def status(self, state: State) -> Status:
+        status = self.stage(state).search.status(state.inner)
+        return status._replace(
+            loss=min(state.loss, status.loss),
+            stalled=status.stalled and state.rounds >= state.grace_until,
+        )
+
+    def best(self, state: State) -> Formula:
+        return self.stage(state).search.best(state.inner)
+
+    def finish(self, state: State, rows: Rows) -> list[Candidate]:
+        return self.stage(state).search.finish(state.inner, rows)
+
+    def distribution(self, state: State) -> object | None:
+        return self.stage(state).search.distribution(state.inner)
+
+    def _reviewed(self, state: State, source: Source) -> State:
+        """Try the best formula on all rows, and move to another sample if that calls for one."""
+        stage, (growth, missed) = self.stage(state), state.sample
+        loss, latest = _misses(self.best(state), stage.problem, source)
+        quota = min(len(latest), _SHARES[0] * len(stage.positions))
+        if 2 * np.isin(stage.positions, latest).sum() < quota:
+            earlier = (np.setdiff1d(rows, latest, assume_unique=True) for rows in missed)
+            missed = (latest, *filter(len, earlier))[: len(_SHARES)]
+        if state.rounds >= state.next_review:
+            size, width = 2 * growth * FIRST_ROWS, len(stage.problem.columns)
+            fits = growth < _MOST_GROWTH and size <= min(len(source.order), _MOST_CELLS // width)
+            if fits and loss > (1 - _LITTLE_GAIN) * state.reviewed_loss:
+                growth *= 2
+            state = state._replace(next_review=2 * state.rounds, reviewed_loss=loss)
+        if missed is not state.sample.missed:
+            state = state._replace(grace_until=state.rounds + _GRACE_ROUNDS)
+        elif growth == state.sample.growth:
+            return state
+        state = state._replace(sample=Sample(growth, missed))
+        return state._replace(inner=self.stage(state).search.adopt(state.inner))
+
+
+def _misses(formula: Formula, problem: Problem, source: Source) -> tuple[float, Positions]:
+    """Return the mean loss on the rows that may be searched, and those that are missed grossly."""
+    whole, order = source
+    unit = problem.loss.baseline(problem.rows) or 1.0  # so that float32 holds any target's losses
+    losses = np.zeros(len(whole.y), np.float32)
+    with np.errstate(all="ignore"):
+        for place, rows, fitted in whole.values(formula.with_columns(problem.columns)):
+            losses[place] = problem.loss.of_rows(fitted, rows.y) * (rows.weight / unit)
+    searched = np.zeros(len(losses), dtype=bool)
+    searched[order] = True
+    undefined = searched & ~np.isfinite(losses)
+    losses[undefined | ~searched] = 0
+    total = float(losses.sum(dtype=np.float64))
+    floor = _ROUNDING_MARGIN * moments.rounding_floor(problem.rows) / unit
+    gross = losses > max(_MISSED * total / len(order), floor)
+    telling = losses[gross].sum(dtype=np.float64) > _TELLING_SHARE * total
+    return unit * total / len(order), np.flatnonzero(undefined | (gross & telling))
+
+
+def _draw(sample: Sample, source: Source) -> tuple[Positions, NDArray[np.float64]]:
+    """Return the rows of a sample in random order, and how many of the table's each stands for."""
+    size, total = sample.growth * FIRST_ROWS, len(source.order)
+    random, parts = np.random.default_rng(0), []
+    ordinary = np.ones(len(source.whole.y), dtype=bool)
+    for rows, share in zip(sample.missed, _SHARES, strict=False):
+        ordinary[rows] = False
+        parts.append((random.permutation(rows)[: int(share * size)], len(rows)))
+    missed = sum(count for _, count in parts)
+    first = source.order[: size + missed]
+    rest = first[ordinary[first]][: size - sum(len(rows) for rows, _ in parts)]
+    parts += [(rest, total - missed)] * bool(len(rest))
+    positions = np.concatenate([rows for rows, _ in parts])
+    shares = np.concatenate([np.full(len(rows), count / len(rows)) for rows, count in parts])
+    mixed = random.permutation(len(positions))
+    return positions[mixed], shares[mixed]
