@@ -13,7 +13,7 @@ import sapwood
 from sapwood import Formula, Operator, SymbolicRegressor
 from sapwood.cli import display
 from sapwood.cli.main import main
-from sapwood.estimators.exports import FORMATS
+from sapwood.estimators.exports.formats import FORMATS
 
 PLANETS = Path(__file__).parents[2] / "examples" / "planets.csv"
 FIT = ("fit", "data.csv", "--target", "speed", "--seed", "0", "--evaluations", "100000")
@@ -135,7 +135,9 @@ def test_a_constant_predicts_every_row_too(run):
 @pytest.mark.parametrize("name", FORMATS)
 def test_export_prints_what_the_formula_gives(run, model, name):
     expected = model.formula_ if name == "text" else getattr(model.formula_, f"to_{name}")()
-    assert run("export", "model.json", "--to", name)[1].strip() == str(expected).strip()
+    assert (
+        run("export", "model.json", "--to", name, "--no-fill")[1].strip() == str(expected).strip()
+    )
 
 
 def test_export_takes_another_size(run, model):

@@ -11,7 +11,7 @@ import sapwood
 from sapwood.cli.main import main
 from sapwood.cli.tables import Roles, read_training
 from sapwood.cli.tasks import tell_task
-from sapwood.estimators.exports import FORMATS
+from sapwood.estimators.exports.formats import FORMATS
 
 FIXTURES = Path(__file__).parents[1] / "estimators"
 RANDOM = np.random.default_rng(0)

@@ -62,7 +62,7 @@ def test_one_export_holds_all_targets(model):
     exec(model.export("python"), namespace)
     np.testing.assert_allclose(namespace["formula"](X), Y)
     pd.testing.assert_frame_equal(duckdb.from_df(X).select(model.export("sql")).df(), Y)
-    assert model.export("excel").split("\t") == [f.to_excel() for f in model.formulas_]
+    assert model.export("excel", fill=False).split("\t") == [f.to_excel() for f in model.formulas_]
     assert model.export("text").startswith('ratio = a/b\n`a "sum"` = ')
     assert Formula.parse(model.export("text", only="ratio")) == model.formulas_[0]
     with pytest.raises(ValueError, match="no output 'rate'"):

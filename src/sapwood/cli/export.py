@@ -2,28 +2,74 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sapwood.cli.console import ModelArgument, SizeOption
-from sapwood.estimators import exports
+from sapwood.cli.console import DatesOption, DecimalOption, ModelArgument, SizeOption, tell
+from sapwood.estimators.exports.formats import CODE, FORMATS, WORKBOOK
 
 
 def export(
     model: ModelArgument,
     to: Annotated[
-        str, typer.Option(metavar="FORMAT", help=f"One of: {', '.join(exports.FORMATS)}.")
+        str, typer.Option(metavar="FORMAT", help=f"One of: {', '.join(FORMATS)}, {WORKBOOK}.")
     ],
     size: SizeOption = None,
     only: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Just this one of several outputs.")
+        str | None,
+        typer.Option(metavar="NAME", help='One of several outputs, or the class: "prediction".'),
     ] = None,
     fill: Annotated[
-        bool, typer.Option("--fill", help="Treat an empty cell in any column as predict does.")
-    ] = False,
+        bool | None,
+        typer.Option(help="Treat an empty cell as predict does. By default, only in code."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write to this file instead of printing.")
+    ] = None,
+    data: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Put this table's rows in the workbook.")
+    ] = None,
+    decimal: DecimalOption = None,
+    dates: DatesOption = None,
 ) -> None:
-    """Print a model's formulas as code or mathematics."""
+    """Write a model as code, as mathematics or as a workbook."""
+    from sapwood.estimators.classification import Classification
+    from sapwood.estimators.exports import texts
+    from sapwood.estimators.files import check_writable, write_atomically
+    from sapwood.estimators.forecasting import Forecast
     from sapwood.estimators.saved import read_to_use
 
-    print(exports.export(read_to_use(model, size), to, only, fill).rstrip("\n"))
+    fitted, to = read_to_use(model, size), to.lower()
+    if out:
+        check_writable(out, inputs=[model, data or model])
+    if to != WORKBOOK:
+        if data:
+            raise ValueError(f"Only a workbook holds rows. Drop --data, or pass --to {WORKBOOK}.")
+        text = texts.export(fitted, to, only, fill).rstrip("\n")
+        if out:
+            write_atomically(out, text + "\n")
+        else:
+            print(text)
+        if isinstance(fitted, Classification) and only is None and to in CODE:
+            name = texts.class_output(fitted)
+            tell(f"This gives probabilities. For the class itself, pass --only {name!r}.")
+        return
+    if not out:
+        raise ValueError("A workbook is a file. Name it, as in --out model.xlsx.")
+    if only is not None or fill is False:
+        raise ValueError("A workbook computes all that predict does. Drop --only and --no-fill.")
+
+    from sapwood.cli.spelling import Spelling
+    from sapwood.cli.tables import check_labels, read_inputs
+    from sapwood.estimators.exports.workbook import workbook
+
+    frame = None
+    if data:
+        wanted = fitted.regressors if isinstance(fitted, Forecast) else fitted.required
+        spelling = Spelling(decimal and decimal.mark, dates)
+        frame = read_inputs(data, wanted, fitted.encoding.columns, spelling)
+        check_labels(frame, fitted.encoding)
+    write_atomically(out, workbook(fitted, frame))
+    tell(f"Wrote the workbook to {out}.")

@@ -9,6 +9,7 @@ import typer
 
 from sapwood.cli import options
 from sapwood.cli.console import DatesOption, DecimalOption, FileArgument, SizeOption, Task, tell
+from sapwood.cli.report import write_report
 from sapwood.estimators.settings import DEFAULT_MAX_SIZE, Settings
 from sapwood.search.algorithms import resolve_algorithm, settings_class
 
@@ -69,6 +70,7 @@ def fit(
     scheduler: options.Scheduler = None,
     size: SizeOption = None,
     out: options.Out = None,
+    report: options.Report = None,
     json: options.Json = False,
 ) -> None:
     """Find a formula for a column of numbers or of classes.
@@ -78,7 +80,6 @@ def fit(
     from sapwood.cli import display, tasks
     from sapwood.cli.spelling import Spelling
     from sapwood.cli.tables import Roles, add_test, read_training
-    from sapwood.estimators.files import check_writable
     from sapwood.language.operators import resolve_operators
 
     resolve_algorithm(algorithm)
@@ -110,9 +111,8 @@ def fit(
             device=device,
             random_state=seed,
         )
-    options.check_checkpoint(checkpoint, resume, [file, test, out])
-    if out:
-        check_writable(out, inputs=[file, test or file])
+    options.check_checkpoint(checkpoint, resume, [file, test, out, report])
+    options.check_outputs({"--out": out, "--report": report}, [file, test or file])
 
     roles = Roles(target, columns or (), ignore or (), categorical or (), groups)
     spelling = Spelling(decimal and decimal.mark, dates)
@@ -137,3 +137,5 @@ def fit(
             (display.print_json if json else display.print_result)(fitted)
         if out:
             tell(f"Saved the model to {out}.")
+        if report:
+            write_report(report, fitted)

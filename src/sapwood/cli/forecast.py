@@ -9,6 +9,7 @@ import typer
 
 from sapwood.cli import options
 from sapwood.cli.console import DatesOption, DecimalOption, FileArgument, SizeOption, tell
+from sapwood.cli.report import write_report
 from sapwood.estimators.settings import DEFAULT_MAX_SIZE, Settings
 
 USUAL_STEPS = 12
@@ -57,6 +58,7 @@ def forecast(
     csv: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the forecast to this file.")
     ] = None,
+    report: options.Report = None,
     json: options.Json = False,
 ) -> None:
     """Find a formula for a series, and continue it.
@@ -65,17 +67,13 @@ def forecast(
     """
     from sapwood.cli import display, series
     from sapwood.cli.spelling import Spelling
-    from sapwood.estimators.files import check_writable
     from sapwood.estimators.forecasting import check_level, check_steps
     from sapwood.estimators.saved import write_model
     from sapwood.estimators.series.design import Wishes
     from sapwood.estimators.series.fitting import fit_forecast
 
-    for path in filter(None, (out, csv)):
-        check_writable(path, inputs=[file])
-    options.check_checkpoint(checkpoint, resume, [file, out, csv])
-    if out and csv and out.resolve() == csv.resolve():
-        raise ValueError(f"--out and --csv both name {out}. Give each its own file.")
+    options.check_outputs({"--out": out, "--csv": csv, "--report": report}, [file])
+    options.check_checkpoint(checkpoint, resume, [file, out, csv, report])
     spelling = Spelling(decimal and decimal.mark, dates)
     read = series.read_series(file, target, date, columns or (), spelling)
     steps = (read.future.rows or USUAL_STEPS) if steps is None else steps
@@ -106,13 +104,18 @@ def forecast(
     try:
         fitted = fitted if size is None else fitted.select(size)
     finally:  # The result is printed before anything that might lose it.
-        outlook = series.outlook(fitted, steps, level, read.future if columns else None)
+        future = read.future if columns else None
+        outlook = series.outlook(fitted, steps, level, future)
         (series.print_json if json else series.print_outlook)(fitted, outlook, level)
         if out:
             write_model(out, fitted)
             tell(f"Saved the model to {out}.")
         if csv:
             series.write_outlook(csv, outlook)
+        if report:
+            from sapwood.report.series import Outlook
+
+            write_report(report, fitted, outlook=Outlook(steps, level, future))
 
 
 def _numbers(text: str) -> Any:

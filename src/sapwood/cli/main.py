@@ -14,6 +14,7 @@ from sapwood.cli.export import export
 from sapwood.cli.fit import fit
 from sapwood.cli.forecast import forecast
 from sapwood.cli.predict import predict
+from sapwood.cli.report import report
 from sapwood.cli.reproduce import reproduce
 
 # Plain help starts twice as fast as Rich's.
@@ -22,6 +23,7 @@ app.command()(fit)
 app.command()(forecast)
 app.command()(predict)
 app.command()(export)
+app.command()(report)
 app.command()(reproduce)
 
 

@@ -42,6 +42,9 @@ Scheduler = Annotated[
 Out = Annotated[
     Path | None, typer.Option(metavar="MODEL", help="Save the model to this JSON file.")
 ]
+Report = Annotated[
+    Path | None, typer.Option(metavar="HTML", help="Write a page with plots and exports.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
@@ -61,6 +64,18 @@ def check_checkpoint(checkpoint: Path | None, resume: bool, others: Iterable[Pat
 
     if checkpoints.Checkpoint(checkpoint).content is None and resume:
         tell(f"There is no checkpoint at {checkpoint} yet, so the search starts afresh.")
+
+
+def check_outputs(outputs: dict[str, Path | None], inputs: list[Path]) -> None:
+    """Refuse now the files, given by flag, that could not all be written after the search."""
+    from sapwood.estimators.files import check_writable
+
+    flags: dict[Path, str] = {}
+    for flag, path in outputs.items():
+        if path:
+            check_writable(path, inputs)
+            if (first := flags.setdefault(path.resolve(), flag)) != flag:
+                raise ValueError(f"{first} and {flag} both name {path}. Give each its own file.")
 
 
 @contextmanager

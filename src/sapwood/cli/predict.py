@@ -26,6 +26,10 @@ def predict(
     model: ModelArgument,
     file: FileArgument,
     size: SizeOption = None,
+    interval: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="Add a regression's prediction intervals, such as 0.95."),
+    ] = None,
     decimal: DecimalOption = None,
     dates: DatesOption = None,
     out: Annotated[
@@ -41,9 +45,15 @@ def predict(
     from sapwood.cli.spelling import Spelling
     from sapwood.cli.tables import check_labels, read_inputs, stream_inputs
     from sapwood.estimators.files import check_writable
+    from sapwood.estimators.regression import Regression
     from sapwood.estimators.saved import read_to_use
+    from sapwood.search.checks import SettingError
 
     fitted = read_to_use(model, size)
+    if interval is not None and not isinstance(fitted, Regression):
+        raise ValueError(f"--interval is for regression, and {model} is a {fitted.kind}. Drop it.")
+    if interval is not None and not 0 < interval < 1:
+        raise SettingError("--interval", interval, "a probability between 0 and 1, such as 0.95")
     if out:
         check_writable(out, inputs=[model, file])
     spelling = Spelling(decimal and decimal.mark, dates)
@@ -57,9 +67,13 @@ def predict(
                 check_labels(frame, fitted.encoding)
             predictions = fitted.predictions(frame)
             doubts.add(frame, predictions)
+            if interval and isinstance(fitted, Regression):
+                predictions |= fitted.interval_columns(frame, interval)
             write(_as_csv(predictions, header=not number))
     for note in doubts.lines():
         tell(note)
+    if interval:
+        tell(f"The {100 * interval:g}% intervals hold if the formula's form is right.")
 
 
 @contextmanager

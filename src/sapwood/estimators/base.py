@@ -15,12 +15,15 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sapwood.estimators import inputs, saved
-from sapwood.estimators.exports import export
+from sapwood.estimators.exports.texts import export
+from sapwood.estimators.files import write_atomically
 from sapwood.estimators.fitted import Fitted, kind_class
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.settings import Arguments, Settings
+from sapwood.estimators.showing import Showing
 from sapwood.estimators.summary import display, summarise
 from sapwood.estimators.table import Fold, Table, make_table, with_test
+from sapwood.estimators.uncertainty.errors import USUAL_LEVEL, Constant
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Progress, Watcher
@@ -28,7 +31,7 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Fitted)
 
 
-class SymbolicEstimator(Arguments, BaseEstimator, Generic[F]):
+class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
     """The scikit-learn front of a `Fitted`. A subclass defines `_fit`, and what it predicts.
 
     One with arguments of its own is a `dataclass(kw_only=True, eq=False, repr=False)`.
@@ -95,22 +98,40 @@ class SymbolicEstimator(Arguments, BaseEstimator, Generic[F]):
 
     def summary(self) -> str:
         """Return the fronts, the formulas in use, their errors and any warnings, as text."""
-        check_is_fitted(self)
-        return summarise(self._fitted.sections(), self._fitted.notes)
+        return summarise(self._current().sections(), self._fitted.notes)
 
-    def export(self, to: str, *, only: str | None = None, fill: bool = False) -> str:
-        """Return the whole model as "text", "python", "c", "sql", "excel", "latex" or "sympy".
+    def constants(self, level: float = USUAL_LEVEL, *, target: str | None = None) -> list[Constant]:
+        """Return the formula's constants, with standard errors and intervals given its form.
 
-        `only` names one of several outputs. With `fill`, every column gets the value that the
-        model takes for an empty cell, also those that had none in the fit.
+        Each has `value`, `fitted`, `standard_error`, `low` and `high`. One that was snapped to a
+        simple number is not fitted. Of several formulas, `target` names one.
         """
         check_is_fitted(self)
-        return export(self._fitted, to, only, fill)
+        result = self._fitted.result_for(target)
+        return result.required_uncertainty().constants(result.selected.formula, level)
+
+    def export(self, to: str, *, only: str | None = None, fill: bool | None = None) -> str:
+        """Return the whole model as "text", "python", "c", "sql", "excel", "latex" or "sympy".
+
+        `only` names one of several outputs, and for a classifier "prediction" is the class. With
+        `fill`, an empty cell counts as it does in `predict`. That is the default for code.
+        """
+        return export(self._current(), to, only, fill)
+
+    def save_workbook(self, path: str | PathLike[str], X: Any = None) -> None:
+        """Write an .xlsx file whose cells compute the model, on the rows of `X` or an example."""
+        from sapwood.estimators.exports.workbook import workbook
+
+        write_atomically(path, workbook(self._current(), None if X is None else self._frame(X)))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as JSON, for `sapwood.load`. A failure leaves an earlier file whole."""
+        saved.write_model(path, self._current())
+
+    def _current(self) -> F:
+        """The fit, with any argument that may be changed after it."""
         check_is_fitted(self)
-        saved.write_model(path, self._fitted)
+        return self._fitted
 
     def _fit(self, table: Table, settings: Settings, watcher: Watcher | None) -> F:
         raise NotImplementedError

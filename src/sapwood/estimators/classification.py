@@ -20,6 +20,7 @@ from sapwood.estimators.settings import Settings
 from sapwood.estimators.split import Holdout
 from sapwood.estimators.table import Table
 from sapwood.estimators.tallies import Tally, tally
+from sapwood.estimators.uncertainty.words import constant_lines
 from sapwood.language.formula import Formula
 from sapwood.search.checks import SettingError
 from sapwood.search.losses import LOGISTIC
@@ -101,6 +102,9 @@ class Classification(Fitted):
             return (log_odds[:, 0] > 0).astype(np.intp)
         return (self.probabilities(log_odds)[:, 1] >= self.threshold).astype(np.intp)
 
+    def equations(self) -> dict[str, Formula]:
+        return {f"log-odds({self.target} is {name})": f for name, f in self.formulas.items()}
+
     def outputs(self) -> dict[str, Formula]:
         """Return the probability of each class that has a formula."""
         chances = [1 / (1 + Formula.apply("exp", -f)) for f in self.formulas.values()]
@@ -120,11 +124,11 @@ class Classification(Fitted):
             summary.Section(
                 result.front,
                 result.selected_size,
-                [f"log-odds({self.target} is {name}) = {summary.display(result.selected.formula)}"],
-                summary.search_lines(result),
+                [f"{name} = {summary.display(result.selected.formula)}"],
+                [*constant_lines(result), *summary.search_lines(result)],
                 summary.warning_lines(result),
             )
-            for name, result in zip(self.formulas, self.results, strict=True)
+            for name, result in zip(self.equations(), self.results, strict=True)
         ]
         return [*sections, summary.Section(lines=self._score_lines())]
 
@@ -133,7 +137,7 @@ class Classification(Fitted):
         for search in (report, *report.get("searches", ())):
             del search["r2"], search["test_r2"], search["outliers"]
         report |= {"target": self.target, "classes": self.names, "threshold": self.threshold}
-        if scores := self._selected_scores():
+        if scores := self.selected_scores():
             report |= scores.fitted.report(self.names)
             report |= scores.test.report(self.names, "test_") if scores.test else {}
         return report
@@ -165,12 +169,13 @@ class Classification(Fitted):
     def _sizes(self) -> tuple[int, ...]:
         return tuple(result.selected_size for result in self.results)
 
-    def _selected_scores(self) -> Scores | None:
+    def selected_scores(self) -> Scores | None:
+        """Return the scores at the sizes and the threshold in use, if the fit measured those."""
         current = (scores for scores in self.scores if scores.sizes == self._sizes())
         return next(current, None) if self.scored_at == self.threshold else None
 
     def _score_lines(self) -> list[str]:
-        scores, result = self._selected_scores(), self.results[0]
+        scores, result = self.selected_scores(), self.results[0]
         if scores is None:
             return ["The fit did not measure accuracy at these sizes and this threshold."]
         tallied = "all" if result.rows <= MOST_TALLIED_ROWS else f"{MOST_TALLIED_ROWS:,} of the"

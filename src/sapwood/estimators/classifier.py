@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import column_or_1d
 
-from sapwood.estimators import labels, saved
+from sapwood.estimators import labels
 from sapwood.estimators.base import SymbolicEstimator
 from sapwood.estimators.classification import CLASS_SIZE, Classification, fit_classification
 from sapwood.estimators.settings import Settings
-from sapwood.estimators.summary import summarise
 from sapwood.estimators.table import Table
 
 if TYPE_CHECKING:
@@ -78,21 +76,12 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator[Classification]):
         log_odds = self._log_odds(X)
         return self.classes_[self._current().decide(log_odds)]
 
-    def summary(self) -> str:
-        """Return the fronts, the formulas in use, their accuracy and any warnings, as text."""
-        return summarise(self._current().sections(), self._fitted.notes)
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model as JSON, with its present threshold, for `sapwood.load`."""
-        saved.write_model(path, self._current())
-
     def _log_odds(self, X: Any) -> NDArray[np.float64]:
         frame = self._frame(X)
         return self._fitted.log_odds(frame)
 
     def _current(self) -> Classification:
-        check_is_fitted(self)
-        return replace(self._fitted, threshold=self.threshold)
+        return replace(super()._current(), threshold=self.threshold)
 
     def _fit(self, table: Table, settings: Settings, watcher: Watcher | None) -> Classification:
         return fit_classification(table, settings, watcher, self.class_weight, self.threshold)

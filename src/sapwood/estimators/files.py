@@ -27,10 +27,10 @@ def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
         raise _naming(path, error) from None
 
 
-def write_atomically(path: str | PathLike[str], text: str) -> None:
-    """Replace the file in one step, so that it holds either the old text or all of the new."""
+def write_atomically(path: str | PathLike[str], content: str | bytes) -> None:
+    """Replace the file in one step, so that it holds either the old content or all of the new."""
     with replacing(path) as file:
-        file.write(text.encode())
+        file.write(content.encode() if isinstance(content, str) else content)
 
 
 @contextmanager

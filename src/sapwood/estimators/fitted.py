@@ -61,8 +61,12 @@ class Fitted:
         used = (name for formula in self.formulas.values() for name in formula.variables)
         return {name: self.encoding.kinds[name] for name in used}
 
+    def equations(self) -> dict[str, Formula]:
+        """Return the formulas in use, each by what it gives."""
+        return self.formulas
+
     def outputs(self) -> dict[str, Formula]:
-        """Return what `sapwood export` writes out."""
+        """Return what `sapwood export` writes out as mathematics."""
         return self.formulas
 
     def values(self, frame: Frame) -> list[NDArray[Any]]:
@@ -90,14 +94,22 @@ class Fitted:
             "notes": [*self.notes, *(line for s in sections for line in (*s.lines, *s.warnings))],
         }
 
+    def result_for(self, target: str | None) -> Result:
+        """Return the search for a target or a class, which need not be named if it is alone."""
+        names = [result.target for result in self.results]
+        if target is None and len(names) > 1:
+            raise ValueError(f"The model has several formulas. Give a target: {listed(names)}.")
+        if target is not None and str(target) not in names:
+            raise ValueError(f"The model has no formula for {target!r}. Use {listed(names)}.")
+        return self.results[0 if target is None else names.index(str(target))]
+
     def select(self, size: int | None, target: str | None = None) -> Self:
         """Return the model with other entries of its fronts in use. None restores the choice.
 
         One front must have exactly that size. Of several, each gives its largest up to that size.
         """
         names = [result.target for result in self.results]
-        if target is not None and target not in names:
-            raise ValueError(f"The model has no formula for {target!r}. Use {listed(names)}.")
+        target = target if target is None else self.result_for(target).target
         if size is not None and not is_whole(size, 1):
             raise SettingError("size", size, "a whole number of at least 1")
 

@@ -16,6 +16,7 @@ from sapwood.estimators.delivery import deliver
 from sapwood.estimators.encoding import Encoding
 from sapwood.estimators.indicators import plainer
 from sapwood.estimators.result import Result
+from sapwood.estimators.sample import take_sample
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.split import Holdout, hold_out, sampled, split_rows
 from sapwood.estimators.table import Table
@@ -144,6 +145,8 @@ class Fit:
                 stop_reason="interrupted" if self.interrupted else outcome.stop_reason,
                 history=outcome.history,
                 distribution=search.distribution(state),
+                loss=loss.name,
+                sample=take_sample(table, y, holdout.all, [e.formula for e in front], loss),
                 tested={size: encoding.decoded(formula) for size, formula in tested.items()},
                 seconds=beginning.inherited.seconds + self._seconds(),
             )

@@ -119,6 +119,10 @@ class Forecaster(SymbolicEstimator[Forecast]):
         given = _dates(series, dates)
         return self._fitted.one_step(_target(series), _regressors(X), given, int(start))
 
+    def _frame(self, X: Any) -> Frame:
+        """Read the regressors on the steps ahead."""
+        return inputs.read_frame(X)
+
     def _adopt(self, fitted: Forecast) -> Self:
         super()._adopt(fitted)
         self.lags_, self.trend_ = fitted.recurrence.lags, fitted.recurrence.trend

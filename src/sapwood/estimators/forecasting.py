@@ -23,6 +23,7 @@ from sapwood.estimators.series.observations import Series, carried_forward, lay_
 from sapwood.estimators.series.recurrence import Recurrence
 from sapwood.estimators.series.seasons import Season
 from sapwood.estimators.table import Target
+from sapwood.estimators.uncertainty.words import constant_lines
 from sapwood.language.formula import Formula
 from sapwood.search.checks import SettingError, is_whole
 
@@ -97,6 +98,10 @@ class Forecast(Fitted):
             )
         return np.concatenate([values for values, _ in paths])
 
+    def adjusted(self, steps: int, future: Frame | None = None) -> Array:
+        """Return the next values as the formula gives them, before their season is put back."""
+        return np.concatenate([values for values, _ in self._adjusted_paths(steps, future, 1)])
+
     def interval(self, steps: int, level: float, future: Frame | None = None) -> Array:
         """Return the lower and upper end on each step, from paths with resampled errors."""
         check_level(level)
@@ -144,6 +149,7 @@ class Forecast(Fitted):
             self.recurrence.line(),
             section.lines[0].replace("rows", "steps, one ahead"),
             *test,
+            *constant_lines(result),
             *summary.search_lines(result)[1:],
         ]
         return [section._replace(lines=lines, warnings=self._outlier_lines())]
@@ -194,6 +200,13 @@ class Forecast(Fitted):
     def _paths(
         self, steps: int, future: Frame | None, count: int, noise: Iterator[Array] | None = None
     ) -> Iterator[tuple[Array, NDArray[np.bool_]]]:
+        paths = self._adjusted_paths(steps, future, count, noise)
+        for position, (values, held) in enumerate(paths, self.end):
+            yield self._restored(values, position), held
+
+    def _adjusted_paths(
+        self, steps: int, future: Frame | None, count: int, noise: Iterator[Array] | None = None
+    ) -> Iterator[tuple[Array, NDArray[np.bool_]]]:
         check_steps(steps)
         future = future or Frame({}, int(steps))
         if future.rows < steps:
@@ -213,9 +226,7 @@ class Forecast(Fitted):
         columns[lagging.STEP] = positions.astype(np.float64)
         each = ({n: np.full(count, c[k]) for n, c in columns.items()} for k in range(int(steps)))
         past = np.broadcast_to(np.array(self.past)[:, None], (len(self.past), count))
-        paths = self.recurrence.run(self._formula, past, each, noise)
-        for position, (values, held) in zip(positions, paths, strict=True):
-            yield self._restored(values, position), held
+        return self.recurrence.run(self._formula, past, each, noise)
 
     def _restored(self, adjusted: Array, positions: Any) -> Array:
         values, floor = self.pattern.restored(adjusted, positions), self.recurrence.floor

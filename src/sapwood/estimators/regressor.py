@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 
+from sapwood.estimators import inputs
 from sapwood.estimators.base import SymbolicEstimator
 from sapwood.estimators.regression import Regression, fit_regression
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import Table
+from sapwood.estimators.uncertainty.errors import USUAL_LEVEL
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Watcher
@@ -66,6 +68,29 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
         frame = self._frame(X)
         values = self._fitted.values(frame)
         return values[0] if len(values) == 1 else np.column_stack(values)
+
+    def predict_interval(
+        self, X: Any, level: float = USUAL_LEVEL, *, noise: bool = True, sample_weight: Any = None
+    ) -> NDArray[np.float64]:
+        """Return the lower and upper end for each row, given that the formula's form is right.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The share of new observations that such intervals hold.
+        noise : bool, default=True
+            If False, the interval is for the formula's own value, and so is narrower.
+        sample_weight : array, default=None
+            The new rows' weights, if the fit had any. By default each is a typical row's.
+
+        Returns
+        -------
+        array of shape (rows, 2), or with several targets (rows, targets, 2)
+        """
+        frame = self._frame(X)
+        weight = None if sample_weight is None else inputs.read_weights(sample_weight, frame.rows)
+        ends = self._fitted.intervals(frame, level, noise, weight)
+        return ends[0] if len(ends) == 1 else np.stack(ends, axis=1)
 
     def _fit(self, table: Table, settings: Settings, watcher: Watcher | None) -> Regression:
         return fit_regression(table, settings, watcher)

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 from sapwood.search.front import Entry, entry_of_size
 
 if TYPE_CHECKING:
+    from sapwood.estimators.sample import Sample
     from sapwood.estimators.split import Scheme
+    from sapwood.estimators.uncertainty.errors import Uncertainty
     from sapwood.language.formula import Formula
     from sapwood.run.budget import StopReason
     from sapwood.run.rounds import Moment
@@ -40,13 +42,36 @@ class Result:
     stop_reason: StopReason
     history: list[Moment]
     distribution: Any
+    loss: str = "squared"
+    """The name of what was minimised."""
     tested: dict[int, Formula] = field(default_factory=dict, compare=False)
     """By size, the formula that gave each entry's `test_loss`. A saved model does not keep it."""
+    sample: Sample | None = field(default=None, compare=False, repr=False)
+    uncertainties: dict[int, Uncertainty | None] = field(default_factory=dict, compare=False)
+    """By size, those that were saved or that `uncertainty` has worked out so far."""
 
     @property
     def selected(self) -> Entry:
         """The entry in use."""
         return entry_of_size(self.front, self.selected_size)
+
+    def uncertainty(self, size: int | None = None) -> Uncertainty | None:
+        """Return that of the entry in use, or of another. None if the rows cannot give one."""
+        entry = self.selected if size is None else entry_of_size(self.front, size)
+        if entry.size not in self.uncertainties and self.sample is not None:
+            from sapwood.estimators.uncertainty.estimate import estimate
+
+            self.uncertainties[entry.size] = estimate(entry.formula, self.sample)
+        return self.uncertainties.get(entry.size)
+
+    def required_uncertainty(self) -> Uncertainty:
+        """Return that of the entry in use, or say why there is none."""
+        if uncertainty := self.uncertainty():
+            return uncertainty
+        raise ValueError(
+            f"The formula for {self.target!r} has no error bars, which take more rows than it has "
+            "fitted constants. Select a smaller formula, or fit again with more rows."
+        )
 
     def select(self, size: int | None) -> Result:
         """Return the result with another entry in use. None goes back to the fit's own choice."""

@@ -103,6 +103,7 @@ def _store_result(result: Result) -> SavedResult:
             for m in result.history
         ],
         distribution=_store_distribution(result.distribution),
+        uncertainties={str(entry.size): result.uncertainty(entry.size) for entry in result.front},
     )
     return SavedResult(**stored)
 
@@ -228,6 +229,8 @@ def _restore_result(
         formula = parse(entry.formula)
         if formula.size != entry.size:
             raise ValueError(f"the formula listed with size {entry.size} has size {formula.size}")
+        if uncertainty := stored.uncertainties.get(str(entry.size)):
+            uncertainty.check(formula)
         front.append(Entry(formula, entry.size, entry.loss, entry.test_loss))
     if not {stored.chosen_size, stored.selected_size} <= {entry.size for entry in front}:
         raise ValueError("the chosen formula is missing from the front")
@@ -239,6 +242,7 @@ def _restore_result(
             for count, seconds, loss in stored.history
         ],
         distribution=distribution(stored.distribution),
+        uncertainties={entry.size: stored.uncertainties.get(str(entry.size)) for entry in front},
     )
     return Result(**restored)
 

@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from sapwood.estimators.uncertainty.errors import Uncertainty
+
 FORMAT = "sapwood-model"
 VERSION = 1
 
@@ -76,6 +78,9 @@ class SavedResult(Struct):
     history: list[tuple[Count, float, float | None]]
     """A loss of null stands for infinity: no candidate had been defined on all rows yet."""
     distribution: dict[str, Any] | None
+    loss: str = "squared"
+    uncertainties: dict[str, Uncertainty | None] = {}
+    """By size."""
 
 
 class SavedModel(Struct):

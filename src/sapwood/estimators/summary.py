@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from sapwood.estimators.result import Result
 from sapwood.estimators.text import printable
+from sapwood.estimators.uncertainty.words import constant_lines, constant_report
 from sapwood.language.formula import Formula
 from sapwood.search.front import Entry, entry_of_size
 
@@ -61,7 +62,7 @@ def section_of(result: Result, first_row: int = 0) -> Section:
         result.front,
         result.selected_size,
         [f"{result.target} = {display(result.selected.formula)}"],
-        [*error_lines(result), *search_lines(result)],
+        [*error_lines(result), *constant_lines(result), *search_lines(result)],
         warning_lines(result, first_row),
     )
 
@@ -127,6 +128,7 @@ def report_of(result: Result, first_row: int = 0) -> dict[str, Any]:
         "r2": r_squared(entry.loss, result.variance),
         "test_loss": entry.test_loss,
         "test_r2": r_squared(entry.test_loss, result.test_variance),
+        "constants": constant_report(result),
         "front": [
             {"formula": str(e.formula), "size": e.size, "loss": e.loss} for e in result.front
         ],

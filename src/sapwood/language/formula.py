@@ -19,6 +19,7 @@ from sapwood.language.operators import (
     resolve_operator,
     resolve_operators,
 )
+from sapwood.language.plottable import Plottable
 from sapwood.language.readings import Reading
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def _arithmetic(
     return method
 
 
-class Formula:
+class Formula(Plottable):
     """An immutable expression over named columns.
 
     >>> f = Formula.parse("0.5*m*v^2")

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from sapwood.language.plottable import Plottable
+
 _SHOWN = 6
 
 
@@ -16,7 +18,7 @@ def _likeliest(odds: Mapping[str, float]) -> str:
 
 
 @dataclass(frozen=True)
-class Distribution:
+class Distribution(Plottable):
     """The `distribution_` of a fit. Pass it as `prior=` to start a related fit from it."""
 
     columns: Mapping[str, float]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.result import Result
+from sapwood.estimators.sample import MOST_ROWS, Sample
 from sapwood.estimators.series.design import Design
 from sapwood.estimators.series.lags import earlier_name
 from sapwood.estimators.series.observations import carried_forward
@@ -78,7 +79,15 @@ def search_series(fit: Fit, design: Design) -> Result:
         variance=float(values.var()),
         outliers=design.rows[found.outliers].tolist(),
         tested={},
+        sample=_sample(design),
     )
+
+
+def _sample(design: Design) -> Sample:
+    """The last steps, in order."""
+    rows, variables = design.rows[-MOST_ROWS:], design.encoding.variables
+    columns = {leaf: design.columns[variable.name][rows] for leaf, variable in variables.items()}
+    return Sample(columns, design.adjusted[rows], np.ones(len(rows)), len(design.rows))
 
 
 def _features(design: Design) -> list[Formula]:

@@ -60,10 +60,17 @@ def to_excel(formula: Formula, row: int = 2) -> str:
     if not (isinstance(row, int) and 1 <= row <= MAX_EXCEL_ROWS):
         raise ValueError(f"row must be a whole number from 1 to {MAX_EXCEL_ROWS:,}, not {row!r}.")
     positions = {name: position for position, name in enumerate(formula.columns)}
+    return over_cells(
+        formula, {n: f"{column_letters(positions[n])}{row}" for n in formula.variables}
+    )
+
+
+def over_cells(formula: Formula, cells: Mapping[str, str]) -> str:
+    """Return a cell's formula, given the address of the cell that holds each column."""
 
     def leaf(node: Leaf) -> Text:
         if isinstance(node, Variable | Reading):
-            cell = f"{_letters(positions[node.name])}{row}"
+            cell = cells[node.name]
             return Text((in_excel(node, cell) if isinstance(node, Reading) else cell,))
         return signed("PI()" if node == math.pi else shortest(node).upper())
 
@@ -89,14 +96,15 @@ def _expression(formula: Formula, target: str, leaf: Callable[[Leaf], Text], lim
     return str(fold(formula.nodes, leaf, apply))
 
 
-def _letters(position: int) -> str:
+def column_letters(position: int) -> str:
+    """Return the name of a sheet's column: A for 0, AA for 26."""
     if position >= MAX_EXCEL_COLUMNS:
         raise ValueError(
             f"The formula reads column {position + 1:,}, and a sheet has {MAX_EXCEL_COLUMNS:,}. "
             "Export formula.with_columns(formula.variables) instead."
         )
     leading, last = divmod(position, 26)
-    return (_letters(leading - 1) if leading else "") + chr(ord("A") + last)
+    return (column_letters(leading - 1) if leading else "") + chr(ord("A") + last)
 
 
 def _nested_calls(text: str) -> int:

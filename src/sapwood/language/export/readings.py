@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from datetime import date
 
@@ -15,6 +16,8 @@ PYTHON_HELPERS = {
     "_empty": """def _empty(cells):
     if cells.dtype.kind in "fM":
         return np.isnan(cells)
+    if cells.dtype.kind in "biu":
+        return np.zeros(len(cells), bool)
     gaps = ("None", "nan", "NaT", "<NA>")
     return np.array([c == "" if isinstance(c, str) else str(c) in gaps for c in cells], bool)
 """,
@@ -101,9 +104,9 @@ def in_sql(reading: Reading, cell: str) -> str:
     if reading.kind == "missing":
         return f"CASE WHEN COALESCE({text}, '') = '' THEN 1e0 ELSE 0e0 END"
     if reading.kind == "equals":
-        return f"CASE WHEN {cell} = {_sql_literal(reading.argument)} THEN 1e0 ELSE 0e0 END"
+        return f"CASE WHEN {cell} = {sql_literal(reading.argument)} THEN 1e0 ELSE 0e0 END"
     if reading.kind == "by":
-        cases = (f"WHEN {_sql_literal(k)} THEN {sql_number(v)}" for k, v in reading.constants)
+        cases = (f"WHEN {sql_literal(k)} THEN {sql_number(v)}" for k, v in reading.constants)
         return f"CASE {cell} {' '.join(cases)} END"
     value = f"CAST({cell} AS DOUBLE PRECISION)"
     if reading.needs == "date":
@@ -123,10 +126,7 @@ def in_excel(reading: Reading, cell: str) -> str:
     if isinstance(label := reading.argument, float):
         return f'IF({cell}="",0,IF({cell}={shortest(label).upper()},1,0))'
     if reading.kind == "equals":
-        starts = range(0, len(str(label)), _EXCEL_TEXT_LENGTH)
-        pieces = [str(label)[k : k + _EXCEL_TEXT_LENGTH].replace('"', '""') for k in starts]
-        joined = '"&"'.join(pieces)
-        return f'IF(EXACT({cell},"{joined}"),1,0)'
+        return f"IF(EXACT({cell},{excel_literal(str(label))}),1,0)"
     origin = _origin(reading)
     value = {
         "number": cell,
@@ -144,7 +144,19 @@ def _origin(reading: Reading) -> date:
     return date.fromisoformat(str(reading.argument)) if reading.kind == "days" else date.min
 
 
-def _sql_literal(value: str | float | None) -> str:
+def excel_literal(value: str | float) -> str:
+    """Write a label. XlsxWriter would take `SORT(` for a call even in quotes, so that is cut."""
+    if not isinstance(value, str):
+        return shortest(value).upper()
+    starts = range(0, len(value), _EXCEL_TEXT_LENGTH)
+    joined = '"&"'.join(value[k : k + _EXCEL_TEXT_LENGTH].replace('"', '""') for k in starts)
+    return '"' + re.sub(r"(?<=[A-Z])\(", '"&"(', joined) + '"'
+
+
+def sql_literal(value: str | float | None) -> str:
+    """Write a label."""
+    if isinstance(value, int):
+        return str(value)
     if isinstance(value, float):
         return sql_number(value)
     if "\0" in str(value):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import NamedTuple
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 from sapwood.language.export.readings import C_MONTH, PYTHON_HELPERS, in_c, in_python
 from sapwood.language.export.templates import Slot, code, split
@@ -38,8 +40,8 @@ def to_python(outputs: Mapping[str, Formula]) -> str:
         reads.append(f"    {names[leaf]} = {value}  # {leaf.name!r}")
     steps: list[str] = []
     results = []
-    for formula in outputs.values():
-        result = _statements(formula, "python", names, steps)
+    expressions = _statements(outputs.values(), "python", names, steps)
+    for formula, result in zip(outputs.values(), expressions, strict=True):
         is_fresh = formula.variables and formula.size > 1  # neither a scalar nor a view of X
         results.append(result if is_fresh else f"np.full(len(X), {result})")
     if len(results) > 1:
@@ -75,17 +77,17 @@ def to_c(outputs: Mapping[str, Formula]) -> str:
     for number, (leaf, k) in enumerate(inputs.items()):
         labels = sorted({k for r in readings[leaf.name] for k in r.labels if isinstance(k, str)})
         comments[k] = (
-            f"/* x[{k}]: {_c_comment(leaf.name)}{_c_coding(readings[leaf.name], labels)} */"
+            f"/* x[{k}]: {c_comment(leaf.name)}{_c_coding(readings[leaf.name], labels)} */"
         )
         names[leaf] = f"r{number}" if isinstance(leaf, Reading) else f"x[{k}]"
         if isinstance(leaf, Reading):
             steps.append(f"r{number} = {in_c(leaf, f'x[{k}]', labels)}")
-    results = [_statements(formula, "c", names, steps) for formula in outputs.values()]
+    results = _statements(outputs.values(), "c", names, steps)
     head, ends = "double formula(const double *x)", [f"return {results[0]};"]
     if len(results) > 1:
         head = "void formulas(const double *x, double *out)"
         ends = [
-            f"out[{k}] = {result}; /* {_c_comment(name)} */"
+            f"out[{k}] = {result}; /* {c_comment(name)} */"
             for k, (name, result) in enumerate(zip(outputs, results, strict=True))
         ]
     has_month = any(isinstance(leaf, Reading) and leaf.kind == "month" for leaf in inputs)
@@ -112,7 +114,7 @@ def _inputs(outputs: Mapping[str, Formula]) -> dict[Variable | Reading, int]:
 
 def _c_coding(readings: list[Reading], labels: list[str]) -> str:
     """Say how a column that is not simply numbers is passed as a double."""
-    codes = "".join(f", {code} for {_c_comment(label)}" for code, label in enumerate(labels))
+    codes = "".join(f", {code} for {c_comment(label)}" for code, label in enumerate(labels))
     if labels:
         codes += ", -1 for any other label"
     elif any(reading.needs == "date" for reading in readings):
@@ -120,38 +122,48 @@ def _c_coding(readings: list[Reading], labels: list[str]) -> str:
     return f"{codes}, NAN if empty" if readings else ""
 
 
-def _c_comment(name: str) -> str:
+def c_comment(name: str) -> str:
     """Quote a name so that it holds no comment mark, trigraph or line break."""
     return ascii(name).replace("*", r"\x2a").replace("?", r"\x3f")
 
 
 def _statements(
-    formula: Formula, target: str, names: Mapping[Variable | Reading, str], steps: list[str]
-) -> str:
-    """Return an expression. What is deep or used twice gets a name, by an assignment in `steps`."""
+    formulas: Iterable[Formula],
+    target: str,
+    names: Mapping[Variable | Reading, str],
+    steps: list[str],
+) -> list[str]:
+    """Return an expression for each formula. What is deep or used twice gets a name in `steps`."""
+    parts: dict[tuple[Any, ...], int] = {}  # each distinct one: its root, then its arguments
 
-    def named(value: _Value) -> _Value:
-        name = f"t{len(steps)}"
-        steps.append(f"{name} = {value.text}")
-        return _Value(Text((name,)), 0, value.varies)
+    def number(node: Leaf | Operator, *arguments: int) -> int:
+        sign = isinstance(node, float) and math.copysign(1, node)  # -0.0 equals 0.0
+        return parts.setdefault((node, sign, *arguments), len(parts))
 
-    def leaf(node: Leaf) -> _Value:
-        if isinstance(node, Variable | Reading):
-            return _Value(Text((names[node],)), 0, True)
-        return _Value(signed(repr(node)), 0, False)
+    roots = [fold(formula.nodes, number, number) for formula in formulas]
+    uses = Counter([*roots, *(argument for part in parts for argument in part[2:])])
+    values: list[_Value] = []
 
-    def apply(operator: Operator, *arguments: _Value) -> _Value:
-        slots = [p.argument for p in split(operator.forms.get(target, "")) if isinstance(p, Slot)]
-        values = [
-            named(value) if value.nesting >= (1 if slots.count(k) > 1 else _MAX_NESTING) else value
-            for k, value in enumerate(arguments)
-        ]
-        texts = [value.text for value in values]
-        varies = any(value.varies for value in values)
-        if target == "python" and operator.name == "div" and not varies:
+    def name(place: int) -> None:
+        steps.append(f"t{len(steps)} = {values[place].text}")
+        values[place] = _Value(Text((f"t{len(steps) - 1}",)), 0, values[place].varies)
+
+    for node, _, *places in parts:
+        if not isinstance(node, Operator):
+            varies = not isinstance(node, float)
+            values.append(_Value(Text((names[node],)) if varies else signed(repr(node)), 0, varies))
+            continue
+        slots = [p.argument for p in split(node.forms.get(target, "")) if isinstance(p, Slot)]
+        for k, place in enumerate(places):
+            if values[place].nesting >= (1 if slots.count(k) > 1 else _MAX_NESTING):
+                name(place)
+        texts = [values[place].text for place in places]
+        varies = any(values[place].varies for place in places)
+        if target == "python" and node.name == "div" and not varies:
             text = call("np.divide", *texts)  # Python's own floats raise on division by zero
         else:
-            text = code(operator, target, texts)
-        return _Value(text, 1 + max(value.nesting for value in values), varies)
-
-    return str(fold(formula.nodes, leaf, apply).text)
+            text = code(node, target, texts)
+        values.append(_Value(text, 1 + max(values[place].nesting for place in places), varies))
+        if uses[len(values) - 1] > 1:
+            name(len(values) - 1)
+    return [str(values[root].text) for root in roots]

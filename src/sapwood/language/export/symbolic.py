@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import builtins
+import keyword
 import math
 import sys
 from collections.abc import Callable
@@ -11,6 +13,7 @@ from typing import Any, NamedTuple
 
 import sympy
 from sympy.functions.elementary.piecewise import ExprCondPair
+from sympy.printing.str import StrPrinter
 
 from sapwood.language.columns import stand_ins
 from sapwood.language.export.templates import form_of
@@ -118,6 +121,21 @@ def to_sympy(formula: Formula) -> Any:
     formula = formula.replaced(symbols)
     converter = _Converter()
     return converter.restored(fold(formula.nodes, _leaf, converter.apply).close())
+
+
+def to_sympy_text(formula: Formula) -> str:
+    """Return text that `sympy.sympify` reads back, whatever the columns are called."""
+    return _Printer().doprint(to_sympy(formula))
+
+
+class _Printer(StrPrinter):
+    def _print_Symbol(self, symbol: Any) -> str:
+        name = symbol.name
+        taken = keyword.iskeyword(name) or hasattr(sympy, name) or hasattr(builtins, name)
+        return name if name.isidentifier() and name.isascii() and not taken else f"Symbol({name!r})"
+
+    def _print_Float(self, number: Any) -> str:
+        return repr(float(number))
 
 
 def _leaf(node: Leaf) -> _Run:

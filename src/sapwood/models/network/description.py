@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.language.plottable import Plottable
 from sapwood.models.network.arrays import CONTINUOUS, NODE, NONE, VARIABLE, Network
 
 _SHOWN_VALUES = 3  # of each variable or leaf, when printing
@@ -49,7 +50,7 @@ class NetworkVariable(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class BayesianNetwork:
+class BayesianNetwork(Plottable):
     """Variables in the order in which they are drawn, each with a decision tree on earlier ones."""
 
     variables: tuple[NetworkVariable, ...]

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from sapwood.language.plottable import Plottable
+
 SHOWN_NODES = 30
 SHOWN_SYMBOLS = 3
 
@@ -22,7 +24,7 @@ class PrototypeNode(NamedTuple):
 
 
 @dataclass(frozen=True)
-class PipeDistribution:
+class PipeDistribution(Plottable):
     """The nodes of PIPE's tree that have learned something, root first and level by level."""
 
     operators: tuple[str, ...]

@@ -1,0 +1,1 @@
+"""A whole model in another language, so that it gives what `predict` gives."""

@@ -1,0 +1,62 @@
+"""A forecaster's step, with its bounds and its season, as a formula."""
+
+from __future__ import annotations
+
+from functools import partial, reduce
+
+from sapwood.estimators.exports.pieces import cycle, otherwise, substituted
+from sapwood.estimators.forecasting import Forecast
+from sapwood.estimators.sample import leaves_of
+from sapwood.estimators.series.lags import STEP, lag_name
+from sapwood.language.formula import Formula, Reading
+
+_larger, _smaller = partial(Formula.apply, "max"), partial(Formula.apply, "min")
+
+
+def adjusted_step(fitted: Forecast, fill: bool) -> Formula:
+    """Return what `Recurrence.step` computes from the adjusted lags."""
+    recurrence, encoding = fitted.recurrence, fitted.encoding
+    formula, (low, high) = fitted.results[0].selected.formula, recurrence.bounds
+    beyond = []
+    for leaf in leaves_of([formula]):
+        span = recurrence.ranges.get(encoding.variables[leaf].name)
+        if span and not (isinstance(leaf, Reading) and leaf.kind in ("equals", "missing")):
+            beyond.append(abs(2 * Formula([leaf]) - sum(span)) / (span[1] - span[0]))
+    ends = [Formula.constant(low), Formula.constant(high)]
+    if beyond:
+        reach = (high - low) / 2 * reduce(_larger, beyond, Formula.constant(1))
+        ends = [(low + high) / 2 - reach, (low + high) / 2 + reach]
+    if recurrence.trend != "level":
+        ends = [recurrence.anchor + end for end in ends]
+    last = Formula.variable(lag_name(recurrence.lags[0]))
+    held = otherwise(_smaller(_larger(formula, ends[0]), ends[1]), last)
+    if not fill:
+        return held
+    own = [STEP, *map(lag_name, recurrence.lags)]  # An empty lag is not its median.
+    return substituted(encoding.filled(held), {name: Formula.variable(name) for name in own})
+
+
+def removed(fitted: Forecast, value: Formula, effect: Formula) -> Formula:
+    """Return a value without its season."""
+    if fitted.pattern.period == 1:
+        return value
+    return value / effect if fitted.pattern.multiplies else value - effect
+
+
+def restored(fitted: Forecast, adjusted: Formula, effect: Formula) -> Formula:
+    """Return the forecast for an adjusted value."""
+    if fitted.pattern.period > 1:
+        adjusted = adjusted * effect if fitted.pattern.multiplies else adjusted + effect
+    floor = fitted.recurrence.floor
+    return adjusted if floor is None else _larger(adjusted, floor)
+
+
+def one_step(fitted: Forecast, fill: bool) -> Formula:
+    """Return the forecast from the series' own earlier values, as `Forecast.one_step` has it."""
+    step, effects = Formula.variable(STEP), fitted.pattern.effects
+    lags = {
+        lag_name(lag): removed(fitted, Formula.variable(lag_name(lag)), cycle(effects, step - lag))
+        for lag in fitted.recurrence.lags
+    }
+    adjusted = substituted(adjusted_step(fitted, fill), lags)
+    return restored(fitted, adjusted, cycle(effects, step)).with_columns(fitted.encoding.columns)

@@ -1,0 +1,88 @@
+"""How an estimator shows itself: plots, the report, and mathematics in a notebook."""
+
+from __future__ import annotations
+
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from sapwood.estimators import inputs
+from sapwood.estimators.files import write_atomically
+from sapwood.estimators.fitted import Fitted
+from sapwood.estimators.forecasting import Forecast
+from sapwood.estimators.frames import Frame
+from sapwood.estimators.summary import DISPLAY_DIGITS
+from sapwood.estimators.table import Examples
+from sapwood.language.formula import Formula
+
+if TYPE_CHECKING:
+    from sapwood.report.series import Outlook
+
+
+class Showing:
+    """A part of `SymbolicEstimator`. The report layer is imported only when it is used."""
+
+    def plot(
+        self,
+        kind: str = "front",
+        X: Any = None,
+        y: Any = None,
+        *,
+        column: str | None = None,
+        target: str | None = None,
+        steps: int | None = None,
+        ax: Any = None,
+    ) -> Any:
+        """Draw a plot with Matplotlib, on `ax` or in a new figure, and return the axes.
+
+        Parameters
+        ----------
+        kind : str, default="front"
+            "front", "observed" (predicted against observed), "residuals", "along" (the fit along
+            `column`), "history", "tree", "distribution", or a forecaster's "forecast".
+        X, y : default=None
+            Rows to show in place of the fit's own, which a loaded model no longer has. For a
+            forecaster, `X` alone has the regressors on the `steps` ahead.
+        target : str, default=None
+            Of several targets or classes, the one to show.
+        """
+        from sapwood.report.plots import plot_view
+        from sapwood.report.views import view_of
+
+        examples, outlook = self._shown(X, y, steps)
+        return plot_view(view_of(self._current(), target, examples), kind, column, outlook, ax)
+
+    def save_report(
+        self, path: str | PathLike[str], X: Any = None, y: Any = None, *, steps: int | None = None
+    ) -> None:
+        """Write one HTML page with the front, its plots and exports. Arguments are as in `plot`."""
+        from sapwood.report.page import page
+
+        write_atomically(path, page(self._current(), *self._shown(X, y, steps)))
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """A notebook shows a fitted model as its equations, and any other as scikit-learn does."""
+        if not hasattr(self, "_fitted"):
+            return super()._repr_mimebundle_(**options)  # type: ignore[misc]
+        lines = [
+            f"{Formula.variable(name).to_latex()} &= {formula.rounded(DISPLAY_DIGITS).to_latex()}"
+            for name, formula in self._current().equations().items()
+        ]
+        latex = r"$$\begin{aligned}" + r" \\ ".join(lines) + r"\end{aligned}$$"
+        return {"text/plain": repr(self), "text/latex": latex}
+
+    def _shown(self, X: Any, y: Any, steps: int | None) -> tuple[Examples | None, Outlook]:
+        from sapwood.report.series import Outlook
+
+        frame = None if X is None else self._frame(X)
+        if isinstance(self._current(), Forecast) and y is None:
+            return None, Outlook(steps, future=frame)
+        if steps is not None or (X is None) != (y is None):
+            raise ValueError("Give both X and y, or neither. Only a forecaster takes steps.")
+        examples = frame and inputs.read_examples(X, y)._replace(frame=frame)
+        return examples, Outlook()
+
+    def _current(self) -> Fitted:
+        raise NotImplementedError
+
+    def _frame(self, X: Any) -> Frame:
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Standard errors and intervals, given the form of a formula."""

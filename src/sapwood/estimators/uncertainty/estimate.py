@@ -1,0 +1,170 @@
+"""Estimating a formula's `Uncertainty` from rows, by linearising it in its constants.
+
+The constants need not be the best ones: they may have been fitted to fewer rows, under other
+weights or against a constraint. The step that would make them so is added to their error.
+"""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+from numpy.typing import NDArray
+
+from sapwood.estimators.sample import Array, Sample
+from sapwood.estimators.uncertainty import evidence
+from sapwood.estimators.uncertainty.errors import Uncertainty
+from sapwood.estimators.uncertainty.noise import Noise, find_pattern
+from sapwood.estimators.uncertainty.slopes import constants_of, values_and_slopes
+from sapwood.language.formula import Formula
+from sapwood.search.losses import LOGISTIC, SQUARED
+
+# A constant was not fitted if it has this few digits, or if it or its square is a fraction with
+# terms up to this size, perhaps times a power of pi. Noise gives neither by chance.
+_FEW_DIGITS, _SMALL_TERM, _POWERS_OF_PI = 7, 1_000, (0, 1, -1, 2, -2)
+_ROUNDING = 1e-13
+# Round data can give a round best value. That is then within this many standard errors of the best.
+_AT_BEST = 1e-6
+# A combination of constants that moves the formula by less than this share is not determined.
+_LEAST_SINGULAR = 1e-11
+_EXACT = 1e-12  # of the target's size: residuals below this are rounding
+# From so many rows on, intervals take the residuals' own quantiles in place of Student's. Another
+# loss than the squared is a sign that noise is not normal, so there it takes fewer.
+_ROWS_FOR_SHAPE, _ROWS_FOR_ANY_SHAPE = 200, 45
+_UNLIKELY = 3.0  # standard deviations, of a chi-square
+
+
+class _Basis(NamedTuple):
+    """Combinations of the fitted constants, each with a curvature of 1 and none between them."""
+
+    constants: Array
+    """How far a unit of each moves each constant."""
+    slopes: Array
+    """How far it moves the formula on each row."""
+    loose: Array
+    """For each constant, how much of it lies outside them all."""
+
+
+def estimate(formula: Formula, sample: Sample) -> Uncertainty | None:
+    """Return None if the rows are too few, or the errors overflow."""
+    constants = np.array(constants_of(formula))
+    values, slopes = values_and_slopes(formula, sample.columns)
+    fitted = np.array(
+        [formula.size == 1 or not is_simple(c) for c in constants.tolist()], dtype=bool
+    )
+    with np.errstate(all="ignore"):
+        return _estimate(constants, fitted, values, slopes, sample)
+
+
+def is_simple(value: float) -> bool:
+    """Return whether a constant is such as snapping, algebra or a person would write."""
+    if float(f"{value:.{_FEW_DIGITS}g}") == value:
+        return True
+    for number in (abs(value), value * value):
+        for ratio in (number / math.pi**power for power in _POWERS_OF_PI):
+            if 1 / _SMALL_TERM <= ratio <= _SMALL_TERM:
+                near = Fraction(ratio).limit_denominator(int(_SMALL_TERM / max(ratio, 1)))
+                if abs(near - ratio) <= _ROUNDING * ratio:
+                    return True
+    return False
+
+
+def _estimate(
+    constants: Array, fitted: NDArray[np.bool_], values: Array, slopes: Array, sample: Sample
+) -> Uncertainty | None:
+    count, residuals = len(values), sample.y - values
+    freedom = count - len(set(abs(constants[fitted])))
+    if freedom < 1 or not np.isfinite(residuals).all():
+        return None
+    rounding = _EXACT * (abs(sample.y).max() or 1.0)
+    exact = bool(abs(residuals).max() <= rounding)
+    noise, known = None, True
+    if sample.loss == LOGISTIC:
+        rows = evidence.of_labels(values, sample)
+    else:
+        noise, known = _noise(values, residuals, sample, freedom)
+        size = noise.size(values, sample.weight)
+        if sample.loss == SQUARED or exact:
+            rows = evidence.of_squares(residuals, (noise.scale or rounding) * size)
+        else:
+            typical = max(np.median(abs(residuals / size)), rounding)
+            rows = evidence.of_any_loss(values, sample, typical * size)
+    if not np.isfinite(rows).all():
+        return None
+
+    basis = _basis(constants, fitted, slopes, rows.curvature)
+    leeways, steps = _set_free(slopes, basis, rows)
+    by_chance = ~fitted & (abs(steps) < _AT_BEST * leeways) & np.isfinite(leeways)
+    if by_chance.any() and not exact:
+        also = fitted | (np.arange(len(fitted)) == by_chance.argmax())
+        return _estimate(constants, also, values, slopes, sample)
+
+    share = count / sample.total
+    root = basis.constants @ _root(basis, rows, share)
+    errors = np.where(fitted, np.hypot.reduce(root, axis=1), leeways * math.sqrt(share))
+    errors[fitted & (basis.loose > math.sqrt(_LEAST_SINGULAR))] = math.inf
+    if not np.isfinite(root).all():
+        return None
+    return Uncertainty(
+        fitted=tuple(fitted.tolist()),
+        errors=tuple(error if math.isfinite(error) else None for error in errors.tolist()),
+        root=tuple(map(tuple, root.tolist())),
+        freedom=None if known else freedom,
+        noise=noise,
+        exact=exact,
+    )
+
+
+def _noise(values: Array, residuals: Array, sample: Sample, freedom: int) -> tuple[Noise, bool]:
+    """The noise, and whether its scale is known: from error bars that the residuals bear out."""
+    noise = find_pattern(values, residuals, sample.weight, sample.error_bars)
+    draws = residuals / noise.size(values, sample.weight)
+    scale = float(np.linalg.norm(draws)) / math.sqrt(freedom)
+    if sample.error_bars and noise.weight:
+        excess = math.log(max(scale * math.sqrt(noise.weight), _ROUNDING))
+        if abs(excess) * math.sqrt(2 * freedom) < _UNLIKELY:
+            return structs.replace(noise, scale=1 / math.sqrt(noise.weight)), True
+    noise = structs.replace(noise, scale=scale)
+    if scale and len(draws) >= (_ROWS_FOR_SHAPE if sample.loss == SQUARED else _ROWS_FOR_ANY_SHAPE):
+        noise = noise.with_shape(draws / scale * math.sqrt(len(draws) / freedom))
+    return noise, False
+
+
+def _basis(constants: Array, fitted: NDArray[np.bool_], slopes: Array, curvature: Array) -> _Basis:
+    """Fitted constants of one magnitude are one constant that is written twice."""
+    magnitudes = np.unique(abs(constants[fitted]))
+    ties = (abs(constants)[:, None] == magnitudes) * np.copysign(fitted, constants)[:, None]
+    design = np.sqrt(curvature)[:, None] * (slopes @ ties)
+    lengths = abs(design).max(axis=0, initial=0)
+    lengths[lengths == 0] = 1
+    _, singular, directions = np.linalg.svd(np.linalg.qr(design / lengths, mode="r"))
+    firm = singular > _LEAST_SINGULAR * singular.max(initial=0)
+    moves = ties @ (directions[firm].T / singular[firm] / lengths[:, None])
+    loose = abs(ties) @ np.linalg.norm(directions[~firm], axis=0)
+    return _Basis(moves, slopes @ moves, loose)
+
+
+def _root(basis: _Basis, rows: evidence.Evidence, share: float) -> Array:
+    """A root of the mean square error along the basis, of a fit to more rows than this `share`."""
+    count, width = basis.slopes.shape
+    scatter = (basis.slopes.T * rows.scatter) @ basis.slopes * count / (count - width / 2)
+    step = rows.pull @ basis.slopes
+    by_chance = np.trace(scatter) * (1 + _UNLIKELY * math.sqrt(2 / max(width, 1)))
+    if share < 1 and step @ step < by_chance:  # The rest of the rows would pull back.
+        step = np.zeros(width)
+    variances, directions = np.linalg.eigh(share * scatter + np.outer(step, step))
+    return directions * np.sqrt(np.maximum(variances, 0))
+
+
+def _set_free(slopes: Array, basis: _Basis, rows: evidence.Evidence) -> tuple[Array, Array]:
+    """Each constant's standard error and best step, if it alone joined the fitted ones."""
+    lengths = abs(slopes).max(axis=0)
+    slopes = slopes / np.where(lengths > 0, lengths, 1)
+    own = slopes - basis.slopes @ ((basis.slopes.T * rows.curvature) @ slopes)
+    curvature = rows.curvature @ own**2
+    firm = curvature > _ROUNDING * (rows.curvature @ slopes**2)
+    errors = np.where(firm, np.sqrt(rows.scatter @ own**2) / curvature / lengths, math.inf)
+    return errors, rows.pull @ own / curvature / lengths

@@ -1,0 +1,59 @@
+"""A formula's constants and their errors, in words and as JSON."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from sapwood.estimators.result import Result
+from sapwood.language.formula import Formula
+
+CAVEAT = "if the form is right"
+
+
+def with_error(value: float, error: float, sign: str = "+/-") -> str:
+    """Write a value to the second digit of its error."""
+    if math.isinf(error):
+        return f"{value:.6g} (not determined)"
+    spare = (
+        math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) if value and error else 4
+    )
+    digits = min(max(spare + 2, 1), 15)
+    return f"{_figure(value, digits)} {sign} {_figure(error, 2)}"
+
+
+def constant_lines(result: Result) -> list[str]:
+    """Give the standard errors of the formula in use. An exact fit has none to speak of."""
+    uncertainty = result.uncertainty()
+    if uncertainty is None or uncertainty.exact:
+        return []
+    constants = uncertainty.distinct(result.selected.formula)
+    fitted = [with_error(value, error) for value, is_fitted, error in constants if is_fitted]
+    simple = {
+        str(Formula.constant(v).rounded(6)): 0 for v, is_fitted, _ in constants if not is_fitted
+    }
+    sentences = [f"Standard errors, {CAVEAT}: {', '.join(fitted)}."] * bool(fitted)
+    sentences += [f"Taken as exact, not fitted: {', '.join(simple)}."] * bool(simple)
+    return sentences
+
+
+def constant_report(result: Result) -> list[dict[str, Any]] | None:
+    """Return the constants of the formula in use as JSON data."""
+    uncertainty = result.uncertainty()
+    if uncertainty is None:
+        return None
+    return [
+        {
+            "value": value,
+            "fitted": fitted,
+            "standard_error": error if fitted and math.isfinite(error) else None,
+        }
+        for value, fitted, error in uncertainty.distinct(result.selected.formula)
+    ]
+
+
+def _figure(value: float, digits: int) -> str:
+    """Keep the zeros that are significant, and spare an everyday number its exponent."""
+    if 10**digits <= abs(value) < 1e6:
+        return f"{float(f'{value:.{digits}g}'):.0f}"
+    return f"{value:#.{digits}g}".replace(".e", "e").rstrip(".")

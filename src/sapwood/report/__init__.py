@@ -1,0 +1,1 @@
+"""Plots and the HTML page. A figure is plain data, which Matplotlib or the page then draws."""

@@ -1,0 +1,163 @@
+"""The parts of the page that are not figures: numbers, tables, remarks and exports."""
+
+from __future__ import annotations
+
+import base64
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+from xml.etree.ElementTree import Element
+
+from sapwood.estimators.classification import Classification
+from sapwood.estimators.exports.formats import CODE
+from sapwood.estimators.exports.texts import class_output, export
+from sapwood.estimators.exports.workbook import workbook
+from sapwood.estimators.fitted import Fitted
+from sapwood.estimators.frames import Frame
+from sapwood.estimators.result import Result
+from sapwood.estimators.tallies import Tally
+from sapwood.estimators.text import printable
+from sapwood.estimators.uncertainty.words import CAVEAT, with_error
+from sapwood.language.formula import Formula
+from sapwood.report.markup import tag
+from sapwood.report.mathml import equation, without_fills
+
+_EXPORTS = {
+    "text": "Text",
+    "python": "Python",
+    "c": "C",
+    "sql": "SQL",
+    "excel": "Excel",
+    "latex": "LaTeX",
+    "sympy": "SymPy",
+}
+_MEASURES = {
+    "size": ("Size", "d"),
+    "r2": ("R²", ".5f"),
+    "test_r2": ("R², held out", ".5f"),
+    "balanced_accuracy": ("Balanced accuracy", ".3f"),
+    "test_balanced_accuracy": ("Balanced accuracy, held out", ".3f"),
+    "loss": ("Loss", ".4g"),
+    "test_loss": ("Loss, held out", ".4g"),
+}
+_WORKBOOK_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+_MOST_LETTERS = 200_000  # of one export. More are for a file, not for a page.
+
+
+def card(title: str | None, *content: Any) -> Element:
+    """Return a box on the page."""
+    return tag("section.card", title and tag("h3", title), content)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Element:
+    """Return a table of text."""
+    head = tag("thead", tag("tr", (tag("th", printable(cell)) for cell in header)))
+    body = (tag("tr", (tag("td", printable(cell)) for cell in row)) for row in rows)
+    return tag("div.scrolls", tag("table", head, tag("tbody", body)))
+
+
+def remarks(lines: Iterable[str], kind: str = "note") -> list[Element]:
+    """Return a paragraph for each line."""
+    return [tag(f"p.{kind}", printable(line)) for line in lines]
+
+
+def formula(name: str, shown: Formula) -> Element:
+    """Return an equation, with what its empty cells count as below it."""
+    plain, lines = without_fills(shown)
+    return tag("div.formula", equation(name, plain), remarks(lines))
+
+
+def measures(report: Mapping[str, Any]) -> Element:
+    """Return the main numbers of a `Fitted.report`."""
+    known = [
+        (*shown, report[key]) for key, shown in _MEASURES.items() if report.get(key) is not None
+    ]
+    return tag("dl", (tag("div", tag("dt", n), tag("dd", format(v, f))) for n, f, v in known))
+
+
+def constants(result: Result) -> Element | None:
+    """Return the table of the constants in use, unless there is no error to tell."""
+    uncertainty = result.uncertainty()
+    if uncertainty is None or uncertainty.exact or not uncertainty.fitted:
+        return None
+    rows = []
+    for value, _, error, low, high in uncertainty.constants(result.selected.formula):
+        ends = "not determined"
+        if math.isfinite(reach := high - value):
+            ends = " to ".join(with_error(end, reach).partition(" ")[0] for end in (low, high))
+        spread = with_error(value, error, "±") if error is not None else "exact, not fitted"
+        rows.append([f"{value:.6g}", spread, ends])
+    note = (
+        f"These hold {CAVEAT} and the rows are independent. "
+        + "For an exact constant, the interval is how far from it the data would allow it to be."
+        * (not all(uncertainty.fitted))
+    )
+    header = ["In the formula", "With its standard error", "95% interval"]
+    return card("Constants", table(header, rows), remarks([note]))
+
+
+def scores(fitted: Classification) -> Element | None:
+    """Return each class's precision and recall, if they were measured at these sizes."""
+    if not (measured := fitted.selected_scores()):
+        return None
+    tallies: dict[str, Tally | None] = {"": measured.fitted, ", held out": measured.test}
+    columns = {
+        f"{name.capitalize()}{rows}": getattr(tally, name)
+        for rows, tally in tallies.items()
+        for name in ("precision", "recall")
+        if tally
+    }
+    rows = [
+        [name, *("-" if share is None else f"{share:.3f}" for share in shares)]
+        for name, *shares in zip(fitted.names, *columns.values(), strict=True)
+    ]
+    rule = fitted.threshold is not None
+    line = f"{fitted.names[1]} is predicted from a probability of {fitted.threshold}."
+    return card("Classes", table(["Class", *columns], rows), remarks([line] * rule))
+
+
+def exports(fitted: Fitted, whole: bool = True, future: Frame | None = None) -> Element:
+    """Return a tab for each text export, and for a `whole` model a link to its workbook."""
+    panes = {name: _export_pane(fitted, to) for to, name in _EXPORTS.items()}
+    tabs = [
+        tag("button", name, type="button", data_format=name, aria_pressed=str(not k).lower())
+        for k, name in enumerate(panes)
+    ]
+    shown = (
+        tag("div", pane, data_pane=n, hidden=k > 0) for k, (n, pane) in enumerate(panes.items())
+    )
+    link = _workbook_link(fitted, future) if whole else None
+    return card(
+        "Take it with you" if whole else "This formula alone", tag("div.tabs", tabs, link), shown
+    )
+
+
+def _export_pane(fitted: Fitted, to: str) -> list[Element]:
+    outputs: dict[str, str | None] = {"": None}
+    if isinstance(fitted, Classification):
+        outputs = {f"The probability of {', '.join(fitted.formulas)}:": None}
+        outputs |= {"The predicted class:": class_output(fitted)} if to in CODE else {}
+    parts = []
+    for heading, only in outputs.items():
+        parts += remarks([heading] if heading else [])
+        try:
+            text = export(fitted, to, only).rstrip("\n")
+        except ValueError as error:  # A user's operator lacks this form, or a limit is passed.
+            parts += remarks([str(error)], "warning")
+            continue
+        if len(text) > _MOST_LETTERS:
+            parts += remarks([f"This is too long for a page. Use: sapwood export MODEL --to {to}"])
+        else:
+            parts.append(
+                tag("div.code", tag("pre", text), tag("button.copy", "Copy", type="button"))
+            )
+    return parts
+
+
+def _workbook_link(fitted: Fitted, future: Frame | None) -> Element | None:
+    try:
+        content = base64.b64encode(workbook(fitted, future)).decode()
+    except ValueError:  # The Excel tab says why.
+        return None
+    address = f"data:{_WORKBOOK_TYPE};base64,{content}"
+    return tag("a.download", "Download a workbook", href=address, download="model.xlsx")

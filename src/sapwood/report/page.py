@@ -1,0 +1,113 @@
+"""The report: one HTML file that holds all it needs, and asks the network for nothing."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from xml.etree.ElementTree import Element, tostring
+
+import numpy as np
+
+from sapwood import __version__
+from sapwood.estimators.classification import Classification
+from sapwood.estimators.construction import Construction
+from sapwood.estimators.fitted import Fitted
+from sapwood.estimators.frames import listed
+from sapwood.estimators.sample import leaves_of
+from sapwood.estimators.table import Examples
+from sapwood.estimators.text import printable
+from sapwood.report import cards, charts, panels, svg
+from sapwood.report.cards import card, remarks
+from sapwood.report.markup import tag
+from sapwood.report.series import Outlook
+from sapwood.report.views import View, view_of
+
+_TITLES = {
+    "regressor": "A formula for {}",
+    "classifier": "Telling the classes of {} apart",
+    "forecaster": "A forecast of {}",
+    "transformer": "Features that predict {}",
+}
+
+
+def page(
+    fitted: Fitted,
+    examples: Examples | None = None,
+    outlook: Outlook | None = None,
+    first_row: int = 0,
+) -> str:
+    """Return the page, with plots of the given rows or else of those that the fit kept."""
+    views = [view_of(fitted, result.target, examples) for result in fitted.results]
+    targets = (
+        [fitted.target] if isinstance(fitted, Classification) else [v.result.target for v in views]
+    )
+    title = printable(_TITLES[fitted.kind].format(", ".join(targets)))
+    style, script = (
+        files(__package__).joinpath(f"page.{end}").read_text("utf-8") for end in ("css", "js")
+    )
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=policy),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", title),
+        tag("style", style),
+    )
+    with np.errstate(all="ignore"):  # A formula may be undefined between its rows.
+        main = tag("main", _content(views, outlook or Outlook(), first_row))
+    rows, columns = max(view.result.rows for view in views), fitted.encoding.kinds
+    facts = f"Fitted to {rows:,} rows. Columns: {listed(columns, 8)}."
+    facts += " The plots show other rows, given for this page." * (examples is not None)
+    header = tag("header", tag("h1", title), remarks([facts, *fitted.notes]))
+    footer = tag("footer", f"Made by Sapwood {__version__}.")
+    html = tag("html", head, tag("body", header, main, footer, tag("script", script)), lang="en")
+    return f"<!DOCTYPE html>\n{tostring(html, 'unicode', 'html')}\n"
+
+
+def _content(views: Sequence[View], outlook: Outlook, first_row: int) -> Iterator[Element | None]:
+    if not panels.is_whole_model(views[0]):
+        yield from _overview(views)
+        several = "each formula" if len(views) > 1 else "them"
+        yield tag("h2", f"The search behind {several}")
+    if len(views) > 1:
+        tabs = [
+            tag(
+                "button",
+                printable(v.result.target),
+                type="button",
+                data_search=k,
+                aria_pressed=str(not k).lower(),
+            )
+            for k, v in enumerate(views)
+        ]
+        yield tag("nav.tabs", tabs)
+    for number, view in enumerate(views):
+        parts = panels.search(view, outlook, first_row)
+        yield tag("div.search", parts, data_searched=number, hidden=number > 0)
+
+
+def _overview(views: Sequence[View]) -> Iterator[Element | None]:
+    """The model as a whole, where it is more than one search's formula."""
+    fitted, sample = views[0].fitted, views[0].sample
+    if isinstance(fitted, Construction):
+        features = fitted.formulas.items()
+        plots = [
+            svg.figure(charts.feature(views[0], name, formula))
+            for name, formula in features
+            if sample is not None and set(leaves_of([formula])) <= sample.columns.keys()
+        ]
+        warnings = remarks(fitted.sections()[0].warnings, "warning")
+        yield card(
+            None, (cards.formula(*each) for each in features), warnings, tag("div.plots", plots)
+        )
+    else:
+        accuracies = {key: v for key, v in fitted.report().items() if key.endswith("accuracy")}
+        equations = (cards.formula(panels.left_side(view), view.formula) for view in views)
+        yield card(None, equations, cards.measures(accuracies) if accuracies else None)
+    if isinstance(fitted, Classification):
+        yield cards.scores(fitted)
+    yield cards.exports(fitted)

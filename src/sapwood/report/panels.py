@@ -1,0 +1,144 @@
+"""The part of the page for one search: its front, and a panel for each formula on it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from sapwood.estimators import summary
+from sapwood.estimators.classification import Classification
+from sapwood.estimators.construction import Construction
+from sapwood.estimators.forecasting import Forecast
+from sapwood.estimators.regression import Regression
+from sapwood.estimators.uncertainty.words import constant_lines
+from sapwood.report import cards, charts, series, slices, svg, trees
+from sapwood.report.cards import card, remarks
+from sapwood.report.distributions import diagram_of
+from sapwood.report.figures import clipped
+from sapwood.report.markup import tag
+from sapwood.report.mathml import without_fills
+from sapwood.report.views import View
+
+_MOST_SLICES, _MOST_STEPS = 6, 240
+_LISTED_LETTERS = 200
+
+
+def is_whole_model(view: View) -> bool:
+    """Return whether the one formula is all of the model."""
+    return len(view.fitted.results) == 1 and not isinstance(view.fitted, Construction)
+
+
+def left_side(view: View) -> str:
+    """Return what the formula gives."""
+    return f"log-odds({view.subject})" if view.has_labels else view.subject
+
+
+def search(view: View, outlook: series.Outlook, first_row: int) -> list[Element]:
+    """Return the front beside the panels, and below them how the search went."""
+    result, entries = view.result, []
+    for entry in result.front:
+        cells = str(entry.size), f"{entry.loss:.3g}"
+        entries.append(
+            tag(
+                "button.entry" + ".chosen" * (entry.size == result.chosen_size),
+                (tag("span", cell) for cell in cells),
+                tag(
+                    "code", clipped(str(without_fills(entry.formula)[0].rounded()), _LISTED_LETTERS)
+                ),
+                type="button",
+                data_size=entry.size,
+                aria_pressed=str(entry.size == result.selected_size).lower(),
+            )
+        )
+    front = card(
+        None,
+        svg.figure(charts.front(view), 340),
+        remarks(["The best formula at each size. Click one to see it."]),
+        tag("div.entry.heads", (tag("span", head) for head in ("Size", "Loss", "Formula"))),
+        tag("div.entries", entries),
+    )
+    panels = [
+        tag(
+            "article",
+            _panel(view.at(entry.size), outlook, first_row),
+            data_panel=entry.size,
+            hidden=entry.size != result.selected_size,
+        )
+        for entry in result.front
+    ]
+    learned = diagram_of(result.distribution)
+    story = card(
+        "How the search went",
+        remarks(summary.search_lines(view.at(result.chosen_size).result)[-1:]),
+        tag("div.story", svg.figure(charts.history(view)), learned and svg.figure(learned)),
+    )
+    return [tag("div.sides", tag("aside", front), tag("div", panels)), story]
+
+
+def _panel(view: View, outlook: series.Outlook, first_row: int) -> Iterator[Element | None]:
+    fitted, result, whole = view.fitted, view.result, is_whole_model(view)
+    alone = Regression(settings=fitted.settings, encoding=fitted.encoding, results=(result,))
+    model = fitted if whole else alone
+    report = result.selected._asdict()
+    lines, warnings = list[str](), summary.warning_lines(result, first_row)
+    if whole or not view.has_labels:
+        report, section = model.report(first_row), model.sections(first_row)[0]
+        told = {*constant_lines(result), *summary.search_lines(result)[-1:]}
+        lines = [line for line in section.lines if line not in told and "was asked for" not in line]
+        warnings = list(section.warnings)
+    is_chosen = result.selected_size == result.chosen_size
+    status = "The chosen formula" if is_chosen else f"The fit chose size {result.chosen_size}"
+    yield card(
+        None,
+        tag("p.status" + ".chosen" * is_chosen, status),
+        cards.formula(left_side(view), view.formula),
+        cards.measures(report),
+        remarks(lines),
+        remarks(warnings, "warning"),
+    )
+    if isinstance(fitted, Forecast):
+        yield _forecast(fitted, outlook)
+    if isinstance(fitted, Classification) and whole:
+        yield cards.scores(fitted)
+    yield cards.constants(result)
+    yield card("How it fits", _fit(view))
+    if view.formula.size <= trees.MOST_NODES:
+        yield card(None, svg.figure(trees.formula_tree(without_fills(view.formula)[0])))
+    yield cards.exports(model, whole, outlook.future)
+
+
+def _fit(view: View) -> list[Element]:
+    if view.sample is None:
+        return remarks(["A saved model holds no rows, and this page was made without any."])
+    directions = slices.directions_of(view.formula, view.sample.columns)
+    shown = [charts.observed(view), charts.residuals(view)]
+    shown += [slices.chart_along(view, each, directions) for each in directions[:_MOST_SLICES]]
+    notes = []
+    if view.sample.total > charts.MOST_POINTS:
+        notes.append(f"The points are {charts.MOST_POINTS} of the {view.sample.total:,} rows.")
+    if len(directions) > 1:
+        moved = "" if view.has_labels else ", and each point is moved to match"
+        notes.append(f"Along one column, the others are held at typical values{moved}.")
+    return [tag("div.plots", map(svg.figure, shown)), *remarks([" ".join(notes)] if notes else [])]
+
+
+def _forecast(fitted: Forecast, outlook: series.Outlook) -> Element:
+    if fitted.regressors and not outlook.future:
+        return card(
+            None, remarks(["A forecast needs the regressors' future, which was not given."])
+        )
+    steps = outlook.steps and min(outlook.steps, _MOST_STEPS)
+    values, ends = outlook._replace(steps=steps).of(fitted)
+    when = fitted.labels(fitted.end + np.arange(len(values)))
+    rows = [
+        [label, *(f"{v:.6g}" for v in row)]
+        for label, *row in zip(when, values, *ends.T, strict=True)
+    ]
+    level = f"{100 * outlook.level:g}%"
+    header = ["Date" if fitted.calendar else "Step", "Forecast", f"Lower {level}", f"Upper {level}"]
+    chart = svg.figure(series.forecast(fitted, values, ends, outlook.level), 2 * svg.CHART_WIDTH)
+    return card(
+        None, chart, tag("details", tag("summary", "As a table"), cards.table(header, rows))
+    )

@@ -1,0 +1,95 @@
+"""One formula of a model, with the rows against which it is shown."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sapwood.estimators.classification import Classification
+from sapwood.estimators.fitted import Fitted
+from sapwood.estimators.forecasting import Forecast
+from sapwood.estimators.frames import kind_of
+from sapwood.estimators.result import Result
+from sapwood.estimators.sample import MOST_ROWS, Array, Sample, leaves_of, spread
+from sapwood.estimators.series.observations import taken
+from sapwood.estimators.table import Examples, Target
+from sapwood.language.cells import as_text
+from sapwood.language.formula import Formula
+from sapwood.search.losses import LOGISTIC
+
+
+class View(NamedTuple):
+    """The entry that a result has in use."""
+
+    fitted: Fitted
+    result: Result
+    sample: Sample | None
+
+    @property
+    def formula(self) -> Formula:
+        """The entry's formula."""
+        return self.result.selected.formula
+
+    @property
+    def rows(self) -> Sample:
+        """The sample, for a figure that cannot do without."""
+        if self.sample is None:
+            raise ValueError("This plot needs rows, and a saved model holds none. Give X and y.")
+        return self.sample
+
+    @property
+    def subject(self) -> str:
+        """What is predicted: a target's name, or a statement that a row has a class."""
+        if isinstance(self.fitted, Classification):
+            return f"{self.fitted.target} is {self.result.target}"
+        seasonal = isinstance(self.fitted, Forecast) and self.fitted.pattern.period > 1
+        return self.result.target + " without its season" * seasonal
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether the formula gives log-odds."""
+        return isinstance(self.fitted, Classification) or self.result.loss == LOGISTIC.name
+
+    def at(self, size: int) -> View:
+        """Return the view of another entry of the front."""
+        fitted = Fitted.select(self.fitted, size, self.result.target)
+        return self._replace(fitted=fitted, result=fitted.result_for(self.result.target))
+
+
+def view_of(fitted: Fitted, target: str | None = None, examples: Examples | None = None) -> View:
+    """Return a view against the given rows, or else against those that the fit kept."""
+    result = fitted.result_for(target)
+    if examples is None:
+        return View(fitted, result, result.sample)
+    if isinstance(fitted, Forecast):
+        raise ValueError("A forecaster is shown against its own series. Give it no other.")
+    y = _goal(fitted, result, examples.targets)
+    rows = np.flatnonzero(~np.isnan(y))
+    if not len(rows):
+        raise ValueError(f"No row has a value for {result.target!r}. Give rows that do.")
+    rows = rows[spread(len(rows), MOST_ROWS)]
+    formulas = [*(entry.formula for entry in result.front), *fitted.formulas.values()]
+    leaves = leaves_of(formulas) or list(fitted.encoding.inputs)[:1]
+    values = fitted.encoding.values(
+        [Formula([leaf]) for leaf in leaves], taken(examples.frame, rows)
+    )
+    columns = dict(zip(leaves, values, strict=True))
+    return View(fitted, result, Sample(columns, y[rows], np.ones(len(rows)), len(rows)))
+
+
+def _goal(fitted: Fitted, result: Result, targets: tuple[Target, ...]) -> Array:
+    """What the search had for its target, with NaN on a row that has none."""
+    if isinstance(fitted, Classification):
+        label = fitted.classes[fitted.names.index(result.target)]
+        return np.where(targets[0].present, targets[0].values.astype(object) == label, np.nan)
+    if result.loss == LOGISTIC.name:  # A transformer's search for a label.
+        text = as_text(next((t for t in targets if kind_of(*t) == "text"), targets[0]).values)
+        wanted = [label for label in set(text) if result.target.endswith(f" == {label!r}")]
+        return np.where(text == "", np.nan, np.isin(text, wanted))
+    by_name = {target.name: target for target in targets}
+    if result.target in by_name:
+        return by_name[result.target].numbers()
+    if len(targets) != len(fitted.results):
+        raise ValueError(f"y has {len(targets)} columns. Give the fit's {len(fitted.results)}.")
+    return targets[[each.target for each in fitted.results].index(result.target)].numbers()

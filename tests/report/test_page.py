@@ -1,0 +1,114 @@
+import base64
+import re
+import shutil
+import zipfile
+from io import BytesIO
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+import sapwood
+from sapwood import Formula
+from sapwood.cli.main import main
+from sapwood.report.mathml import equation
+
+FIXTURES = Path(__file__).parents[1] / "estimators"
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+
+
+@pytest.fixture(scope="module")
+def pages(models, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pages")
+    for name, model in models.items():
+        model.save_report(folder / f"{name}.html")
+    return {name: folder / f"{name}.html" for name in models}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+def test_every_kind_has_a_panel_for_each_formula_and_names_stay_text(models, pages):
+    for name, path in pages.items():
+        html, results = path.read_text("utf-8"), models[name]._fitted.results
+        assert html.count("<article") == sum(len(result.front) for result in results)
+        assert html.count("<script") == 1
+        assert not re.search(r'<b>|<i>|\bsrc=|href="(?!data:)|url\(|\bnan[ h]', html), name
+        workbook = base64.b64decode(re.search(r'base64,([^"]*)"', html)[1])
+        assert b"<f>" in zipfile.ZipFile(BytesIO(workbook)).read("xl/worksheets/sheet1.xml")
+
+
+@pytest.mark.parametrize(("scheme", "is_light"), [("light", True), ("dark", False)])
+def test_a_click_on_the_front_shows_that_formula(browser, models, pages, table, scheme, is_light):
+    model, trouble = models["regressor"], []
+    page = browser.new_context(color_scheme=scheme, offline=True).new_page()
+    page.on("console", trouble.append)
+    page.on("pageerror", trouble.append)
+    page.goto(pages["regressor"].as_uri())
+    page.on("request", trouble.append)
+    panel = page.locator("article:visible")
+    assert Formula.parse(panel.locator("pre:visible").inner_text()) == model.formula_
+    assert table[0].columns[0] in panel.locator("mi").all_text_contents()
+
+    other = model.front_[0]
+    page.click(f'circle[data-size="{other.size}"]')
+    assert Formula.parse(panel.locator("pre:visible").inner_text()) == other.formula
+    assert panel.locator(".diagram rect").count() == other.size
+    assert panel.locator(".cloud").first.bounding_box()["width"] > 100
+    panel.get_by_role("button", name="SQL").click()
+    assert panel.locator("pre:visible").inner_text() == model.select(size=other.size).export("sql")
+    model.select()
+
+    style = "getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0] > 128"
+    assert page.evaluate(style) is is_light
+    assert (page.title(), trouble) == ("A formula for <i>y", [])
+    page.goto(pages["classes"].as_uri())
+    page.click('[data-search="2"]')
+    assert "is 2" in page.locator("article:visible .equation").text_content()
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("a - (b - c)", "y=a-(b-c)"),
+        ("(a + b)*-c", "y=(a+b)*(-c)"),
+        ("(-2)^x + (a*b)^2", "y=(-2)x+(a*b)2"),
+        ('1e-7*(k == "u") - log(fill(x, 2))', "y=1*10-7*[k=“u”]-ln(fill(x,2))"),
+    ],
+)
+def test_mathematics_has_the_brackets_that_it_needs(text, shown):
+    signs = str.maketrans("\N{MINUS SIGN}\N{DOT OPERATOR}\N{MULTIPLICATION SIGN}", "-**")
+    assert "".join(equation("y", Formula.parse(text)).itertext()).translate(signs) == shown
+
+
+def test_the_commands_write_reports(table, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    table[0].assign(y=table[1]).to_csv("data.csv", index=False)
+    search = "data.csv --target y --evaluations 2000 --seed 0"
+    for command, words in [
+        (f"fit {search} --out model.json --report page.html", "Predicted against observed"),
+        ("report model.json --out page.html", "holds no rows"),
+        ("report model.json --data data.csv --out page.html", "Predicted against observed"),
+        (f"forecast {search} --level 0.8 --report page.html", "Upper 80%"),
+    ]:
+        assert main(command.split()) == 0
+        assert words in Path("page.html").read_text("utf-8")
+    capsys.readouterr()
+    for flags, message in [
+        ("--report gone/p.html", "No such"),
+        ("--report a --out a", "both name"),
+    ]:
+        assert main(f"fit {search} {flags}".split()) == 1
+        out, err = capsys.readouterr()
+        assert not out and message in err
+
+
+@pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("*.json")), ids=lambda path: path.stem)
+def test_every_saved_model_has_a_report(fixture, tmp_path):
+    sapwood.load(fixture).save_report(tmp_path / "page.html")
+    assert "Download a workbook" in (tmp_path / "page.html").read_text("utf-8")

@@ -1,0 +1,129 @@
+import subprocess
+import sys
+from itertools import combinations
+
+import matplotlib
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from matplotlib import pyplot
+from matplotlib.mathtext import MathTextParser
+
+import sapwood
+from sapwood import Formula, SymbolicRegressor
+from sapwood.report.figures import axis_for
+from sapwood.report.ticks import ticks_of
+from sapwood.report.trees import formula_tree
+
+matplotlib.use("agg")
+
+
+@pytest.fixture(autouse=True)
+def closed():
+    yield
+    pyplot.close("all")
+
+
+def points_of(ax):
+    return np.asarray(ax.collections[-1].get_offsets())
+
+
+def texts_of(ax):
+    return " ".join(text.get_text() for text in ax.texts)
+
+
+def test_the_plots_show_the_models_own_numbers(models, table):
+    model, (X, y) = models["regressor"], table
+    front = model.plot().collections[-2].get_offsets().tolist()
+    assert front == [[entry.size, entry.loss] for entry in model.front_]
+    both = np.column_stack([y, model.predict(X)])
+    np.testing.assert_allclose(np.sort(points_of(model.plot("observed")), 0), np.sort(both, 0))
+    np.testing.assert_allclose(points_of(model.plot("residuals", X, y))[:, 1], both @ [1, -1])
+    assert points_of(model.plot("history"))[-1, 0] == model.history_[-1].evaluations
+    assert len(model.plot("tree").patches) == model.formula_.size
+
+
+def test_the_fit_along_a_column_holds_the_others_typical(models, table):
+    model, (X, _) = models["regressor"], table
+    ax = model.plot("along", column=X.columns[0])
+    ax.figure.draw_without_rendering()  # The name would be faulty mathematics.
+    along, curve = ax.lines[0].get_data()
+    rows = X[:120].assign(**{X.columns[0]: along, "kind": X["kind"].mode()[0]})
+    np.testing.assert_allclose(curve, model.predict(rows))
+    assert len(model.plot("along", column="kind").get_xticklabels()) == 2
+
+
+def test_other_kinds_of_model_have_their_own_plots(models):
+    assert points_of(models["classes"].plot("observed", target=2)).max() <= 1
+    forecast = models["forecaster"].plot("forecast", steps=5).lines[-1].get_ydata()
+    np.testing.assert_allclose(forecast[1:], models["forecaster"].forecast(5))
+
+
+@pytest.mark.parametrize("algorithm", ["terms", "pipe", "boap"])
+def test_what_an_algorithm_learned_can_be_plotted(algorithm):
+    X = np.random.default_rng(0).uniform(1, 3, (50, 2))
+    model = SymbolicRegressor(algorithm=algorithm, max_evaluations=3000, random_state=0)
+    ax = model.fit(X, np.exp(X[:, 0]) / (1 + X[:, 1])).distribution_.plot()
+    assert "%" in texts_of(ax)
+    assert texts_of(model.plot("distribution")) == texts_of(ax)
+
+
+def test_a_plot_that_cannot_be_drawn_says_why(models, table, tmp_path):
+    models["regressor"].save(tmp_path / "model.json")
+    loaded = sapwood.load(tmp_path / "model.json")
+    assert len(points_of(loaded.plot("observed", *table))) == 150
+    for model, arguments, message in [
+        (loaded, {"kind": "observed"}, "Give X and y"),
+        (loaded, {"kind": "pie"}, "one of: front"),
+        (loaded, {"kind": "forecast"}, "Only a Forecaster"),
+        (loaded, {"X": table[0]}, "both X and y"),
+        (models["regressor"], {"kind": "along", "column": "age"}, "does not read 'age'"),
+        (models["classes"], {}, "Give a target"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            model.plot(**arguments)
+
+
+def test_without_matplotlib_the_error_says_how_to_get_it():
+    code = "import sys, sapwood; sys.modules['matplotlib'] = None; sapwood.Formula([1]).plot()"
+    error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    assert error.endswith("Plots need Matplotlib. Install it: python -m pip install matplotlib\n")
+
+
+def test_a_notebook_shows_a_fitted_model_as_mathematics(models):
+    assert "text/html" in SymbolicRegressor()._repr_mimebundle_()
+    latex = models["classes"]._repr_mimebundle_()["text/latex"]
+    lines = latex.removeprefix(r"$$\begin{aligned}").removesuffix(r"\end{aligned}$$").split(r" \\ ")
+    assert len(lines) == 3
+    for line in lines:
+        MathTextParser("path").parse(f"${line.replace(' &= ', ' = ')}$")
+
+
+FORMULAS = st.recursive(
+    st.text(max_size=30).map(Formula.variable),
+    lambda parts: (
+        st.builds(Formula.apply, st.just("sin"), parts)
+        | st.builds(Formula.apply, st.just("if"), parts, parts, parts)
+    ),
+    max_leaves=12,
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(FORMULAS)
+def test_no_two_boxes_of_a_tree_overlap(formula):
+    tree = formula_tree(formula)
+    assert all(box.x >= 0 and box.x + box.width <= tree.width for box in tree.boxes)
+    for a, b in combinations(tree.boxes, 2):
+        assert a.y != b.y or a.x + a.width <= b.x or b.x + b.width <= a.x
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.lists(st.floats(-1e250, 1e250).filter(lambda v: not 0 < abs(v) < 1e-250)), st.booleans())
+def test_any_axis_has_ticks_that_say_where_they_are(values, log):
+    axis = axis_for("", values, log=log)
+    ticks = ticks_of(axis)
+    assert 1 <= len(ticks) == len({text for _, text in ticks}) <= 8
+    for place, text in ticks:
+        assert float(text) == pytest.approx(place, rel=1e-14, abs=0)
