@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Sequence
 from functools import reduce
 from operator import add
@@ -67,4 +68,6 @@ def alike(classes: Sequence[Any]) -> list[Any]:
 
 
 def _logit(share: float) -> float:
-    return math.log(share / (1 - share))
+    """Extreme class weights can round a share to 0 or 1, and a formula holds no infinity."""
+    tiny = sys.float_info.min
+    return math.log(max(share, tiny)) - math.log(max(1 - share, tiny))
