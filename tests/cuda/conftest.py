@@ -44,17 +44,17 @@ def cuda(monkeypatch):
 
 def _add_records(monkeypatch):
     """Kernels get plain record arrays, which they can pass on to the CPU's compiled helpers."""
-    from numba.cuda.simulator import kernel, kernelapi
-    from numba.np.numpy_support import as_dtype
+    from numba.cuda.simulator import kernel
 
     def plain(array):
         return array.view(np.recarray) if array.dtype.names else array
 
-    def local(_, shape, dtype, alignment=None):
-        return plain(np.zeros(shape, as_dtype(dtype)))
+    def local_array(dtype, *shape):
+        junk = b"\x7f" * np.empty(shape, dtype).nbytes
+        return lambda: plain(np.frombuffer(junk, dtype).reshape(shape).copy())
 
     monkeypatch.setattr(kernel, "FakeWithinKernelCUDAArray", lambda array: plain(array._ary))
-    monkeypatch.setattr(kernelapi.FakeCUDALocal, "array", local)
+    monkeypatch.setattr("sapwood.kernels.cuda.compiling.local_array", local_array)
 
 
 def _add_array_interface(monkeypatch, cuda):

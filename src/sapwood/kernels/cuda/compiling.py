@@ -2,13 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numba.cuda
+import numpy as np
+from numba.core import event
+from numpy.typing import DTypeLike
 
 from sapwood.kernels.cache import source_digest
 from sapwood.kernels.cuda.card import GpuError
 from sapwood.kernels.custom import compiled_scalar
+from sapwood.kernels.jit import intrinsic
 from sapwood.kernels.operators import SCALARS
 from sapwood.language.operators import Operator
 
@@ -25,6 +30,30 @@ on_card: Any = cuda.jit(device=True)
 def blocks_for(count: int, each: int) -> int:
     """How many blocks of threads to launch, if one does `each` of `count` things."""
     return max(-(-count // each), LEAST_BLOCKS)
+
+
+def local_array(dtype: DTypeLike, *shape: int) -> Any:
+    """A device function that gives its caller an array in the thread's own memory.
+
+    Unlike `cuda.local.array` it does not fill it with zeros, which takes longer than most formulas.
+    """
+    model = np.empty(shape, dtype)
+    kind = numba.typeof(model)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        with builder.goto_entry_block():
+            data = builder.alloca(context.get_data_type(kind.dtype), model.size)
+        data.align = 16  # so that four float32 move at once
+        whole = partial(context.get_constant, numba.intp)
+        array = context.make_array(kind)(context, builder)
+        sizes, strides = ([whole(n) for n in each] for each in (shape, model.strides))
+        context.populate_array(array, data, sizes, strides, whole(model.itemsize), meminfo=None)
+        return array._getvalue()
+
+    def allocate(typer: Any) -> Any:
+        return kind(), emit
+
+    return intrinsic(allocate)
 
 
 def card_kernel(operators: Sequence[Operator] = (), variant: str = "") -> Callable[[Any], Any]:
@@ -51,6 +80,13 @@ def keep_on_disk(compiled: Any, *names: str) -> None:
     class Cache(CUDACache):
         def _index_key(self, sig: Any, codegen: Any) -> Any:
             return sig, codegen.magic_tuple(), digest, names
+
+        def load_overload(self, sig: Any, target_context: Any) -> Any:
+            if (loaded := super().load_overload(sig, target_context)) is None:
+                details = {"dispatcher": compiled, "args": sig, "return_type": None}
+                with event.trigger_event("numba:compile", details):  # for `on_compile`
+                    pass
+            return loaded
 
         def save_overload(self, sig: Any, data: Any) -> None:
             with suppress(OSError):  # a full disk costs only the next process time

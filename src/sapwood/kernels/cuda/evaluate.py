@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -113,15 +112,13 @@ def _gather(X: Any, used: Any, width: int, first: int, slab: Any, stride: int) -
 def _runner(operators: tuple[Operator, ...], dtype: np.dtype[Any]) -> Any:
     """The kernel in which a warp runs one program on one tile."""
     run = interpreter([operator_step(each, dtype.type) for each in operators], dtype.type)
-    real = numba.from_dtype(dtype)
 
     @card_kernel(operators, dtype.name)
     def run_all(code: Code, starts: Any, slab: Any, stride: int, first: int, out: Any) -> None:
-        stack = cuda.local.array((STACK_DEPTH, 4), real)
         program, thread = cuda.blockIdx.x, cuda.threadIdx.x
         row = (cuda.blockIdx.y * _WARPS + thread // WARP) * TILE + thread % WARP
         if program < len(out) and row < stride and first + row < out.shape[1]:
-            values = run(code, starts[program], starts[program + 1], slab, stride, row, stack)
+            values = run(code, starts[program], starts[program + 1], slab, stride, row)
             for value in values:
                 if first + row < out.shape[1]:
                     out[program, np.uintp(first + row)] = value

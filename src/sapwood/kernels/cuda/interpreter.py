@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.kernels.cuda.compiling import on_card, scalar_of
+from sapwood.kernels.cuda.compiling import local_array, on_card, scalar_of
 from sapwood.kernels.cuda.instructions import A_COLUMN, A_CONSTANT, LOAD, NOTHING, TWO_STACKED, Code
 from sapwood.language.operators import Operator
 
@@ -78,7 +78,7 @@ def _switch(steps: Sequence[Any], first: int) -> Any:
 
 def interpreter(steps: Sequence[Any], real: Any) -> Any:
     """A device function that runs code with these steps, in `np.float32` or `np.float64`."""
-    take = _switch(steps, 0)
+    take, new_stack = _switch(steps, 0), local_array(real, STACK_DEPTH, 4)
 
     @on_card
     def popped(stack: NDArray[Any], depth: int) -> Four:
@@ -87,12 +87,12 @@ def interpreter(steps: Sequence[Any], real: Any) -> Any:
 
     @on_card
     def run(
-        code: Code, start: int, stop: int, columns: NDArray[Any], stride: int, row: int, stack: Any
+        code: Code, start: int, stop: int, columns: NDArray[Any], stride: int, row: int
     ) -> Four:
-        """`columns` is flat, with `stride` between columns. `stack` is `(STACK_DEPTH, 4)`."""
-        held, depth = (real(0), real(0), real(0), real(0)), 0
-        for at in range(start, stop):
-            instruction = code[np.uintp(at)]
+        """`columns` is flat, with `stride` between columns."""
+        held, stack, depth, at = (real(0), real(0), real(0), real(0)), new_stack(), 0, start
+        while at < stop:  # `range` would keep two more counters
+            instruction, at = code[np.uintp(at)], at + 1
             step, source, constant = instruction.step, instruction.source, instruction.constant
             a = b = held
             if source == A_COLUMN:
@@ -107,7 +107,7 @@ def interpreter(steps: Sequence[Any], real: Any) -> Any:
             if step != LOAD:
                 held = take(step, a, b, held, constant)
                 continue
-            if at > start:
+            if at > start + 1:
                 top = np.uintp(depth)
                 stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3] = held
                 depth += 1

@@ -4,13 +4,11 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import float64
 from numpy.typing import NDArray
 
-from sapwood.kernels.cuda.compiling import cuda, on_card
+from sapwood.kernels.cuda.compiling import cuda, local_array, on_card
 from sapwood.kernels.cuda.instructions import Code
 from sapwood.kernels.cuda.interpreter import (
-    STACK_DEPTH,
     TILE,
     WARP,
     Four,
@@ -24,8 +22,8 @@ from sapwood.kernels.forms.workspace import JACOBIAN, MULTIPLIER, RESIDUAL, TINY
 from sapwood.kernels.operators import square_root
 from sapwood.language.operators import OPERATORS, Operator
 
-_LARGEST_BASIS = VALUES - JACOBIAN
 _ALL_LANES = 0xFFFFFFFF
+_new_products = local_array(np.float64, VALUES - JACOBIAN)
 
 
 @on_card
@@ -119,8 +117,7 @@ def screener(calls: tuple[Operator, ...]) -> Any:
     @on_card
     def gain(code: Code, start: int, stop: int, work: Record, columns: Any, vectors: Any) -> float:
         """`columns` and `vectors` stand for the workspace's own, and are laid out like them."""
-        stack = cuda.local.array((STACK_DEPTH, 4), float64)
-        products = cuda.local.array(_LARGEST_BASIS, float64)
+        products = _new_products()
         first, rows, basis, stride = work.first, work.rows, work.basis, work.table.stride
         whole = along = inside = 0.0
         for unit in range(basis):
@@ -128,9 +125,11 @@ def screener(calls: tuple[Operator, ...]) -> Any:
         for tile in range(0, rows, TILE):
             row = tile + cuda.threadIdx.x % WARP
             left = rows - row
-            values = _within(run(code, start, stop, columns, stride, first + row, stack), left)
+            values = _within(run(code, start, stop, columns, stride, first + row), left)
             direction = _times(values, _load_within(vectors, MULTIPLIER * rows + row, left))
             whole = _dot(direction, direction, whole)
+            if tile == 0 and not _over_warp(whole) < math.inf:
+                return 0.0
             along = _dot(direction, _load_within(vectors, RESIDUAL * rows + row, left), along)
             for unit in range(basis):
                 at, vector = np.uintp(unit), (JACOBIAN + unit) * rows + row

@@ -10,10 +10,9 @@ import math
 from functools import cache
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
-from sapwood.kernels.cuda.compiling import blocks_for, card_kernel, cuda
+from sapwood.kernels.cuda.compiling import blocks_for, card_kernel, cuda, local_array
 from sapwood.kernels.cuda.instructions import INSTRUCTION, INSTRUCTIONS_PER_NODE, Code, encode_form
 from sapwood.kernels.cuda.interpreter import WARP
 from sapwood.kernels.cuda.screening import screener
@@ -34,7 +33,7 @@ _STEPS_PER_NAT, _LOWEST_MERIT = 2.0**14, -1024.0  # a key holds a merit in fixed
 _DRAWERS = 32  # threads in a block that draws
 _RANKERS = 4  # warps in a block that ranks
 
-_NODE, _DRAWING = numba.from_dtype(NODE), numba.from_dtype(DRAWING)
+_new_form, _new_drawing = local_array(NODE, CANDIDATE_NODES), local_array(DRAWING, 1)
 
 
 class Batch(NamedTuple):
@@ -62,8 +61,7 @@ class Batch(NamedTuple):
 
 @card_kernel()
 def _draw(islands: Any, code: Code, drawn: Any) -> None:
-    form = cuda.local.array(CANDIDATE_NODES, _NODE, alignment=8)
-    drawing = cuda.local.array(1, _DRAWING, alignment=8)
+    form, drawing = _new_form(), _new_drawing()
     island, slot = islands[0], cuda.grid(1)
     card, request, site = island.card, island.request, island.site
     if slot < card.count:
