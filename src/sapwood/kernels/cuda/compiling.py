@@ -47,7 +47,8 @@ def local_array(dtype: DTypeLike, *shape: int) -> Any:
         whole = partial(context.get_constant, numba.intp)
         array = context.make_array(kind)(context, builder)
         sizes, strides = ([whole(n) for n in each] for each in (shape, model.strides))
-        context.populate_array(array, data, sizes, strides, whole(model.itemsize), meminfo=None)
+        layout = {"shape": sizes, "strides": strides, "itemsize": whole(model.itemsize)}
+        context.populate_array(array, data=data, meminfo=None, **layout)
         return array._getvalue()
 
     def allocate(typer: Any) -> Any:

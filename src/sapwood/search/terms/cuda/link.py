@@ -22,7 +22,7 @@ LAUNCH_EFFORT, ROW_EFFORT = 1_500_000, 0.25
 
 MOST_AT_ONCE = 2**15  # candidates: more would not keep the card busier
 _FEWEST_AT_ONCE = 32
-_MEMORY_SHARE = 1 / 32  # of what is free, for one thread, so that the last one also gets some
+_MEMORY_SHARE = 1 / 128  # of what is free, for one thread, so that the last one also gets some
 
 
 class Link:
@@ -35,6 +35,8 @@ class Link:
         self._held: list[object] = []
         padded = np.pad(table.columns.reshape(-1), (0, TILE))  # the kernels read whole tiles
         self._columns = as_large_as_fits(lambda _: cuda.to_device(padded), 1, 1)
+        share = int(_MEMORY_SHARE * cuda.current_context().get_memory_info().free)
+        self._room = min(max(share // BYTES_PER_CANDIDATE, _FEWEST_AT_ONCE), MOST_AT_ONCE)
 
     def adopt(self, islands: NDArray[Any]) -> NDArray[Any]:
         """A copy of an island, given as an array of one, that sends its large batches here."""
@@ -47,9 +49,7 @@ class Link:
         card["launch"] = driver_function("cuGraphLaunch")
         card["wait"] = driver_function("cuStreamSynchronize")
         card["columns"] = address_of(self._columns)
-        share = int(_MEMORY_SHARE * cuda.current_context().get_memory_info().free)
-        room = min(max(share // BYTES_PER_CANDIDATE, _FEWEST_AT_ONCE), MOST_AT_ONCE)
-        as_large_as_fits(lambda room: self._record(pinned, room), room, _FEWEST_AT_ONCE)
+        as_large_as_fits(lambda room: self._record(pinned, room), self._room, _FEWEST_AT_ONCE)
         return pinned
 
     def check(self, islands: NDArray[Any]) -> None:
@@ -70,10 +70,10 @@ class Link:
             batch.screen(twin, self._columns, their_vectors, self._calls, graph.stream)
             graph.fetch(card["leaders"], card["leaders"].ctypes.data + distance)
 
-        # An idle launch compiles the kernels, and has the driver reserve their threads' memory.
-        twin.copy_to_device(islands)
-        batch.screen(twin, self._columns, their_vectors, self._calls, 0)
-        cuda.default_stream().synchronize()
+        if not self._held:  # An idle launch compiles the kernels, and reserves their own memory.
+            twin.copy_to_device(islands)
+            batch.screen(twin, self._columns, their_vectors, self._calls, 0)
+            cuda.default_stream().synchronize()
         graph = Graph(enqueue)
         card["graph"], card["stream"] = int(graph.handle), int(graph.stream_handle)
         card["room"] = room
