@@ -24,7 +24,6 @@ from sapwood.kernels.cuda.interpreter import TILE
 from sapwood.kernels.forms.workspace import VALUES
 from sapwood.search.terms.cuda.batches import Batch
 from sapwood.search.terms.cuda.link import Link
-from sapwood.search.terms.knowledge import raw
 from sapwood.search.terms.table import Table
 
 REPEATS = 5
@@ -73,7 +72,7 @@ def evaluation() -> None:
 def short_rates(sites: list[Any], table: Table, threads: int) -> list[float]:
     """Candidates a second as in a fit, with the copies to the card and the CPU's second look."""
     link = Link(table)
-    linked = [link.adopt(site) for site in sites]
+    linked = [link.adopt(gpu_sites.copy(site)) for site in sites]
     screen = partial(gpu_sites.screen_batch, batch=BATCH)
     return [
         len(sites) * BATCH * factor / seconds_for_all(screen, islands, count)
@@ -89,7 +88,7 @@ def long_rates(sites: list[Any], table: Table, threads: int) -> list[float]:
     columns = cuda.to_device(np.pad(long.columns.ravel(), (0, TILE)))
     batch, on_cpu, on_card = Batch.of(LONG_BATCHES["cuda"]), [], []
     for site in sites:
-        ours, theirs = (raw(site).copy().view(site.dtype) for _ in range(2))
+        ours, theirs = gpu_sites.copy(site), gpu_sites.copy(site)
         for copy in (ours, theirs):
             long.describe(copy[0]["work"]["table"])
         on_cpu.append(ours)

@@ -40,9 +40,14 @@ def prepare(count: int) -> tuple[list[Any], Table]:
     for number, move in enumerate(islice(cycle(range(grammar.DROP)), count)):
         islands["site"]["move"], islands["site"]["reach"] = move, number % len(grammar.REACHES)
         _open(islands)
-        sites.append(aligned((1,), islands.dtype))
-        raw(sites[-1])[:] = raw(islands)
+        sites.append(copy(islands))
     return sites, search.setup.table
+
+
+def copy(islands: Any) -> Any:
+    twin = aligned((1,), islands.dtype)
+    raw(twin)[:] = raw(islands)
+    return twin
 
 
 @kernel(allocates=False)

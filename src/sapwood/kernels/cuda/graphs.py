@@ -1,7 +1,7 @@
 """Recording work for the card once, so that compiled code can replay it with one call."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from cuda.bindings import driver as names
@@ -26,6 +26,20 @@ def error_name(status: int) -> str:
 def address_of(array: Any) -> int:
     """Where a device array starts."""
     return array.__cuda_array_interface__["data"][0]
+
+
+def clear(array: Any) -> None:
+    """Fill a device array with zero bytes."""
+    driver.cuMemsetD8(address_of(array), 0, array.nbytes)
+
+
+def pin(parts: Sequence[NDArray[Any]], owner: object) -> None:
+    """For as long as `owner` lives, let graphs copy these parts of one array."""
+    start = min(part.ctypes.data for part in parts)
+    stop = max(part.ctypes.data + part.nbytes for part in parts)
+    driver.cuMemHostRegister(start, stop - start, 0)
+    # The finaliser holds the parts, so that their memory is not freed while it is pinned.
+    weakref.finalize(owner, lambda _: names.cuMemHostUnregister(start), parts)
 
 
 class Graph:

@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 
 from sapwood.kernels.cuda.card import GpuError, as_large_as_fits
 from sapwood.kernels.cuda.compiling import cuda
-from sapwood.kernels.cuda.graphs import Graph, address_of, driver_function, error_name
+from sapwood.kernels.cuda.graphs import Graph, address_of, clear, driver_function, error_name, pin
 from sapwood.kernels.cuda.interpreter import TILE
 from sapwood.kernels.forms.workspace import BLOCK, VALUES
 from sapwood.search.terms.cuda.batches import BYTES_PER_CANDIDATE, Batch
 from sapwood.search.terms.island import ISLAND
-from sapwood.search.terms.knowledge import raw
 from sapwood.search.terms.table import Table
 
 LEAST_BATCH = 400
@@ -39,18 +38,17 @@ class Link:
         self._room = min(max(share // BYTES_PER_CANDIDATE, _FEWEST_AT_ONCE), MOST_AT_ONCE)
 
     def adopt(self, islands: NDArray[Any]) -> NDArray[Any]:
-        """A copy of an island, given as an array of one, that sends its large batches here."""
+        """Make an island, given as an array of one, send its large batches here."""
         cuda.select_device(self._device)
-        pinned = cuda.pinned_array(1, ISLAND)
-        raw(pinned)[:] = raw(islands)
-        card = pinned["card"]
+        card = islands["card"]
         card["least_batch"], card["enlargement"] = LEAST_BATCH, self.enlargement
         card["launch_effort"], card["row_effort"] = LAUNCH_EFFORT, ROW_EFFORT
         card["launch"] = driver_function("cuGraphLaunch")
         card["wait"] = driver_function("cuStreamSynchronize")
         card["columns"] = address_of(self._columns)
-        as_large_as_fits(lambda room: self._record(pinned, room), self._room, _FEWEST_AT_ONCE)
-        return pinned
+        pin(_sent(islands), self)
+        as_large_as_fits(lambda room: self._record(islands, room), self._room, _FEWEST_AT_ONCE)
+        return islands
 
     def check(self, islands: NDArray[Any]) -> None:
         """Raise if the driver failed this island."""
@@ -58,23 +56,30 @@ class Link:
             raise GpuError(f"The GPU failed during the search ({error_name(status)}).")
 
     def _record(self, islands: NDArray[Any], room: int) -> None:
-        vectors, card = islands["work"]["vectors"][0, : VALUES * BLOCK], islands["card"]
+        (vectors, *records), card = _sent(islands), islands["card"]
         twin, their_vectors = cuda.device_array(1, ISLAND), cuda.device_array_like(vectors)
         batch, distance = Batch.of(room), address_of(twin) - islands.ctypes.data
-        after_vectors = islands["work"].view(np.uint8)[islands["work"]["vectors"].nbytes :]
 
         def enqueue(graph: Graph) -> None:
             graph.send(vectors, address_of(their_vectors))
-            for part in (after_vectors, islands["request"], islands["site"], card):
-                graph.send(part, part.ctypes.data + distance)
+            for record in records:
+                graph.send(record, record.ctypes.data + distance)
             batch.screen(twin, self._columns, their_vectors, self._calls, graph.stream)
             graph.fetch(card["leaders"], card["leaders"].ctypes.data + distance)
 
         if not self._held:  # An idle launch compiles the kernels, and reserves their own memory.
-            twin.copy_to_device(islands)
+            clear(twin)
             batch.screen(twin, self._columns, their_vectors, self._calls, 0)
             cuda.default_stream().synchronize()
         graph = Graph(enqueue)
         card["graph"], card["stream"] = int(graph.handle), int(graph.stream_handle)
         card["room"] = room
         self._held += [graph, twin, their_vectors, batch]
+
+
+def _sent(islands: NDArray[Any]) -> list[NDArray[Any]]:
+    """What the kernels read of an island: its vectors up to the end of the basis, then records."""
+    vectors = islands["work"]["vectors"][0]
+    after_vectors = islands["work"].view(np.uint8)[vectors.nbytes :]
+    records = (islands[name] for name in ("request", "site", "card"))
+    return [vectors[: VALUES * BLOCK], after_vectors, *records]
