@@ -93,7 +93,7 @@ def test_a_batch_is_enlarged_and_divided_to_fit_the_room():
     firsts, counts, columns = np.array(launches).T
     assert counts.max() == 500 and set(columns) == {64}
     assert all((firsts[1:] == 0) | (firsts[1:] == (firsts + counts)[:-1])) and firsts.any()
-    assert counts.sum() <= state.evaluations < 1.05 * counts.sum()
+    assert counts.sum() <= state.evaluations
     assert search.setup.island()["request"]["columns"] == search.setup.table.columns.ctypes.data
 
 

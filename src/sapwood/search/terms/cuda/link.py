@@ -16,10 +16,10 @@ from sapwood.search.terms.cuda.batches import BYTES_PER_CANDIDATE, Batch
 from sapwood.search.terms.island import ISLAND
 from sapwood.search.terms.table import Table
 
-LEAST_BATCH = 400
-LAUNCH_EFFORT, ROW_EFFORT = 1_500_000, 0.25
+LEAST_BATCH = 400  # the CPU screens a smaller one in about the time that a launch takes
+LAUNCH_EFFORT, ROW_EFFORT = 1_500_000, 0.25  # on an H100: 0.3 ms, and 50 ns for 1,000 rows
 
-MOST_AT_ONCE = 2**15  # candidates: more would not keep the card busier
+MOST_AT_ONCE = 2**14  # candidates: the largest batch, enlarged
 _FEWEST_AT_ONCE = 32
 _MEMORY_SHARE = 1 / 128  # of what is free, for one thread, so that the last one also gets some
 
@@ -27,7 +27,8 @@ _MEMORY_SHARE = 1 / 128  # of what is free, for one thread, so that the last one
 class Link:
     """A table on the card, and all that its islands hold there."""
 
-    enlargement = 16
+    enlargement = 8
+    """With more, sixteen islands queue for the card and reach a given error later."""
 
     def __init__(self, table: Table) -> None:
         self._calls, self._device = tuple(table.calls), cuda.get_current_device().id
