@@ -131,6 +131,7 @@ def screener(calls: tuple[Operator, ...]) -> Any:
             if tile == 0 and not _over_warp(whole) < math.inf:
                 return 0.0
             along = _dot(direction, _load_within(vectors, RESIDUAL * rows + row, left), along)
+            cuda.syncthreads()  # Warps that are still running then share the basis in the cache.
             for unit in range(basis):
                 at, vector = np.uintp(unit), (JACOBIAN + unit) * rows + row
                 products[at] = _dot(direction, _load_within(vectors, vector, left), products[at])
