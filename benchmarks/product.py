@@ -13,12 +13,17 @@ SETTINGS: dict[str, Any] = {"n_jobs": 1}
 STANDARDISED = False
 
 
-def fit(X: Array, y: Array, seed: int, **arguments: Any) -> tuple[Any, dict[str, float]]:
-    """Return the fitted estimator and the seconds that it took, compiling aside."""
+def fit(
+    X: Array, y: Array, seed: int, known: dict[str, Any] | None = None, **arguments: Any
+) -> tuple[Any, dict[str, float]]:
+    """Return the fitted estimator and the seconds that it took, compiling aside.
+
+    `known` holds further arguments of its `fit`.
+    """
     _load_kernels()
     model = sapwood.SymbolicRegressor(random_state=seed, **SETTINGS | arguments)
     watch = Stopwatch()
-    model.fit(X, y)
+    model.fit(X, y, **known or {})
     return model, watch.read()
 
 
@@ -27,10 +32,12 @@ def _load_kernels() -> None:
     sapwood.SymbolicRegressor(max_time=0.1, random_state=0, **SETTINGS).fit(*friedman(100, 5))
 
 
-def recover(X: Array, y: Array, limits: Sequence[float], seed: int) -> Iterator[Attempt]:
+def recover(
+    X: Array, y: Array, limits: Sequence[float], seed: int, **known: Any
+) -> Iterator[Attempt]:
     """Offer the chosen formula alone, from a fresh fit for each limit."""
     for limit in limits:
-        model, seconds = fit(X, y, seed, max_time=limit)
+        model, seconds = fit(X, y, seed, known, max_time=limit)
         yield Attempt([model.formula_.to_sympy()], seconds)
 
 

@@ -11,6 +11,7 @@ from benchmarks import judge, store, suites
 from benchmarks.common import add_batch_options, options, print_table, run_all, selected
 from benchmarks.method import method
 from benchmarks.store import Record, Run
+from benchmarks.units import feynman_units
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -20,9 +21,12 @@ def main(argv: list[str] | None = None) -> None:
     add("--method", choices=("sapwood", "operon", "gplearn"), default="sapwood")
     add("--noise", type=float, default=0.0, help="its deviation over the RMS of y, such as 0.01")
     add("--time", type=float, nargs="+", default=[10.0], metavar="S", help="limits (default: 10)")
+    add("--units", action="store_true", help="tell Sapwood the units of the Feynman problems")
     add_batch_options(parser)
     store.add_results_option(parser)
     args = parser.parse_args(argv)
+    if args.units and (args.suite, args.method) != ("feynman", "sapwood"):
+        parser.error("--units is for Sapwood on the suite feynman")
     args.time = sorted(set(args.time))
 
     names = selected(suites.problems(args.suite, args.data), args)
@@ -34,12 +38,18 @@ def main(argv: list[str] | None = None) -> None:
             if not args.only:
                 store.save(folder, run)
     saved = store.load(folder, suite=args.suite, noise=args.noise)
-    summarise(runs, [run for run in saved if run.conditions["method"] != args.method])
+    summarise(
+        runs, [run for run in saved if run.conditions["method"] != runs[0].conditions["method"]]
+    )
 
 
 def measure(args: argparse.Namespace, names: list[str], seed: int) -> list[Run]:
     """Return a run for each time limit."""
-    shared = {"method": args.method, "suite": args.suite, "noise": args.noise}
+    shared = {
+        "method": args.method + "+units" * args.units,
+        "suite": args.suite,
+        "noise": args.noise,
+    }
     settings = method(args.method).SETTINGS
     runs = [
         Run(shared | {"time": limit, "seed": seed, "every": args.every}, settings, [])
@@ -59,8 +69,8 @@ def attempt(args: argparse.Namespace, seed: int, name: str) -> list[Record]:
     """Fit and judge one problem at each time limit."""
     problem = suites.problems(args.suite, args.data)[name]
     X, y = suites.training_rows(problem, args.noise, seed)
-    records = []
-    for formulas, seconds in method(args.method).recover(X, y, args.time, seed):
+    known, records = feynman_units(problem, args.data) if args.units else {}, []
+    for formulas, seconds in method(args.method).recover(X, y, args.time, seed, **known):
         passed = next((f for f in formulas if judge.recovered(problem, f, args.noise)), None)
         found = suites.brief(formulas[0] if passed is None else passed)
         records.append({"name": name, "recovered": passed is not None, **seconds, "found": found})

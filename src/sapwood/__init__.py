@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from sapwood.run.evolution import evolve as evolve
     from sapwood.search.boap.settings import Boap as Boap
     from sapwood.search.gp.settings import Gp as Gp
+    from sapwood.search.informed.settings import Hints as Hints
     from sapwood.search.pipe.settings import Pipe as Pipe
     from sapwood.search.programs.model import Model as Model
     from sapwood.search.programs.settings import Custom as Custom
@@ -37,6 +38,7 @@ _HOMES = {
     "Forecaster": "estimators.forecaster",
     "Formula": "language.formula",
     "Gp": "search.gp.settings",
+    "Hints": "search.informed.settings",
     "Model": "search.programs.model",
     "Operator": "language.operators",
     "Pipe": "search.pipe.settings",

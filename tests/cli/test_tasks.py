@@ -84,7 +84,7 @@ def test_features_are_constructed_on_request(run):
     ("flags", "line"),
     [
         ("--ordered", "On the last 15 rows"),
-        ("--groups site", "On 20 rows of held-out groups"),
+        ("--hold-out site", "On 20 rows of held-out groups"),
         ("--test test.csv", "On the 2 rows of your test set: RMSE 1,"),
     ],
 )
@@ -125,7 +125,7 @@ def test_the_task_follows_the_target(tmp_path, cells, task):
         ("--target y --task cluster", "--task"),
         ("--target y --task regression --features 2", "Drop --features or --task"),
         ("--target y --features 2 --size 3", "Drop --size"),
-        ("--target y --ordered --groups site", "Drop --ordered or --groups"),
+        ("--target y --ordered --groups site", "divides the rows"),
         ("--target y --groups sight", "Did you mean 'site'"),
         ("--target y --test gone.csv", "gone.csv: No such file"),
         ("--target y --test model.json", "would replace an input"),

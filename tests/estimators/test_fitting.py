@@ -181,7 +181,7 @@ def test_cv_decides_which_rows_are_searched_and_tested(cv, searched, tested):
     assert model.test_loss_ == pytest.approx(np.mean((0.01 * x[tested]) ** 2))
 
 
-@pytest.mark.parametrize("cv", [None, 4, GroupKFold(4)])
+@pytest.mark.parametrize("cv", ["groups", 4, GroupKFold(4)])
 def test_no_group_is_on_both_sides(cv):
     search = Offering()
     model = SymbolicRegressor(algorithm=search, cv=cv)
@@ -225,7 +225,8 @@ def test_random_test_rows_keep_the_mix_of_classes():
         ([], {}, "cv gave no split"),
         ([(TRAIN, TRAIN)], {}, "tests on rows that it trains on"),
         (GroupKFold(), {}, "groups"),
-        (None, {"groups": [1] * 160}, "0 to test on"),
+        ("groups", {}, "as groups="),
+        ("groups", {"groups": [1] * 160}, "0 to test on"),
         (None, {"groups": [1, 2]}, "groups has shape"),
         (None, {"test": column()}, r"test=\(X_test, y_test\)"),
         (None, {"test": ([[1, 2]], [1])}, "columns differ"),

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from sapwood.cli import options
+from sapwood.cli import knowledge, options
 from sapwood.cli.console import DatesOption, DecimalOption, FileArgument, SizeOption, Task, tell
 from sapwood.cli.report import write_report
 from sapwood.estimators.settings import DEFAULT_MAX_SIZE, Settings
@@ -47,11 +47,20 @@ def fit(
         Path | None, typer.Option(metavar="FILE", help="Test on this table, not on held-out rows.")
     ] = None,
     groups: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="One form, with its own constants for each group."),
+    ] = None,
+    hold_out: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Hold out whole groups of rows.")
     ] = None,
     ordered: Annotated[
         bool, typer.Option("--ordered", help="Hold out the last rows, not random ones.")
     ] = False,
+    units: knowledge.Units = None,
+    target_unit: knowledge.TargetUnit = None,
+    no_units: knowledge.NoUnits = False,
+    guess: knowledge.Guess = None,
+    template: knowledge.Template = None,
     operators: options.Operators = None,
     algorithm: options.Algorithm = "terms",
     max_size: Annotated[
@@ -88,10 +97,10 @@ def fit(
         raise ValueError(
             f"Only the algorithm terms snaps constants, not {algorithm}. Drop --no-snap."
         )
-    if ordered and groups:
-        raise ValueError(
-            "Rows are held out either in order or by group. Drop --ordered or --groups."
-        )
+    if ordered + bool(groups) + bool(hold_out) > 1:
+        raise ValueError("Each of --groups, --hold-out and --ordered divides the rows. Keep one.")
+    if no_units and (units or target_unit):
+        raise ValueError("--no-units ignores all units. Drop it, or --units and --target-unit.")
     if features and task not in (None, Task.FEATURES):
         raise ValueError(f"--task {task} constructs no features. Drop --features or --task.")
     task = Task.FEATURES if features else task
@@ -104,7 +113,8 @@ def fit(
             max_size=DEFAULT_MAX_SIZE if max_size is None else max_size,
             max_time=time,
             max_evaluations=evaluations,
-            cv="ordered" if ordered else None,
+            cv="ordered" if ordered else "groups" if hold_out else None,
+            prior=knowledge.hints(guess, template),
             checkpoint=checkpoint,
             n_jobs=jobs,
             client=scheduler,
@@ -114,10 +124,12 @@ def fit(
     options.check_checkpoint(checkpoint, resume, [file, test, out, report])
     options.check_outputs({"--out": out, "--report": report}, [file, test or file])
 
-    roles = Roles(target, columns or (), ignore or (), categorical or (), groups)
+    roles = Roles(target, columns or (), ignore or (), categorical or (), groups or hold_out)
     spelling = Spelling(decimal and decimal.mark, dates)
     table = read_training(file, roles, spelling, labels=task is Task.CLASSIFICATION)
     task, reason = (task, f"Task: {task}, as asked.") if task else tasks.tell_task(table)
+    table = knowledge.with_groups(table, task, groups)
+    table = table if no_units else knowledge.with_stated_units(table, task, units, target_unit)
     asked = tasks.Options(features, max_size, balanced, threshold)
     table = tasks.prepared(add_test(table, test, spelling) if test else table, task, asked)
     for note in (*table.notes, reason):

@@ -15,7 +15,9 @@ from sapwood.cli.reader import TableFile
 from sapwood.cli.spelling import AS_FOUND, Cells, Spelling, truth_values
 from sapwood.estimators.encoding import Encoding
 from sapwood.estimators.frames import NUMBER, Frame
-from sapwood.estimators.table import Examples, Table, Target, make_table, with_test
+from sapwood.estimators.groups import with_own_test
+from sapwood.estimators.table import Examples, Table, Target, make_table
+from sapwood.estimators.units import short_names
 from sapwood.language.cells import empty
 
 KINDS = {"f": "number", "O": "text", "M": "date"}
@@ -91,7 +93,7 @@ def add_test(table: Table, path: Path, spelling: Spelling = AS_FOUND) -> Table:
     frame = read_inputs(path, table.encoding.kinds | kinds, table.encoding.columns, spelling)
     check_labels(frame, table.encoding)
     targets = tuple(Target(name, frame.columns[name]) for name in kinds)
-    return with_test(table, Examples(frame, targets))
+    return with_own_test(table, Examples(frame, targets))
 
 
 def read_inputs(
@@ -141,8 +143,12 @@ def truth_as_numbers(column: NDArray[Any]) -> NDArray[Any]:
 
 
 def positions_of(header: Header, given: Sequence[str], path: Path) -> list[int]:
-    """Locate an option's names. Commas separate them, unless the whole text names a column."""
+    """Locate an option's names. Commas separate them, unless the whole text names a column.
+
+    A unit in a header, as in `speed [m/s]`, may be left out.
+    """
     names = [
         name for text in given for name in ([text] if text in header.names else text.split(","))
     ]
-    return list(dict.fromkeys(locate(header, name, path) for name in names))
+    headers = {short: name for name, short in short_names(header.names).items()}
+    return list(dict.fromkeys(locate(header, headers.get(n, n), path) for n in names))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import cloudpickle
 import numpy as np
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sapwood.estimators import inputs, saved
@@ -19,11 +19,13 @@ from sapwood.estimators.exports.texts import export
 from sapwood.estimators.files import write_atomically
 from sapwood.estimators.fitted import Fitted, kind_class
 from sapwood.estimators.frames import Frame
+from sapwood.estimators.groups import grouped_table, with_own_test
 from sapwood.estimators.settings import Arguments, Settings
 from sapwood.estimators.showing import Showing
 from sapwood.estimators.summary import display, summarise
-from sapwood.estimators.table import Fold, Table, make_table, with_test
+from sapwood.estimators.table import Fold, Table
 from sapwood.estimators.uncertainty.errors import USUAL_LEVEL, Constant
+from sapwood.estimators.units import with_units
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Progress, Watcher
@@ -49,8 +51,10 @@ class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
         y: Any,
         sample_weight: Any = None,
         *,
+        units: Any = None,
+        target_unit: Any = None,
         groups: Any = None,
-        test: tuple[Any, Any] | None = None,
+        test: tuple[Any, ...] | None = None,
         progress: Watcher | None = None,
     ) -> Self:
         """Search for formulas, and choose. Ctrl-C ends the search and keeps the best so far.
@@ -64,9 +68,15 @@ class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
             Rows where it is empty are dropped.
         sample_weight : array, default=None
             Rows of weight 0 are dropped.
-        groups : array, default=None
-            A label for each row, for `cv`. Without a `cv`, whole groups are held out at random.
-        test : (X, y), default=None
+        units : dict, list or False, default=None
+            The unit of each column, such as {"m": "kg"}. A regressor also reads headers such as
+            "speed [m/s]", unless this is False.
+        target_unit : str, or dict for several targets, default=None
+            The unit of `y`.
+        groups : array or name of a column, default=None
+            A label for each row. A regressor finds one form, with constants for each group. With
+            a `cv`, and in other estimators, whole groups are held out instead.
+        test : (X, y) or (X, y, groups), default=None
             Your own test set, in place of held-out rows. Nothing is fitted to it or chosen by it.
         progress : function, default=None
             Called a few times a second with the `evaluations`, `seconds`, `loss`, `share` of the
@@ -75,16 +85,20 @@ class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
         settings = self._settings()
         examples = inputs.read_examples(X, y)
         rows = examples.frame.rows
-        if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
+        if test is not None and not (isinstance(test, tuple | list) and len(test) in (2, 3)):
             raise ValueError("test must be a pair. Give test=(X_test, y_test).")
-        own_test = None if test is None else inputs.read_examples(*test)
+        own_test = None if test is None else inputs.read_examples(*test[:2])
         if own_test and list(own_test.frame.columns) != list(examples.frame.columns):
             raise ValueError("The test set's columns differ from those of X. Give it the same.")
-        table = make_table(examples, inputs.read_weights(sample_weight, rows))
-        if own_test:
-            table = with_test(table, own_test)
-        if groups is not None:
-            table = table._replace(groups=inputs.read_groups(groups, rows))
+        if groups is None and isinstance(self.cv, str) and self.cv == "groups":
+            raise ValueError(
+                'cv="groups" holds out whole groups. Give fit their labels, as groups=.'
+            )
+        weight = inputs.read_weights(sample_weight, rows)
+        table = grouped_table(examples, weight, groups, is_regressor(self) and self.cv is None)
+        table = self._with_units(table, units, target_unit)
+        if test and own_test:
+            table = with_own_test(table, own_test, *test[2:])
         table = table._replace(folds=self._folds(table, rows))
         return self._finish(self._fit(table, settings, self._watcher(progress)))
 
@@ -136,6 +150,15 @@ class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
     def _fit(self, table: Table, settings: Settings, watcher: Watcher | None) -> F:
         raise NotImplementedError
 
+    def _with_units(self, table: Table, units: Any, target_unit: Any) -> Table:
+        if is_regressor(self):
+            return with_units(table, units, target_unit)
+        if target_unit is None and (units is None or units is False):
+            return table
+        if target_unit is None and is_classifier(self):
+            return with_units(table, units, "")  # Log-odds are a pure number.
+        raise ValueError("Only a regressor takes target_unit, and only a classifier also units.")
+
     def _settings(self) -> Settings:
         """Check the shared arguments."""
         given = {field.name: getattr(self, field.name) for field in fields(Arguments)}
@@ -182,7 +205,7 @@ class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
         frame = inputs.read_frame(X)
         given = X if frame.matrix is None else frame.matrix
         validate_data(self, given, reset=False, skip_check_array=True)
-        names = self._fitted.encoding.columns
+        names = self._fitted.encoding.features
         return frame._replace(columns=dict(zip(names, frame.columns.values(), strict=True)))
 
     def _finish(self, fitted: F) -> Self:
@@ -195,13 +218,12 @@ class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
         """Take on a fit. An attribute of a search is a list if there were several searches."""
 
         def each(value: Any) -> Any:
-            values = list(map(value, fitted.results))
-            return values[0] if len(values) == 1 else values
+            return one_or_all(list(map(value, fitted.results)))
 
         self._fitted = fitted
-        self.n_features_in_ = len(fitted.encoding.columns)
+        self.n_features_in_ = len(fitted.encoding.features)
         if fitted.encoding.named:
-            self.feature_names_in_ = np.array(fitted.encoding.columns, dtype=object)
+            self.feature_names_in_ = np.array(fitted.encoding.features, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         self.formulas_ = list(fitted.formulas.values())
@@ -236,6 +258,11 @@ class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
 
     def __setstate__(self, state: dict[str, bytes]) -> None:
         super().__setstate__(cloudpickle.loads(state["cloudpickle"]))
+
+
+def one_or_all(values: list[Any]) -> Any:
+    """Return a value for each search as an attribute holds them: a lone one is not in a list."""
+    return values[0] if len(values) == 1 else values
 
 
 def load(path: str | PathLike[str], operators: Any = None) -> Any:

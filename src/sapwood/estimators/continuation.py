@@ -80,7 +80,7 @@ class Continuation:
             inherited = trail.snapshot._replace(
                 state=search.adopt(trail.snapshot.state), history=()
             )
-        snapshot = self._unpacked(saved, start) if saved else inherited
+        snapshot = self._unpacked(saved, start, problem) if saved else inherited
         return Beginning(snapshot, inherited)
 
     def note(self, snapshot: Snapshot) -> None:
@@ -99,10 +99,10 @@ class Continuation:
         self._saved[number : number + 1] = [SavedSearch(self._marks, pack(snapshot))]
         file.write(self.seed, self._saved, began)
 
-    def _unpacked(self, saved: SavedSearch, start: Snapshot) -> Snapshot:
+    def _unpacked(self, saved: SavedSearch, start: Snapshot, problem: Problem) -> Snapshot:
         assert self._file
         try:
-            return unpack(saved.snapshot, start)
+            return unpack(saved.snapshot, start, problem.operators)
         except (ValueError, TypeError, LookupError) as error:
             raise self._file.refusal("is from another release of Sapwood") from error
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from sapwood.estimators.frames import Frame, converted
 from sapwood.language.cells import read_converted
 from sapwood.language.columns import stand_ins
 from sapwood.language.formula import Formula, Reading, Variable
+from sapwood.language.units.unit import Unit
 
 Input = Variable | Reading
 
@@ -32,6 +33,21 @@ class Encoding:
     """What each column holds: "number", "text" or "date". One that was left out is not here."""
     inputs: dict[Input, float | None]
     """The leaf that each column of the matrix stands for, with its value on a new empty cell."""
+    units: dict[str, Unit] = field(default_factory=dict)
+    """Of each numeric column, if the fit uses units."""
+    target_units: dict[str, Unit] = field(default_factory=dict)
+    groups_apart: bool = False
+    """Whether the last column holds groups that were given beside the table, not in it."""
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The columns of the user's own table."""
+        return self.columns[:-1] if self.groups_apart else self.columns
+
+    @cached_property
+    def group(self) -> Reading | None:
+        """The input that numbers the groups from 1, if each has its own constants."""
+        return next((x for x in self.inputs if isinstance(x, Reading) and x.kind == "by"), None)
 
     @cached_property
     def variables(self) -> dict[Input, Variable]:
@@ -60,11 +76,36 @@ class Encoding:
 
     def decoded(self, formula: Formula) -> Formula:
         """Return a search's formula in terms of the user's columns."""
-        return formula.replaced(self._leaves, self.columns)
+        return formula.replaced(self._leaves | self._regrouped(formula, self.group), self.columns)
 
     def encoded(self, formula: Formula) -> Formula:
         """Undo `decoded`."""
-        return formula.replaced(self.variables, self.names)
+        return formula.replaced(self.variables | self._regrouped(formula, self._codes), self.names)
+
+    def knows(self, leaf: Input) -> bool:
+        """Return whether a fitted formula may have this leaf."""
+        if isinstance(leaf, Reading) and leaf.kind == "by" and self.group:
+            return (leaf.name, leaf.labels) == (self.group.name, self.group.labels)
+        return leaf in self.inputs
+
+    @cached_property
+    def _codes(self) -> Reading | None:
+        """`group` as a search knows it."""
+        if not self.group:
+            return None
+        codes = tuple((code, code) for _, code in self.group.constants)
+        return Reading(self.variables[self.group].name, "by", constants=codes)
+
+    def _regrouped(self, formula: Formula, model: Reading | None) -> dict[Reading, Reading]:
+        """Give each constant that differs by group the column and the labels of `model`."""
+        return {
+            leaf: replace(
+                model,
+                constants=tuple(zip(model.labels, dict(leaf.constants).values(), strict=True)),
+            )
+            for leaf in formula.readings
+            if model and leaf.kind == "by"
+        }
 
     def filled(self, formula: Formula) -> Formula:
         """Return the formula with a `fill` for every column, so that it alone equals `values`."""
@@ -96,7 +137,7 @@ class Encoding:
         """Return the values of decoded formulas. The frame needs only the columns that they use."""
         nodes = (node for formula in formulas for node in formula.nodes)
         used = list(dict.fromkeys(node for node in nodes if isinstance(node, Input)))
-        variables = {leaf: self.variables[leaf] for leaf in used}
+        variables = {leaf: Variable(f"x{place}") for place, leaf in enumerate(used)}
         names = [variable.name for variable in variables.values()]
         needed = {leaf.name for leaf in used}
         # An idle column is read only to see that its type has not changed, if that is in doubt.
@@ -114,7 +155,7 @@ class Encoding:
         self, leaves: Sequence[Input], columns: Mapping[str, NDArray[Any]]
     ) -> Iterator[NDArray[np.float64]]:
         for leaf in leaves:
-            column, fill = columns[leaf.name], self.inputs[leaf]
+            column, fill = columns[leaf.name], self.inputs.get(leaf)
             numbers = read_converted(leaf, column) if isinstance(leaf, Reading) else column
             if fill is not None and (gaps := np.isnan(numbers)).any():
                 numbers = np.where(gaps, fill, numbers)

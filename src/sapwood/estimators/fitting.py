@@ -15,6 +15,7 @@ from sapwood.estimators.continuation import Beginning, Continuation
 from sapwood.estimators.delivery import deliver
 from sapwood.estimators.encoding import Encoding
 from sapwood.estimators.indicators import plainer
+from sapwood.estimators.informing import informed, learned, takes_all_rows
 from sapwood.estimators.result import Result
 from sapwood.estimators.sample import take_sample
 from sapwood.estimators.settings import Settings
@@ -72,7 +73,9 @@ class Fit:
 
     def hold_out(self, table: Table, strata: NDArray[Any] | None = None) -> Holdout:
         """Divide the table's rows as the user asked. `strata` has a class for each row."""
-        ordered = isinstance(self.settings.cv, str)
+        ordered = isinstance(self.settings.cv, str) and self.settings.cv == "ordered"
+        if table.encoding.group:
+            strata = table.X[:, -1]
         return hold_out(table, derive(self.seed, "split"), ordered, strata)
 
     def search(
@@ -93,7 +96,9 @@ class Fit:
                 np.where(gaps, 0, table.weight) if (gaps := np.isnan(y)).any() else table.weight
             )
             holdout = self.hold_out(table._replace(weight=weight))
-        source = large.source_of(table, y, holdout)
+        algorithm = informed(self._algorithm, self.settings, table.encoding, target)
+        is_whole = takes_all_rows(self.settings, table.encoding)
+        source = None if is_whole else large.source_of(table, y, holdout)
         first = sampled(holdout, holdout.search[:FIRST_ROWS]) if source else holdout
         split = split_rows(table.X, y, table.weight, first)
         _check_magnitude(source.whole.y if source else split.all.y, target)
@@ -103,11 +108,11 @@ class Fit:
             encoding.names,
             self._operators,
             int(self.settings.max_size),
-            self.settings.prior,
+            learned(self.settings),
             self.settings.device,
             loss=loss,
         )
-        search = Sampled(self._algorithm, problem, source)
+        search = Sampled(algorithm, problem, source)
         beginning = self._continuation.begin(search, problem, table, holdout)
         self._unclocked += beginning.snapshot.seconds - beginning.inherited.seconds
         self._unclocked += 0 if self._done else table.seconds

@@ -11,7 +11,7 @@ from sklearn.utils import check_array
 
 from sapwood.estimators.frames import Frame, default_names
 from sapwood.estimators.table import Examples, Target
-from sapwood.language.cells import as_array, empty
+from sapwood.language.cells import as_array
 
 _CATEGORICAL_TYPES = ("category", "Categorical", "Enum")  # as pandas and polars print them
 
@@ -77,16 +77,6 @@ def read_weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:
     if not weight.any():
         raise ValueError("sample_weight is zero in every row. Give some rows a weight above zero.")
     return weight
-
-
-def read_groups(groups: Any, rows: int) -> NDArray[Any]:
-    """Return one label for each row."""
-    labels = as_array(groups)
-    if labels.shape != (rows,):
-        raise ValueError(f"groups has shape {labels.shape}. Give one for each of the {rows} rows.")
-    if (gaps := empty(labels)).any():
-        raise ValueError(f"groups is empty in row {gaps.argmax()}. Give every row its group.")
-    return labels.astype(str) if labels.dtype.kind == "O" else labels
 
 
 def _is_frame(X: Any) -> bool:

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.frames import Frame
+from sapwood.estimators.groups import require_known
+from sapwood.estimators.naming import Naming, facts, named, naming_of
+from sapwood.estimators.result import Result
 from sapwood.estimators.sample import Array, leaves_of
 from sapwood.estimators.settings import Settings
+from sapwood.estimators.summary import Section
 from sapwood.estimators.table import Table
 from sapwood.language.formula import Formula, Variable
 
@@ -24,10 +29,29 @@ class Regression(Fitted):
 
     kind: ClassVar[str] = "regressor"
 
+    def naming(self, result: Result) -> Naming:
+        """Return the units, parts and groups' constants of one result's formula."""
+        return naming_of(result, self.settings, self.encoding)
+
+    def values(self, frame: Frame) -> list[NDArray[Any]]:
+        require_known(self.formulas.values(), frame)
+        return super().values(frame)
+
+    def sections(self, first_row: int = 0) -> list[Section]:
+        pairs = zip(super().sections(first_row), self.results, strict=True)
+        return [named(each, result, self.naming(result), self.encoding) for each, result in pairs]
+
+    def report(self, first_row: int = 0) -> dict[str, Any]:
+        report = super().report(first_row)
+        for search, result in zip(report.get("searches", ()), self.results, strict=False):
+            search.update(facts(result, self.naming(result), self.encoding))
+        return report | facts(self.results[0], self.naming(self.results[0]), self.encoding)
+
     def intervals(
         self, frame: Frame, level: float, noise: bool = True, weight: Array | None = None
     ) -> list[Array]:
         """Return for each target the two ends on each row. See `Uncertainty.interval`."""
+        require_known(self.formulas.values(), frame)
         ends = []
         for result in self.results:
             formula, uncertainty = result.selected.formula, result.required_uncertainty()

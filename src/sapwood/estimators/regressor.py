@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 
 from sapwood.estimators import inputs
-from sapwood.estimators.base import SymbolicEstimator
+from sapwood.estimators.base import SymbolicEstimator, one_or_all
+from sapwood.estimators.groups import with_labels
 from sapwood.estimators.regression import Regression, fit_regression
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import Table
@@ -43,6 +45,12 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
     test_loss_ : float or None
         The loss of `formula_` on the held-out rows, before its constants were refitted to include
         them. None if the rows were too few to hold any out.
+    constant_units_ : list of (value, str)
+        The constants of `formula_` that carry a unit, from left to right, each with its unit.
+    parts_ : dict of str to Formula
+        What `formula_` has for each part and named constant of a template.
+    group_constants_ : dict of dict
+        For each group, the values of the constants that differ by group.
     outliers_ : list of int
         The rows that the chosen formula misses grossly, worst first.
     notes_ : list of str
@@ -59,18 +67,24 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
         Why the search ended.
     """
 
-    def predict(self, X: Any) -> NDArray[np.float64]:
+    def predict(self, X: Any, groups: Any = None) -> NDArray[np.float64]:
         """Return the formula's value on each row, in float64. It is NaN where that is undefined.
 
         An empty cell stands for its column's median in the fit, and an unseen category equals
-        none of the known ones.
+        none of the known ones. `groups` is needed if the fit was given its labels beside `X`.
         """
-        frame = self._frame(X)
+        frame = with_labels(self._frame(X), self._fitted.encoding, groups)
         values = self._fitted.values(frame)
         return values[0] if len(values) == 1 else np.column_stack(values)
 
     def predict_interval(
-        self, X: Any, level: float = USUAL_LEVEL, *, noise: bool = True, sample_weight: Any = None
+        self,
+        X: Any,
+        level: float = USUAL_LEVEL,
+        *,
+        noise: bool = True,
+        sample_weight: Any = None,
+        groups: Any = None,
     ) -> NDArray[np.float64]:
         """Return the lower and upper end for each row, given that the formula's form is right.
 
@@ -82,15 +96,28 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
             If False, the interval is for the formula's own value, and so is narrower.
         sample_weight : array, default=None
             The new rows' weights, if the fit had any. By default each is a typical row's.
+        groups : array, default=None
+            As in `predict`.
 
         Returns
         -------
         array of shape (rows, 2), or with several targets (rows, targets, 2)
         """
-        frame = self._frame(X)
+        frame = with_labels(self._frame(X), self._fitted.encoding, groups)
         weight = None if sample_weight is None else inputs.read_weights(sample_weight, frame.rows)
         ends = self._fitted.intervals(frame, level, noise, weight)
         return ends[0] if len(ends) == 1 else np.stack(ends, axis=1)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> float:
+        """Return the R2 of `predict`."""
+        return float(r2_score(y, self.predict(X, groups), sample_weight=sample_weight))
+
+    def _adopt(self, fitted: Regression) -> Self:
+        namings = list(map(fitted.naming, fitted.results))
+        self.parts_ = one_or_all([naming.parts for naming in namings])
+        self.group_constants_ = one_or_all([naming.constants for naming in namings])
+        self.constant_units_ = one_or_all([naming.units for naming in namings])
+        return super()._adopt(fitted)
 
     def _fit(self, table: Table, settings: Settings, watcher: Watcher | None) -> Regression:
         return fit_regression(table, settings, watcher)

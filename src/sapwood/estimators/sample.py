@@ -51,13 +51,15 @@ def take_sample(
     table: Table, y: Array, rows: NDArray[np.intp], formulas: Iterable[Formula], loss: Loss
 ) -> Sample:
     """Keep some of the table's `rows`, with the inputs that a search's formulas read."""
-    used = set(leaves_of(map(table.encoding.decoded, formulas)))
+    used = dict.fromkeys(leaves_of(map(table.encoding.decoded, formulas)))
     kept = rows[spread(len(rows), MOST_ROWS)]
     columns = {
         leaf: table.X[kept, position].astype(np.float64)
         for position, leaf in enumerate(table.encoding.inputs)
         if leaf in used or position < _SPARE_INPUTS
     }
+    for leaf in [leaf for leaf in used if leaf not in columns]:  # A constant of each group.
+        columns[leaf] = table.values(Formula([leaf]), kept)
     return Sample(columns, y[kept], table.weight[kept], len(rows), loss)
 
 

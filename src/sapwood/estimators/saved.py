@@ -209,12 +209,13 @@ def _restore_encoding(stored: SavedEncoding) -> Encoding:
         if stored.kinds[leaf.name] != (needs or stored.kinds[leaf.name]):
             raise ValueError(f"{text!r} does not suit its column")
         inputs[leaf] = fill
-    return Encoding(stored.columns, stored.named, dict(stored.kinds), inputs)
+    restored: dict[str, Any] = msgspec.structs.asdict(stored) | {"inputs": inputs}
+    return Encoding(**restored)
 
 
 def _restore_formula(text: str, own: dict[str, Operator], encoding: Encoding) -> Formula:
     formula = Formula.parse(text, own.values(), encoding.columns)
-    if any(isinstance(node, Input) and node not in encoding.inputs for node in formula.nodes):
+    if any(isinstance(node, Input) and not encoding.knows(node) for node in formula.nodes):
         raise ValueError("a formula reads something that is not among the inputs")
     return formula
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from sapwood.estimators.uncertainty.errors import Uncertainty
+from sapwood.language.units.unit import Unit
 
 FORMAT = "sapwood-model"
 VERSION = 1
@@ -55,6 +56,9 @@ class SavedEncoding(Struct):
     named: bool
     kinds: dict[str, Literal["number", "text", "date"]]
     inputs: dict[str, float | None]
+    units: dict[str, Unit] = field(default_factory=dict)
+    target_units: dict[str, Unit] = field(default_factory=dict)
+    groups_apart: bool = False
 
 
 class SavedResult(Struct):

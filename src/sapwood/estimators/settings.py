@@ -35,11 +35,11 @@ class Arguments:
     max_evaluations : int or list of int, default=None
         Candidates to score in each search, rounded up to a whole round. With neither limit, the
         algorithm's own count applies, and a search ends early once it stops improving.
-    cv : "ordered", int, splitter or list of (train, test), default=None
+    cv : "ordered", "groups", int, splitter or list of (train, test), default=None
         For rows that depend on each other. The last split is held out for the test, and the one
         before it vets the choice of formula. By default a random eighth of the rows is held out.
-    prior : object, default=None
-        The `distribution_` of a related fit, to start from.
+    prior : Hints or object, default=None
+        `Hints(guesses=..., template=...)`, or the `distribution_` of a related fit to start from.
     warm_start : bool, default=False
         Let `fit` go on from the last fit, with the limits counted anew.
     checkpoint : path, default=None
@@ -100,18 +100,18 @@ class Settings(Arguments):
         )
         self._require(
             "cv",
-            self.cv == "ordered"
+            self.cv in ("ordered", "groups")
             if isinstance(self.cv, str)
             else self.cv is None
             or (isinstance(self.cv, Integral) and int(self.cv) > 1)
             or isinstance(self.cv, Iterable)
             or hasattr(self.cv, "split"),
-            '"ordered", 2 or more folds, or a splitter such as GroupKFold()',
+            '"ordered", "groups", 2 or more folds, or a splitter such as GroupKFold()',
         )
         self._require(
             "prior",
             self.prior is None or isinstance(self.prior, dict) or hasattr(self.prior, "to_dict"),
-            "the distribution_ of a fitted model",
+            "Hints(...), or the distribution_ of a fitted model",
         )
         self._require(
             "n_jobs",

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from sapwood.estimators.result import Result
 from sapwood.estimators.text import printable
 from sapwood.estimators.uncertainty.words import constant_lines, constant_report
-from sapwood.language.formula import Formula
+from sapwood.language.formula import Formula, Reading, Variable
 from sapwood.search.front import Entry, entry_of_size
 
 DISPLAY_DIGITS = 6
@@ -42,8 +43,16 @@ class Section(NamedTuple):
 
 
 def display(formula: Formula) -> str:
-    """Return the formula with its constants rounded for reading."""
-    return str(formula.rounded(DISPLAY_DIGITS))
+    """Return the formula for reading: constants rounded, or named if they differ by group."""
+    letters = {leaf: Variable(name) for leaf, name in letters_of(formula).items()}
+    return str(formula.replaced(letters).rounded(DISPLAY_DIGITS))
+
+
+def letters_of(formula: Formula, taken: Collection[str] = ()) -> dict[Reading, str]:
+    """Name the constants that differ by group c1, c2 and so on."""
+    names = (f"c{number}" for number in itertools.count(1))
+    free = (name for name in names if name not in formula.variables and name not in taken)
+    return dict(zip((r for r in formula.readings if r.kind == "by"), free, strict=False))
 
 
 def r_squared(loss: float | None, variance: float | None) -> float | None:

@@ -10,6 +10,7 @@ from sapwood.estimators.classification import Classification
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.frames import kind_of
+from sapwood.estimators.groups import require_known
 from sapwood.estimators.result import Result
 from sapwood.estimators.sample import MOST_ROWS, Array, Sample, leaves_of, spread
 from sapwood.estimators.series.observations import taken
@@ -70,6 +71,7 @@ def view_of(fitted: Fitted, target: str | None = None, examples: Examples | None
         raise ValueError(f"No row has a value for {result.target!r}. Give rows that do.")
     rows = rows[spread(len(rows), MOST_ROWS)]
     formulas = [*(entry.formula for entry in result.front), *fitted.formulas.values()]
+    require_known(formulas, examples.frame)
     leaves = leaves_of(formulas) or list(fitted.encoding.inputs)[:1]
     values = fitted.encoding.values(
         [Formula([leaf]) for leaf in leaves], taken(examples.frame, rows)

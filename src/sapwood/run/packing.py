@@ -1,22 +1,25 @@
 """A search's state as plain data, and back. Nothing is pickled, imported or called on the way.
 
-A state is made of numbers, arrays, containers, random generators, NamedTuples and `Model`s. What a
-run never changes, such as its settings, is left out, and is taken from a fresh state.
+A state is made of numbers, arrays, containers, random generators, NamedTuples, Formulas and
+`Model`s. What a run never changes, such as its settings, is left out, and is taken from a fresh
+state.
 """
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import is_dataclass
 from inspect import isroutine
 from typing import Any
 
 import numpy as np
 
+from sapwood.language.formula import Formula
+from sapwood.language.operators import Operator
 from sapwood.search.programs.model import Model
 
-_CONTAINERS = {"list": list, "tuple": tuple, "set": set}
+_CONTAINERS = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
 _BIT_GENERATORS = {
     kind.__name__: kind
     for kind in (np.random.PCG64, np.random.PCG64DXSM, np.random.MT19937, np.random.Philox)
@@ -41,6 +44,8 @@ def pack(value: Any) -> Any:
         return ["dict", [[pack(key), pack(item)] for key, item in value.items()]]
     if _is_named_tuple(kind):
         return ["record", kind.__module__, kind.__name__, list(map(pack, value))]
+    if kind is Formula:
+        return ["formula", str(value), value.columns]
     if isinstance(value, Model):
         return ["model", pack(vars(value))]
     if isroutine(value) or (is_dataclass(value) and kind.__dataclass_params__.frozen):
@@ -51,7 +56,7 @@ def pack(value: Any) -> Any:
     )
 
 
-def unpack(data: Any, start: Any) -> Any:
+def unpack(data: Any, start: Any, operators: Sequence[Operator] = ()) -> Any:
     """Undo `pack`. `start` is whatever stands in the same place of a fresh state."""
     if not isinstance(data, list):
         return data
@@ -69,11 +74,13 @@ def unpack(data: Any, start: Any) -> Any:
         case ["dict", pairs]:
             known = start if isinstance(start, dict) else {}
             keyed = ((unpack(key, None), item) for key, item in pairs)
-            return {key: unpack(item, known.get(key)) for key, item in keyed}
+            return {key: unpack(item, known.get(key), operators) for key, item in keyed}
         case ["record", module, name, items] if _is_named_tuple(
             kind := vars(sys.modules[module])[name]
         ):
-            return tuple.__new__(kind, _unpack_each(items, start))
+            return tuple.__new__(kind, _unpack_each(items, start, operators))
+        case ["formula", text, columns]:
+            return Formula.parse(text, operators, columns)
         case ["model", attributes] if isinstance(start, Model):
             model = object.__new__(type(start))
             vars(model).update(unpack(attributes, vars(start)))
@@ -81,13 +88,13 @@ def unpack(data: Any, start: Any) -> Any:
         case ["unchanged"] if start is not None:
             return start
         case [tag, items] if tag in _CONTAINERS:
-            return _CONTAINERS[tag](_unpack_each(items, start))
+            return _CONTAINERS[tag](_unpack_each(items, start, operators))
     raise ValueError(f"it holds an unknown {data[0]}")
 
 
-def _unpack_each(items: list[Any], start: Any) -> Iterator[Any]:
+def _unpack_each(items: list[Any], start: Any, operators: Sequence[Operator]) -> Iterator[Any]:
     known = iter(start if isinstance(start, list | tuple) else ())
-    return (unpack(item, next(known, None)) for item in items)
+    return (unpack(item, next(known, None), operators) for item in items)
 
 
 def _is_named_tuple(kind: Any) -> bool:

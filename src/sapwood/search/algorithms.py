@@ -5,7 +5,6 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-
 if TYPE_CHECKING:
     from sapwood.search.protocol import Algorithm
 
@@ -14,6 +13,7 @@ ALGORITHMS = ("terms", *WHOLE_PROGRAM_ALGORITHMS)
 
 # The class that reads each "kind" of saved distribution, by module and name.
 _DISTRIBUTIONS = {
+    "hints": ("search.informed.settings", "Hints"),
     "terms": ("models.distribution", "Distribution"),
     "pipe": ("search.pipe.distribution", "PipeDistribution"),
     "network": ("models.network.description", "BayesianNetwork"),

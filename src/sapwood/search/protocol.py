@@ -48,6 +48,8 @@ class Problem:
     loss: Loss = SQUARED
     growth: int = 1
     """How many times its usual number of rows a search looks at, if there are so many."""
+    guesses: tuple[Formula, ...] = ()
+    """Formulas that a search may start from."""
 
 
 class Status(NamedTuple):

@@ -140,7 +140,7 @@ def _typical(encoding: Encoding, names: Iterable[str], rows: int) -> Frame:
         if isinstance(leaf, Reading) and leaf.kind == "days":
             cells[leaf.name] = np.datetime64(str(leaf.argument))
         elif isinstance(leaf, Reading):
-            cells.setdefault(leaf.name, leaf.fill if leaf.argument is None else leaf.argument)
+            cells.setdefault(leaf.name, leaf.labels[0] if leaf.labels else leaf.fill)
         else:
             cells[leaf.name] = fill
     return Frame({name: np.full(rows, cells[name]) for name in names}, rows)

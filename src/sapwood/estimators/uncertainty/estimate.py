@@ -34,6 +34,7 @@ _EXACT = 1e-12  # of the target's size: residuals below this are rounding
 # From so many rows on, intervals take the residuals' own quantiles in place of Student's. Another
 # loss than the squared is a sign that noise is not normal, so there it takes fewer.
 _ROWS_FOR_SHAPE, _ROWS_FOR_ANY_SHAPE = 200, 45
+_MOST_CONSTANTS = 200  # Only groups bring so many. A saved model holds their square.
 _UNLIKELY = 3.0  # standard deviations, of a chi-square
 
 
@@ -49,8 +50,10 @@ class _Basis(NamedTuple):
 
 
 def estimate(formula: Formula, sample: Sample) -> Uncertainty | None:
-    """Return None if the rows are too few, or the errors overflow."""
+    """Return None if the rows are too few, the constants too many, or the errors overflow."""
     constants = np.array(constants_of(formula))
+    if len(constants) > _MOST_CONSTANTS:
+        return None
     values, slopes = values_and_slopes(formula, sample.columns)
     fitted = np.array(
         [formula.size == 1 or not is_simple(c) for c in constants.tolist()], dtype=bool

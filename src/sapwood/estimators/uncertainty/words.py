@@ -27,7 +27,9 @@ def constant_lines(result: Result) -> list[str]:
     uncertainty = result.uncertainty()
     if uncertainty is None or uncertainty.exact:
         return []
-    constants = uncertainty.distinct(result.selected.formula)
+    formula = result.selected.formula
+    tabled = {value for leaf in formula.readings for _, value in leaf.constants}  # by group
+    constants = [each for each in uncertainty.distinct(formula) if each[0] not in tabled]
     fitted = [with_error(value, error) for value, is_fitted, error in constants if is_fitted]
     simple = {
         str(Formula.constant(v).rounded(6)): 0 for v, is_fitted, _ in constants if not is_fitted

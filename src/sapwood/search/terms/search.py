@@ -18,6 +18,7 @@ from sapwood.search.losses import SQUARED, Likelihood
 from sapwood.search.protocol import Candidate, Problem, Rows, Status
 from sapwood.search.terms.climbs import run_round
 from sapwood.search.terms.finishing import Finisher, carry_over
+from sapwood.search.terms.guesses import plant
 from sapwood.search.terms.island import ENTRY, REPORT
 from sapwood.search.terms.knowledge import Knowledge, Learner, raw
 from sapwood.search.terms.scorecards import scorecards
@@ -86,6 +87,7 @@ class TermsSearch:
         for number, report in enumerate(reports):
             report["climb"]["number"], report["climb"]["score"] = -1 - number, math.inf
         run_round(self.setup.island(), 0, 0)  # to compile it
+        plant(self.problem, self.setup, archive, reports)
         knowledge, tactics = self.learner.start(), self._tactics(archive, 0, working=True)
         return State(0, 0, 0.0, 0.0, math.inf, archive, reports, knowledge, tactics)
 

@@ -1,0 +1,74 @@
+"""The options of `sapwood fit` that say what the user knows: units, hints and groups."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sapwood.cli.console import Task
+
+if TYPE_CHECKING:
+    from sapwood.estimators.table import Table
+    from sapwood.search.informed.settings import Hints
+
+Units = Annotated[
+    list[str] | None, typer.Option(metavar="A=kg,B=m/s", help="Units, if headers lack them.")
+]
+TargetUnit = Annotated[str | None, typer.Option(metavar="UNIT", help="The target's unit.")]
+NoUnits = Annotated[bool, typer.Option("--no-units", help="Ignore the units in headers.")]
+Guess = Annotated[
+    list[str] | None, typer.Option(metavar="FORMULA", help="Start from this. May be repeated.")
+]
+Template = Annotated[
+    str | None, typer.Option(metavar="FORM", help='Search for the parts of "f(x)*exp(-g(t))".')
+]
+
+
+def hints(guesses: Sequence[str] | None, template: str | None) -> Hints | None:
+    """Return the `prior` that --guess and --template stand for."""
+    from sapwood.search.informed.settings import Hints
+
+    given = guesses or template is not None
+    return Hints(guesses=guesses or (), template=template) if given else None
+
+
+def with_groups(table: Table, task: Task, column: str | None) -> Table:
+    """Return the table in which the groups, read from `column`, have their own constants."""
+    from sapwood.estimators.groups import with_own_constants
+
+    if column is None or table.groups is None:
+        return table
+    if task is not Task.REGRESSION:
+        raise ValueError(
+            "Only a regression has constants for each group. Pass --task regression, or --hold-out."
+        )
+    return with_own_constants(table._replace(groups=None), column.strip(), table.groups)
+
+
+def with_stated_units(
+    table: Table, task: Task, units: Sequence[str] | None, target_unit: str | None
+) -> Table:
+    """Return the table with the units of its headers and of the flags. --units may name targets."""
+    from sapwood.estimators.units import short_names, with_units
+
+    stated = {}
+    for pair in (pair for text in units or () for pair in text.split(",")):
+        name, equals, unit = pair.rpartition("=")
+        if not equals:
+            raise ValueError(f"--units has {pair!r}. Write each as a column and its unit: m=kg.")
+        stated[name.strip()] = unit
+    if task is Task.CLASSIFICATION and stated and target_unit is None:
+        return with_units(table, stated, "")
+    if task is not Task.REGRESSION:
+        if stated or target_unit is not None:
+            raise ValueError(
+                "Only a regression takes --target-unit, and only classes also --units."
+            )
+        return table
+    targets = short_names(target.name for target in table.targets)
+    outputs = {
+        name: stated.pop(name, stated.pop(short, target_unit)) for name, short in targets.items()
+    }
+    return with_units(table, stated, outputs)

@@ -1,0 +1,137 @@
+"""The groups of a table's rows: experiments with constants of their own, or sets to hold out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.estimators.encoding import Encoding
+from sapwood.estimators.frames import Frame, converted, kind_of, listed
+from sapwood.estimators.table import Examples, Table, make_table, with_test
+from sapwood.language.cells import as_array, empty, read_converted
+from sapwood.language.formula import Formula, Reading
+from sapwood.language.writing import shortest
+
+MOST_GROUPS = 1000
+DEFAULT_NAME = "group"
+
+
+def grouped_table(
+    examples: Examples, weight: NDArray[np.float64], groups: Any, own_constants: bool
+) -> Table:
+    """Make the table of an estimator's input. `groups` is a column's name, or labels."""
+    frame = examples.frame
+    if groups is None:
+        return make_table(examples, weight)
+    name = groups if isinstance(groups, str) else getattr(groups, "name", None)
+    name = name if isinstance(name, str) else ""
+    if isinstance(groups, str) and name not in frame.columns:
+        raise ValueError(f"groups={name!r} is no column of X. Use one of {listed(frame.columns)}.")
+    labels = read_groups(frame.columns[name] if isinstance(groups, str) else groups, frame.rows)
+    if name in frame.columns and np.array_equal(frame.columns[name], labels):
+        others = {other: cells for other, cells in frame.columns.items() if other != name}
+        table = make_table(
+            examples._replace(frame=frame._replace(columns=others, matrix=None)), weight
+        )
+        table = table._replace(encoding=replace(table.encoding, columns=tuple(frame.columns)))
+    else:
+        table = make_table(examples, weight)
+        while not name or name in frame.columns:
+            name = f"{name}_" if name else DEFAULT_NAME
+    if own_constants:
+        return with_own_constants(table, name, labels)
+    return table._replace(groups=labels.astype(str) if labels.dtype.kind == "O" else labels)
+
+
+def read_groups(groups: Any, rows: int) -> NDArray[Any]:
+    """Return one label for each row."""
+    labels = as_array(groups)
+    if labels.shape != (rows,):
+        raise ValueError(f"groups has shape {labels.shape}. Give one for each of the {rows} rows.")
+    if (gaps := empty(labels)).any():
+        raise ValueError(f"groups is empty in row {gaps.argmax()}. Give every row its group.")
+    return labels
+
+
+def with_labels(frame: Frame, encoding: Encoding, groups: Any) -> Frame:
+    """Return new rows with their groups, if the fit's were given beside its table."""
+    if groups is None or not (encoding.group and encoding.groups_apart):
+        return frame
+    labels = {encoding.group.name: read_groups(groups, frame.rows)}
+    return frame._replace(columns=frame.columns | labels, matrix=None)
+
+
+def with_own_constants(table: Table, name: str, labels: NDArray[Any]) -> Table:
+    """Return the table with a last input that numbers the groups, from 1.
+
+    `name` becomes a last column, unless it is already one that the encoding has left out.
+    """
+    kind = kind_of(name, labels, categorical=True)
+    if kind == "date":
+        raise ValueError(f"The groups {name!r} are dates. Convert them to text.")
+    cells = converted(name, labels, kind)
+    known = np.unique(cells[table.weight > 0]).tolist()
+    if len(known) == 1:
+        return table
+    if len(known) > MOST_GROUPS:
+        raise ValueError(
+            f"There are {len(known):,} groups, and at most {MOST_GROUPS:,} can have their own "
+            "constants. Merge some, or only hold out whole groups."
+        )
+    for target in table.targets:
+        if lacking := set(known) - set(cells[target.present & (table.weight > 0)].tolist()):
+            raise ValueError(
+                f"The group {min(lacking)!r} has no value for {target.name!r}, so its constants "
+                "cannot be fitted. Drop its rows, or fit that target by itself."
+            )
+    leaf = Reading(name, "by", constants=tuple((label, k + 1.0) for k, label in enumerate(known)))
+    encoding = table.encoding
+    encoding = replace(
+        encoding,
+        columns=tuple(dict.fromkeys([*encoding.columns, name])),
+        kinds=encoding.kinds | {name: kind},
+        inputs=encoding.inputs | {leaf: None},
+        groups_apart=name not in encoding.columns,
+    )
+    return table._replace(
+        X=np.column_stack([table.X, read_converted(leaf, cells)]), encoding=encoding
+    )
+
+
+def with_own_test(table: Table, test: Examples, groups: Any = None) -> Table:
+    """Return the table with a test set at its end, whose groups must be among the fit's."""
+    frame = with_labels(test.frame, table.encoding, groups)
+    if leaf := table.encoding.group:
+        if leaf.name not in frame.columns:
+            raise ValueError("The test rows need their groups too. Give test=(X, y, groups).")
+        require_known([Formula([leaf])], frame)
+    return with_test(table, test._replace(frame=frame))
+
+
+def require_known(formulas: Iterable[Formula], frame: Frame) -> None:
+    """Refuse rows for whose group the formulas have no constants."""
+    leaves = {r.name: r for formula in formulas for r in formula.readings if r.kind == "by"}
+    for name, leaf in leaves.items():
+        if name not in frame.columns:
+            raise ValueError(
+                "The formula's constants differ by group. Say which each row is in, with groups=."
+            )
+        cells = converted(name, frame.columns[name], str(leaf.needs))
+        if (unknown := np.isnan(read_converted(leaf, cells))).any():
+            cell = cells[unknown][:1]
+            what = (
+                "an empty cell" if empty(cell)[0] else f"the group {label_text(cell.tolist()[0])!r}"
+            )
+            raise ValueError(
+                f"{name!r} has {what}, for which the fit has no constants. Use one of "
+                f"{listed(map(label_text, leaf.labels))}, or fit again with its rows."
+            )
+
+
+def label_text(label: str | float) -> str:
+    """Return a group's label as the user wrote it: 3, and not 3.0."""
+    return label if isinstance(label, str) else shortest(label)

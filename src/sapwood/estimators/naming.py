@@ -1,0 +1,154 @@
+"""A fitted formula in the user's own terms: units, a template's parts, each group's constants."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from sapwood.estimators.encoding import Encoding
+from sapwood.estimators.groups import label_text
+from sapwood.estimators.informing import template_of
+from sapwood.estimators.result import Result
+from sapwood.estimators.settings import Settings
+from sapwood.estimators.summary import DISPLAY_DIGITS, Section, display, letters_of
+from sapwood.estimators.uncertainty.words import with_error
+from sapwood.estimators.units import short_names
+from sapwood.language.formula import Formula, Node, Reading, Variable
+from sapwood.language.printer import quote
+from sapwood.language.readings import Label
+from sapwood.language.units.inference import Quantity, dimensioned, with_units
+from sapwood.language.units.unit import split_header
+
+GROUPS_LISTED = 20
+
+
+class Naming(NamedTuple):
+    """What there is to say of one formula, besides its text."""
+
+    parts: dict[str, Formula]
+    """What it has for each part and constant of a template."""
+    letters: dict[Reading, str]
+    """A name for each constant that differs by group."""
+    nodes: tuple[Node | Quantity, ...]
+    """With the units of its constants, if the table has units."""
+
+    @property
+    def constants(self) -> dict[Label, dict[str, float]]:
+        """For each group, the value of each constant that differs by group."""
+        table: dict[Label, dict[str, float]] = {}
+        for leaf, name in self.letters.items():
+            for label, value in leaf.constants:
+                table.setdefault(label, {})[name] = value
+        return table
+
+    @property
+    def quantities(self) -> list[Quantity]:
+        """The constants that carry a unit."""
+        return [node for node in self.nodes if isinstance(node, Quantity)]
+
+    @property
+    def units(self) -> list[tuple[float | str, str]]:
+        """The same as a value, or the name of one that differs by group, and a unit's text."""
+        return [
+            (value if isinstance(value, float) else self.letters[value], str(unit))
+            for value, unit, _ in self.quantities
+        ]
+
+
+def naming_of(result: Result, settings: Settings, encoding: Encoding) -> Naming:
+    """Describe the formula in use."""
+    formula, template = result.selected.formula, template_of(settings, encoding)
+    found = template.parts_of(encoding.encoded(formula)) if template else {}
+    parts = {name: encoding.decoded(part) for name, part in found.items()}
+    given = {part.root: name for name, part in parts.items() if name.isidentifier()}
+    letters = {r: given.get(r, name) for r, name in letters_of(formula, parts).items()}
+    unit = encoding.target_units.get(result.target)
+    return Naming(
+        parts, letters, with_units(formula, encoding.units, unit) if unit else formula.nodes
+    )
+
+
+def equation(result: Result, naming: Naming, encoding: Encoding) -> str:
+    """Write the formula for reading, as in `s [m] = 4.905 [m/s^2]*t^2`."""
+    names = short_names(encoding.columns) if encoding.target_units else {}
+    units: dict[str, str] = {}
+
+    def plain(node: Node | Quantity) -> Node:
+        if isinstance(node, Quantity):
+            marker = Variable(f"\0{len(units)}")
+            units[quote(marker.name)] = (
+                f"({Formula([plain(node.value)]).rounded(DISPLAY_DIGITS)} {node.unit})"
+            )
+            return marker
+        if isinstance(node, Reading) and node in naming.letters:
+            return Variable(naming.letters[node])
+        if isinstance(node, Variable | Reading):
+            return replace(node, name=names.get(node.name, node.name))
+        return node
+
+    text = display(Formula(map(plain, naming.nodes)))
+    for marker, quantity in units.items():
+        text = text.replace(marker, quantity)
+    unit = encoding.target_units.get(result.target)
+    if unit is None or not unit.symbols:
+        return f"{result.target} = {text}"
+    return f"{split_header(result.target)[0]} [{unit}] = {text}"
+
+
+def named(section: Section, result: Result, naming: Naming, encoding: Encoding) -> Section:
+    """Return a summary's section with all of that in it."""
+    parts = [
+        f"{name} = {display(part.replaced({r: Variable(n) for r, n in naming.letters.items()}))}"
+        for name, part in naming.parts.items()
+        if name not in naming.letters.values()
+    ]
+    lines = _unit_lines(result, naming, encoding) + _group_lines(result, naming)
+    equations = [equation(result, naming, encoding), *parts]
+    return section._replace(equations=equations, lines=[*lines, *section.lines])
+
+
+def facts(result: Result, naming: Naming, encoding: Encoding) -> dict[str, Any]:
+    """Return the same as JSON data. What does not apply is left out."""
+    found = {
+        "parts": {name: str(part) for name, part in naming.parts.items()},
+        "constants": {label_text(label): values for label, values in naming.constants.items()},
+        "units": {name: str(unit) for name, unit in encoding.units.items()},
+        "target_unit": str(encoding.target_units.get(result.target, "")),
+    }
+    found = {key: value for key, value in found.items() if value}
+    return found | {"equation": equation(result, naming, encoding)} if found else {}
+
+
+def _unit_lines(result: Result, naming: Naming, encoding: Encoding) -> list[str]:
+    if result.target not in encoding.target_units:
+        return []
+    names, used = short_names(encoding.columns), result.selected.formula.variables
+    units = [f"{names[n]} in {u}" for n, u in encoding.units.items() if n in used and u.symbols]
+    verdict = "The units agree, and no constant carries one."
+    if dimensioned(result.selected.formula, encoding.units, encoding.target_units[result.target]):
+        verdict = "Constants carry the units shown."
+    elif naming.quantities:
+        verdict = "The units agree. Those shown on constants only convert between scales."
+    return [f"With {', '.join(units)}. {verdict}" if units else verdict]
+
+
+def _group_lines(result: Result, naming: Naming) -> list[str]:
+    if not naming.letters:
+        return []
+    uncertainty, errors = result.uncertainty(), {}
+    if uncertainty and not uncertainty.exact:
+        errors = {v: e for v, fitted, e in uncertainty.distinct(result.selected.formula) if fitted}
+
+    def cell(value: float) -> str:
+        return (
+            with_error(value, errors[value]) if value in errors else f"{value:.{DISPLAY_DIGITS}g}"
+        )
+
+    table = [[next(iter(naming.letters)).name, *naming.letters.values()]]
+    for label, values in itertools.islice(naming.constants.items(), GROUPS_LISTED):
+        table.append([label_text(label), *map(cell, values.values())])
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+    more = len(naming.constants) - GROUPS_LISTED
+    return lines + [f"  and {more:,} more groups"] * (more > 0)

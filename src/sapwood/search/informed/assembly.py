@@ -1,0 +1,71 @@
+"""The algorithm that wraps the user's, so that it uses what the user knows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from sapwood.language.formula import Formula
+from sapwood.search.informed import views
+from sapwood.search.informed.buckingham import bases
+from sapwood.search.informed.drafts import Draft
+from sapwood.search.informed.fitter import Fitter, Groups
+from sapwood.search.informed.guesses import fit_guess
+from sapwood.search.informed.portfolio import Portfolio
+from sapwood.search.informed.relay import Relay
+from sapwood.search.informed.templates import Template
+from sapwood.search.informed.views import Dimensionless, Units, View
+from sapwood.search.protocol import Algorithm, Problem, Search
+from sapwood.search.terms.settings import Terms
+
+# For each view in pure numbers, whether it weighs rows as the user's loss does.
+_WEIGHTED = (True, False)
+
+
+@dataclass(frozen=True)
+class Informed:
+    """An algorithm, and what is known of the problems that it will be given."""
+
+    algorithm: Algorithm
+    guesses: tuple[Formula, ...] = ()
+    template: Template | None = None
+    groups: Groups | None = None
+    units: Units | None = None
+
+    @property
+    def _snap(self) -> bool:
+        return isinstance(self.algorithm, Terms) and self.algorithm.snap
+
+    def search(self, problem: Problem) -> Search[Any, Any]:
+        """Set the algorithm to work on a problem."""
+        columns = [c for c in problem.columns if not self.groups or c != self.groups.column]
+        fitter = Fitter(problem, self.template or Template.open(columns), self.groups)
+        if self.template or self.groups:
+            return Relay(self.algorithm, fitter, self.guesses, self._snap)
+        guessed = [d for guess in self.guesses for d in fit_guess(guess, fitter, self._snap)]
+        guesses = tuple(dict.fromkeys(map(fitter.written, guessed)))
+        general = views.as_it_is(replace(problem, guesses=guesses))
+        if guesses and not isinstance(self.algorithm, Terms):
+            general = views.with_guesses(problem, guesses)
+        narrow, scales = self._dimensionless(fitter)
+        given = [*guessed, *scales]
+        return Portfolio(
+            self.algorithm, [*narrow, general], fitter, given, self.units, bool(scales)
+        )
+
+    def _dimensionless(self, fitter: Fitter) -> tuple[list[View], list[Draft]]:
+        """The views in pure numbers, and for each the formula in which that number is constant."""
+        problem, units = fitter.problem, self.units
+        if not units:
+            return [], []
+        columns = views.in_si(problem.rows.X, problem, units)
+        y = units.target.scale * problem.rows.y + units.target.offset
+        found = list(islice(bases(columns, units.columns, y, units.target), len(_WEIGHTED)))
+        narrow: list[View] = []
+        scales = []
+        for basis, weighted in zip(found, _WEIGHTED, strict=False):
+            recast = Dimensionless(problem, units, basis, weighted)
+            narrow += filter(None, [recast.view()])
+            scales.append(recast.constant(fitter, self._snap))
+        return narrow, scales

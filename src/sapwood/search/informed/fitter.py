@@ -1,0 +1,131 @@
+"""Fitting drafts to a problem, weighing them by description length, and writing them out."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.language.formula import Formula, Node, Reading, Variable
+from sapwood.search import moments
+from sapwood.search.choice import MOST_ROWS, description_cost
+from sapwood.search.informed.drafts import Draft
+from sapwood.search.informed.least_squares import Panel, fit
+from sapwood.search.informed.templates import Template, constants_of
+from sapwood.search.losses import Likelihood
+from sapwood.search.prices import fitted_cost
+from sapwood.search.protocol import Candidate, Problem, Rows
+from sapwood.search.ranges import ranges_of
+from sapwood.search.terms.numbers import SIMPLE_COSTS, SIMPLE_NUMBERS
+
+STEPS = 30
+MOST_REFIT_ROWS = 100_000
+_EXACT = 1e5  # times the loss that rounding explains: a fit this close is as good as any
+SIMPLE_PRICES = dict(zip(SIMPLE_NUMBERS.tolist(), SIMPLE_COSTS.tolist(), strict=True))
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The column of a problem that numbers each row's group, from 1 to `count`."""
+
+    column: str
+    count: int
+
+
+class Fitter:
+    """Fits the drafts of one template to one set of rows."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        template: Template,
+        groups: Groups | None = None,
+        most_rows: int = MOST_ROWS,
+    ) -> None:
+        self.problem, self.template, self.groups = problem, template, groups
+        self.count = groups.count if groups else 1
+        rows = problem.rows
+        self.panel = Panel.of(
+            rows, problem.columns, problem.loss, self.groups_of(rows), self.count, most_rows
+        )
+        self.rows = int(np.count_nonzero(self.panel.weight))
+        self.floor = _EXACT * moments.rounding_floor(rows) or np.finfo(float).tiny
+        self.baseline = max(problem.loss.baseline(rows), self.floor)
+        self.ranges = ranges_of(rows.X, problem.columns)
+
+    def groups_of(self, rows: Rows) -> NDArray[np.intp]:
+        """Number each row's group, from 0."""
+        if not self.groups:
+            return np.zeros(len(rows.y), np.intp)
+        return rows.X[:, self.problem.columns.index(self.groups.column)].astype(np.intp) - 1
+
+    def fitted(self, draft: Draft, to_beat: float = math.inf) -> Draft:
+        """Return the draft with fitted values, its loss and its score."""
+        formula = self.template.filled(draft.parts)
+        start = {name: draft.values[name] for name in constants_of(formula)}
+        own = draft.own.intersection(start)
+        values, losses = fit(formula, self.panel, start, own, STEPS, to_beat)
+        draft = Draft(draft.parts, values, own, float(losses.sum()))
+        return draft._replace(score=self.nats(draft.loss, self._free(draft)) + self._cost(draft))
+
+    def nats(self, loss: float, free: int = 0) -> float:
+        """What the targets take to describe. Each `free` value explains one row away."""
+        if isinstance(self.problem.loss, Likelihood):
+            return self.rows * loss * self.problem.loss.emphasis(self.rows)
+        if loss == math.inf:
+            return loss
+        spare = max(self.rows - free, 0)
+        unexplained = (loss * self.rows / max(spare, 1) + self.floor) / self.baseline
+        return 0.5 * spare * math.log(unexplained)
+
+    def _free(self, draft: Draft) -> int:
+        return len(draft.values) + (self.count - 1) * len(draft.own)
+
+    def _cost(self, draft: Draft) -> float:
+        """The parts and all values. The outer form is given, and costs nothing."""
+        numbers = [n for part in draft.parts for n in part.nodes if isinstance(n, float)]
+        unnamed = {Variable(name): 0.0 for name in draft.values}
+        cost = sum(description_cost(p.replaced(unnamed), self.problem) for p in draft.parts)
+        usual = fitted_cost(len(self.problem.rows.y))
+        cost += sum(SIMPLE_PRICES.get(abs(number), usual) - usual for number in numbers)
+        cost += usual * len(constants_of(self.template.outer))
+        return cost + len(draft.own) * (self.count - 1) * fitted_cost(self.rows / self.count)
+
+    def simplified(self, part: Formula) -> Formula:
+        """Return a part at its shortest, with its constants ahead of its columns."""
+        names = dict.fromkeys([*constants_of(part), *self.problem.columns, *part.variables])
+        return Formula(part.with_columns(names).simplify(self.ranges, self.problem.operators).nodes)
+
+    def written(self, draft: Draft) -> Formula:
+        """Return the whole formula, with numbers for its constants."""
+        shared: dict[Variable, Node] = {}
+        own: dict[Variable, Node] = {}
+        for name, values in draft.values.items():
+            if self.groups and name in draft.own:
+                numbered = tuple((k + 1.0, value) for k, value in enumerate(values.tolist()))
+                own[Variable(name)] = Reading(self.groups.column, "by", constants=numbered)
+            else:
+                shared[Variable(name)] = float(values[0])
+        parts = [self.simplified(part.replaced(shared)) for part in draft.parts]
+        return self.template.filled(parts).replaced(shared | own, self.problem.columns)
+
+    def candidates(self, drafts: list[Draft], rows: Rows) -> list[Candidate]:
+        """Return the drafts as candidates, refitted on `rows`."""
+        problem = replace(self.problem, rows=rows)
+        refitter = Fitter(problem, self.template, self.groups, MOST_REFIT_ROWS)
+        return [
+            Candidate(
+                self.written(draft),
+                refitter.written(refitter.fitted(draft)),
+                self._cost(draft) + self._overfit(draft),
+            )
+            for draft in drafts
+            if draft.score < math.inf
+        ]
+
+    def _overfit(self, draft: Draft) -> float:
+        """What groups' own constants flatter the loss by. The choice sees only the loss."""
+        shared = self.nats(draft.loss, len(draft.values) - len(draft.own))
+        return max(self.nats(draft.loss, self._free(draft)) - shared, 0.0)

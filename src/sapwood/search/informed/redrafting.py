@@ -1,0 +1,100 @@
+"""From what a stage has found to new drafts, in which all constants are fitted together."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from sapwood.language.formula import Formula
+from sapwood.search.choice import misfits
+from sapwood.search.informed.drafts import Draft, Namer
+from sapwood.search.informed.exploring import explored
+from sapwood.search.informed.fitter import Fitter
+from sapwood.search.informed.harvest import pieces
+from sapwood.search.informed.settling import settled
+from sapwood.search.informed.templates import MOST_CONSTANTS, constants_of
+from sapwood.search.losses import Likelihood
+from sapwood.search.protocol import Candidate, Problem
+
+# A stage's own choice is made at these weights of the fit. Other groups may bear out more than
+# one group's rows can, and a part's first target is blurred by the faults of the others.
+_EMPHASES = (1.0, 0.2, 4.0, 0.04)
+_MOST_PIECES, _MOST_FILLINGS = 3, 12
+_EXPLORED, _SETTLED = 2, 3  # of a stage's drafts
+
+
+def blank(fitter: Fitter, seed: int) -> Draft:
+    """Return the draft in which every part is a constant."""
+    outer = fitter.template.outer
+    namer = Namer({name: np.ones(fitter.count) for name in constants_of(outer)}, fitter.count)
+    parts = tuple(Formula.variable(namer.named(1.0)) for _ in fitter.template.inputs)
+    draft = namer.draft(parts, outer)
+    plain, found = fitter.fitted(draft), explored(draft, fitter, seed, draft.values)
+    # Constants that make up for each other should not start at wild values.
+    return found if found.score < plain.score - 1 else plain
+
+
+def shortlist(candidates: Sequence[Candidate], problem: Problem) -> list[Formula]:
+    """Return the few of a stage's candidates that are worth a joint fit."""
+    rows, nats = problem.rows, []
+    for candidate in candidates:
+        fitted = candidate.refitted.with_columns(problem.columns)(rows.X)
+        with np.errstate(all="ignore"):
+            if isinstance(problem.loss, Likelihood):
+                nats.append(len(rows.y) * problem.loss.mean(fitted, rows))
+            else:
+                nats.append(misfits(fitted, rows)[0])
+    misfit, costs = np.nan_to_num(nats, nan=math.inf), [each.cost for each in candidates]
+    best = [int(np.argmin(emphasis * misfit + costs)) for emphasis in _EMPHASES if candidates]
+    return list(dict.fromkeys(candidates[index].refitted for index in best))
+
+
+def fillings(formulas: Sequence[Formula], fitter: Fitter) -> list[dict[int, Formula]]:
+    """Return ways to fill a template's parts with pieces of free formulas."""
+    ways: list[dict[int, Formula]] = []
+    for formula in formulas:
+        with suppress(ArithmeticError):
+            found = [pieces(formula, names)[:_MOST_PIECES] for names in fitter.template.inputs]
+            parts = [part for part, each in enumerate(found) if each]
+            for chosen in itertools.product(*filter(None, found)):
+                ways.append(dict(zip(parts, chosen, strict=True)))
+    return ways[:_MOST_FILLINGS]
+
+
+def redrafted(
+    draft: Draft,
+    changes: Iterable[Mapping[int, Formula]],
+    fitter: Fitter,
+    seed: int,
+    snap: bool,
+    likely: Sequence[float] = (),
+) -> list[Draft]:
+    """Return the best drafts that come of changing some of a draft's parts, best first."""
+    drafts = sorted(_loosened(draft, changes, fitter), key=lambda each: each.score)
+    unknown = constants_of(fitter.template.outer) if likely else []
+    for place, each in enumerate(drafts[:_EXPLORED]):
+        if (fitter.count > 1 or likely) and each.loss > fitter.floor:
+            found = explored(each, fitter, seed + place, unknown, likely)
+            drafts[place] = found if found.score < each.score - 1 else each
+    return sorted((settled(d, fitter, snap) for d in drafts[:_SETTLED]), key=lambda d: d.score)
+
+
+def _loosened(
+    draft: Draft, changes: Iterable[Mapping[int, Formula]], fitter: Fitter
+) -> Iterator[Draft]:
+    """Numbers that were snapped while other parts were wrong are fitted anew."""
+    for change in changes:
+        namer, offset = Namer(draft.values, fitter.count), fitter.count > 1
+        with suppress(ArithmeticError):
+            parts = tuple(
+                namer.loosened(change.get(k, part), offset and k in change)
+                for k, part in enumerate(draft.parts)
+            )
+            loose = namer.draft(parts, fitter.template.outer)
+            finite = all(np.isfinite(values).all() for values in loose.values.values())
+            if finite and len(loose.values) <= 2 * MOST_CONSTANTS:
+                yield fitter.fitted(loose)

@@ -1,0 +1,220 @@
+"""Reading templates and guesses, and finding a template's parts in a formula. Loads no Numba."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from itertools import pairwise
+from typing import NamedTuple
+
+from sapwood.language.formula import Formula, Node, Reading, Variable
+from sapwood.language.operators import SPELLINGS, Operator
+from sapwood.language.parser import READING_CALLS, TOKEN
+from sapwood.language.printer import quote
+from sapwood.language.units.unit import split_header
+
+Inputs = Mapping[Variable | Reading, Sequence[str]]
+"""For each leaf that a user may write, the problem's columns that it stands for."""
+
+# No column's name starts with these, as no table holds such a character in its header.
+CONSTANT, _SLOT = "\0", "\1"
+MOST_NODES, MOST_CONSTANTS, MOST_SLOTS = 200, 24, 12
+_LEAST_MISSPELT, _LIKENESS = 4, 0.8  # A shorter name, such as x0 beside x, may well be a constant.
+
+
+class Slot(NamedTuple):
+    """A call of one of a template's parts."""
+
+    part: int
+    arguments: tuple[Formula, ...]
+    text: str
+
+
+class Template(NamedTuple):
+    """An outer form over a problem's columns, named constants and slots."""
+
+    outer: Formula
+    slots: tuple[Slot, ...]
+
+    @classmethod
+    def open(cls, columns: Sequence[str]) -> Template:
+        """Return the template that any formula fits: one part, of all the columns."""
+        return cls(
+            Formula.variable(slot_name(0)), (Slot(0, tuple(map(Formula.variable, columns)), ""),)
+        )
+
+    @property
+    def is_open(self) -> bool:
+        """Whether there is nothing around the one part."""
+        return self.outer.size == 1 and len(self.slots) == 1
+
+    @property
+    def inputs(self) -> list[tuple[str, ...]]:
+        """For each part, the names of its variables: the arguments of its first call."""
+        first = {slot.part: slot for slot in reversed(self.slots)}
+        return [tuple(map(name_of, first[part].arguments)) for part in sorted(first)]
+
+    def filling(self, parts: Sequence[Formula]) -> dict[str, Formula]:
+        """Return what each slot then stands for."""
+        inputs = self.inputs
+        return {
+            slot_name(k): substituted(parts[part], dict(zip(inputs[part], arguments, strict=True)))
+            for k, (part, arguments, _) in enumerate(self.slots)
+        }
+
+    def filled(self, parts: Sequence[Formula]) -> Formula:
+        """Return the whole formula."""
+        return substituted(self.outer, self.filling(parts))
+
+    def parts_of(self, formula: Formula) -> dict[str, Formula]:
+        """Return what a formula has for each call and constant. It is empty if the form differs."""
+        names = {slot_name(k): slot.text for k, slot in enumerate(self.slots)}
+        names |= {name: name[1:] for name in constants_of(self.outer)}
+        found, waiting = {}, [(self.outer, formula)]
+        while waiting:
+            pattern, part = waiting.pop()
+            if isinstance(pattern.root, Variable) and pattern.root.name in names:
+                found[names[pattern.root.name]] = part
+            elif pattern.root == part.root:
+                waiting += reversed(list(zip(pattern.arguments, part.arguments, strict=True)))
+            else:
+                return {}
+        return found
+
+
+def slot_name(number: int) -> str:
+    """Return the variable that stands for a slot in the outer form."""
+    return f"{_SLOT}{number}"
+
+
+def name_of(argument: Formula) -> str:
+    """Return what the search for a part calls one of its arguments."""
+    return argument.root.name if isinstance(argument.root, Variable) else f"({argument})"
+
+
+def constants_of(formula: Formula) -> list[str]:
+    """Return the variables that stand for constants to fit."""
+    return [name for name in formula.variables if name.startswith(CONSTANT)]
+
+
+def columns_of(formula: Formula) -> list[str]:
+    """Return the variables that are neither constants nor slots."""
+    return [name for name in formula.variables if not name.startswith((CONSTANT, _SLOT))]
+
+
+def substituted(formula: Formula, parts: Mapping[str, Formula]) -> Formula:
+    """Return the formula with whole formulas in place of some of its variables."""
+    nodes: list[Node] = []
+    for node in formula.nodes:
+        is_replaced = isinstance(node, Variable) and node.name in parts
+        nodes += parts[node.name].nodes if is_replaced else [node]  # type: ignore[union-attr]
+    return Formula(nodes)
+
+
+def read_guess(text: str, inputs: Inputs, operators: Sequence[Operator]) -> Formula:
+    """Return a guess over the problem's columns. It may use only the allowed operators."""
+    guess = _whole(text, inputs, operators, text)
+    for formula in (guess, guess.simplify(None, operators)):
+        extra = [n.name for n in formula.nodes if isinstance(n, Operator) and n not in operators]
+        if not extra:
+            return formula
+    raise ValueError(f"The guess {text!r} uses {extra[0]}. Add that to the operators, or drop it.")
+
+
+def read_template(text: str, inputs: Inputs, operators: Sequence[Operator]) -> Template:
+    """Return a template over the problem's columns."""
+    known = {*SPELLINGS, *READING_CALLS, *(operator.name for operator in operators)}
+    numbers: dict[tuple[str, int], int] = {}
+    slots: list[Slot] = []
+    outer, done = "", 0
+    for name, start, end, texts in _unknown_calls(text, known):
+        arguments = [a for each in texts for a in _arguments(each, inputs, operators, text)]
+        part = numbers.setdefault((name, len(arguments)), len(numbers))
+        if len(set(arguments)) < len(arguments) or len(dict(list(numbers))) < len(numbers):
+            raise ValueError(
+                f"The template calls {name} with one argument twice, or with different numbers "
+                "of them. Give each column once, and each part its own name."
+            )
+        outer, done = outer + text[done:start] + quote(slot_name(len(slots))), end
+        slots.append(Slot(part, tuple(arguments), text[start:end]))
+        if len(slots) > MOST_SLOTS:
+            raise ValueError(f"The template calls its parts over {MOST_SLOTS} times. Shorten it.")
+    return Template(_whole(outer + text[done:], inputs, operators, text), tuple(slots))
+
+
+def _unknown_calls(text: str, known: set[str]) -> Iterator[tuple[str, int, int, list[str]]]:
+    """The name, span and arguments of each. One that is never closed is left to the parser."""
+    name, start, depth, cuts = "", 0, 0, []
+    for token in TOKEN.finditer(text):
+        if token["call"] and token["call"] not in known:
+            if depth:
+                raise ValueError(
+                    f"The template calls {token['call']} inside {name}. A part takes only columns "
+                    f"and formulas of them: give {name} the columns themselves."
+                )
+            name, start, depth, cuts = token["call"], token.start(), 1, [token.end() - 1]
+        elif depth:
+            depth += bool(token["call"]) + (token[0] == "(") - (token[0] == ")")
+            if (depth, token[0]) in ((1, ","), (0, ")")):
+                cuts.append(token.start())
+            if not depth:
+                yield name, start, token.end(), [text[a + 1 : b] for a, b in pairwise(cuts)]
+
+
+def _arguments(
+    text: str, inputs: Inputs, operators: Sequence[Operator], whole: str
+) -> list[Formula]:
+    """A column of categories or dates stands for all that can be read off it."""
+    written = Formula.parse(text, operators) if text.strip() else Formula.constant(0)
+    if isinstance(written.root, Variable) and written.root in inputs:
+        return list(map(Formula.variable, inputs[written.root]))
+    argument = _resolved(written, inputs, whole)
+    if constants_of(argument) or not argument.variables:
+        raise ValueError(
+            f"In the template, a part is given {text.strip()!r}. Give it columns, or formulas of "
+            f"them. {_listing(inputs)}"
+        )
+    return [argument]
+
+
+def _resolved(formula: Formula, inputs: Inputs, text: str) -> Formula:
+    leaves: dict[Variable | Reading, Node] = {}
+    names = [leaf.name for leaf in inputs]
+    for leaf in formula.nodes:
+        if not isinstance(leaf, Variable | Reading) or leaf.name.startswith(_SLOT):
+            continue
+        if len(inputs.get(leaf, ())) == 1:
+            leaves[leaf] = Variable(inputs[leaf][0])
+        elif isinstance(leaf, Reading) or leaf in inputs:
+            raise ValueError(
+                f"{text!r} reads {Formula([leaf])}, which is not one of the fit's numeric inputs. "
+                "Use another column."
+            )
+        elif len(leaf.name) >= _LEAST_MISSPELT and (
+            close := get_close_matches(leaf.name, names, 1, _LIKENESS)
+        ):
+            raise ValueError(
+                f"{text!r} names {leaf.name!r}, which is no column. Did you mean {close[0]!r}? "
+                "If it is a constant to fit, give it another name."
+            )
+        else:
+            leaves[leaf] = Variable(CONSTANT + leaf.name)
+    resolved = formula.replaced(leaves)
+    if resolved.size > MOST_NODES or len(constants_of(resolved)) > MOST_CONSTANTS:
+        raise ValueError(
+            f"A guess or a template has at most {MOST_NODES} nodes and {MOST_CONSTANTS} named "
+            "constants. Shorten it."
+        )
+    return resolved
+
+
+def _whole(text: str, inputs: Inputs, operators: Sequence[Operator], typed: str) -> Formula:
+    formula = _resolved(Formula.parse(text, operators), inputs, typed)
+    if len(constants_of(formula)) == len(formula.variables):
+        raise ValueError(f"{typed!r} uses no column. {_listing(inputs)}")
+    return formula
+
+
+def _listing(inputs: Inputs) -> str:
+    names = list(dict.fromkeys(quote(split_header(leaf.name)[0]) for leaf in inputs))
+    return f"The columns are {', '.join(names[:12])}{' and more' * (len(names) > 12)}."

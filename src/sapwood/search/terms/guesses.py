@@ -1,0 +1,51 @@
+"""Starting from given formulas: they enter the archive, and the first climbs go on from them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from sapwood.kernels.forms.least_squares import EXACT
+from sapwood.kernels.forms.nodes import MAX_NODES
+from sapwood.kernels.forms.workspace import PLAIN
+from sapwood.models.terms.grammar import ITSELF, REFIT
+from sapwood.search.choice import description_cost
+from sapwood.search.protocol import Problem
+from sapwood.search.terms.finishing import refit
+from sapwood.search.terms.setting_up import Setup
+from sapwood.search.terms.translation import to_form
+
+_PATIENCE = 20  # moves that may fail, before the climb from a guess ends
+
+
+def plant(
+    problem: Problem, setup: Setup, archive: NDArray[Any], reports: Sequence[NDArray[Any]]
+) -> None:
+    """Put the problem's guesses into a new archive, and into every other island's first climb."""
+    island, planted = setup.island(), []
+    for guess in problem.guesses:
+        try:
+            form = to_form(guess, problem.columns, setup.vocabulary.calls)
+        except (ValueError, ArithmeticError):
+            continue  # It needs an operator that this search lacks.
+        if len(form) > MAX_NODES or guess.size > setup.max_size:
+            continue
+        for lens in reversed(range(setup.lenses)):
+            island["work"]["scope"] = scope = island["whole"][0, lens]
+            loss, cost = refit(island["work"], form), description_cost(guess, problem)
+            score = 0.5 * scope["evidence"] * math.log(loss + EXACT) + cost
+            entry = archive[lens, guess.size]
+            if score < entry["score"]:
+                entry["form"][: len(form)] = form
+                entry["loss"], entry["cost"], entry["score"] = loss, cost, score
+                planted += [entry] * (lens == PLAIN)
+    planted.sort(key=lambda entry: entry["score"])
+    for number, report in enumerate(reports[::2] if planted else ()):
+        climb, entry = report["climb"], planted[number % len(planted)]
+        climb["form"], climb["loss"], climb["score"] = entry["form"], entry["loss"], entry["score"]
+        climb["scope"], climb["link"], climb["last_move"] = island["whole"][0, PLAIN], ITSELF, REFIT
+        climb["allowance"], climb["patience"], climb["number"] = math.inf, _PATIENCE, 0
+        setup.unmoor(climb["scope"][0])
