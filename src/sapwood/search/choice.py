@@ -31,7 +31,10 @@ _SMALL_SHARE = 0.02  # of the targets, below whose size errors stop shrinking wi
 # The fit may count for more than its nats, but only once a relation is established: by a formula
 # that pays for itself at this emphasis, and that gains what chance does in under 1% of tables.
 _CAUTIOUS_EMPHASIS, _LEAST_FOR_A_RELATION = 1.5, 4.0
-_NODE_NATS_A_ROW = 0.001  # on rough data, each node must take about 0.1% off the squared error
+
+# Where this share of the variance stays unexplained, each node past a readable size must take about
+# 1.6% off the squared error, however many rows vouch for it.
+_NOISY, _READABLE_SIZE, _NODE_NATS_A_ROW = 0.01, 25, 0.008
 
 # What a formula must explain besides if it may have a pole or be undefined inside the columns'
 # ranges, and the share of that if it may do so only just outside them.
@@ -112,14 +115,16 @@ def choose(candidates: Sequence[Candidate], problem: Problem) -> int:
     nats[np.isnan(nats)] = math.inf
     costs = np.array([candidate.cost for candidate in candidates])
     if isinstance(problem.loss, Likelihood):
-        rough, emphasis = 0.0, problem.loss.emphasis(count)
+        unexplained, emphasis = 0.0, problem.loss.emphasis(count)
     else:
-        rough = roughness(math.exp(2 * (nats[np.argmin(nats + costs)] - nats[0]) / count))
-        emphasis = 1 + rough
+        unexplained = math.exp(2 * (nats[np.argmin(nats + costs)] - nats[0]) / count)
+        emphasis = 1 + roughness(unexplained)
     least = _LEAST_FOR_A_RELATION + math.log(len(problem.columns))
     needed = np.maximum((costs - costs[0]) / min(emphasis, _CAUTIOUS_EMPHASIS), least)
     if not (nats[0] - nats > needed).any():
         return 0
-    costs += rough * count * _NODE_NATS_A_ROW * np.array([formula.size for formula in formulas])
-    charge = _IRREGULAR_NATS + count * (_IRREGULAR_NATS_A_ROW + rough * _ROUGH_NATS_A_ROW)
-    return _tamest(nats + costs / emphasis, formulas, problem, charge)
+    excess = np.maximum([formula.size - _READABLE_SIZE for formula in formulas], 0)
+    sprawl = min(unexplained / _NOISY, 1) * count * _NODE_NATS_A_ROW * excess
+    nats_a_row = _IRREGULAR_NATS_A_ROW + roughness(unexplained) * _ROUGH_NATS_A_ROW
+    scores = nats + costs / emphasis + sprawl
+    return _tamest(scores, formulas, problem, _IRREGULAR_NATS + count * nats_a_row)

@@ -50,8 +50,8 @@ REACHES = ("no exponents", "nearby exponents", "all exponents")
 
 BATCHES = (6, 60, 400, 2000)  # a small batch is nearly a blind guess, left for fitting to judge
 
-AFRESH, FROM_FRONT, FROM_PART_OF_FRONT, FROM_A_LINE = range(4)
-STARTS = ("afresh", "from the front", "from part of the front", "from a line")
+AFRESH, FROM_FRONT, FROM_PART_OF_FRONT, FROM_A_LINE, FROM_A_PART = range(5)
+STARTS = ("afresh", "from the front", "from part of the front", "from a line", "from a part")
 
 # What a fresh climb fits in place of y. The inverse is put around its result.
 ITSELF, ITS_MAGNITUDE = range(2)
@@ -130,7 +130,7 @@ def decisions(
         Decision("move", MOVES, (26 * sums, 22, 10, 14 * sums, 13, 9, 4, 2)),
         Decision("reach", REACHES, (30, 40, 30)),
         Decision("batch", [str(size) for size in BATCHES], (15, 25, 45, 15)),
-        Decision("start", STARTS, (56, 20, 23, 1)),
+        Decision("start", STARTS, (52, 20, 23, 1, 4)),
         Decision("link", LINKS, [o * (n in links) for n, o in zip(LINKS, _LINK_ODDS, strict=True)]),
     ]
 

@@ -14,7 +14,7 @@ from sapwood.models.terms.grammar import SYMBOLS
 
 TREE_NODES = 128
 COLUMN_SLOTS = 4096  # a column fills a share of these in proportion to its probability
-MAX_PARTS, PART_NODES = 48, 20
+MAX_PARTS, PART_NODES = 48, 28
 MAX_TRACE = 96
 
 ENCLOSING, DETAIL = range(2)  # the two contexts of a decision

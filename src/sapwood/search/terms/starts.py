@@ -9,6 +9,7 @@ from sapwood.kernels.forms.nodes import (
     Form,
     Record,
     append_leaf,
+    append_subtree,
     copy_subtree,
     count_children,
     parent_of,
@@ -20,13 +21,14 @@ from sapwood.kernels.jit import helper
 from sapwood.kernels.pointers import doubles
 from sapwood.kernels.random import below, uniform
 from sapwood.models.terms import grammar
-from sapwood.models.terms.grammar import AFRESH, FROM_A_LINE, ITS_MAGNITUDE, ITSELF
+from sapwood.models.terms.grammar import AFRESH, FROM_A_LINE, FROM_A_PART, ITS_MAGNITUDE, ITSELF
 from sapwood.models.terms.model import decide, pick_column
 from sapwood.search.terms.archive import recall
-from sapwood.search.terms.relaxing import choose_columns, relax
+from sapwood.search.terms.relaxing import choose_columns, loosen, relax
 from sapwood.search.terms.scopes import is_cautious, look, some_evidence, some_lens, undo_link
 from sapwood.search.terms.sweeps.drawing import PLAINEST, SMALL, draw_kind
 from sapwood.search.terms.sweeps.uses import sweep_for_form
+from sapwood.search.terms.tidy import tidy
 
 # The first four islands open with the plainest tries: y as a sum, |y| as a product, and a sweep
 # for each. A later climb has the number 0.
@@ -120,7 +122,8 @@ def begin_from_sweep(island: Record) -> bool:
 
 
 @helper(allocates=False)
-def _begin_afresh(island: Record, evidence: float) -> None:
+def _begin_afresh(island: Record, evidence: float, part: int) -> None:
+    """Start from a constant, times a promoted part unless that is negative."""
     climb, dice, form = island.report.climb, island.dice, island.trial
     link = decide(island.request.model, dice, grammar.LINK, 0, 0)
     relaxed = uniform(dice.random) < _FROM_A_PRODUCT
@@ -129,6 +132,14 @@ def _begin_afresh(island: Record, evidence: float) -> None:
         link = ITS_MAGNITUDE if relaxed else ITSELF
     look(island, link, MAGNITUDE if link == ITS_MAGNITUDE else some_lens(island), evidence)
     _write_constant(island)
+    if part >= 0:
+        source, at = island.request.model.parts[part], 1
+        if source[0].kind == PRODUCT:
+            at = append_leaf(form, 1, SUM, 0, 1.0)
+        append_subtree(form, at, source, 0)
+        form[1].value = 1.0
+        tidy(form, island.work)
+        loosen(form, 0, island)
     if relaxed:
         choose_columns(form, island)
         relax(form, 1, form[0].span, False, island)
@@ -143,15 +154,17 @@ def begin(island: Record) -> None:
     evidence, lens = some_evidence(island), below(dice.random, island.lenses)
     climb.allowance = _LEAST_ALLOWANCE * _ALLOWANCE_RANGE ** uniform(dice.random)
     exploits = uniform(dice.random) < island.tactics.exploit
-    if climb.number < 0:
-        start = AFRESH
+    parts = island.request.model.part_count
+    part = below(dice.random, parts) if start == FROM_A_PART and parts else -1
+    if climb.number < 0:  # Any part so early is from a prior, whose first is its whole formula.
+        start, part = AFRESH, min(parts - 1, 0)
     elif exploits:
         dice.traced, climb.allowance, draw = 0, math.inf, uniform(dice.random)
         evidence = island.whole[PLAIN].evidence * island.tactics.boldness ** uniform(dice.random)
         start = grammar.FROM_FRONT if draw < _EXPLOIT_WHOLE else grammar.FROM_PART_OF_FRONT
         start = FROM_A_LINE if draw > 1 - _EXPLOIT_LINE else start
-    if start == AFRESH or not recall(form, island, lens, evidence, climb.allowance):
-        _begin_afresh(island, evidence)
+    if start in (AFRESH, FROM_A_PART) or not recall(form, island, lens, evidence, climb.allowance):
+        _begin_afresh(island, evidence, part)
     else:
         look(island, ITSELF, lens if exploits else some_lens(island), evidence)
         if start == grammar.FROM_PART_OF_FRONT:

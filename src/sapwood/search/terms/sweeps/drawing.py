@@ -24,7 +24,7 @@ from sapwood.models.terms.model import decide, pick_column
 from sapwood.search.terms.sweeps.records import MAX_LEAVES
 
 # The kinds of sweep.
-PLAINEST = 0  # every column at the usual costs, for all the effort that there is
+PLAINEST = 0  # every column (and parts of a prior) at the usual costs, for all the effort that there is
 BROAD = 1  # many columns
 FOCUSED = 2  # promoted parts, stripped of their constants
 SCALED = 3  # a leaf or two at a guessed scale, for fitting to correct
@@ -33,7 +33,7 @@ _BROAD, _FOCUSED = 0.06, 0.34  # chances, which give each kind about as much tim
 
 # By kind: the fewest and the most draws, and a Pareto distribution of the number of atoms.
 _COLUMNS = ((7, 10), (3, 10), (0, 3), (0, 1), (1, 7))
-_PARTS = ((0, 0), (0, 2), (1, 4), (0, 2), (0, 1))
+_PARTS = ((2, 2), (0, 2), (1, 4), (0, 2), (0, 1))
 _FEWEST_ATOMS, _ATOM_TAIL = (1e9, 10000.0, 1500.0, 200.0, 300.0), (0.0, 1.3, 1.0, 0.7, 1.3)
 
 _NESTING = 1 / 3  # the chance that a call may hold another
