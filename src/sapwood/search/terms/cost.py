@@ -44,6 +44,7 @@ FORBIDDEN = 1e4  # the cost of what cannot be written: finite, so that pruning c
 _TERM_COST, _BRACKET_COST = 1.5, 1.0
 _LINE_SAVING = 2.0  # for each multiple of a column after the first: one such term predicts another
 _SIGN_COST = 0.05  # only enough to settle a tie
+_ROOT_SAVING = 1.5  # Laws take the root of a sum far more often than that of a column.
 _ECHO_COST = 0.5
 _DISGUISE_COST = 8.0
 
@@ -113,5 +114,6 @@ def subtree_cost(form: Form, root: int, rules: Record) -> float:
         elif node.kind == CALL or is_factor(form, index):
             total += rules.call_cost[node.symbol] if node.kind == CALL else _BRACKET_COST
             total += exponent_cost(node.value, node.free, node.signed, rules)
+            total -= _ROOT_SAVING * (node.kind == SUM and abs(node.value) == 0.5)
             total += _DISGUISE_COST * is_a_disguise(form, index)
     return total

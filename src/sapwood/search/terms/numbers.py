@@ -11,7 +11,7 @@ from sapwood.kernels.jit import helper
 _LARGEST_NUMERATOR, _DENOMINATORS = 12, (1, 2, 3, 4, 5, 6, 8, 10)
 _LARGEST_WITH_PI = 24  # numerator times denominator
 _UNIT_COST = 0.5  # nats, of 1 or -1
-_LEAST_COST, _NATS_PER_LOG = 2.4, 1.1  # of any other
+_LEAST_COST, _NATS_PER_LOG = 2.3, 1.7  # of any other
 _FRACTION_COST, _TIMES_PI_COST, _OVER_PI_COST = 1.0, 2.0, 2.3  # on top of that
 
 
