@@ -27,6 +27,8 @@ TABLE = np.dtype(
         ("exp_symbol", "i8"),  # -1 where the operator is not allowed
         ("log_symbol", "i8"),
         ("pow_symbol", "i8"),
+        ("sin_symbol", "i8"),
+        ("cos_symbol", "i8"),
         ("exp_routine", "i8"),  # fitted exponents need these two whatever is allowed
         ("log_routine", "i8"),
         ("loss", "i8", (3,)),  # the routines of a likelihood, or zeros for least squares

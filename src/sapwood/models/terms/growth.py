@@ -24,6 +24,7 @@ ANY_LENGTH, ONE_FACTOR, ONE_ENCLOSURE, NO_FACTORS, _THE_THEME = range(-1, -6, -1
 _ROOM = 22  # past this many nodes only columns are added, so that a product stays under 64
 _SIMPLE_NUMBERS = (2.0, 0.5, -2.0, -0.5, math.pi, 2 * math.pi, 3.0, 1 / 3)
 _SMALLEST_SCALE, _SCALE_SPREAD = 0.15, 3.8  # a scaled product is about 0.15 to 7 in size
+_FAST = 0.15  # the chance that it is 7 to 300 instead, as in a wave of many periods
 _OUTER_THEME = 0.15  # of the inner chance: a whole candidate gains little from being the theme
 _TERSE_POWER = 0.3  # the chance that a terse inner factor draws an exponent all the same
 _KEEPS_COEFFICIENT = 0.7  # the chance that a reused product does
@@ -36,7 +37,8 @@ def draw_coefficient(drawing: Record, style: int) -> float:
         return _SIMPLE_NUMBERS[below(drawing.random, len(_SIMPLE_NUMBERS))]
     if style == grammar.SCALED:
         signed = 2 * uniform(drawing.random) - 1
-        return math.copysign(_SMALLEST_SCALE * math.exp(_SCALE_SPREAD * abs(signed)), signed)
+        spread = _SCALE_SPREAD * (abs(signed) + (uniform(drawing.random) < _FAST))
+        return math.copysign(_SMALLEST_SCALE * math.exp(spread), signed)
     return 1.0 if style == grammar.PLUS else -1.0
 
 

@@ -11,6 +11,7 @@ from sapwood.search.terms.digits import digits
 from sapwood.search.terms.gauge import normalise
 from sapwood.search.terms.hazards import hazard
 from sapwood.search.terms.patterns import count_near_ones, is_near_one
+from sapwood.search.terms.pruning import apply_fixes, prune_once
 from sapwood.search.terms.refining import misfit
 from sapwood.search.terms.sizes import SHRINKAGE, written_size
 from sapwood.search.terms.snapping import snap_once
@@ -69,6 +70,11 @@ def _polish(form: Form, island: Record) -> float:
         if snap_once(other, work, rules, loss):
             take_step(other, work)
             loss = _keep_if_as_good(other, form, loss, island)
+            # A term may have been making up for a number that is now exact.
+            copy_subtree(other, 0, form, 0)
+            if prune_once(other, work, rules, measure(other, work), 1)[0]:
+                apply_fixes(other, work)
+                loss = _keep_if_as_good(other, form, loss, island)
     if tie(other, form):
         loss = _keep_if_as_good(other, form, loss, island)
     return loss

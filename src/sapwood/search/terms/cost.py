@@ -14,11 +14,19 @@ from sapwood.kernels.forms.nodes import (
     after,
     is_factor,
     is_whole,
+    parent_of,
 )
 from sapwood.kernels.forms.workspace import MAX_CALLS
 from sapwood.kernels.jit import helper
 from sapwood.search.terms.numbers import number_cost
-from sapwood.search.terms.patterns import is_a_disguise, is_echo, place_in_line, shares_exponent
+from sapwood.search.terms.patterns import (
+    is_a_coincidence,
+    is_a_disguise,
+    is_echo,
+    is_nested,
+    place_in_line,
+    shares_exponent,
+)
 from sapwood.search.terms.sizes import is_factored_out
 
 RULES = np.dtype(
@@ -45,8 +53,9 @@ _TERM_COST, _BRACKET_COST = 1.5, 1.0
 _LINE_SAVING = 2.0  # for each multiple of a column after the first: one such term predicts another
 _SIGN_COST = 0.05  # only enough to settle a tie
 _ROOT_SAVING = 1.5  # Laws take the root of a sum far more often than that of a column.
+_INTERCEPT_SAVING, _COINCIDENCE_COST = 1.0, 2.0
 _ECHO_COST = 0.5
-_DISGUISE_COST = 8.0
+_NESTING_COST, _DISGUISE_COST = 2.0, 8.0
 
 # Exponents. Each kind has a least cost, and a rise with its size or with the log of that.
 _WHOLE_COST, _WHOLE_RISE, _NEGATIVE_COST = 0.5, 1.8, 0.2
@@ -81,6 +90,9 @@ def _term_cost(form: Form, index: int, rules: Record) -> float:
     cost = rules.fitted_cost if node.free else number_cost(node.value, rules.fitted_cost)
     if earlier:  # The order of such terms carries no information either.
         cost -= _LINE_SAVING + math.log(earlier + 1)
+    if node.free and node.span == 1 and parent_of(form, index) == 0:
+        cost -= _INTERCEPT_SAVING
+    cost += _COINCIDENCE_COST * is_a_coincidence(form, index)
     plain = node.span == 1 or (abs(node.value) == 1 and node.span == form[index + 1].span + 1)
     plain &= node.span == 1 or node.value > 0 or rules.signs
     first = index == 0 or form[index - 1].kind == SUM
@@ -114,6 +126,7 @@ def subtree_cost(form: Form, root: int, rules: Record) -> float:
         elif node.kind == CALL or is_factor(form, index):
             total += rules.call_cost[node.symbol] if node.kind == CALL else _BRACKET_COST
             total += exponent_cost(node.value, node.free, node.signed, rules)
+            total += _NESTING_COST * (node.kind == CALL and is_nested(form, index))
             total -= _ROOT_SAVING * (node.kind == SUM and abs(node.value) == 0.5)
             total += _DISGUISE_COST * is_a_disguise(form, index)
     return total

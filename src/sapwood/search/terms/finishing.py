@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.kernels.forms.least_squares import fit
+from sapwood.kernels.forms.least_squares import EXACT, fit
 from sapwood.kernels.forms.nodes import COLUMN, Form
 from sapwood.kernels.forms.workspace import PLAIN, SCOPE, WORKSPACE
 from sapwood.kernels.interpreter import aligned
@@ -18,6 +18,7 @@ from sapwood.language.formula import Formula
 from sapwood.language.operators import Operator
 from sapwood.search.protocol import Candidate, Problem, Rows
 from sapwood.search.ranges import ranges_of
+from sapwood.search.terms.decimals import with_short_decimals
 from sapwood.search.terms.refining import misfit
 from sapwood.search.terms.setting_up import Setup
 from sapwood.search.terms.table import Table
@@ -25,6 +26,7 @@ from sapwood.search.terms.targets import describe_scopes
 from sapwood.search.terms.translation import to_formula
 
 _ITERATIONS = 10
+_CHI_SQUARE = 6.0  # that rounding a number may cost
 _NEAR_MISS = 6.0  # nats by which an entry may trail a smaller one, and still be written out
 
 
@@ -46,6 +48,15 @@ def carry_over(old: NDArray[Any], new: NDArray[Any], islands: NDArray[Any]) -> N
             entries[size] = form, loss, cost, misfit.py_func(loss, scope["evidence"]) + cost
 
 
+def _rounded_off(works: NDArray[Any], form: Form, loss: float) -> Form:
+    """A fitted form with short decimals for its numbers, unless the data can tell."""
+    short = with_short_decimals(form)
+    if not (fixed := form["free"].sum() - short["free"].sum()):
+        return form
+    chi_square = works["scope"]["rows"][0] * (refit(works, short) - loss) / (loss + EXACT)
+    return short if chi_square < _CHI_SQUARE * fixed else form
+
+
 def _contenders(archive: NDArray[Any]) -> Iterator[tuple[int, Any]]:
     """The entries, with their lenses, that have a lower loss or score than all smaller ones."""
     for lens, entries in enumerate(archive):
@@ -61,7 +72,8 @@ def _contenders(archive: NDArray[Any]) -> Iterator[tuple[int, Any]]:
 class Finisher:
     """Writes out the forms of one problem."""
 
-    def __init__(self, problem: Problem, setup: Setup) -> None:
+    def __init__(self, problem: Problem, setup: Setup, snap: bool) -> None:
+        self.snap = snap
         self.problem, self.calls = problem, setup.vocabulary.calls
         self.ranges = ranges_of(problem.rows.X, problem.columns)
 
@@ -85,8 +97,10 @@ class Finisher:
             refitted, is_column = form.copy(), form["kind"] == COLUMN
             refitted["symbol"][is_column] = np.searchsorted(used, form["symbol"][is_column])
             work["scope"] = scopes[lens]
-            if refit(work, refitted) == math.inf:
+            if (loss := refit(work, refitted)) == math.inf:
                 continue
+            if self.snap:
+                refitted = _rounded_off(work, refitted, loss)
             refitted["symbol"] = form["symbol"]
             candidate = Candidate(
                 to_formula(form, self.problem.columns, self.calls),

@@ -4,6 +4,7 @@ from sapwood.kernels.forms.nodes import (
     CALL,
     COLUMN,
     PRODUCT,
+    SUM,
     Form,
     Record,
     after,
@@ -54,6 +55,15 @@ def is_a_disguise(form: Form, factor: int) -> bool:
 
 
 @helper(allocates=False)
+def is_nested(form: Form, call: int) -> bool:
+    """Whether a node lies in the argument of a call."""
+    outer = 0
+    while outer < call and not (form[outer].kind == CALL and after(form, outer) > call):
+        outer += 1
+    return outer < call
+
+
+@helper(allocates=False)
 def _is_linear(form: Form, term: int) -> bool:
     return form[term].span == 2 and form[term].free and form[term + 1].value == 1
 
@@ -65,6 +75,16 @@ def place_in_line(form: Form, term: int) -> int:
     while other < term and _is_linear(form, term):
         earlier, other = earlier + _is_linear(form, other), after(form, other)
     return earlier if other == term else 0
+
+
+@helper(allocates=False)
+def is_a_coincidence(form: Form, term: int) -> bool:
+    """Whether an outermost term has a simple coefficient, though another there had to be fitted."""
+    outermost, fitted, other = False, False, 1
+    while other < form[0].span and form[0].kind == SUM and not form[term].free:
+        outermost, fitted = outermost or other == term, fitted or form[other].free
+        other = after(form, other)
+    return outermost and fitted
 
 
 @helper(allocates=False)

@@ -9,7 +9,13 @@ import math
 import numpy as np
 
 from sapwood.kernels.forms import cholesky
-from sapwood.kernels.forms.least_squares import EXACT, ROUNDING_RIDGE, linearise, list_constants
+from sapwood.kernels.forms.least_squares import (
+    EXACT,
+    ROUNDING_RIDGE,
+    linearise,
+    list_constants,
+    take_step,
+)
 from sapwood.kernels.forms.nodes import (
     COLUMN,
     PRODUCT,
@@ -22,6 +28,7 @@ from sapwood.kernels.forms.nodes import (
 from sapwood.kernels.forms.workspace import TINY
 from sapwood.kernels.jit import helper
 from sapwood.search.terms.cost import exponent_cost, subtree_cost
+from sapwood.search.terms.tidy import tidy
 
 _VAGUE_PRIOR = 0.1  # a constant that the data leaves open is taken to move by about 3 at most
 _DENOMINATORS = (1.0, 2.0, 3.0, 4.0)
@@ -108,8 +115,7 @@ def prune_once(
 ) -> tuple[int, int]:
     """Straight after `measure`, fix the constants that do not pay for themselves, best first.
 
-    Marked nodes are spared. Returns how many were fixed, and the node of the last. The form then
-    needs tidying and fitting.
+    Marked nodes are spared. Returns how many were fixed, and the node of the last.
     """
     constants = work.constants
     if not covariance(form, work, loss):
@@ -153,11 +159,13 @@ def prune_once(
 
 
 @helper(allocates=False, inline=False)
-def settle_fixes(form: Form, work: Record) -> None:
-    """After the step of `prune_once` is taken, make its fixed values exact."""
+def apply_fixes(form: Form, work: Record) -> None:
+    """After `prune_once`, move the constants and make the fixed ones exact, ready for fitting."""
     constants = work.constants
+    take_step(form, work)
     for constant in range(constants.count):
         node, value = form[constants.node[constant]], work.fixed_at[constant]
         if not math.isnan(value):
             set_exponent(node, value)
             node.free = False
+    tidy(form, work)

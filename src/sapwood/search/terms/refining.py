@@ -2,12 +2,12 @@
 
 import math
 
-from sapwood.kernels.forms.least_squares import EXACT, fit, measure, take_step
+from sapwood.kernels.forms.least_squares import EXACT, fit, measure
 from sapwood.kernels.forms.nodes import MAX_NODES, Form, Record, copy_subtree
 from sapwood.kernels.jit import helper
 from sapwood.search.terms.cost import subtree_cost
 from sapwood.search.terms.gauge import normalise
-from sapwood.search.terms.pruning import prune_once, settle_fixes
+from sapwood.search.terms.pruning import apply_fixes, prune_once
 from sapwood.search.terms.tidy import tidy
 
 _FIRST_ITERATIONS, _LATER_ITERATIONS = 24, 8
@@ -36,9 +36,7 @@ def refine(form: Form, island: Record) -> float:
         fixes, first = prune_once(form, work, rules, measure(form, work), most_fixes)
         if fixes == 0:
             break
-        take_step(form, work)
-        settle_fixes(form, work)
-        tidy(form, work)
+        apply_fixes(form, work)
         pruned = fit(form, work, _LATER_ITERATIONS, math.inf)
         better = misfit(pruned, evidence) + subtree_cost(form, 0, rules) < score
         if better and (fixes == 1 or pruned < _TRUSTED_GROWTH * (loss + EXACT)):

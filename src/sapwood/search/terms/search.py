@@ -73,7 +73,7 @@ class TermsSearch:
         self.setup = Setup(problem, settings.snap)
         self.default_evaluations *= self.setup.link.enlargement
         self.learner = Learner(problem, self.setup, settings.learning_rate)
-        self.finisher = Finisher(problem, self.setup)
+        self.finisher = Finisher(problem, self.setup, settings.snap)
         rows = self.setup.rows
         self.mean = problem.loss.best_constant(rows)
         self.baseline = problem.loss.baseline(rows)

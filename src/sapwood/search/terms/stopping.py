@@ -7,10 +7,10 @@ import math
 _AS_GOOD_AS_EXACT = 1e-21
 
 # After its last progress, a run goes on for a multiple of the effort that this took, and some more.
-_AFTER_EXACT, _LEAST_AFTER_EXACT = 0.3, 3e5
+_AFTER_EXACT, _LEAST_AFTER_EXACT = 0.3, 2e6
 _AFTER_PROGRESS, _LEAST_AFTER_PROGRESS = 2.0, 2.5e9
-_DOUBT_NATS = 12.0  # A longer exact formula is likelier to have a shorter one: e times, by so many.
-_MOST_DOUBT = 80.0  # in logs, against overflow
+_DOUBT_NATS = 10.0  # A longer exact formula is likelier to have a shorter one: e times, by so many.
+_MOST_DOUBT = 7.0  # in logs
 _FULL_PATIENCE_ROWS = 64  # Fewer rows can support only the short formulas, which are found early.
 _MOST_EFFORT = 1.3e10
 

@@ -63,7 +63,7 @@ class Table:
         record["stride"], record["width"] = self.stride, len(self.columns)
         record["routine"][: len(self.calls)] = self.routines[:-2]
         record["arity"][: len(self.calls)] = [operator.arity for operator in self.calls]
-        for name in ("exp", "log", "pow"):
+        for name in ("exp", "log", "pow", "sin", "cos"):
             record[f"{name}_symbol"] = self.symbol(name)
         record["exp_routine"], record["log_routine"] = self.routines[-2:]
         record["loss"] = self.loss.routines()

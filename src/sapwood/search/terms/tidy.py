@@ -26,6 +26,7 @@ from sapwood.kernels.pointers import advance, doubles, pointer
 from sapwood.kernels.random import mix
 from sapwood.kernels.routines import call
 
+_LARGEST_PHASE = 1e9
 _DIGITS = 2.0**24  # inner values that agree to this precision count as equal
 
 
@@ -137,6 +138,24 @@ def _tidy_logarithm(form: Form, product: int, index: int) -> bool:
 
 
 @helper(allocates=False)
+def _tidy_phase(form: Form, product: int, index: int, table: Record) -> None:
+    """Bring a wave's fitted phase as near 0 as changing its sign, or sin for cos, allows."""
+    node, phase = form[index], index + 2
+    while phase < after(form, index) and not (form[phase].span == 1 and form[phase].free):
+        phase = after(form, phase)
+    if phase == after(form, index) or not abs(form[phase].value) < _LARGEST_PHASE:
+        return
+    may_turn = is_whole(node.value) and not node.free
+    step = 4 if not may_turn else 2 if min(table.sin_symbol, table.cos_symbol) < 0 else 1
+    quarters = step * int(np.rint(form[phase].value / (step * math.pi / 2)))
+    form[phase].value -= quarters * math.pi / 2
+    quarters = (quarters + (node.symbol == table.cos_symbol)) % 4
+    node.symbol = table.cos_symbol if quarters % 2 else table.sin_symbol
+    if quarters >= 2 and node.odd:
+        form[product].value = -form[product].value
+
+
+@helper(allocates=False)
 def _tidy_power(form: Form, index: int) -> bool:
     """pow(a, c)^e = (a)^(c e)."""
     exponent = after(form, index + 1)
@@ -209,6 +228,8 @@ def _rewrite(form: Form, index: int, work: Record) -> bool:
         return _tidy_exponential(form, parent, index)
     if node.symbol == work.table.log_symbol:
         return _tidy_logarithm(form, parent, index)
+    if node.symbol == work.table.sin_symbol or node.symbol == work.table.cos_symbol:
+        _tidy_phase(form, parent, index, work.table)
     return node.symbol == work.table.pow_symbol and _tidy_power(form, index)
 
 

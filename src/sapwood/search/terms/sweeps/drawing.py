@@ -24,7 +24,7 @@ from sapwood.models.terms.model import decide, pick_column
 from sapwood.search.terms.sweeps.records import MAX_LEAVES
 
 # The kinds of sweep.
-PLAINEST = 0  # every column (and parts of a prior) at the usual costs, for all the effort that there is
+PLAINEST = 0  # every column, and parts of a prior, at the usual costs and for all the round
 BROAD = 1  # many columns
 FOCUSED = 2  # promoted parts, stripped of their constants
 SCALED = 3  # a leaf or two at a guessed scale, for fitting to correct

@@ -25,8 +25,9 @@ from sapwood.search.terms.sweeps.records import MAX_ATOMS, ONE, PROBES, ROWS
 _NATS_PER_LEVEL = 0.8
 _RESOLUTION = 2.0**26  # of a shadow's slope. Data with nine digits still gives equal hashes.
 _FEWEST_PROBES = 4
+_NOTHING_LEFT = 1e4 * EXACT
 _ROUNDING = 2e-16
-_IDENTITY = 1e4 * EXACT  # a match that leaves less of the target ends the sweep
+_IDENTITY = 1e-18  # of the target: among matches that leave less, only the cost counts
 
 
 @helper(allocates=False, inline=True)
@@ -63,7 +64,7 @@ def set_probes(seen: Vector, sweep: Record, work: Record, dice: Record) -> bool:
         for row in range(work.rows):
             seen[row] = uniform(dice.random) - 0.5
     probes, work.basis = work.basis - basis, basis
-    return probes >= _FEWEST_PROBES and sweep.length**2 > _IDENTITY
+    return probes >= _FEWEST_PROBES and sweep.length**2 > _NOTHING_LEFT
 
 
 @helper(allocates=False, inline=False)
@@ -75,13 +76,12 @@ def _weigh(sweep: Record, atom: int, other: int, share: float) -> None:
         across += (sweep.shadows[atom, probe] + share * sweep.shadows[other, probe]) ** 2
     left = across / (across + along * along)
     levels = sweep.atoms[atom].level + sweep.atoms[other].level
-    score = 0.5 * sweep.evidence * math.log(left + EXACT) + _NATS_PER_LEVEL * levels
+    score = 0.5 * sweep.evidence * math.log(left + _IDENTITY) + _NATS_PER_LEVEL * levels
     if score < sweep.score:
         sweep.score, sweep.atoms[MAX_ATOMS + 1] = score, sweep.atoms[atom]
         sweep.match[0], sweep.match[1] = MAX_ATOMS + 1, other
         multiple = sweep.length * along / (across + along * along)
         sweep.multiples[0], sweep.multiples[1] = multiple, multiple * share
-        sweep.budget *= left > _IDENTITY
 
 
 @helper(allocates=False)
