@@ -42,9 +42,10 @@ _ALLOWANCE_RANGE = _MOST_ALLOWANCE / _LEAST_ALLOWANCE
 _FROM_A_PRODUCT = 0.6
 # that one which builds on the best form keeps all of it, or tries a line;
 _EXPLOIT_WHOLE, _EXPLOIT_LINE = 0.6, 0.1
-# that a sweep is for factors whatever link was drawn, that moves follow it, and that a cautious
-# one's match is judged on every row.
-_SWEEP_FOR_FACTORS, _CLIMB_AFTER_SWEEP, _JUDGED_ON_EVERY_ROW = 0.5, 0.01, 0.7
+# that a sweep is for factors of y, or for its terms, whatever link was drawn;
+_FOR_FACTORS, _FOR_TERMS = 0.45, 0.15
+# that moves follow a sweep, and that a cautious one's match is judged on every row.
+_CLIMB_AFTER_SWEEP, _JUDGED_ON_EVERY_ROW = 0.01, 0.7
 
 _MOST_DETAIL = 3.0  # times the evidence: a stand-in for noisy targets may overfit a little
 _NODES_PER_CUT = 6  # when a form is thinned out
@@ -101,8 +102,8 @@ def begin_from_sweep(island: Record) -> bool:
     """
     climb, dice, form = island.report.climb, island.dice, island.trial
     link, kind = decide(island.request.model, dice, grammar.LINK, 0, 0), draw_kind(dice)
-    if uniform(dice.random) < _SWEEP_FOR_FACTORS:
-        link = ITS_MAGNITUDE
+    draw = uniform(dice.random)
+    link = ITS_MAGNITUDE if draw < _FOR_FACTORS else ITSELF if draw > 1 - _FOR_TERMS else link
     evidence, every_row, denoised = some_evidence(island), island.whole[PLAIN].evidence, False
     if climb.number < 0:
         link, kind = ITS_MAGNITUDE if climb.number == _OPENING_LOG_SWEEP else ITSELF, PLAINEST
