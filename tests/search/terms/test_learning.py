@@ -74,7 +74,7 @@ def evaluations(X, y, **options):
 
 
 def test_learning_finds_a_law_among_idle_columns_sooner():
-    y = A * B / (1 + C * D)
+    y = A * np.exp(-B / C) / (1 + D)
     assert 2 * evaluations(WIDE, y) < evaluations(WIDE, y, algorithm=Terms(learning_rate=0))
 
 

@@ -191,6 +191,7 @@ def _open_brackets(form: Form, product: int, index: int) -> bool:
         return False
     while inner < after(form, index):
         _absorb(form, inner, form[product].value, node)
+        form[inner].free |= abs(form[inner].value) != 1  # It no longer sets a bracket's scale.
         inner = after(form, inner)
     unwrap(form, index)
     unwrap(form, product)
