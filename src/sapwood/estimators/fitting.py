@@ -124,9 +124,9 @@ class Fit:
                 problem, split = large.last_sample(search.stage(state), source, split)
             candidates = search.finish(state, loss.for_fitting(split.all))
             candidates = plainer(candidates, problem, table.X if source else split.all.X)
-            delivery = deliver(candidates, problem, split)
+            delivery, variance = deliver(candidates, problem, split), loss.baseline(split.all)
             if source:
-                delivery = large.from_all_rows(delivery, candidates, problem, split, source.whole)
+                delivery, variance = large.from_all_rows(delivery, candidates, problem, split, source.whole)
             front, chosen, tested = delivery
             outliers: Any = np.empty(0)
             if loss == SQUARED and source:
@@ -142,7 +142,7 @@ class Fit:
                 scheme=holdout.scheme,
                 choice_rows=len(holdout.choice),
                 test_rows=len(holdout.test),
-                variance=large.baseline(source, loss) if source else loss.baseline(split.all),
+                variance=variance,
                 test_variance=loss.baseline(split.test) if split.test else None,
                 outliers=outliers.tolist(),
                 seed=self.seed,

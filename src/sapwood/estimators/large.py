@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from sapwood.estimators.delivery import Delivery
 from sapwood.estimators.split import Holdout, Split
 from sapwood.estimators.table import Table
+from sapwood.language.formula import Formula
 from sapwood.run.sampling import LARGE_ROWS, Source, Stage
 from sapwood.search import moments
 from sapwood.search.front import Entry, build_front
-from sapwood.search.losses import Loss
-from sapwood.search.protocol import Candidate, Problem, Rows
+from sapwood.search.protocol import Candidate, Problem
 from sapwood.search.refitting import Refit, refit_on_all
 from sapwood.search.whole import Whole
 
@@ -38,25 +38,22 @@ def last_sample(stage: Stage, source: Source, split: Split) -> tuple[Problem, Sp
     return stage.problem, split._replace(all=rows, search=rows)
 
 
-def baseline(source: Source, loss: Loss) -> float:
-    """Return the loss of the best constant on all rows."""
-    X, y, weight = source.whole
-    return loss.baseline(Rows(X, y, weight if weight.all() else weight / weight.mean()))
-
-
 def from_all_rows(
     delivery: Delivery,
     candidates: Sequence[Candidate],
     problem: Problem,
     split: Split,
     whole: Whole,
-) -> Delivery:
-    """Refit and measure a front that was made on a sample."""
+) -> tuple[Delivery, float]:
+    """Refit and measure a front that was made on a sample. Also return the best constant's loss."""
     entries = _affordable(delivery.front, delivery.chosen, len(whole.y))
     softness = {candidate.refitted: candidate.softness for candidate in candidates}
     refits = [Refit(entry.formula, softness.get(entry.formula)) for entry in entries]
+    if entries[0].formula.variables:
+        refits.insert(0, Refit(Formula.constant(problem.loss.best_constant(split.all))))
+    refits = refit_on_all(refits, problem, whole)
     measured, tested = [], dict(delivery.tested)
-    for entry, refit in zip(entries, refit_on_all(refits, problem, whole), strict=True):
+    for entry, refit in zip(entries, refits[-len(entries) :], strict=True):
         entry = entry._replace(formula=refit.formula, loss=refit.loss)
         if split.test is not None and split.holdout.scheme == "given":
             loss = problem.loss.mean(entry.formula(split.test.X), split.test)
@@ -68,7 +65,7 @@ def from_all_rows(
     no_larger = [entry for entry in measured if entry.size <= delivery.chosen.size]
     chosen = (no_larger or measured[:1])[-1]
     front = build_front(measured, chosen, moments.rounding_floor(split.all))
-    return Delivery(front, chosen, {entry.size: tested[entry.size] for entry in front})
+    return Delivery(front, chosen, {entry.size: tested[entry.size] for entry in front}), refits[0].loss
 
 
 def _work(entry: Entry) -> int:
