@@ -126,7 +126,9 @@ class Fit:
             candidates = plainer(candidates, problem, table.X if source else split.all.X)
             delivery, variance = deliver(candidates, problem, split), loss.baseline(split.all)
             if source:
-                delivery, variance = large.from_all_rows(delivery, candidates, problem, split, source.whole)
+                delivery, variance = large.from_all_rows(
+                    delivery, candidates, problem, split, source.whole
+                )
             front, chosen, tested = delivery
             outliers: Any = np.empty(0)
             if loss == SQUARED and source:

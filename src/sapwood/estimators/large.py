@@ -12,6 +12,7 @@ from sapwood.estimators.delivery import Delivery
 from sapwood.estimators.split import Holdout, Split
 from sapwood.estimators.table import Table
 from sapwood.language.formula import Formula
+from sapwood.language.operators import Operator
 from sapwood.run.sampling import LARGE_ROWS, Source, Stage
 from sapwood.search import moments
 from sapwood.search.front import Entry, build_front
@@ -19,10 +20,12 @@ from sapwood.search.protocol import Candidate, Problem
 from sapwood.search.refitting import Refit, refit_on_all
 from sapwood.search.whole import Whole
 
-# The most nodes that the refit evaluates, on all rows together and on each. On a very long table,
-# that leaves room for few formulas beside the chosen one.
-_MOST_WORK, _MOST_WORK_A_ROW = 5e9, 1000
-_OVERHEAD_NODES = 8  # What handling a vector of values costs, beside computing it.
+# The most work for the refit, on all rows together and on each. A very long table therefore gets
+# a shorter front.
+_MOST_WORK, _MOST_WORK_A_ROW = 4e9, 1000
+_LEAST_FOR_OTHERS = 0.4  # of that, however much the chosen formula takes
+_ENTRY_WORK, _FUNCTION_WORK, _CONSTANT_WORK = 15, 15, 6
+_ARITHMETIC = {"add", "sub", "mul", "div", "neg", "square", "abs"}
 
 
 def source_of(table: Table, y: NDArray[np.float64], holdout: Holdout) -> Source | None:
@@ -65,17 +68,23 @@ def from_all_rows(
     no_larger = [entry for entry in measured if entry.size <= delivery.chosen.size]
     chosen = (no_larger or measured[:1])[-1]
     front = build_front(measured, chosen, moments.rounding_floor(split.all))
-    return Delivery(front, chosen, {entry.size: tested[entry.size] for entry in front}), refits[0].loss
+    return Delivery(front, chosen, {entry.size: tested[entry.size] for entry in front}), refits[
+        0
+    ].loss
 
 
 def _work(entry: Entry) -> int:
-    constants = sum(isinstance(node, float) for node in entry.formula.nodes)
-    return (constants + 2) * (entry.size + _OVERHEAD_NODES)
+    """What refitting an entry costs on a row, in about a third of a nanosecond."""
+    nodes = entry.formula.nodes
+    functions = sum(isinstance(node, Operator) and node.name not in _ARITHMETIC for node in nodes)
+    constants = sum(isinstance(node, float) for node in nodes)
+    return _ENTRY_WORK + entry.size + _FUNCTION_WORK * functions + _CONSTANT_WORK * constants
 
 
 def _affordable(front: list[Entry], chosen: Entry, rows: int) -> list[Entry]:
     """Drop the entries that gain least for their work, until the rest are few enough."""
     entries, allowed = list(front), min(_MOST_WORK / rows, _MOST_WORK_A_ROW)
+    allowed = max(allowed, _work(chosen) + _LEAST_FOR_OTHERS * allowed)
     while sum(map(_work, entries)) > allowed:
         worth = {
             k: (1 - entry.loss / entries[k - 1].loss) / _work(entry)

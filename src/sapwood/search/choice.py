@@ -91,8 +91,11 @@ def _irregularity(formula: Formula, inside: Ranges, outside: Ranges) -> float:
 
 def _tamest(scores: Array, formulas: Sequence[Formula], problem: Problem, charge: float) -> int:
     """The lowest score, once those that may misbehave are charged for it."""
-    X = problem.rows.X[: problem.growth * MOST_ROWS]
-    inside, outside = ranges_of(X, problem.columns), as_ranges(problem.columns, *widened(X))
+    used = {name for formula in formulas for name in formula.variables}
+    places = [place for place, name in enumerate(problem.columns) if name in used]
+    X = problem.rows.X[: problem.growth * MOST_ROWS, places]
+    names = [problem.columns[place] for place in places]
+    inside, outside = ranges_of(X, names), as_ranges(names, *widened(X))
     best, least = 0, math.inf
     for index in np.argsort(scores, kind="stable")[:_MOST_PROOFS].tolist():
         if scores[index] >= least:

@@ -39,7 +39,8 @@ def widened(X: Array) -> tuple[Array, Array]:
     margin = _MARGIN * (high - low) * ~two_valued(X)
     below = np.where(low >= 0, np.maximum(low - margin, low / 2), low - margin)
     above = np.where(high <= 0, np.minimum(high + margin, high / 2), high + margin)
-    counts = (low == 1) & (X % 1 == 0).all(axis=0)
-    nearby = np.partition(X, few := min(_FEW_ROWS, len(X) - 1), axis=0)[few]
-    reaches_zero = (counts | ((low > 0) & (nearby > _NEAR_ZERO * low))) & (margin > 0)
+    counts = low == 1
+    counts[counts] = (X[:, counts] % 1 == 0).all(axis=0)
+    sparse = np.count_nonzero(_NEAR_ZERO * low >= X, axis=0) <= min(_FEW_ROWS, len(X) - 1)
+    reaches_zero = (counts | ((low > 0) & sparse)) & (margin > 0)
     return np.where(reaches_zero, 0.0, below), above

@@ -6,20 +6,20 @@ A sample leaves them so close that two steps suffice, of which only the last rea
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.kernels.slopes import Tape
 from sapwood.language.formula import Formula
-from sapwood.language.operators import OPERATORS, Operator
+from sapwood.language.operators import OPERATORS
 from sapwood.search import moments
-from sapwood.search.programs.constants import DAMPINGS, ConstantFitter, damped_steps
+from sapwood.search.programs.constants import DAMPINGS, damped_steps
 from sapwood.search.protocol import Problem, Rows
-from sapwood.search.whole import Positions, Whole
+from sapwood.search.whole import Whole
 
 Array = NDArray[np.float64]
 
@@ -46,29 +46,22 @@ class Refit(NamedTuple):
 
 def refit_on_all(refits: Sequence[Refit], problem: Problem, whole: Whole) -> list[Refit]:
     """Return the formulas with constants from all rows, and with their losses on them."""
-    nodes = dict.fromkeys(node for each in refits for node in each.formula.nodes)
     used = {name for each in refits for name in each.formula.variables}
     columns = [place for place, name in enumerate(problem.columns) if name in used]
-    narrow = replace(
-        problem,
-        rows=Rows(problem.rows.X[:, columns], *problem.rows[1:]),
-        columns=tuple(problem.columns[place] for place in columns),
-        operators=(*(n for n in nodes if isinstance(n, Operator)),) or problem.operators[:1],
-        max_size=max(each.formula.size for each in refits),
-    )
     for part in (whole.thinned(_FIRST_STEP_ROWS), whole):
-        refits = _Sweeps(narrow, columns, part).improved(refits)
+        refits = _Sweeps(problem, columns, part).improved(refits)
     return [each._replace(formula=each.formula.with_columns(problem.columns)) for each in refits]
 
 
 class _Sweeps:
-    """Passes over one set of rows."""
+    """Passes over some columns of one set of rows."""
 
     def __init__(self, problem: Problem, columns: list[int], whole: Whole) -> None:
         self.problem, self.columns, self.whole = problem, columns, whole
+        self.names = [problem.columns[place] for place in columns]
         self.total = float(whole.weight.sum())
         self.targets = problem.loss.for_fitting(Rows(*whole)).y
-        self.trial = ConstantFitter(problem, Rows(*(part[:_TRIAL_ROWS] for part in problem.rows)))
+        self.trial = problem.rows.X[:_TRIAL_ROWS, columns].T
 
     def improved(self, refits: Sequence[Refit]) -> list[Refit]:
         """Take one step with each formula, and keep it unless it has overshot."""
@@ -89,27 +82,24 @@ class _Sweeps:
             results.append(each._replace(loss=loss))
         return results
 
-    def _blocks(self) -> Iterator[tuple[slice | Positions, Rows, ConstantFitter]]:
-        for place, rows in self.whole.blocks(self.columns):
-            yield place, rows, ConstantFitter(self.problem, rows)
-
     def _share_of_loss(self, fitted: Array, rows: Rows) -> float:
         return self.problem.loss.mean(fitted, rows) * len(fitted) / self.total
 
     def _measure(self, formulas: Sequence[Formula]) -> list[float]:
-        losses = np.zeros(len(formulas))
-        for _, rows, fitter in self._blocks() if formulas else ():
-            losses += [self._share_of_loss(fitter.values(formula), rows) for formula in formulas]
+        losses, tapes = np.zeros(len(formulas)), [Tape(each, self.names) for each in formulas]
+        for _, rows in self.whole.blocks(self.columns) if formulas else ():
+            losses += [self._share_of_loss(tape.values(rows.X.T), rows) for tape in tapes]
         return losses.tolist()
 
     def _linearise(self, refits: Sequence[Refit]) -> tuple[list[float], list[Array]]:
         """Return each loss, and the dot products among the residual and the constants' slopes."""
         losses = [0.0] * len(refits)
         systems = [np.zeros((len(_places(each.formula)) + 1,) * 2) for each in refits]
-        for place, rows, fitter in self._blocks():
+        tapes = [Tape(each.formula, self.names) for each in refits]
+        for place, rows in self.whole.blocks(self.columns):
             root_weight, targets = np.sqrt(rows.weight), self.targets[place]
-            for k, (formula, softness, _) in enumerate(refits):
-                vectors = fitter.values_and_slopes(formula)
+            for k, (_, softness, _) in enumerate(refits):
+                vectors = tapes[k].values_and_slopes(rows.X.T)
                 fitted, scale = vectors[0], root_weight
                 losses[k] += self._share_of_loss(fitted, rows)
                 if len(vectors) > 1:
@@ -128,13 +118,13 @@ class _Sweeps:
             return formula
         constants = np.array([formula.nodes[place] for place in places])
         steps = _steps(formula, system, self.total)
-        vectors = self.trial.values_and_slopes(formula)
+        vectors = Tape(formula, self.names).values_and_slopes(self.trial)
         for step in steps[np.isfinite(steps).all(axis=1)]:
             nodes = dict(enumerate(formula.nodes))
             nodes.update(zip(places, (constants + step).tolist(), strict=True))
             moved = Formula(nodes.values())
             predicted = np.nan_to_num(step @ np.nan_to_num(vectors[1:]))
-            surprise = self.trial.values(moved) - vectors[0] - predicted
+            surprise = Tape(moved, self.names).values(self.trial) - vectors[0] - predicted
             if np.linalg.norm(surprise) <= _MOST_CURVATURE * np.linalg.norm(predicted):
                 return moved
         return formula

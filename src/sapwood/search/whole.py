@@ -58,7 +58,7 @@ class Whole(NamedTuple):
                 out[:] = self.X[place, column]
             if not self.weight[place].all():
                 present = np.flatnonzero(self.weight[place])
-                X, place = X[:, present], start + present
+                X, place = X.take(present, axis=1), start + present
             if X.shape[1]:
                 yield place, Rows(X.T, self.y[place], self.weight[place])
 

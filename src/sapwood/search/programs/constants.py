@@ -7,6 +7,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.kernels.slopes import NUDGE
 from sapwood.language.formula import Formula
 from sapwood.search.programs.objective import Loss, Objective
 from sapwood.search.programs.scoring import Scorer
@@ -16,8 +17,6 @@ from sapwood.search.protocol import Problem, Rows
 MOST_STEPS = 8
 # Each step tries all of these at once and keeps the best. The first is nearly Gauss-Newton.
 DAMPINGS = np.array([1e-13, 1e-7, 1e-4, 1e-2, 1.0, 1e2])
-# The relative change by which slopes are measured: the square root of float64's precision.
-NUDGE = 1.5e-8
 LEAST_GAIN = 1e-4
 # The values at which a constant can drop out of a formula.
 NEUTRAL = np.array([0.0, 1.0, -1.0])
@@ -35,11 +34,6 @@ class ConstantFitter:
         """Return the formula's value on each row."""
         return self.scorer.outputs(self.space.encode([formula]))[0]
 
-    def values_and_slopes(self, formula: Formula) -> NDArray[np.float64]:
-        """Return the formula's values, and below them a row of slopes for each constant."""
-        program, places = self._encode(formula)
-        return self._values_and_slopes(program, places, program.constants[places])
-
     def fit(self, formula: Formula, steps: int = MOST_STEPS) -> tuple[Formula, float]:
         """Return the formula with constants that are no worse, and its mean loss."""
         program, places = self._encode(formula)
@@ -48,8 +42,10 @@ class ConstantFitter:
             fitted = self._outputs(program, places, current[None])[0]
             loss, scale = float(self._losses(fitted)), np.sqrt(self.share)
             for _ in range(steps if len(places) and loss < math.inf else 0):
+                nudges = NUDGE * np.where(current == 0, 1, np.abs(current))
+                nudged = self._outputs(program, places, current + np.diag(nudges))
                 residual, slope = self.loss.linearised(fitted, self.y)
-                slopes = self._values_and_slopes(program, places, current)[1:] * (scale * slope)
+                slopes = (nudged - fitted) * (scale * slope) / nudges[:, None]
                 trials = current + damped_steps(slopes @ slopes.T, slopes @ (scale * residual))
                 tried = self._outputs(program, places, trials)
                 losses = np.where(np.isfinite(trials).all(axis=1), self._losses(tried), math.inf)
@@ -74,16 +70,6 @@ class ConstantFitter:
     def _encode(self, formula: Formula) -> tuple[Batch, NDArray[np.intp]]:
         program = self.space.encode([formula])
         return program, np.flatnonzero(program.symbols == self.space.constant)
-
-    def _values_and_slopes(
-        self, program: Batch, places: NDArray[np.intp], constants: NDArray[np.float64]
-    ) -> NDArray[np.float64]:
-        nudges = NUDGE * np.where(constants == 0, 1, np.abs(constants))
-        trials = constants + nudges * np.eye(len(places) + 1, len(places), -1)
-        vectors = self._outputs(program, places, trials)
-        vectors[1:] -= vectors[0]
-        vectors[1:] *= 1 / nudges[:, None]
-        return vectors
 
     def _outputs(
         self, program: Batch, places: NDArray[np.intp], trials: NDArray[np.float64]

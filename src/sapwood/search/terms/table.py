@@ -36,7 +36,8 @@ class Table:
         self.logs = np.abs(self.columns, out=aligned(self.columns.shape, np.float64))
         self.lowest = self.columns[:, :real].min(axis=1)
         self.smallest = self.logs[:, :real].min(axis=1)
-        self.indicators = np.isin(self.columns[:, :real], (0, 1)).all(axis=1).astype(np.float64)
+        is_bit = (self.columns[:, :real] == 0) | (self.columns[:, :real] == 1)
+        self.indicators = is_bit.all(axis=1).astype(np.float64)
         self.logs += TINY
         np.log(self.logs, out=self.logs)
         self.routines = routines([*calls, OPERATORS["exp"], OPERATORS["log"]], np.float64)
