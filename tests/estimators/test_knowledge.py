@@ -59,6 +59,20 @@ def test_units_narrow_what_is_searched():
     assert "no constant carries one" in model.summary()
 
 
+def test_two_positions_in_different_units_are_searched_as_their_difference():
+    spy, table = Spy(), pd.DataFrame({"a": x + 3, "b": 1000 * x[::-1], "t": t, "v": t[::-1] + 1})
+    gap = x + 3 - x[::-1]
+    y = gap * (2 + np.log1p((t[::-1] + 1) * t / gap))
+    regressor(algorithm=spy, max_evaluations=1).fit(
+        table, y, units=["km", "m", "s", "km/s"], target_unit="km"
+    )
+    [number] = spy.problems[0].columns
+    assert "a - " in number
+    y = gap / (t + 1)
+    model = regressor().fit(table.assign(v=1), y, units=["km", "m", "s", "s"], target_unit="km/s")
+    assert is_exact(model, y, table.assign(v=1))
+
+
 def test_mixed_scales_give_an_exact_conversion_even_under_noise():
     y = 0.5 * x * (t / 3.6) ** 2 * (1 + 0.01 * NOISE)
     model = regressor().fit(X, y, units={"x": "kg", "t": "km/h"}, target_unit="J")

@@ -88,6 +88,10 @@ def _panel(view: View, outlook: series.Outlook, first_row: int) -> Iterator[Elem
         told = {*constant_lines(result), *summary.search_lines(result)[-1:]}
         lines = [line for line in section.lines if line not in told and "was asked for" not in line]
         warnings = list(section.warnings)
+        if isinstance(model, Regression):  # The mathematics above shows no units and no parts.
+            plain = f"{result.target} = {summary.display(view.formula)}"
+            prose = [line for line in lines if not line.startswith(" ")]  # Not the groups' table.
+            lines = [line for line in section.equations if line != plain] + prose
     is_chosen = result.selected_size == result.chosen_size
     status = "The chosen formula" if is_chosen else f"The fit chose size {result.chosen_size}"
     yield card(

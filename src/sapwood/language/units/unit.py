@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -42,7 +42,7 @@ class Unit:
             raise ValueError(f"A unit's scale must be positive and finite, not {self.scale}.")
 
     @cached_property
-    def key(self) -> Hashable:
+    def key(self) -> tuple[frozenset[tuple[str, float]], float]:
         """What units have in common if their amounts may be added, as with J and N*m."""
         powers = frozenset((name, round(power, _DECIMALS)) for name, power in self.dimension)
         return powers, round(math.log(self.scale), _DECIMALS)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any
 
 from sapwood.language.formula import Formula
@@ -12,6 +12,7 @@ from sapwood.search.informed.buckingham import bases
 from sapwood.search.informed.drafts import Draft
 from sapwood.search.informed.fitter import Fitter, Groups
 from sapwood.search.informed.guesses import fit_guess
+from sapwood.search.informed.pairs import pairs_of
 from sapwood.search.informed.portfolio import Portfolio
 from sapwood.search.informed.relay import Relay
 from sapwood.search.informed.templates import Template
@@ -55,17 +56,22 @@ class Informed:
         )
 
     def _dimensionless(self, fitter: Fitter) -> tuple[list[View], list[Draft]]:
-        """The views in pure numbers, and for each the formula in which that number is constant."""
+        """The views in pure numbers, and the formulas in which the target's number is constant."""
         problem, units = fitter.problem, self.units
         if not units:
             return [], []
-        columns = views.in_si(problem.rows.X, problem, units)
-        y = units.target.scale * problem.rows.y + units.target.offset
-        found = list(islice(bases(columns, units.columns, y, units.target), len(_WEIGHTED)))
-        narrow: list[View] = []
-        scales = []
-        for basis, weighted in zip(found, _WEIGHTED, strict=False):
-            recast = Dimensionless(problem, units, basis, weighted)
-            narrow += filter(None, [recast.view()])
-            scales.append(recast.constant(fitter, self._snap))
-        return narrow, scales
+        recasts = _recasts(problem, units, _WEIGHTED)
+        narrow = [view for recast in recasts if (view := recast.view())]
+        pairs = pairs_of(views.in_si(problem.rows.X, problem, units), units.columns, problem.rows.y)
+        if recasts and pairs:
+            paired, fewer = views.with_pairs(problem, units, pairs)
+            for recast in _recasts(paired.problem, fewer, _WEIGHTED[:1]):
+                narrow[:0] = [views.within(paired, view)] if (view := recast.view()) else []
+        return narrow, [recast.constant(fitter, self._snap) for recast in recasts]
+
+
+def _recasts(problem: Problem, units: Units, weightings: Sequence[bool]) -> list[Dimensionless]:
+    columns = views.in_si(problem.rows.X, problem, units)
+    y = units.target.scale * problem.rows.y + units.target.offset
+    found = zip(weightings, bases(columns, units.columns, y, units.target), strict=False)
+    return [Dimensionless(problem, units, basis, weighted) for weighted, basis in found]

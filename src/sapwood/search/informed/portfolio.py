@@ -20,6 +20,8 @@ from sapwood.search.informed.views import Units, View
 from sapwood.search.protocol import Algorithm, Candidate, Rows, Status
 
 _HEAD_START = 6  # rounds of each other view, before the last has its first
+# Unless the others' loss is so many times its own, the last gets one round to so many of each.
+_CLEARLY, _SLOWDOWN = 3.0, 3
 _NOTICED = 0.98  # of a view's loss: a smaller fall is not worth lifting a formula to measure it
 _NODE_NATS = 1.2  # what a node costs that lifting adds: about half a column in a product
 # A formula needs clearly better evidence if any constant carries a unit while none need, and some
@@ -36,6 +38,8 @@ class Member(NamedTuple):
     rounds: int = 0
     noticed: float = math.inf
     """Its own loss when its best formula was last measured."""
+    loss: float = math.inf
+    """What that came to in the user's terms."""
 
 
 class State(NamedTuple):
@@ -110,8 +114,9 @@ class Portfolio:
             member = member._replace(noticed=status.loss)
             with suppress(ArithmeticError):
                 formula = self.views[turn].lift(search.best(member.state))
-                if (lower := self._loss(formula)) < loss:
-                    best, loss = formula, lower
+                member = member._replace(loss=min(member.loss, self._loss(formula)))
+                if member.loss < loss:
+                    best, loss = formula, member.loss
         members[turn] = member
         keeps_turn = loss <= self.fitter.floor and (loss < state.loss or not status.stalled)
         turn = turn if keeps_turn else self._next(members)
@@ -128,7 +133,9 @@ class Portfolio:
     def _next(self, members: Sequence[Member]) -> int:
         """The view that has had the fewest rounds, of those that still have hope."""
         rounds = [member.rounds for member in members]
-        rounds[-1] += _HEAD_START
+        narrow = min((member.loss for member in members[:-1]), default=math.inf)
+        behind = narrow < _CLEARLY * members[-1].loss
+        rounds[-1] = rounds[-1] * (_SLOWDOWN if behind else 1) + _HEAD_START
         ranks = [
             (s.solved, s.stalled, r) for s, r in zip(self._statuses(members), rounds, strict=True)
         ]

@@ -15,6 +15,7 @@ from sapwood.search.informed import clearing, products
 from sapwood.search.informed.buckingham import Array, Basis, Powers
 from sapwood.search.informed.drafts import Draft
 from sapwood.search.informed.fitter import Fitter
+from sapwood.search.informed.pairs import Pair
 from sapwood.search.informed.products import Term
 from sapwood.search.informed.settling import settled
 from sapwood.search.informed.templates import CONSTANT, name_of, substituted
@@ -66,18 +67,45 @@ def as_it_is(problem: Problem) -> View:
 def with_guesses(problem: Problem, guesses: Sequence[Formula]) -> View:
     """Return the view that has each guess as one more column, for any algorithm to build on."""
     named = {name: guess for guess in guesses if (name := name_of(guess)) not in problem.columns}
+    plain = {name: Formula.variable(name) for name in problem.columns}
+    return _of_formulas(problem, plain | named)._replace(hides_constants=True)
+
+
+def with_pairs(problem: Problem, units: Units, pairs: Sequence[Pair]) -> tuple[View, Units]:
+    """Return the view that has one column in place of each pair, and the units of its columns."""
+    formulas, kept = {name: Formula.variable(name) for name in problem.columns}, dict(units.columns)
+    for first, sign, second in pairs:
+        unit, other = kept.pop(first), kept.pop(second)
+        ratio = float(f"{other.scale / unit.scale:.15g}")
+        joined = formulas.pop(first) + sign * ratio * formulas.pop(second)
+        joined = joined.simplify(None, problem.operators)
+        formulas[name_of(joined)] = joined
+        kept[name_of(joined)] = replace(unit, offset=unit.offset + sign * other.offset)
+    return _of_formulas(problem, formulas), Units(kept, units.target)
+
+
+def within(outer: View, inner: View) -> View:
+    """Return a view of a view's problem as one of the first problem."""
+    return inner._replace(
+        rows_of=lambda rows: inner.rows_of(outer.rows_of(rows)),
+        lift=lambda formula: outer.lift(inner.lift(formula)),
+    )
+
+
+def _of_formulas(problem: Problem, named: Mapping[str, Formula]) -> View:
+    """The view whose columns are these formulas."""
     ranges = ranges_of(problem.rows.X, problem.columns)
+    formulas = [formula.with_columns(problem.columns) for formula in named.values()]
 
     def rows_of(rows: Rows) -> Rows:
-        X = np.column_stack([rows.X, *(guess(rows.X) for guess in named.values())])
-        return usable(X, rows.y, rows.weight)
+        return usable(evaluate(formulas, rows.X).T, rows.y, rows.weight)
 
     def lift(formula: Formula) -> Formula:
         whole = substituted(formula, named).with_columns(problem.columns)
         return whole.simplify(ranges, problem.operators)
 
-    inner = recast(problem, rows_of(problem.rows), [*problem.columns, *named])
-    return View(str(list(named)), inner, rows_of, lift, hides_constants=True)
+    inner = recast(problem, rows_of(problem.rows), list(named))
+    return View(str(list(named)), inner, rows_of, lift)
 
 
 def in_si(X: Array, problem: Problem, units: Units) -> dict[str, Array]:
