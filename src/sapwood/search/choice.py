@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sapwood.kernels.forms.least_squares import EXACT
 from sapwood.language.formula import Formula, Variable
 from sapwood.language.intervals import is_regular
+from sapwood.language.operators import Operator
 from sapwood.search.losses import Likelihood
 from sapwood.search.prices import column_cost, fitted_cost, roughness
 from sapwood.search.protocol import Candidate, Problem, Rows
@@ -29,8 +30,11 @@ _GOOD_FIT = 1e-3  # mean squared error, of y's mean square
 _SMALL_SHARE = 0.02  # of the targets, below whose size errors stop shrinking with y
 
 # The fit may count for more than its nats, but only once a relation is established: by a formula
-# that pays for itself at this emphasis, and that gains what chance does in under 1% of tables.
-_CAUTIOUS_EMPHASIS, _LEAST_FOR_A_RELATION = 1.5, 4.0
+# that gains what chance does in under 1% of tables, and that pays for itself at a cautious emphasis.
+# Some wave fits any noise, so only arithmetic is trusted far.
+_LEAST_FOR_A_RELATION = 4.0
+_CAUTIOUS_ARITHMETIC, _CAUTIOUS_OTHERWISE, _CAUTIOUS_LIKELIHOOD = 2.0, 1.2, 1.5
+_ARITHMETIC = {"add", "sub", "mul", "div", "neg", "square", "sqrt"}
 
 # Where this share of the variance stays unexplained, each node past a readable size must take about
 # 1.6% off the squared error, however many rows vouch for it.
@@ -83,6 +87,13 @@ def _nats(formula: Formula, rows: Rows, problem: Problem) -> float:
     return min(even, relative) if 2 * even < len(rows.y) * math.log(_GOOD_FIT) else even
 
 
+def _cautious_emphasis(formula: Formula, problem: Problem) -> float:
+    if isinstance(problem.loss, Likelihood):
+        return _CAUTIOUS_LIKELIHOOD
+    names = {node.name for node in formula.nodes if isinstance(node, Operator)}
+    return _CAUTIOUS_ARITHMETIC if names <= _ARITHMETIC else _CAUTIOUS_OTHERWISE
+
+
 def _irregularity(formula: Formula, inside: Ranges, outside: Ranges) -> float:
     if is_regular(formula, outside):
         return 0.0
@@ -123,7 +134,8 @@ def choose(candidates: Sequence[Candidate], problem: Problem) -> int:
         unexplained = math.exp(2 * (nats[np.argmin(nats + costs)] - nats[0]) / count)
         emphasis = 1 + roughness(unexplained)
     least = _LEAST_FOR_A_RELATION + math.log(len(problem.columns))
-    needed = np.maximum((costs - costs[0]) / min(emphasis, _CAUTIOUS_EMPHASIS), least)
+    caution = [min(emphasis, _cautious_emphasis(formula, problem)) for formula in formulas]
+    needed = np.maximum((costs - costs[0]) / caution, least)
     if not (nats[0] - nats > needed).any():
         return 0
     excess = np.maximum([formula.size - _READABLE_SIZE for formula in formulas], 0)

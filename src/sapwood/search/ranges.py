@@ -11,6 +11,7 @@ Array = NDArray[np.float64]
 Ranges = dict[str, tuple[float, float]]
 
 _MARGIN = 0.1  # of a column's range, on either side
+_LOWEST_COUNT = 3
 _FEW_ROWS, _NEAR_ZERO = 3, 3.0  # the value so many rows up is so many times the lowest
 
 
@@ -33,13 +34,13 @@ def widened(X: Array) -> tuple[Array, Array]:
     """Bounds a little beyond each column's.
 
     A column keeps its sign, and one of only two values keeps to them. It reaches 0 if it counts
-    from 1, or if its smallest values are further from each other than from 0.
+    from near there, or if its smallest values are further from each other than from 0.
     """
     low, high = X.min(axis=0), X.max(axis=0)
     margin = _MARGIN * (high - low) * ~two_valued(X)
     below = np.where(low >= 0, np.maximum(low - margin, low / 2), low - margin)
     above = np.where(high <= 0, np.minimum(high + margin, high / 2), high + margin)
-    counts = low == 1
+    counts = (low >= 1) & (low <= _LOWEST_COUNT)
     counts[counts] = (X[:, counts] % 1 == 0).all(axis=0)
     sparse = np.count_nonzero(_NEAR_ZERO * low >= X, axis=0) <= min(_FEW_ROWS, len(X) - 1)
     reaches_zero = (counts | ((low > 0) & sparse)) & (margin > 0)

@@ -9,7 +9,7 @@ from sapwood.kernels.jit import helper
 from sapwood.search.terms.cost import FORBIDDEN, subtree_cost
 from sapwood.search.terms.digits import digits
 from sapwood.search.terms.gauge import normalise
-from sapwood.search.terms.hazards import hazard
+from sapwood.search.terms.hazards import hazard, leverage
 from sapwood.search.terms.patterns import count_near_ones, is_near_one
 from sapwood.search.terms.pruning import apply_fixes, prune_once
 from sapwood.search.terms.refining import misfit
@@ -100,6 +100,7 @@ def _file(form: Form, loss: float, lens: int, island: Record) -> bool:
     cost -= rules.usual_digits * count_free(form)
     if nats + cost < entry.score - _SAME:
         cost += digits(form, work)
+        cost += leverage(work)
     if nats + cost < entry.score - _SAME:
         cost += hazard(form, loss if lens == PLAIN else 0.0, island)
     if not nats + cost < entry.score - _SAME:
