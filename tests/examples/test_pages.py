@@ -22,3 +22,8 @@ def test_the_page_on_boap_learns_edges_and_prints_the_genome_that_it_shows(tmp_p
     names = run_page("boap.md", tmp_path)
     assert names["network"].edges
     assert f"# {names['genome']}\n" in (DOCS / "boap.md").read_text("utf-8")
+
+
+def test_the_page_on_the_search_finds_both_laws(tmp_path):
+    names = run_page("search.md", tmp_path)
+    assert names["first"].stop_reason_ == names["related"].stop_reason_ == "solved"
