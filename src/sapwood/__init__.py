@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from sapwood.run.evolution import Evolution as Evolution
     from sapwood.run.evolution import evolve as evolve
     from sapwood.search.boap.settings import Boap as Boap
+    from sapwood.search.constraints import Constraints as Constraints
     from sapwood.search.gp.settings import Gp as Gp
     from sapwood.search.informed.settings import Hints as Hints
     from sapwood.search.pipe.settings import Pipe as Pipe
@@ -33,6 +34,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Batch": "search.programs.space",
     "Boap": "search.boap.settings",
+    "Constraints": "search.constraints",
     "Custom": "search.programs.settings",
     "Evolution": "run.evolution",
     "Forecaster": "estimators.forecaster",

@@ -11,6 +11,7 @@ import pytest
 
 from sapwood.kernels.custom import SlowOperatorWarning
 from sapwood.kernels.evaluate import evaluate
+from sapwood.kernels.quickening import quickened
 from sapwood.language.formula import Formula, Variable
 from sapwood.language.nodes import MAX_SIZE, fold
 from sapwood.language.operators import OPERATORS, Operator
@@ -217,3 +218,13 @@ def test_an_error_in_a_python_operator_reaches_the_caller(error):
 def test_a_broken_operator_is_refused_at_once():
     with pytest.raises(ValueError, match=r"'mine' must take 1 float.*AttributeError"):
         applied(lambda x: x.no_such_thing)(X)
+
+
+def test_a_users_maths_is_vectorised_and_keeps_its_values_even_at_huge_angles():
+    def ripple(x):
+        return (1.0 if math.sin(x) > 0 else 2.0) * np.cos(x) + math.log(x) * np.exp(-1 / x)
+
+    assert quickened(ripple).__globals__["math"].log is not math.log
+    x = np.array([0.3, 7.0, 1e15, 3e300, -1.0])
+    expected = [*map(ripple, x[:-1]), math.nan]
+    np.testing.assert_allclose(Formula.parse("ripple(x0)", [ripple])(x[:, None]), expected, 1e-14)

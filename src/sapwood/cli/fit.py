@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sapwood.cli import knowledge, options
+from sapwood.cli import constraints, knowledge, options
 from sapwood.cli.console import DatesOption, DecimalOption, FileArgument, SizeOption, Task, tell
 from sapwood.cli.report import write_report
 from sapwood.estimators.settings import DEFAULT_MAX_SIZE, Settings
@@ -61,6 +62,16 @@ def fit(
     no_units: knowledge.NoUnits = False,
     guess: knowledge.Guess = None,
     template: knowledge.Template = None,
+    loss: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="squared, absolute, huber, huber:DELTA, relative, quantile:LEVEL or poisson.",
+        ),
+    ] = "squared",
+    sigma: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column of the target's error bars.")
+    ] = None,
     operators: options.Operators = None,
     algorithm: options.Algorithm = "terms",
     max_size: Annotated[
@@ -69,6 +80,15 @@ def fit(
     no_snap: Annotated[
         bool, typer.Option("--no-snap", help="Never round constants to values such as 1/2 or pi.")
     ] = False,
+    max_depth: constraints.MaxDepth = None,
+    cost: constraints.Costs = None,
+    max_cost: constraints.MaxCost = None,
+    nest: constraints.Nest = None,
+    require: constraints.Require = None,
+    no_constants: constraints.NoConstants = False,
+    bounds: constraints.Bounds = None,
+    rising: constraints.Rising = None,
+    falling: constraints.Falling = None,
     time: options.Time = None,
     evaluations: options.Evaluations = None,
     jobs: options.Jobs = None,
@@ -90,6 +110,8 @@ def fit(
     from sapwood.cli.spelling import Spelling
     from sapwood.cli.tables import Roles, add_test, read_training
     from sapwood.language.operators import resolve_operators
+    from sapwood.search.losses import SQUARED
+    from sapwood.search.scaled import resolve_loss
 
     resolve_algorithm(algorithm)
     resolve_operators(operators)
@@ -106,11 +128,20 @@ def fit(
     task = Task.FEATURES if features else task
     if task is Task.FEATURES and size is not None:
         raise ValueError("Constructed features have no front. Drop --size, or use --max-size.")
+    demands = constraints.Flags(
+        max_depth, cost, max_cost, nest, require, no_constants, bounds, rising, falling
+    )
+    demands.constraints()
     with options.naming_flags():
+        if resolve_loss(loss) != SQUARED or sigma:
+            task = task or Task.REGRESSION
+            if task is not Task.REGRESSION:
+                raise ValueError(f"--loss and --sigma are for regression, not {task}. Drop them.")
         settings = Settings(
             algorithm=settings_class("terms")(snap=False) if no_snap else algorithm,
             operators=operators,
             max_size=DEFAULT_MAX_SIZE if max_size is None else max_size,
+            loss=loss,
             max_time=time,
             max_evaluations=evaluations,
             cv="ordered" if ordered else "groups" if hold_out else None,
@@ -124,12 +155,15 @@ def fit(
     options.check_checkpoint(checkpoint, resume, [file, test, out, report])
     options.check_outputs({"--out": out, "--report": report}, [file, test or file])
 
-    roles = Roles(target, columns or (), ignore or (), categorical or (), groups or hold_out)
+    roles = Roles(target, columns or (), ignore or (), categorical or (), groups or hold_out, sigma)
     spelling = Spelling(decimal and decimal.mark, dates)
     table = read_training(file, roles, spelling, labels=task is Task.CLASSIFICATION)
     task, reason = (task, f"Task: {task}, as asked.") if task else tasks.tell_task(table)
     table = knowledge.with_groups(table, task, groups)
     table = table if no_units else knowledge.with_stated_units(table, task, units, target_unit)
+    settings = replace(settings, constraints=demands.constraints(table.encoding.columns))
+    if settings.constraints and task is Task.FEATURES:
+        raise ValueError("Constructed features take no constraints. Drop those or --features.")
     asked = tasks.Options(features, max_size, balanced, threshold)
     table = tasks.prepared(add_test(table, test, spelling) if test else table, task, asked)
     for note in (*table.notes, reason):

@@ -16,7 +16,7 @@ from sapwood.cli.spelling import AS_FOUND, Cells, Spelling, truth_values
 from sapwood.estimators.encoding import Encoding
 from sapwood.estimators.frames import NUMBER, Frame
 from sapwood.estimators.groups import with_own_test
-from sapwood.estimators.table import Examples, Table, Target, make_table
+from sapwood.estimators.table import Examples, Table, Target, make_table, with_sigma
 from sapwood.estimators.units import short_names
 from sapwood.language.cells import empty
 
@@ -32,6 +32,7 @@ class Roles(NamedTuple):
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()
     groups: str | None = None
+    sigma: str | None = None
 
 
 def read_training(
@@ -44,8 +45,9 @@ def read_training(
         positions_of(header, n, path) for n in (roles.targets, roles.categorical)
     )
     grouping = [locate(header, roles.groups, path)] if roles.groups else []
+    bars = [locate(header, roles.sigma, path)] if roles.sigma else []
     named = positions_of(header, roles.columns, path)
-    left_out = {*outputs, *grouping, *positions_of(header, roles.ignore, path)}
+    left_out = {*outputs, *grouping, *bars, *positions_of(header, roles.ignore, path)}
     wanted = named or range(len(header.names))
     inputs = [i for i in wanted if i not in left_out and header.names[i]]
     if not inputs:
@@ -62,7 +64,7 @@ def read_training(
 
     as_labels = {*categorical, *grouping, *(outputs if labels else ())}
     kinds = {i: "labels" if i in as_labels else None for i in (*inputs, *grouping, *outputs)}
-    read = Cells(file, spelling, optional=inputs).read(kinds)
+    read = Cells(file, spelling, optional=inputs).read(kinds | dict.fromkeys(bars, "number"))
     columns = {header.names[i]: truth_as_numbers(read[i]) for i in inputs}
     texts = [name for name, column in columns.items() if column.dtype.kind == "O"]
     declared = [header.names[i] for i in categorical]
@@ -71,6 +73,8 @@ def read_training(
     table = make_table(
         Examples(frame, targets), keep=[header.names[i] for i in (*named, *categorical)]
     )
+    if bars:
+        table = with_sigma(table, read[bars[0]], first_row=1)
 
     notes = [
         f"Left out column {i + 1}, which has no name."

@@ -23,7 +23,7 @@ from sapwood.estimators.groups import grouped_table, with_own_test
 from sapwood.estimators.settings import Arguments, Settings
 from sapwood.estimators.showing import Showing
 from sapwood.estimators.summary import display, summarise
-from sapwood.estimators.table import Fold, Table
+from sapwood.estimators.table import Fold, Table, with_sigma
 from sapwood.estimators.uncertainty.errors import USUAL_LEVEL, Constant
 from sapwood.estimators.units import with_units
 
@@ -53,6 +53,7 @@ class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
         *,
         units: Any = None,
         target_unit: Any = None,
+        sigma: Any = None,
         groups: Any = None,
         test: tuple[Any, ...] | None = None,
         progress: Watcher | None = None,
@@ -68,6 +69,8 @@ class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
             Rows where it is empty are dropped.
         sample_weight : array, default=None
             Rows of weight 0 are dropped.
+        sigma : array or float, default=None
+            The error bar of each `y`, as one standard deviation. It weights the rows.
         units : dict, list or False, default=None
             The unit of each column, such as {"m": "kg"}. A regressor also reads headers such as
             "speed [m/s]", unless this is False.
@@ -97,6 +100,8 @@ class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
         weight = inputs.read_weights(sample_weight, rows)
         table = grouped_table(examples, weight, groups, is_regressor(self) and self.cv is None)
         table = self._with_units(table, units, target_unit)
+        if sigma is not None:
+            table = with_sigma(table, inputs.read_sigma(sigma, rows))
         if test and own_test:
             table = with_own_test(table, own_test, *test[2:])
         table = table._replace(folds=self._folds(table, rows))
@@ -161,7 +166,8 @@ class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
 
     def _settings(self) -> Settings:
         """Check the shared arguments."""
-        given = {field.name: getattr(self, field.name) for field in fields(Arguments)}
+        own = {field.name for field in fields(self)}
+        given = {f.name: getattr(self, f.name) for f in fields(Settings) if f.name in own}
         if self.warm_start and hasattr(self, "_fitted"):
             given["earlier"] = self._fitted.settings.trails
             if not given["earlier"]:

@@ -18,6 +18,7 @@ from sapwood.estimators.table import Table
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Watcher
+    from sapwood.search.constraints import Constraints
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -41,6 +42,8 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator[Classification]):
     threshold : float, default=None
         Of two classes, the probability from which the second is predicted. It may be changed
         after the fit. By default the likeliest class is predicted.
+    constraints : Constraints, default=None
+        What every formula must obey. Its bounds and directions are those of the log-odds.
 
     Attributes
     ----------
@@ -54,6 +57,7 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator[Classification]):
     max_size: int = CLASS_SIZE
     class_weight: Any = None
     threshold: float | None = None
+    constraints: Constraints | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **options: Any) -> Self:
         """Search for formulas, and choose. The arguments are those of `SymbolicRegressor.fit`."""

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sapwood.estimators.constraining import last_resorts
 from sapwood.estimators.split import Positions, Split
 from sapwood.language.formula import Formula
-from sapwood.search import moments
 from sapwood.search.choice import choose, description_cost
 from sapwood.search.front import Entry, build_front
 from sapwood.search.protocol import Candidate, Problem, Rows
+from sapwood.search.restraints import Restraints
 
 
 class Delivery(NamedTuple):
@@ -26,11 +27,18 @@ class Delivery(NamedTuple):
 
 
 def deliver(candidates: Sequence[Candidate], problem: Problem, split: Split) -> Delivery:
-    """Build the front. Held-out test rows only bar formulas that are undefined on them."""
+    """Build the front, of formulas that obey all constraints as they stand.
+
+    Held-out test rows only bar formulas that are undefined on them.
+    """
     usable, entries, tested = [], [], {}
     own_test = split.holdout.scheme == "given"
-    for candidate in (_constant(problem, split), *candidates):
-        if candidate.refitted.size > problem.max_size:
+    constant = _constant(problem, split)
+    barred = [] if problem.admits(constant.refitted) else [constant]
+    resorts = last_resorts(problem) if barred else []
+    plain = [Candidate(formula, formula, description_cost(formula, problem)) for formula in resorts]
+    for candidate in (constant, *candidates, *plain):
+        if not problem.admits(candidate.refitted):
             continue
         refitted = candidate.refitted.with_columns(problem.columns)
         # The user's own test rows are no part of the refit, so they can test what is delivered.
@@ -44,10 +52,15 @@ def deliver(candidates: Sequence[Candidate], problem: Problem, split: Split) -> 
             usable.append(candidate)
             entries.append(Entry(refitted, refitted.size, loss, test_loss))
             tested[entries[-1]] = blind
-    index = choose(usable, problem)
+    if not usable:
+        raise ValueError(
+            "The search found no formula that obeys all constraints and is defined on all rows. "
+            "Loosen them, or allow it more time."
+        )
+    index = choose([*barred, *usable], problem) - len(barred)
     if split.choice is not None:
         index = _vetted(usable, index, problem, split.choice, split.holdout.blocks)
-    front = build_front(entries, entries[index], moments.rounding_floor(split.all))
+    front = build_front(entries, entries[index], problem.loss.floor(split.all))
     return Delivery(front, entries[index], {entry.size: tested[entry] for entry in front})
 
 
@@ -57,10 +70,9 @@ def _loss(formula: Formula, rows: Rows, problem: Problem) -> float:
 
 def _constant(problem: Problem, split: Split) -> Candidate:
     """Return the best constant, against which every other formula has to earn its size."""
-    formula, refitted = (
-        Formula.constant(problem.loss.best_constant(rows)).with_columns(problem.columns)
-        for rows in (split.search, split.all)
-    )
+    low, high = (problem.constraints or Restraints()).bounds
+    values = (problem.loss.best_constant(rows) for rows in (split.search, split.all))
+    formula, refitted = (Formula([min(max(v, low), high)], problem.columns) for v in values)
     return Candidate(formula, refitted, description_cost(formula, problem))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from threading import Event
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.estimators import large, residuals
+from sapwood.estimators.constraining import check_reach, constrain
 from sapwood.estimators.continuation import Beginning, Continuation
 from sapwood.estimators.delivery import deliver
 from sapwood.estimators.encoding import Encoding
@@ -20,7 +22,7 @@ from sapwood.estimators.result import Result
 from sapwood.estimators.sample import take_sample
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.split import Holdout, hold_out, sampled, split_rows
-from sapwood.estimators.table import Table
+from sapwood.estimators.table import Table, precision_of, weighted_by_sigma
 from sapwood.language.operators import resolve_operators
 from sapwood.run.budget import Budget
 from sapwood.run.clock import Clock, start_clock
@@ -30,8 +32,9 @@ from sapwood.run.sampling import FIRST_ROWS, Sampled, State
 from sapwood.run.seeds import derive
 from sapwood.run.workers import Threads, Workers
 from sapwood.search.algorithms import resolve_algorithm
-from sapwood.search.losses import SQUARED, Loss
+from sapwood.search.losses import SQUARED, Likelihood, Loss
 from sapwood.search.protocol import Problem
+from sapwood.search.scaled import Scaled
 
 # Outside this range of magnitudes the squared errors of a target overflow or vanish in float64.
 TARGET_RANGE = (1e-130, 1e130)
@@ -91,6 +94,11 @@ class Fit:
 
         Without a `holdout`, the rows where `y` is NaN are dropped, and the others are divided.
         """
+        max_size, precision = int(self.settings.max_size), None
+        table, restraints = constrain(table, self.settings.constraints, self._operators, max_size)
+        if table.sigma is not None:
+            precision = precision_of(table) if loss == SQUARED else None
+            table = weighted_by_sigma(table, loss.sigma_power(y[table.training]))
         if holdout is None:
             weight = (
                 np.where(gaps, 0, table.weight) if (gaps := np.isnan(y)).any() else table.weight
@@ -102,15 +110,18 @@ class Fit:
         first = sampled(holdout, holdout.search[:FIRST_ROWS]) if source else holdout
         split = split_rows(table.X, y, table.weight, first)
         _check_magnitude(source.whole.y if source else split.all.y, target)
+        if restraints and not isinstance(loss, Likelihood):
+            check_reach(restraints, y[holdout.all], target)
         encoding = table.encoding
         problem = Problem(
             loss.for_fitting(split.search),
             encoding.names,
             self._operators,
-            int(self.settings.max_size),
+            max_size,
             learned(self.settings),
             self.settings.device,
             loss=loss,
+            constraints=restraints,
         )
         search = Sampled(algorithm, problem, source)
         beginning = self._continuation.begin(search, problem, table, holdout)
@@ -120,6 +131,11 @@ class Fit:
         with stop_on_interrupt(self._stop):
             outcome = self._run(search, beginning, len(holdout.all), encoding)
             state = outcome.snapshot.state
+            if isinstance(loss, Scaled) and loss.awaits_delta():
+                fitted = search.best(state).with_columns(encoding.names)(problem.rows.X)
+                loss = loss.with_delta(fitted, problem.rows.y)
+                problem = replace(problem, loss=loss)
+                search = Sampled(algorithm, problem, source)
             if source:
                 problem, split = large.last_sample(search.stage(state), source, split)
             candidates = search.finish(state, loss.for_fitting(split.all))
@@ -131,9 +147,9 @@ class Fit:
                 )
             front, chosen, tested = delivery
             outliers: Any = np.empty(0)
-            if loss == SQUARED and source:
+            if source and loss.shows_outliers(split.all.y):
                 outliers = residuals.outliers_among_all(chosen.formula, source.whole, holdout.all)
-            elif loss == SQUARED:
+            elif loss.shows_outliers(split.all.y):
                 outliers = holdout.all[residuals.suspect_rows(front, chosen, split.all)]
             result = Result(
                 target=target,
@@ -152,7 +168,8 @@ class Fit:
                 stop_reason="interrupted" if self.interrupted else outcome.stop_reason,
                 history=outcome.history,
                 distribution=search.distribution(state),
-                loss=loss.name,
+                loss=str(loss),
+                precision=precision,
                 sample=take_sample(table, y, holdout.all, [e.formula for e in front], loss),
                 tested={size: encoding.decoded(formula) for size, formula in tested.items()},
                 seconds=beginning.inherited.seconds + self._seconds(),

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.language.formula import Formula
+from sapwood.language.literals import has_constants
 from sapwood.language.nodes import fold
 from sapwood.language.operators import Operator
 from sapwood.search.protocol import Candidate, Problem
@@ -34,10 +35,12 @@ def plainer(
         for name, column in zip(problem.columns, X.T, strict=True)
         if name in used and all(np.isin(v, (0, 1)).all() for v in (column[:FIRST_ROWS], column))
     }
-    return [
-        each._replace(refitted=with_lines(each.refitted, indicators, problem.operators))
-        for each in candidates
-    ]
+
+    def rewritten(formula: Formula) -> Formula:
+        plain = with_lines(formula, indicators, problem.operators)
+        return plain if plain is formula or problem.admits(plain) else formula
+
+    return [each._replace(refitted=rewritten(each.refitted)) for each in candidates]
 
 
 def with_lines(
@@ -62,7 +65,7 @@ def with_lines(
     result = fold(formula.nodes, lambda leaf: Formula([leaf]), apply)
     if result == formula:
         return formula
-    return result.simplify(None, operators, _has_constants(formula)).with_columns(formula.columns)
+    return result.simplify(None, operators, has_constants(formula)).with_columns(formula.columns)
 
 
 def _line(part: Formula) -> Formula | None:
@@ -87,8 +90,4 @@ def _is_curved(part: Formula) -> bool:
 
 def _may_replace(line: Formula, part: Formula, operators: Sequence[Operator]) -> bool:
     allowed = all(node in operators for node in line.nodes if isinstance(node, Operator))
-    return allowed and (_has_constants(part) or not _has_constants(line))
-
-
-def _has_constants(formula: Formula) -> bool:
-    return any(isinstance(node, float) for node in formula.nodes)
+    return allowed and (has_constants(part) or not has_constants(line))

@@ -79,6 +79,14 @@ def read_weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:
     return weight
 
 
+def read_sigma(sigma: Any, rows: int) -> NDArray[np.float64]:
+    """Return one error bar for each row."""
+    try:
+        return np.broadcast_to(np.asarray(sigma, dtype=np.float64), rows)
+    except (TypeError, ValueError):
+        raise ValueError(f"sigma must be one number, or one for each of the {rows} rows.") from None
+
+
 def _is_frame(X: Any) -> bool:
     return hasattr(X, "columns") and hasattr(X, "dtypes")
 

@@ -14,7 +14,6 @@ from sapwood.estimators.table import Table
 from sapwood.language.formula import Formula
 from sapwood.language.operators import Operator
 from sapwood.run.sampling import LARGE_ROWS, Source, Stage
-from sapwood.search import moments
 from sapwood.search.front import Entry, build_front
 from sapwood.search.protocol import Candidate, Problem
 from sapwood.search.refitting import Refit, refit_on_all
@@ -67,10 +66,9 @@ def from_all_rows(
     # The choice stands, unless some row has shown that formula to be undefined.
     no_larger = [entry for entry in measured if entry.size <= delivery.chosen.size]
     chosen = (no_larger or measured[:1])[-1]
-    front = build_front(measured, chosen, moments.rounding_floor(split.all))
-    return Delivery(front, chosen, {entry.size: tested[entry.size] for entry in front}), refits[
-        0
-    ].loss
+    front = build_front(measured, chosen, problem.loss.floor(split.all))
+    delivery = Delivery(front, chosen, {entry.size: tested[entry.size] for entry in front})
+    return delivery, refits[0].loss
 
 
 def _work(entry: Entry) -> int:

@@ -18,6 +18,7 @@ from sapwood.estimators.settings import Settings
 from sapwood.estimators.summary import Section
 from sapwood.estimators.table import Table
 from sapwood.language.formula import Formula, Variable
+from sapwood.search.scaled import resolve_loss
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Watcher
@@ -76,8 +77,11 @@ def fit_regression(table: Table, settings: Settings, watcher: Watcher | None = N
     from sapwood.estimators.fitting import start_fit  # Loads Numba.
 
     targets = {target.name: target.numbers() for target in table.targets}
+    loss = resolve_loss(settings.loss)
+    for name, y in targets.items():
+        loss.check(y[(table.weight > 0) & ~np.isnan(y)], name)
     with start_fit(settings, len(targets), watcher) as fit:
-        results = tuple(fit.search(table, y, name) for name, y in targets.items())
+        results = tuple(fit.search(table, y, name, loss=loss) for name, y in targets.items())
     return Regression(
         settings=settings, encoding=table.encoding, results=results, notes=table.notes
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -19,8 +20,10 @@ from sapwood.estimators.uncertainty.errors import USUAL_LEVEL
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Watcher
+    from sapwood.search.constraints import Constraints
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
     """Finds a short formula that predicts `y` from the columns of `X`.
 
@@ -33,6 +36,14 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
     A `y` of several columns gets a search for each. All attributes but `notes_` and `seed_` are
     then lists, with an item for each target.
 
+    Parameters
+    ----------
+    loss : str or function, default="squared"
+        "squared", "absolute", "huber" or "huber:DELTA", "relative", "quantile:LEVEL", "poisson",
+        or a function of one row's `(y, prediction)` that is least where the two are equal.
+    constraints : Constraints, default=None
+        What every formula on the front must obey.
+
     Attributes
     ----------
     formula_ : Formula
@@ -41,7 +52,7 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
         One for each target, however many there are.
     front_ : list of Entry
         The best formula at each size, smallest first, with `formula`, `size`, `loss` (the weighted
-        mean squared error over all rows) and `test_loss`.
+        mean loss over all rows) and `test_loss`.
     test_loss_ : float or None
         The loss of `formula_` on the held-out rows, before its constants were refitted to include
         them. None if the rows were too few to hold any out.
@@ -66,6 +77,9 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
     stop_reason_ : {"solved", "stalled", "evaluations", "time", "interrupted"}
         Why the search ended.
     """
+
+    loss: Any = "squared"
+    constraints: Constraints | None = None
 
     def predict(self, X: Any, groups: Any = None) -> NDArray[np.float64]:
         """Return the formula's value on each row, in float64. It is NaN where that is undefined.

@@ -43,7 +43,9 @@ class Result:
     history: list[Moment]
     distribution: Any
     loss: str = "squared"
-    """The name of what was minimised."""
+    """As `loss=` takes it, with the delta that a fit chose for Huber's."""
+    precision: float | None = None
+    """The sum of weight/sigma^2, if error bars were given for a squared loss."""
     tested: dict[int, Formula] = field(default_factory=dict, compare=False)
     """By size, the formula that gave each entry's `test_loss`. A saved model does not keep it."""
     sample: Sample | None = field(default=None, compare=False, repr=False)
@@ -72,6 +74,11 @@ class Result:
             f"The formula for {self.target!r} has no error bars, which take more rows than it has "
             "fitted constants. Select a smaller formula, or fit again with more rows."
         )
+
+    @property
+    def chi_square(self) -> float | None:
+        """The sum of the squared errors of the entry in use, each in units of its error bar."""
+        return None if self.precision is None else self.selected.loss * self.precision
 
     def select(self, size: int | None) -> Result:
         """Return the result with another entry in use. None goes back to the fit's own choice."""

@@ -35,6 +35,7 @@ from sapwood.language.operators import OPERATORS, Operator, OperatorSpec, resolv
 from sapwood.run.rounds import Moment
 from sapwood.search.algorithms import ALGORITHMS, restore_distribution, settings_class
 from sapwood.search.front import Entry
+from sapwood.search.scaled import name_of
 
 FilePath = str | PathLike[str]
 
@@ -122,6 +123,8 @@ def _store_settings(settings: Settings, operators: tuple[Operator, ...]) -> Save
         given = [operator.name for operator in operators]
     stored = {name: getattr(settings, name) for name in SavedSettings.__struct_fields__}
     stored.update(algorithm=algorithm, operators=given, prior=_store_distribution(settings.prior))
+    stored["loss"] = name_of(settings.loss)
+    stored["constraints"] = settings.constraints and settings.constraints.stated()
     stored["cv"] = settings.cv if isinstance(settings.cv, str | Integral) else None
     for name in ("max_size", "max_evaluations", "random_state", "verbose"):
         if (value := stored[name]) is not None:  # Users may write 1e6, or True.

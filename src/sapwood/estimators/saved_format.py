@@ -13,15 +13,14 @@ FORMAT = "sapwood-model"
 VERSION = 1
 
 Count = Annotated[int, Meta(ge=0)]
-Loss = Annotated[float, Meta(ge=0)]
 
 
 class SavedEntry(Struct):
     """A formula of the front, as text at full precision."""
 
     size: Count
-    loss: Loss
-    test_loss: Loss | None
+    loss: float
+    test_loss: float | None
     formula: str
 
 
@@ -47,6 +46,9 @@ class SavedSettings(Struct):
     random_state: Count | None
     verbose: int
     device: str = "cpu"
+    loss: str = "squared"
+    """A user's function is code, and only its name is kept."""
+    constraints: dict[str, Any] | None = None
 
 
 class SavedEncoding(Struct):
@@ -72,8 +74,8 @@ class SavedResult(Struct):
     scheme: Literal["random", "ordered", "groups", "cv", "given"]
     choice_rows: Count
     test_rows: Count
-    variance: Loss
-    test_variance: Loss | None
+    variance: float
+    test_variance: float | None
     outliers: list[Count]
     seed: Count
     evaluations: Count
@@ -85,6 +87,7 @@ class SavedResult(Struct):
     loss: str = "squared"
     uncertainties: dict[str, Uncertainty | None] = {}
     """By size."""
+    precision: float | None = None
 
 
 class SavedModel(Struct):

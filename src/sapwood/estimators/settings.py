@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from sapwood.search.checks import SettingError, is_whole
+from sapwood.search.constraints import Constraints
 
 if TYPE_CHECKING:
     from sapwood.estimators.continuation import Trail
@@ -74,7 +75,11 @@ class Arguments:
 
 @dataclass(kw_only=True)
 class Settings(Arguments):
-    """Arguments that are known to be valid."""
+    """Arguments that are known to be valid, with two that only some estimators take."""
+
+    loss: Any = "squared"
+    """As given. A saved model has only the name of a user's function, so a fit checks it."""
+    constraints: Constraints | None = None
 
     earlier: Sequence[Trail] = field(default=(), compare=False, repr=False)
     """The `trails` of the fit that this one goes on from."""
@@ -82,6 +87,11 @@ class Settings(Arguments):
     """Where this fit's searches ended. Each adds its own."""
 
     def __post_init__(self) -> None:
+        if isinstance(self.constraints, Mapping):
+            self.constraints = Constraints(**self.constraints)
+        self._require(
+            "constraints", isinstance(self.constraints, Constraints | None), "Constraints(...)"
+        )
         self._require("max_size", is_whole(self.max_size, 1), "a whole number of at least 1")
         self._require(
             "max_time",

@@ -66,7 +66,7 @@ def tested_on(result: Result) -> str:
 
 
 def section_of(result: Result, first_row: int = 0) -> Section:
-    """Return the summary of a search by squared error."""
+    """Return the summary of a search for a numeric target."""
     return Section(
         result.front,
         result.selected_size,
@@ -79,9 +79,15 @@ def section_of(result: Result, first_row: int = 0) -> Section:
 def error_lines(result: Result) -> list[str]:
     """Say how well the selected formula fits."""
     entry = result.selected
-    lines = [f"On all {result.rows:,} rows: {_error(entry.loss, result.variance)}."]
+    lines = [f"On all {result.rows:,} rows: {_error(result, entry.loss, result.variance)}."]
     if result.test_rows:
-        lines.append(f"On {tested_on(result)}: {_error(entry.test_loss, result.test_variance)}.")
+        error = _error(result, entry.test_loss, result.test_variance)
+        lines.append(f"On {tested_on(result)}: {error}.")
+    if result.chi_square is not None:
+        lines.append(
+            f"Against the error bars: chi-square {result.chi_square:.4g}, or "
+            f"{result.chi_square / result.rows:.3g} for each row, where about 1 is expected."
+        )
     return lines
 
 
@@ -119,24 +125,29 @@ def warning_lines(result: Result, first_row: int = 0) -> list[str]:
         worst = result.outliers[:OUTLIERS_LISTED]
         listed = ", ".join(str(first_row + row) for row in worst)
         more = len(result.outliers) - len(worst)
+        squared = result.loss == "squared"
         lines.append(
-            f"Gross outliers, which can distort the whole fit, lie in {len(result.outliers):,} of "
-            f"the rows (counted from {'1, below the header' if first_row else 0}): "
-            f"{listed}{f' and {more:,} more' if more else ''}. Check them, and fit without them."
+            f"Gross outliers{', which can distort the whole fit,' * squared} lie in "
+            f"{len(result.outliers):,} of the rows (counted from "
+            f"{'1, below the header' if first_row else 0}): {listed}"
+            f"{f' and {more:,} more' if more else ''}. Check them"
+            f"{', and fit without them or with the absolute loss' * squared}."
         )
     return lines
 
 
 def report_of(result: Result, first_row: int = 0) -> dict[str, Any]:
     """Return a search as JSON data, with formulas at full precision."""
-    entry = result.selected
+    entry, squared = result.selected, result.loss == "squared"
     return {
         "formula": str(entry.formula),
         "size": entry.size,
         "loss": entry.loss,
-        "r2": r_squared(entry.loss, result.variance),
+        "loss_name": result.loss,
+        "r2": r_squared(entry.loss, result.variance) if squared else None,
+        "chi_square": result.chi_square,
         "test_loss": entry.test_loss,
-        "test_r2": r_squared(entry.test_loss, result.test_variance),
+        "test_r2": r_squared(entry.test_loss, result.test_variance) if squared else None,
         "constants": constant_report(result),
         "front": [
             {"formula": str(e.formula), "size": e.size, "loss": e.loss} for e in result.front
@@ -166,8 +177,10 @@ def summarise(sections: Sequence[Section], notes: Sequence[str] = ()) -> str:
     return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)
 
 
-def _error(loss: float | None, variance: float | None) -> str:
+def _error(result: Result, loss: float | None, variance: float | None) -> str:
     if loss is None:
         return "the formula is undefined on some"
+    if result.loss != "squared":
+        return f"mean loss ({result.loss}) {loss:.4g}, against {variance:.4g} for a constant"
     explained = r_squared(loss, variance)
     return f"RMSE {math.sqrt(loss):.4g}" + ("" if explained is None else f", R2 {explained:.6f}")

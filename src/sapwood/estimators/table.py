@@ -67,6 +67,8 @@ class Table(NamedTuple):
     """The last two pairs of training and test rows that the user's splitter gave."""
     seconds: float = 0.0
     """What making the table took. It counts toward a time limit."""
+    sigma: NDArray[np.float64] | None = None
+    """The target's error bar in each row, which is not yet part of `weight`."""
 
     @property
     def training(self) -> NDArray[np.intp]:
@@ -109,6 +111,30 @@ def make_table(
     as_given = finite is not None and list(inputs) == list(map(Variable, frame.columns))
     X: Any = finite if as_given else encoding.matrix(columns, frame.rows)
     return Table(X, encoding, targets, weight, tuple(notes), seconds=perf_counter() - began)
+
+
+def with_sigma(table: Table, sigma: NDArray[np.float64], first_row: int = 0) -> Table:
+    """Return the table with error bars. Those of rows that take no part may be anything."""
+    if len(table.targets) > 1:
+        raise ValueError("sigma gives the error bars of one target. Fit each target by itself.")
+    sigma = np.where(table.weight > 0, sigma, np.inf)
+    if (invalid := ~(np.isfinite(sigma) & (sigma > 0)) & (table.weight > 0)).any():
+        row = int(invalid.argmax())
+        raise ValueError(f"sigma is {sigma[row]} in row {first_row + row}. Use error bars above 0.")
+    return table._replace(sigma=sigma)
+
+
+def precision_of(table: Table) -> float:
+    """Return the factor that turns a weighted mean squared error into a chi-square."""
+    assert table.sigma is not None
+    return float(np.sum(table.weight[table.training] / table.sigma[table.training] ** 2))
+
+
+def weighted_by_sigma(table: Table, power: float) -> Table:
+    """Return the table with each weight over sigma to a power. A test set's rows stay equal."""
+    assert table.sigma is not None
+    factors = (table.sigma[table.training].min() / table.sigma) ** power
+    return table._replace(weight=table.weight * np.append(factors, np.ones(table.test_rows)))
 
 
 def with_test(table: Table, test: Examples) -> Table:

@@ -50,31 +50,35 @@ def raising_operator_errors() -> Iterator[None]:
         raise errors[0]
 
 
-@cache
-def compiled_scalar(operator: Operator) -> Any:
-    """The operator as a helper on either precision, or None, with a notice, if Numba refuses it."""
-    function: Any = operator.function
+def as_scalar(function: Any, arity: int) -> Any:
+    """A user's function as a helper on either precision, or None if Numba refuses it."""
     double = np.float64
     try:
         if inspect.isfunction(function):
-            function = numba.njit(function, error_model="numpy", boundscheck=True)
+            function = numba.njit(function, error_model="numpy", boundscheck=True, forceinline=True)
         scalar = helper(
             [
                 lambda a: function(double(a)),
                 lambda a, b: function(double(a), double(b)),
                 lambda a, b, c: function(double(a), double(b), double(c)),
-            ][operator.arity - 1],
+            ][arity - 1],
             inline=True,
         )
-        signature = compiled_for(scalar, *[numba.float64] * operator.arity).signature
-        if isinstance(signature.return_type, _REAL_TYPES):
-            return scalar
+        signature = compiled_for(scalar, *[numba.float64] * arity).signature
     except Exception:  # Numba's refusals have no common class
-        pass
+        return None
+    return scalar if isinstance(signature.return_type, _REAL_TYPES) else None
+
+
+@cache
+def compiled_scalar(operator: Operator) -> Any:
+    """`as_scalar` of an operator, with a notice if it is None."""
+    if scalar := as_scalar(operator.function, operator.arity):
+        return scalar
     _try_once(operator)
     warnings.warn(
-        f"Numba cannot compile the operator {operator.name!r}, so it runs in Python, which is "
-        "much slower. To compile, it may use only arithmetic, math and NumPy's scalar functions.",
+        f"Numba cannot compile the {operator.noun} {operator.name!r}, so it runs in Python, which "
+        "is much slower. To compile, it may use only arithmetic, math and NumPy on numbers.",
         SlowOperatorWarning,
         stacklevel=2,
     )
@@ -94,7 +98,7 @@ def python_routine(operator: Operator, dtype: np.dtype[Any]) -> tuple[int, objec
                     results = [_value(operator, row) for row in zip(*inputs, strict=True)]
         except BaseException as error:
             if _watch.errors is None:
-                warnings.warn(f"Operator {operator.name!r} raised {error!r}.", stacklevel=1)
+                warnings.warn(f"{_titled(operator)} raised {error!r}.", stacklevel=1)
             else:
                 _watch.errors.append(error)
         finally:
@@ -102,6 +106,10 @@ def python_routine(operator: Operator, dtype: np.dtype[Any]) -> tuple[int, objec
 
     routine = _Routine(run)
     return int(ctypes.cast(routine, ctypes.c_void_p).value or 0), routine
+
+
+def _titled(operator: Operator) -> str:
+    return f"{operator.noun.title()} {operator.name!r}"
 
 
 def _value(operator: Operator, arguments: tuple[float, ...]) -> float:
@@ -120,6 +128,6 @@ def _try_once(operator: Operator) -> None:
             _value(operator, arguments)
     except Exception as error:
         raise ValueError(
-            f"Operator {operator.name!r} must take {operator.arity} float(s) and return one, "
-            f"but on {', '.join(map(str, arguments))} it raised {error!r}."
+            f"{_titled(operator)} must take {operator.arity} float(s) and "
+            f"return one, but on {', '.join(map(str, arguments))} it raised {error!r}."
         ) from error

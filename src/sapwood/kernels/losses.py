@@ -1,9 +1,11 @@
-"""What each built-in loss charges one row, with its gradient and curvature in the fitted value.
+"""Each built-in loss, on one row.
 
-A charge is a negative log-likelihood, in nats. The squared loss is not here: least squares is what
-the searches do when they are given no other.
+A likelihood is in nats, and comes with its gradient and curvature in the fitted value. The others
+are for `kernels/charges.py`. The squared loss is not here: least squares is what the searches do
+when they are given no other.
 """
 
+import math
 from typing import Any
 
 from sapwood.kernels.exponential import exp, log
@@ -32,4 +34,41 @@ def logistic_curvature(log_odds: Any, y: Any) -> Any:
     return where(true < least, least, true)
 
 
+@inlined
+def absolute(y: Any, fitted: Any, _: Any) -> Any:
+    return abs(fitted - y)
+
+
+@inlined
+def huber(y: Any, fitted: Any, delta: Any) -> Any:
+    error = abs(fitted - y)
+    return where(error < delta, 0.5 * error * error, delta * (error - 0.5 * delta))
+
+
+@inlined
+def relative(y: Any, fitted: Any, _: Any) -> Any:
+    share = (fitted - y) / y
+    return share * share
+
+
+@inlined
+def quantile(y: Any, fitted: Any, level: Any) -> Any:
+    return (y - fitted) * where(y < fitted, level - 1, level)
+
+
+@inlined
+def poisson(y: Any, fitted: Any, _: Any) -> Any:
+    """The deviance. Rounding could leave it just below zero."""
+    half = fitted - y + where(y > 0, y * log(y / fitted), 0.0)
+    return where(fitted < 0, math.nan, 2 * abs(half))
+
+
 LOSSES = {"logistic": (logistic, logistic_gradient, logistic_curvature)}
+CHARGES = {
+    "absolute": absolute,
+    "huber": huber,
+    "relative": relative,
+    "quantile": quantile,
+    "poisson": poisson,
+}
+"""Functions of the target, the prediction and one parameter."""

@@ -15,14 +15,15 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from sapwood.kernels import trigonometric
-from sapwood.kernels.custom import compiled_scalar, python_routine
+from sapwood.kernels.custom import as_scalar, compiled_scalar, python_routine
 from sapwood.kernels.jit import inlined, kernel
 from sapwood.kernels.loops import Loop, call, loop_addresses
-from sapwood.kernels.losses import LOSSES
+from sapwood.kernels.losses import CHARGES, LOSSES
 from sapwood.kernels.operators import SCALARS
+from sapwood.kernels.quickening import backed_up, has_waves, quickened
 from sapwood.language.operators import Operator
 
-__all__ = ["call", "copy_forms", "forms", "loss_routines", "routines"]
+__all__ = ["call", "charge_routine", "copy_forms", "forms", "loss_routines", "routines"]
 
 Forms = tuple[int, int, int]
 """A routine on blocks, then its variants that read one number for a or for b. 0 where absent."""
@@ -61,6 +62,18 @@ def loss_routines(name: str) -> Forms:
         return _build_loss(name)[0]
 
 
+def charge_routine(name: str) -> int:
+    """The address of a loss in `CHARGES`, in float64. Its third input is one number."""
+    with _building:
+        return _build_charge(name)[0][0]
+
+
+@cache
+def _build_charge(name: str) -> tuple[Forms, object]:
+    loops = [Loop(CHARGES[name], 3, constant=2)]
+    return _compile(loops, np.dtype(np.float64), cached_as=f"{name}_loss")
+
+
 @cache
 def _build_loss(name: str) -> tuple[Forms, object]:
     loops = [Loop(function, 2) for function in LOSSES[name]]
@@ -72,11 +85,7 @@ def _build(operator: Operator, dtype: np.dtype[Any]) -> tuple[Forms, object]:
     """The addresses, and the object that owns the code there."""
     name, arity = operator.name, operator.arity
     if operator.function is not None:
-        scalar = compiled_scalar(operator)
-        if scalar is None:
-            address, owner = python_routine(operator, dtype)
-            return (address, 0, 0), owner
-        return _compile([Loop(scalar, arity)], dtype, cached_as=None)
+        return _build_own(operator, dtype)
     if name not in SCALARS:
         raise ValueError(f"Operator {name!r} has no function, so it cannot be evaluated.")
     if name in _QUICK:
@@ -86,6 +95,20 @@ def _build(operator: Operator, dtype: np.dtype[Any]) -> tuple[Forms, object]:
     else:
         loops = [Loop(SCALARS[name], arity)]
     return _compile(loops, dtype, cached_as=name)
+
+
+def _build_own(operator: Operator, dtype: np.dtype[Any]) -> tuple[Forms, object]:
+    function, arity, exact = operator.function, operator.arity, compiled_scalar(operator)
+    if exact is None:
+        address, owner = python_routine(operator, dtype)
+        return (address, 0, 0), owner
+    copy = quickened(function)
+    quick = copy and as_scalar(copy, arity)
+    if not (quick and has_waves(function)):
+        return _compile([Loop(quick or exact, arity)], dtype, cached_as=None)
+    both, owner = _compile([Loop(quick, arity), Loop(exact, arity)], dtype, cached_as=None)
+    routine = backed_up(both[0], both[1], dtype)
+    return (routine.address, 0, 0), (owner, routine)
 
 
 @inlined

@@ -32,7 +32,7 @@ def bounds(formula: Formula, ranges: Ranges) -> Interval:
     A variable that `ranges` leaves out may have any value.
     """
     box = box_of(ranges, formula.variables)
-    return fold(formula.nodes, lambda leaf: _leaf_bounds(leaf, box), Operator.enclose)
+    return fold(formula.nodes, lambda leaf: leaf_bounds(leaf, box), Operator.enclose)
 
 
 def is_regular(formula: Formula, ranges: Ranges) -> bool:
@@ -53,7 +53,8 @@ def box_of(ranges: Ranges, variables: Iterable[str]) -> Box:
     return box
 
 
-def _leaf_bounds(leaf: Leaf, box: Box) -> Interval:
+def leaf_bounds(leaf: Leaf, box: Box) -> Interval:
+    """Return the values that a leaf takes in the box."""
     if isinstance(leaf, Reading):
         low, high = box[leaf.name] if leaf.kind == "number" else leaf.bounds
         fill = low if leaf.fill is None else leaf.fill
@@ -73,7 +74,7 @@ class _Proof:
         starts: list[int] = []
         for index, node in enumerate(nodes):
             if not isinstance(node, Operator):
-                stack.append(_leaf_bounds(node, self.box))
+                stack.append(leaf_bounds(node, self.box))
                 starts.append(index)
                 continue
             arguments = stack[-node.arity :]
@@ -96,7 +97,7 @@ class _Proof:
         """Return bounds on a subtree, if it is defined on each of some boxes that cover ours."""
         uses = Counter(node.name for node in nodes if isinstance(node, Variable))
         # Intervals are already exact in a variable that appears once.
-        axes = [name for name, count in uses.items() if count > 1 and _can_cut(self.box[name])]
+        axes = [name for name, count in uses.items() if count > 1 and can_cut(self.box[name])]
         pending = [({name: self.box[name] for name in uses}, 0)]
         result = None
         while pending:
@@ -111,15 +112,17 @@ class _Proof:
                 return None
             else:
                 axis = axes[cuts % len(axes)]
-                pending += [(box | {axis: half}, cuts + 1) for half in _halves(box[axis])]
+                pending += [(box | {axis: half}, cuts + 1) for half in halves(box[axis])]
         return result
 
 
-def _can_cut(interval: Interval) -> bool:
+def can_cut(interval: Interval) -> bool:
+    """Return whether an interval has `halves`."""
     return interval.finite and interval.low < interval.high
 
 
-def _halves(interval: Interval) -> tuple[Interval, Interval]:
+def halves(interval: Interval) -> tuple[Interval, Interval]:
+    """Cut an interval in two."""
     low, high = interval
     wide = 0 < low * _WIDE_RATIO < high or low < high * _WIDE_RATIO < 0
     middle = math.copysign(abs(low) ** 0.5 * abs(high) ** 0.5, low) if wide else low / 2 + high / 2
@@ -132,7 +135,7 @@ def _on_box(nodes: Sequence[Node], box: Box, axes: Sequence[str]) -> Interval | 
 
     def leaf(node: Leaf) -> affine.Affine | None:
         axis = numbers.get(node.name) if isinstance(node, Variable) else None
-        return affine.leaf(_leaf_bounds(node, box), len(axes), axis)
+        return affine.leaf(leaf_bounds(node, box), len(axes), axis)
 
     def apply(operator: Operator, *arguments: affine.Affine) -> affine.Affine | None:
         if operator.name == "if" and arguments[0]:

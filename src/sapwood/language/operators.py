@@ -6,7 +6,7 @@ import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 from sapwood.language import interval_rules as rules
 from sapwood.language.interval_rules import Interval
@@ -29,6 +29,8 @@ class Operator:
     - `domain` takes the same and says whether the operator is defined throughout. Without it, an
       operator that has an interval rule counts as defined everywhere.
     """
+
+    noun: ClassVar[str] = "operator"
 
     name: str
     arity: int

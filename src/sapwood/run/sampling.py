@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.search import moments
 from sapwood.search.protocol import Algorithm, Candidate, Problem, Rows, Search, Status
+from sapwood.search.scaled import Scaled
 from sapwood.search.whole import Positions, Whole
 
 if TYPE_CHECKING:
@@ -176,9 +176,11 @@ def _misses(formula: Formula, problem: Problem, source: Source) -> tuple[float, 
     undefined = searched & ~np.isfinite(losses)
     losses[undefined | ~searched] = 0
     total = float(losses.sum(dtype=np.float64))
-    floor = _ROUNDING_MARGIN * moments.rounding_floor(problem.rows) / unit
+    floor = _ROUNDING_MARGIN * problem.loss.least(problem.rows) / unit
     gross = losses > max(_MISSED * total / len(order), floor)
     telling = losses[gross].sum(dtype=np.float64) > _TELLING_SHARE * total
+    if isinstance(problem.loss, Scaled) and problem.loss.shows_outliers(problem.rows.y):
+        gross[:] = False  # A robust loss is meant to pass over such rows.
     return unit * total / len(order), np.flatnonzero(undefined | (gross & telling))
 
 

@@ -16,6 +16,7 @@ from sapwood.search.losses import Likelihood
 from sapwood.search.prices import column_cost, fitted_cost, roughness
 from sapwood.search.protocol import Candidate, Problem, Rows
 from sapwood.search.ranges import Ranges, as_ranges, ranges_of, widened
+from sapwood.search.scaled import Scaled
 
 Array = NDArray[np.float64]
 
@@ -53,7 +54,8 @@ def description_cost(formula: Formula, problem: Problem) -> float:
     constants = sum(isinstance(node, float) for node in formula.nodes)
     columns = sum(isinstance(node, Variable) for node in formula.nodes)
     operators = formula.size - constants - columns
-    return operators * _OPERATOR_COST + constants * fitted_cost(rows) + columns * column_cost(width)
+    cost = operators * _OPERATOR_COST + constants * fitted_cost(rows) + columns * column_cost(width)
+    return cost + (problem.constraints.surcharge(formula) if problem.constraints else 0.0)
 
 
 def _gaussian(squares: Array) -> float:
@@ -83,6 +85,8 @@ def _nats(formula: Formula, rows: Rows, problem: Problem) -> float:
     fitted = formula.with_columns(problem.columns)(rows.X)
     if isinstance(problem.loss, Likelihood):
         return len(rows.y) * problem.loss.mean(fitted, rows)
+    if isinstance(problem.loss, Scaled):
+        return problem.loss.nats(fitted, rows)
     even, relative = misfits(fitted, rows)
     return min(even, relative) if 2 * even < len(rows.y) * math.log(_GOOD_FIT) else even
 
@@ -120,7 +124,7 @@ def _tamest(scores: Array, formulas: Sequence[Formula], problem: Problem, charge
 def choose(candidates: Sequence[Candidate], problem: Problem) -> int:
     """Return the index of the candidate that describes the search rows most briefly.
 
-    The first candidate is the best constant.
+    The first candidate is the best constant. If constraints bar it, it only serves as a yardstick.
     """
     rows = Rows(*(array[: problem.growth * MOST_ROWS] for array in problem.rows))
     count, formulas = len(rows.y), [candidate.refitted for candidate in candidates]
@@ -136,7 +140,9 @@ def choose(candidates: Sequence[Candidate], problem: Problem) -> int:
     least = _LEAST_FOR_A_RELATION + math.log(len(problem.columns))
     caution = [min(emphasis, _cautious_emphasis(formula, problem)) for formula in formulas]
     needed = np.maximum((costs - costs[0]) / caution, least)
-    if not (nats[0] - nats > needed).any():
+    if not problem.admits(formulas[0]):
+        costs[0] = math.inf
+    elif not (nats[0] - nats > needed).any():
         return 0
     excess = np.maximum([formula.size - _READABLE_SIZE for formula in formulas], 0)
     sprawl = min(unexplained / _NOISY, 1) * count * _NODE_NATS_A_ROW * excess

@@ -1,7 +1,8 @@
 """What a search minimises. Loads no Numba until a loss is computed.
 
-`Loss` is the squared error. Any other is a `Likelihood`: three compiled functions of one row, in
-`kernels/losses.py`, and the few facts about it that are asked for here.
+`Loss` is the squared error. A `Likelihood` is three compiled functions of one row, in
+`kernels/losses.py`, and the few facts about it that are asked for here. The losses that a user may
+choose instead are in `scaled.py`.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 Array = NDArray[np.float64]
 
+ROUNDING = 1e-14  # the relative error that float64 leaves in a formula of a few dozen nodes
 _TAME_MARGIN = 0.5  # of the target's range, on either side of it
 _TAME_LOG_ODDS = 30.0  # Beyond this, a formula is surer than any table could make it.
 # A label holds one bit at most, so a small table cannot prove many effects that are real and that
@@ -31,6 +33,20 @@ class Loss:
 
     name: str = "squared"
 
+    def __str__(self) -> str:
+        return self.name
+
+    def check(self, y: Array, target: str) -> None:
+        """Refuse targets that the loss has no meaning for."""
+
+    def sigma_power(self, y: Array) -> float:
+        """A row whose error bar is sigma has the weight of 1/sigma to this power."""
+        return 2.0
+
+    def shows_outliers(self, y: Array) -> bool:
+        """Whether errors should be alike in all rows, so that a gross one stands out."""
+        return self == SQUARED
+
     def routines(self) -> tuple[int, ...]:
         """The addresses that `kernels/likelihood.py` takes. Zeros ask for plain least squares."""
         return (0, 0, 0)
@@ -43,6 +59,18 @@ class Loss:
         """The weighted mean, which is not finite if any fitted value is not."""
         with np.errstate(all="ignore"):
             return float(np.mean(rows.weight * self.of_rows(fitted, rows.y)))
+
+    def minimised(self, fitted: Array, rows: Rows) -> Array:
+        """What fitting constants minimises, for each of some stacked fits."""
+        return self.of_rows(fitted, rows.y) @ (rows.weight / rows.weight.sum())
+
+    def least(self, rows: Rows) -> float:
+        """The value of `minimised` that rounding alone explains."""
+        return ROUNDING**2 * float(np.mean(rows.weight * np.square(rows.y)))
+
+    def floor(self, rows: Rows) -> float:
+        """The value of `mean` that rounding alone explains."""
+        return self.least(rows)
 
     def linearised(self, fitted: Array, y: Array) -> tuple[Array, Array]:
         """Residuals and slopes: the best change in `fitted` makes `residual - slope * change` 0."""
@@ -72,6 +100,9 @@ class Likelihood(Loss):
     def emphasis(self, rows: int) -> float:
         """How many times the loss of so many rows counts, against a formula's length."""
         return 1.0
+
+    def sigma_power(self, y: Array) -> float:
+        raise ValueError("Classes have no error bars. Drop sigma, or give sample_weight instead.")
 
     def routines(self) -> tuple[int, ...]:
         from sapwood.kernels.routines import loss_routines

@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from sapwood.search.losses import SQUARED
 from sapwood.search.protocol import Rows
-
-# The relative error that float64 leaves in a formula of a few dozen nodes.
-ROUNDING = 1e-14
 
 
 def mean(rows: Rows) -> float:
@@ -23,4 +18,4 @@ def variance(rows: Rows) -> float:
 
 def rounding_floor(rows: Rows) -> float:
     """Return the loss that rounding alone can explain."""
-    return ROUNDING**2 * float(np.mean(rows.weight * np.square(rows.y)))
+    return SQUARED.floor(rows)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     from sapwood.language.formula import Formula
     from sapwood.language.operators import Operator
+    from sapwood.search.restraints import Restraints
 
 State = TypeVar("State")
 Report = TypeVar("Report")
@@ -50,6 +51,12 @@ class Problem:
     """How many times its usual number of rows a search looks at, if there are so many."""
     guesses: tuple[Formula, ...] = ()
     """Formulas that a search may start from."""
+    constraints: Restraints | None = None
+
+    def admits(self, formula: Formula) -> bool:
+        """Return whether a formula may be delivered as it stands."""
+        fits = formula.size <= self.max_size
+        return fits and (self.constraints is None or self.constraints.admits(formula))
 
 
 class Status(NamedTuple):

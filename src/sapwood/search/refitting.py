@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from sapwood.kernels.slopes import Tape
 from sapwood.language.formula import Formula
 from sapwood.language.operators import OPERATORS
-from sapwood.search import moments
 from sapwood.search.programs.constants import DAMPINGS, damped_steps
 from sapwood.search.protocol import Problem, Rows
 from sapwood.search.whole import Whole
@@ -67,7 +66,7 @@ class _Sweeps:
         """Take one step with each formula, and keep it unless it has overshot."""
         with np.errstate(all="ignore"):
             before, systems = self._linearise(refits)
-            floor = moments.rounding_floor(self.problem.rows)
+            floor = self.problem.loss.floor(self.problem.rows)
             moved = [
                 self._stepped(each.formula, system) if floor < loss < math.inf else each.formula
                 for each, system, loss in zip(refits, systems, before, strict=True)
@@ -126,7 +125,7 @@ class _Sweeps:
             predicted = np.nan_to_num(step @ np.nan_to_num(vectors[1:]))
             surprise = Tape(moved, self.names).values(self.trial) - vectors[0] - predicted
             if np.linalg.norm(surprise) <= _MOST_CURVATURE * np.linalg.norm(predicted):
-                return moved
+                return moved if self.problem.admits(moved) else formula
         return formula
 
 

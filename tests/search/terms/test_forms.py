@@ -9,7 +9,7 @@ from sapwood.kernels.interpreter import aligned
 from sapwood.language.operators import OPERATORS
 from sapwood.search.protocol import Rows
 from sapwood.search.terms.decimals import with_short_decimals
-from sapwood.search.terms.finishing import refit
+from sapwood.search.terms.finishing import ITERATIONS, refit
 from sapwood.search.terms.table import Table
 from sapwood.search.terms.targets import describe_scopes
 from sapwood.search.terms.translation import to_form, to_formula
@@ -36,7 +36,7 @@ def fitted(form, y, lens=PLAIN):
     table.describe(work[0]["table"])
     describe_scopes(scopes, Rows(X, y, np.ones(len(y))), table)
     work["scope"] = scopes[lens]
-    return refit(work, form)
+    return refit(work, form, ITERATIONS)
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -3,13 +3,14 @@
 A step of 1 means something on any data, whatever its units. It doubles a coefficient. It raises
 an exponent by 1 while the product keeps its size at a typical value of the base.
 
-Under a likelihood, the loss here is exp(mean deviance). Half its logarithm is then the nats of a
+Under any other loss, the loss here is exp(mean deviance). Half its logarithm is then the nats of a
 row, just as for a mean square, so whatever weighs a loss against a form's length serves both.
 """
 
 import math
 
 from sapwood.kernels.forms import cholesky, vectors
+from sapwood.kernels.forms.charging import has_deviance
 from sapwood.kernels.forms.nodes import PRODUCT, Form, Record, after, parent_of
 from sapwood.kernels.forms.values import compare, differentiate, evaluate, logs_of, spend
 from sapwood.kernels.forms.workspace import (
@@ -21,7 +22,6 @@ from sapwood.kernels.forms.workspace import (
     SLOPES,
     TINY,
     enter_block,
-    has_likelihood,
     vector,
 )
 from sapwood.kernels.jit import helper
@@ -46,7 +46,7 @@ def measure(form: Form, work: Record) -> float:
         enter_block(work, offset)
         evaluate(form, work)
         total += compare(work)
-    if has_likelihood(work):
+    if has_deviance(work):
         total = work.scope.rows * math.exp(total / work.scope.rows)
     return total / work.scope.rows if total < math.inf else math.inf
 
@@ -104,7 +104,7 @@ def linearise(form: Form, work: Record, loss: float) -> None:
             so_far = constants.gradient[row] if offset else 0.0
             constants.gradient[row] = so_far + vectors.dot(slope, vector(work, RESIDUAL), work.rows)
         spend(work, constants.count * (constants.count + 8) // 4)
-    if has_likelihood(work):  # from the deviance to its exponential
+    if has_deviance(work):  # from the deviance to its exponential
         for row in range(constants.count):
             constants.gradient[row] *= loss
             for column in range(row + 1):
@@ -152,7 +152,7 @@ def fit(form: Form, work: Record, iterations: int, to_beat: float) -> float:
             constants.ridge[constant] = damping * charge + ROUNDING_RIDGE * diagonal + TINY
         if not cholesky.factorise(constants) or cholesky.solve(constants) < tolerance * rows * loss:
             break
-        if has_likelihood(work) and damping > _FIRST_DAMPING:  # Even a linear step can overshoot.
+        if has_deviance(work) and damping > _FIRST_DAMPING:  # Even a linear step can overshoot.
             for constant in range(constants.count):
                 constants.step[constant] *= math.sqrt(_FIRST_DAMPING / damping)
         for index in range(form[0].span):

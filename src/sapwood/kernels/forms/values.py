@@ -3,6 +3,13 @@
 import math
 
 from sapwood.kernels.forms import vectors
+from sapwood.kernels.forms.charging import (
+    charged_deviance,
+    is_charged,
+    is_robust,
+    linearise_charged,
+    tempered_deviance,
+)
 from sapwood.kernels.forms.nodes import CALL, COLUMN, PRODUCT, SUM, Form, Record, after, is_whole
 from sapwood.kernels.forms.vectors import Vector
 from sapwood.kernels.forms.workspace import (
@@ -131,7 +138,7 @@ def evaluate(form: Form, work: Record) -> Vector:
 def compare(work: Record) -> float:
     """Set the residuals and the root's slope from its values. Returns the sum of squares.
 
-    Under a likelihood it returns the deviance, and leaves the rest to `differentiate`.
+    Under any other loss it returns the deviance, and may leave the rest to `differentiate`.
     """
     rows, scope = work.rows, work.scope
     fitted, residual, slope = vector(work, VALUES), vector(work, RESIDUAL), vector(work, SLOPES)
@@ -139,6 +146,9 @@ def compare(work: Record) -> float:
     if has_likelihood(work):
         spend(work, 2 * _CALL_EFFORT)
         return deviance(work.table.loss, fitted, target, weight, residual, rows)
+    if is_charged(work):
+        spend(work, _CALL_EFFORT)
+        return charged_deviance(work)
     if scope.lens == PLAIN:
         vectors.scale(slope, weight, 1.0, rows)
         for row in range(rows):
@@ -155,6 +165,9 @@ def compare(work: Record) -> float:
             residual[row] *= turned
             slope[row] = math.copysign(1.0, fitted[row]) * turned / (abs(fitted[row]) + soft)
         spend(work, 2 * _CALL_EFFORT)
+    if is_robust(work):
+        spend(work, 2 * _CALL_EFFORT)
+        return tempered_deviance(work)
     return vectors.dot(residual, residual, rows)
 
 
@@ -186,6 +199,9 @@ def differentiate(form: Form, work: Record) -> None:
         fitted, residual, slope = vector(work, VALUES), vector(work, RESIDUAL), vector(work, SLOPES)
         linearise_loss(work.table.loss, fitted, target, weight, residual, slope, rows)
         spend(work, 3 * _CALL_EFFORT)
+    elif is_charged(work):
+        linearise_charged(work)
+        spend(work, 4 * _CALL_EFFORT)
     for index in range(form[0].span):
         kind, slope = form[index].kind, vector(work, SLOPES + index)
         child = index + 1

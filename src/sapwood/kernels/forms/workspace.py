@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sapwood.kernels.charges import CHARGE
 from sapwood.kernels.forms.nodes import MAX_NODES, Record
 from sapwood.kernels.forms.vectors import Vector
 from sapwood.kernels.jit import helper
@@ -32,6 +33,7 @@ TABLE = np.dtype(
         ("exp_routine", "i8"),  # fitted exponents need these two whatever is allowed
         ("log_routine", "i8"),
         ("loss", "i8", (3,)),  # the routines of a likelihood, or zeros for least squares
+        ("charge", CHARGE),  # a loss of unknown scale, in place of either
     ],
     align=True,
 )
@@ -50,6 +52,7 @@ SCOPE = np.dtype(
         ("lens", "i8"),
         ("softness", "f8"),
         ("evidence", "f8"),  # how many rows the loss counts as, against a formula's length
+        ("linked", "?"),  # the target is a function of y
     ],
     align=True,
 )
@@ -85,6 +88,7 @@ WORKSPACE = np.dtype(
         ("rows", "i8"),
         ("basis", "i8"),  # how many orthonormal vectors screening projects on
         ("effort", "i8"),  # passes over a row, counted so that rounds are equal without a clock
+        ("scale", "f8"),  # of the charges last compared
         ("saved", "f8", (MAX_NODES,)),
         ("products", "f8", (MAX_CONSTANTS + 1,)),
         ("worth", "f8", (MAX_CONSTANTS,)),
@@ -110,7 +114,7 @@ def block_of(work: Record, address: int, column: int) -> Vector:
 
 @helper(allocates=False, inline=True)
 def has_likelihood(work: Record) -> bool:
-    """Whether a loss other than the squared one stands behind the plain lens."""
+    """Whether a likelihood stands behind the plain lens."""
     return work.table.loss[0] != 0
 
 

@@ -46,6 +46,7 @@ class View(NamedTuple):
 
 def recast(problem: Problem, rows: Rows, columns: Sequence[str]) -> Problem:
     """Return a problem on other rows and columns. What holds only of the first one's is dropped."""
+    problem = replace(problem, constraints=problem.constraints and problem.constraints.structural())
     return replace(problem, rows=rows, columns=tuple(columns), device="cpu", guesses=())
 
 

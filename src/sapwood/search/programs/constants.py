@@ -28,11 +28,16 @@ class ConstantFitter:
     def __init__(self, problem: Problem, rows: Rows) -> None:
         self.space = Space(problem.operators, problem.columns, problem.max_size)
         self.scorer = Scorer(self.space, Objective(*rows, Loss.SQUARED))
-        self.y, self.share, self.loss = rows.y, rows.weight / rows.weight.sum(), problem.loss
+        self.rows, self.share, self.loss = rows, rows.weight / rows.weight.sum(), problem.loss
 
     def values(self, formula: Formula) -> NDArray[np.float64]:
         """Return the formula's value on each row."""
         return self.scorer.outputs(self.space.encode([formula]))[0]
+
+    def loss_of(self, formula: Formula) -> float:
+        """Return what `fit` minimises, for the formula as it stands."""
+        with np.errstate(all="ignore"):
+            return float(self._losses(self.values(formula)))
 
     def fit(self, formula: Formula, steps: int = MOST_STEPS) -> tuple[Formula, float]:
         """Return the formula with constants that are no worse, and its mean loss."""
@@ -44,7 +49,7 @@ class ConstantFitter:
             for _ in range(steps if len(places) and loss < math.inf else 0):
                 nudges = NUDGE * np.where(current == 0, 1, np.abs(current))
                 nudged = self._outputs(program, places, current + np.diag(nudges))
-                residual, slope = self.loss.linearised(fitted, self.y)
+                residual, slope = self.loss.linearised(fitted, self.rows.y)
                 slopes = (nudged - fitted) * (scale * slope) / nudges[:, None]
                 trials = current + damped_steps(slopes @ slopes.T, slopes @ (scale * residual))
                 tried = self._outputs(program, places, trials)
@@ -82,7 +87,7 @@ class ConstantFitter:
         return self.scorer.outputs(copies)
 
     def _losses(self, outputs: NDArray[np.float64]) -> NDArray[np.float64]:
-        losses = self.loss.of_rows(outputs, self.y) @ self.share
+        losses = self.loss.minimised(outputs, self.rows)
         return np.where(np.isnan(losses), math.inf, losses)
 
 

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.search.losses import Likelihood
+if TYPE_CHECKING:
+    from sapwood.search.losses import Likelihood
+    from sapwood.search.programs.obedience import Demands
+    from sapwood.search.scaled import Scaled
 
 
 class Loss(IntEnum):
@@ -29,5 +32,7 @@ class Objective(NamedTuple):
     y: NDArray[np.float64]
     weight: NDArray[np.float64]
     loss: Loss
-    likelihood: Likelihood | None = None
+    likelihood: Likelihood | Scaled | None = None
     """Twice this takes the place of the squared error, in `SQUARED` and `RESCALED`."""
+    demands: Demands | None = None
+    """A program that does not meet these has an infinite fitness."""

@@ -7,22 +7,26 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from sapwood.language.formula import Formula
 from sapwood.language.intervals import Ranges
-from sapwood.search import front, moments
+from sapwood.search import front
 from sapwood.search.choice import description_cost
 from sapwood.search.losses import Likelihood
-from sapwood.search.programs.constants import ConstantFitter
+from sapwood.search.programs.constants import MOST_STEPS, ConstantFitter
 from sapwood.search.programs.likelihood import likeliest_line, weighing
 from sapwood.search.programs.losses import best_line
 from sapwood.search.programs.record import Entry
 from sapwood.search.protocol import Candidate, Problem, Rows
 from sapwood.search.ranges import ranges_of
+from sapwood.search.restraints import Restraints
+from sapwood.search.scaled import Scaled
 
 LINE_SIZE = 4  # The nodes that turn f into a*f + b.
+LINE_DEPTH = 2
 # These bound the work, which is never cut short.
 MOST_PROGRAMS = 16
 MOST_ROWS = 2048
@@ -39,18 +43,28 @@ def thinned(rows: Rows, most: int) -> Rows:
     return Rows(X, y, weight / weight.mean())
 
 
+def inside_line(restraints: Restraints) -> Restraints | None:
+    """Return what `f` must obey for `a*f + b` to obey, or None if that would hem it in."""
+    cost = 2 + sum(restraints.costs.get(name, 1.0) for name in ("add", "mul"))
+    depth, most = restraints.max_depth - LINE_DEPTH, restraints.max_cost - cost
+    nested = any(rule.outer in ("add", "sub", "mul") for rule in restraints.nesting)
+    if nested or not restraints.constants or depth <= LINE_DEPTH or most <= cost:
+        return None
+    return replace(restraints, max_depth=depth, max_cost=most)
+
+
 class Polisher:
     """Finishes formulas on one set of rows."""
 
     def __init__(self, problem: Problem, rows: Rows) -> None:
         self.problem, self.rows = problem, thinned(rows, MOST_ROWS)
         self.fitter = ConstantFitter(problem, self.rows)
-        self.floor = moments.rounding_floor(self.rows)
+        self.floor = problem.loss.least(self.rows)
 
     def lined(self, formula: Formula) -> Formula:
         """Return the best `a*formula + b`, or the formula itself if it is undefined on a row."""
         values, loss = self.fitter.values(formula), self.problem.loss
-        if isinstance(loss, Likelihood):
+        if isinstance(loss, Likelihood | Scaled):
             slope, intercept = likeliest_line(weighing(loss, self.rows), values)
         else:
             slope, intercept = best_line(values, self.rows.y, self.rows.weight)
@@ -68,27 +82,42 @@ class Polisher:
             formulas = [self.lined(formula) for formula in formulas]
         ranges = ranges_of(every_row.X, self.problem.columns)
         forms = (form for formula in formulas for form in self._forms(formula, ranges))
-        refitter = ConstantFitter(self.problem, thinned(every_row, MOST_ROWS))
-        formulas = [entry.formula for entry in front.build_front(forms, floor=self.floor)]
-        refitted = [refitter.fit(formula)[0] for formula in formulas]
+        polished = [entry.formula for entry in front.build_front(forms, floor=self.floor)]
+        refitted = self._refitted(polished, thinned(every_row, MOST_ROWS), MOST_STEPS)
         if len(every_row.y) > MOST_ROWS:
-            refitter = ConstantFitter(self.problem, every_row)
-            refitted = [refitter.fit(formula, LAST_STEPS)[0] for formula in refitted]
+            refitted = self._refitted(refitted, every_row, LAST_STEPS)
         return [
-            Candidate(formula, refit, description_cost(formula, self.problem))
-            for formula, refit in zip(formulas, refitted, strict=True)
+            Candidate(old, new if self._obeys(new) else old, description_cost(old, self.problem))
+            for old, new in zip(polished, refitted, strict=True)
         ]
+
+    def _refitted(self, formulas: list[Formula], rows: Rows, steps: int) -> list[Formula]:
+        fitter, loss = ConstantFitter(self.problem, rows), self.problem.loss
+        formulas = [fitter.fit(formula, steps)[0] for formula in formulas]
+        if not isinstance(loss, Scaled):
+            return formulas
+        fitter = ConstantFitter(replace(self.problem, loss=replace(loss, tempered=False)), rows)
+        return [
+            f if loss.fits_exactly(f(rows.X), rows) else fitter.fit(f, steps)[0] for f in formulas
+        ]
+
+    def _obeys(self, formula: Formula) -> bool:
+        return self.problem.constraints is None or self.problem.admits(formula)
 
     def _forms(self, formula: Formula, ranges: Ranges) -> Iterator[front.Entry]:
         """The formula with fitted constants, and then without those that it can spare."""
         fitted = self._fitted(formula, ranges)
-        yield fitted
+        if self._obeys(fitted.formula):
+            yield fitted
+        elif self._obeys(formula):  # It was simplifying or fitting that broke a constraint.
+            yield front.Entry(formula, formula.size, self.fitter.loss_of(formula))
         allowed_loss = fitted.loss * (1 + SPARE_ROWS / len(self.rows.y)) + self.floor
         plainer = self.fitter.neutralised(fitted.formula, allowed_loss)
-        if plainer != fitted.formula:
-            yield self._fitted(plainer, ranges)
+        if plainer != fitted.formula and self._obeys((plain := self._fitted(plainer, ranges))[0]):
+            yield plain
 
     def _fitted(self, formula: Formula, ranges: Ranges) -> front.Entry:
-        simple = formula.simplify(ranges, self.problem.operators)
+        restraints = self.problem.constraints or Restraints()
+        simple = formula.simplify(ranges, self.problem.operators, restraints.constants)
         formula, loss = self.fitter.fit(simple if simple.size <= formula.size else formula)
         return front.Entry(formula, formula.size, loss)

@@ -10,13 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.kernels.charges import FITTED
 from sapwood.kernels.custom import raising_operator_errors
 from sapwood.kernels.interpreter import Machine, aligned, machine, run
 from sapwood.kernels.jit import helper, kernel
 from sapwood.kernels.loops import VECTOR_BYTES
+from sapwood.kernels.pointers import pointer
+from sapwood.search.probes import passes_probes
 from sapwood.search.programs.checks import check_batch
-from sapwood.search.programs.likelihood import Weighing, total_deviance, weighing
-from sapwood.search.programs.losses import total_loss
+from sapwood.search.programs.likelihood import Weighing, likeliest_line, total_deviance, weighing
+from sapwood.search.programs.losses import best_line, total_loss
+from sapwood.search.programs.obedience import Demands, demands_of, is_well_built
 from sapwood.search.programs.objective import Loss, Objective
 from sapwood.search.programs.record import (
     EVALUATIONS,
@@ -45,6 +49,9 @@ class Scoring(NamedTuple):
     outputs: NDArray[np.float64]
     record: Record
     likelihood: Weighing
+    demands: Demands
+    probed: NDArray[np.float64]
+    stack: NDArray[np.int64]
 
 
 class Scorer:
@@ -60,7 +67,7 @@ class Scorer:
         target: float = -math.inf,
         record: Record | None = None,
     ) -> None:
-        X, y, weight, loss, likelihood = objective
+        X, y, weight, loss, likelihood, demands = objective
         if X.shape != (len(y), len(space.variables)) or len(weight) != len(y):
             raise ValueError(
                 f"The objective needs {len(space.variables)} columns and one target and weight for "
@@ -69,7 +76,7 @@ class Scorer:
         padded = -(-len(y) // LANES) * LANES
         columns = aligned((X.shape[1], padded), np.float64)
         columns[:, : len(y)], columns[:, len(y) :] = X.T, X.T[:, -1:]
-        self.space = space
+        self.space, demands = space, demands or demands_of(None, space)
         self.record = empty_record(space.max_size, target) if record is None else record
         self._scoring = Scoring(
             machine(space.operators, np.float64, space.max_size),
@@ -80,6 +87,9 @@ class Scorer:
             aligned((padded,), np.float64),
             self.record,
             weighing(likelihood, Rows(X, y, weight)),
+            demands,
+            aligned((max(demands.probes.shape[1], LANES),), np.float64),
+            np.empty(space.max_size, np.int64),
         )
 
     @property
@@ -128,9 +138,33 @@ class Scorer:
 
 @helper(allocates=False, inline=True)
 def _fitness(scoring: Scoring) -> float:
-    if scoring.likelihood.routines[0]:
-        return total_deviance(scoring.likelihood, scoring.outputs, scoring.loss == Loss.RESCALED)
-    return total_loss(scoring.loss, scoring.outputs, scoring.y, scoring.weight)
+    rows = scoring.likelihood
+    if not len(rows.vectors):
+        return total_loss(scoring.loss, scoring.outputs, scoring.y, scoring.weight)
+    if scoring.loss != Loss.RESCALED:
+        return total_deviance(rows, scoring.outputs)
+    likeliest_line(rows, scoring.outputs)
+    return total_deviance(rows, rows.vectors[FITTED])
+
+
+@helper(allocates=False, inline=False)
+def _obeys(scoring: Scoring, batch: Batch, index: int) -> bool:
+    """Whether the program that was last run meets the demands, as its best line if rescaled."""
+    demands, probed = scoring.demands, scoring.probed
+    symbols = batch.symbols[batch.starts[index] : batch.starts[index + 1]]
+    if not is_well_built(symbols, demands, scoring.stack):
+        return False
+    if not len(demands.probes):
+        return True
+    slope, intercept = 1.0, 0.0
+    if scoring.loss == Loss.RESCALED and len(scoring.likelihood.vectors):
+        slope, intercept = likeliest_line(scoring.likelihood, scoring.outputs)
+    elif scoring.loss == Loss.RESCALED:
+        slope, intercept = best_line(scoring.outputs, scoring.y, scoring.weight)
+    run(scoring.machine, batch, index, demands.probes, probed)
+    for row in range(len(probed)):
+        probed[row] = slope * probed[row] + intercept
+    return passes_probes(pointer(probed), len(probed), demands.low, demands.high)
 
 
 @kernel(allocates=False)
@@ -140,7 +174,8 @@ def score_batch(scoring: Scoring, batch: Batch, fitness: NDArray[np.float64]) ->
         fitness[index] = math.inf
         if batch.starts[index + 1] - batch.starts[index] < len(scoring.record.to_beat):
             run(scoring.machine, batch, index, scoring.columns, scoring.outputs)
-            fitness[index] = _fitness(scoring)
+            if not scoring.demands.stated or _obeys(scoring, batch, index):
+                fitness[index] = _fitness(scoring)
         note(scoring.record, batch, index, fitness[index])
 
 

@@ -15,13 +15,15 @@ from sapwood.language.operators import OPERATORS
 from sapwood.search import moments
 from sapwood.search.losses import Likelihood
 from sapwood.search.programs.model import Model
+from sapwood.search.programs.obedience import demands_of
 from sapwood.search.programs.objective import Loss, Objective
-from sapwood.search.programs.polish import LINE_SIZE, Polisher, thinned
+from sapwood.search.programs.polish import LINE_SIZE, Polisher, inside_line, thinned
 from sapwood.search.programs.record import EVALUATIONS, Record, empty_record, entries
 from sapwood.search.programs.scoring import Scorer
 from sapwood.search.programs.settings import ModelSettings
 from sapwood.search.programs.space import Space
 from sapwood.search.protocol import Candidate, Problem, Rows, Status
+from sapwood.search.scaled import Scaled
 
 # Every program is run on every search row, so more rows would only mean fewer programs. The rest
 # still count when constants are fitted and a formula is chosen.
@@ -61,12 +63,16 @@ class ProgramSearch:
         if problem.device != "cpu":
             raise ValueError("Only the algorithm terms runs on a GPU. Use it, or stay on the CPU.")
         self.settings, self.problem, self.islands = settings, problem, int(settings.islands)
+        restraints = problem.constraints
+        inner = restraints and inside_line(restraints)
         self.rescale = (
             settings.rescale
+            and (restraints is None or inner is not None)
             and problem.max_size > LINE_SIZE
             and {OPERATORS["add"], OPERATORS["mul"]} <= set(problem.operators)
         )
-        space = Space(problem.operators, problem.columns, problem.max_size)
+        constants = restraints is None or restraints.constants
+        space = Space(problem.operators, problem.columns, problem.max_size, constants)
         self.space = replace(space, max_size=space.max_size - LINE_SIZE * self.rescale)
 
         # The fitness is a sum over rows in units of the target's variance, so that PIPE's epsilon
@@ -79,7 +85,16 @@ class ProgramSearch:
         if isinstance(problem.loss, Likelihood):  # A deviance has no unit.
             self.objective = Objective(X, y, weight, loss, problem.loss)
             self.loss_per_fitness = 0.5 / weight.sum()
-        self.target = moments.rounding_floor(self.rows) / self.loss_per_fitness
+        self.least_loss = 0.0
+        if isinstance(problem.loss, Scaled):  # Its fitness leaves out a perfect prediction's loss.
+            least = problem.loss.least(self.rows)
+            self.least_loss = problem.loss.floor(self.rows) - least
+            unit = max(problem.loss.baseline(self.rows) - self.least_loss, least)
+            self.objective = Objective(X, y, weight / (2 * unit), loss, problem.loss)
+            self.loss_per_fitness = unit / weight.sum()
+        demands = demands_of(inner if self.rescale else restraints, self.space)
+        self.objective = self.objective._replace(demands=demands)
+        self.target = problem.loss.least(self.rows) / self.loss_per_fitness
         self.round_evaluations = ROUND_WORK // (len(y) + OVERHEAD_ROWS)
         self.round_evaluations //= settings.evaluation_cost
 
@@ -122,7 +137,7 @@ class ProgramSearch:
         evaluations, fitness = _evaluations(state), _fitness(_leader(state))
         return Status(
             evaluations=evaluations,
-            loss=float(fitness * self.loss_per_fitness),
+            loss=float(fitness * self.loss_per_fitness + self.least_loss),
             solved=bool(fitness <= self.target),
             stalled=evaluations - state.milestone_evaluations >= PATIENCE,
         )

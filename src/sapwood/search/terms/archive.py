@@ -6,10 +6,12 @@ from sapwood.kernels.forms.least_squares import fit, measure, take_step
 from sapwood.kernels.forms.nodes import Form, Record, copy_subtree, count_free
 from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.kernels.jit import helper
+from sapwood.search.terms.conforming import conform
 from sapwood.search.terms.cost import FORBIDDEN, subtree_cost
 from sapwood.search.terms.digits import digits
 from sapwood.search.terms.gauge import normalise
 from sapwood.search.terms.hazards import hazard, leverage
+from sapwood.search.terms.obedience import breach
 from sapwood.search.terms.patterns import count_near_ones, is_near_one
 from sapwood.search.terms.pruning import apply_fixes, prune_once
 from sapwood.search.terms.refining import misfit
@@ -93,7 +95,8 @@ def _without_near_ones(form: Form, work: Record) -> float:
 def _file(form: Form, loss: float, lens: int, island: Record) -> bool:
     """Keep a polished form if it is the best of its size. Returns whether it beat all smaller."""
     rules, work = island.rules, island.work
-    size, cost = written_size(form), subtree_cost(form, 0, rules)
+    loss = conform(form, loss, island, True)
+    size, cost = written_size(form), subtree_cost(form, 0, rules) + breach(form, island, True)
     if size > rules.max_size or cost >= FORBIDDEN:
         return False
     entry, nats = island.archive[lens, size], misfit(loss, work.scope.evidence)

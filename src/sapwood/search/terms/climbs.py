@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sapwood.kernels.forms.least_squares import EXACT, measure
 from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.jit import helper, kernel
-from sapwood.kernels.random import mix
+from sapwood.kernels.random import mix, uniform
 from sapwood.models.terms.grammar import ITSELF, REFIT
 from sapwood.search.terms.archive import recall
 from sapwood.search.terms.cost import subtree_cost
@@ -21,6 +21,7 @@ from sapwood.search.terms.starts import begin, begin_from_sweep, wants_a_sweep
 
 _PATIENCE, _MOST_MOVES = 10, 80  # A climb ends after so many failures in a row, or so many moves.
 _NEARLY_BEST = 3.0  # nats
+_STRICT = 0.6  # the share of climbs that keep to a user's constraints at every move
 _MOVE_EFFORT = 20_000
 _OVERTIME = 1.1  # of the round, until which a sweep may run
 
@@ -51,6 +52,7 @@ def _next_climb(island: Record) -> None:
         ready = True
     climb.score, climb.patience, climb.moves, climb.last_move = math.inf, 0, 0, REFIT
     climb.number = 0
+    climb.strict = island.demands.stated and uniform(island.dice.random) < _STRICT
     if ready:
         loosen(island.trial, 0, island)
         climb.patience = _PATIENCE if judge(island) and not climb.brief else 0

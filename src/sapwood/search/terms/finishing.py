@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,11 @@ from sapwood.kernels.forms.workspace import PLAIN, SCOPE, WORKSPACE
 from sapwood.kernels.interpreter import aligned
 from sapwood.kernels.jit import kernel
 from sapwood.language.formula import Formula
+from sapwood.language.literals import without_constants
 from sapwood.language.operators import Operator
 from sapwood.search.protocol import Candidate, Problem, Rows
 from sapwood.search.ranges import ranges_of
+from sapwood.search.scaled import Scaled
 from sapwood.search.terms.decimals import with_short_decimals
 from sapwood.search.terms.refining import misfit
 from sapwood.search.terms.setting_up import Setup
@@ -25,26 +28,30 @@ from sapwood.search.terms.table import Table
 from sapwood.search.terms.targets import describe_scopes
 from sapwood.search.terms.translation import to_formula
 
-_ITERATIONS = 10
+ITERATIONS = 10
 _CHI_SQUARE = 6.0  # that rounding a number may cost
+# Reweighting nears a loss's corner slowly. The last fit makes about so many steps times rows, and
+# counts the rows so many times over before it calls a gain negligible.
+_LAST_WORK, _MOST_LAST_FITS, _LAST_EMPHASIS = 100_000, 6, 1e4
 _NEAR_MISS = 6.0  # nats by which an entry may trail a smaller one, and still be written out
 
 
 @kernel(allocates=False)
-def refit(works: NDArray[Any], form: Form) -> float:
+def refit(works: NDArray[Any], form: Form, iterations: int) -> float:
     """Fit a form on the scope of `works[0]`, and return its loss."""
-    return fit(form, works[0], _ITERATIONS, math.inf)
+    return fit(form, works[0], iterations, math.inf)
 
 
 def carry_over(old: NDArray[Any], new: NDArray[Any], islands: NDArray[Any]) -> None:
     """Fill an empty archive with another's forms, fitted and scored on an island's rows."""
     works = islands["work"]
+    iterations = 0 if islands["demands"]["stated"][0] else ITERATIONS  # A fit might break them.
     for lens, entries in enumerate(new):
         works["scope"] = scope = islands["whole"][0, lens]
         known = old[min(lens, len(old) - 1)]
         for size in np.flatnonzero(np.isfinite(known["score"])):
             form, cost = known["form"][size].copy(), known["cost"][size]
-            loss = refit(works, form)
+            loss = refit(works, form, iterations)
             entries[size] = form, loss, cost, misfit.py_func(loss, scope["evidence"]) + cost
 
 
@@ -53,8 +60,20 @@ def _rounded_off(works: NDArray[Any], form: Form, loss: float) -> Form:
     short = with_short_decimals(form)
     if not (fixed := form["free"].sum() - short["free"].sum()):
         return form
-    chi_square = works["scope"]["rows"][0] * (refit(works, short) - loss) / (loss + EXACT)
+    chi_square = (
+        works["scope"]["rows"][0] * (refit(works, short, ITERATIONS) - loss) / (loss + EXACT)
+    )
     return short if chi_square < _CHI_SQUARE * fixed else form
+
+
+def _fit_untempered(works: NDArray[Any], form: Form, loss: Scaled, rows: Rows) -> None:
+    """Minimise the very loss that was asked for, in which outliers count in full."""
+    table = works[0]["table"]
+    table["charge"] = replace(loss, tempered=False).record(rows.y)[0]
+    works["scope"]["evidence"] *= _LAST_EMPHASIS
+    for _ in range(min(1 + _LAST_WORK // (ITERATIONS * len(rows.y)), _MOST_LAST_FITS)):
+        refit(works, form, ITERATIONS)
+    table["charge"] = loss.record(rows.y)[0]
 
 
 def _contenders(archive: NDArray[Any]) -> Iterator[tuple[int, Any]]:
@@ -80,7 +99,15 @@ class Finisher:
     def written(self, form: Form, ranges: dict[str, tuple[float, float]]) -> Formula:
         """A form as its shortest formula."""
         formula = to_formula(form, self.problem.columns, self.calls)
-        return formula.simplify(ranges, self.problem.operators)
+        restraints = self.problem.constraints
+        ranges = (restraints and restraints.ranges) or ranges
+        if restraints is None or restraints.constants:
+            return formula.simplify(ranges, self.problem.operators)
+        return without_constants(formula, ranges, self.problem.operators)
+
+    def admits(self, form: Form) -> bool:
+        """Whether a form could be delivered as it is."""
+        return self.problem.admits(self.written(form, self.ranges))
 
     def candidates(self, archive: NDArray[Any], rows: Rows) -> list[Candidate]:
         """The archive's contenders that the allowed operators can write."""
@@ -89,25 +116,30 @@ class Finisher:
         used = np.unique([0, *(s for f in forms for s in f["symbol"][f["kind"] == COLUMN])])
         table = Table(rows.X[:, used], self.calls, self.problem.loss)
         work, scopes = aligned((1,), WORKSPACE), np.zeros(2, SCOPE)
-        table.describe(work[0]["table"])
+        table.describe(work[0]["table"], rows.y)
         describe_scopes(scopes, rows, table)
-        ranges = ranges_of(table.columns.T[: len(rows.y)], [self.problem.columns[i] for i in used])
+        names = [self.problem.columns[i] for i in used]
+        ranges = ranges_of(table.columns.T[: len(rows.y)], names)
         allowed, result = set(self.problem.operators), []
         for (lens, entry), form in zip(contenders, forms, strict=True):
             refitted, is_column = form.copy(), form["kind"] == COLUMN
             refitted["symbol"][is_column] = np.searchsorted(used, form["symbol"][is_column])
             work["scope"] = scopes[lens]
-            if (loss := refit(work, refitted)) == math.inf:
+            if (loss := refit(work, refitted, ITERATIONS)) == math.inf:
                 continue
             if self.snap:
                 refitted = _rounded_off(work, refitted, loss)
+            if isinstance(scaled := self.problem.loss, Scaled):
+                formula = to_formula(refitted, names, self.calls).with_columns(self.problem.columns)
+                if not scaled.fits_exactly(formula(rows.X), rows):
+                    _fit_untempered(work, refitted, scaled, rows)
             refitted["symbol"] = form["symbol"]
-            candidate = Candidate(
-                to_formula(form, self.problem.columns, self.calls),
-                self.written(refitted, ranges),
-                float(entry["cost"]),
-                None if lens == PLAIN else float(scopes[lens]["softness"]),
-            )
+            written = self.written(refitted, ranges)
+            if self.problem.constraints is not None and not self.problem.admits(written):
+                written = self.written(form, ranges)  # The last rows took it over a limit.
+            blind = to_formula(form, self.problem.columns, self.calls)
+            softness = None if lens == PLAIN else float(scopes[lens]["softness"])
+            candidate = Candidate(blind, written, float(entry["cost"]), softness)
             if allowed.issuperset(n for n in candidate.refitted.nodes if isinstance(n, Operator)):
                 result.append(candidate)
         return result

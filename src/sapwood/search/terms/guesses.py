@@ -14,7 +14,7 @@ from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.models.terms.grammar import ITSELF, REFIT
 from sapwood.search.choice import description_cost
 from sapwood.search.protocol import Problem
-from sapwood.search.terms.finishing import refit
+from sapwood.search.terms.finishing import ITERATIONS, refit
 from sapwood.search.terms.setting_up import Setup
 from sapwood.search.terms.translation import to_form
 
@@ -35,7 +35,7 @@ def plant(
             continue
         for lens in reversed(range(setup.lenses)):
             island["work"]["scope"] = scope = island["whole"][0, lens]
-            loss, cost = refit(island["work"], form), description_cost(guess, problem)
+            loss, cost = refit(island["work"], form, ITERATIONS), description_cost(guess, problem)
             score = 0.5 * scope["evidence"] * math.log(loss + EXACT) + cost
             entry = archive[lens, guess.size]
             if score < entry["score"]:

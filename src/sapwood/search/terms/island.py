@@ -9,6 +9,7 @@ from sapwood.models.terms.model import CHOICE, DRAWING, PART_NODES
 from sapwood.models.terms.sampling import CANDIDATE_NODES, REQUEST
 from sapwood.search.terms.card import CARD
 from sapwood.search.terms.cost import RULES
+from sapwood.search.terms.demands import DEMANDS
 from sapwood.search.terms.sweeps.records import RECIPES, SWEEP
 
 FINALISTS = 8  # of each batch, that are fitted
@@ -42,6 +43,7 @@ CLIMB = np.dtype(
         ("uncredited", "i8"),
         ("number", "i8"),
         ("brief", "?"),  # it makes no move
+        ("strict", "?"),  # it keeps to forms that obey the constraints
         ("credit", "f8"),  # effort that is owed to sweeps
     ],
     align=True,
@@ -113,6 +115,7 @@ ISLAND = np.dtype(
         ("work", WORKSPACE),
         ("recipes", RECIPES),
         ("rules", RULES),
+        ("demands", DEMANDS),
         ("targets", TARGET, (len(LINKS),)),
         ("whole", SCOPE, (2,)),  # all the rows, through the plain and the relative lens
         ("lenses", "i8"),  # how many of those keep an archive

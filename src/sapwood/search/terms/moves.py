@@ -10,12 +10,14 @@ from sapwood.models.terms import grammar
 from sapwood.models.terms.model import decide
 from sapwood.models.terms.sampling import sample
 from sapwood.search.terms.archive import offer
+from sapwood.search.terms.conforming import conform
 from sapwood.search.terms.cost import subtree_cost
 from sapwood.search.terms.finalists import NATS_PER_NODE, find_finalists, size_up
 from sapwood.search.terms.installing import install
 from sapwood.search.terms.island import FINALISTS
 from sapwood.search.terms.lessons import commend, commend_form
 from sapwood.search.terms.limits import take_limit
+from sapwood.search.terms.obedience import breach, is_strict
 from sapwood.search.terms.patterns import count_near_ones
 from sapwood.search.terms.refining import misfit, refine
 from sapwood.search.terms.relaxing import loosen
@@ -50,11 +52,15 @@ def judge(island: Record) -> bool:
         if misfit(other_loss, evidence) + other_cost < misfit(loss, evidence) + cost:
             loss, cost = other_loss, other_cost
             copy_subtree(form, 0, island.leader, 0)
+    if is_strict(island):
+        loss = conform(form, loss, island, True)
+        cost = subtree_cost(form, 0, island.rules)
     if loss == math.inf or written_size(form) > island.rules.max_size + SHRINKAGE:
         return False
     unspent = 1 - count_free(form) / climb.scope.rows  # Each constant could fit a row by itself.
     score = misfit(loss, evidence * unspent) + cost
     score -= _LIKELY_SNAP * island.rules.fitted_cost * count_near_ones(form)
+    score += breach(form, island, True) if is_strict(island) else 0.0
     is_rival = abs(score - climb.score) > _SAME and score < climb.score + _RIVAL
     if climb.link == grammar.ITSELF and is_rival and offer(form, island):
         commend(climb.origin, climb.uncredited, report)
@@ -76,6 +82,7 @@ def _race(island: Record) -> int:
     climb, evidence = island.report.climb, island.work.scope.evidence
     replaces = island.site.move in (grammar.SWAP_TERM, grammar.SWAP_FACTOR)
     best, winner = misfit(climb.loss, evidence), -1
+    best += breach(climb.form, island, False) if is_strict(island) else 0.0
     if replaces:
         best += _SETBACK + NATS_PER_NODE * island.request.source[0].span
     for finalist in island.finalists:
@@ -91,6 +98,9 @@ def _race(island: Record) -> int:
         loss = fit(
             island.trial, island.work, _ITERATIONS, math.exp(2 * (best - handicap) / evidence)
         )
+        if is_strict(island) and misfit(loss, evidence) + handicap < best:
+            loss = conform(island.trial, loss, island, False)
+            handicap += breach(island.trial, island, False)
         if misfit(loss, evidence) + handicap < best:
             best, winner = misfit(loss, evidence) + handicap, finalist.index
             copy_subtree(island.leader, 0, island.trial, 0)

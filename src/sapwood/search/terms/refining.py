@@ -7,6 +7,7 @@ from sapwood.kernels.forms.nodes import MAX_NODES, Form, Record, copy_subtree
 from sapwood.kernels.jit import helper
 from sapwood.search.terms.cost import subtree_cost
 from sapwood.search.terms.gauge import normalise
+from sapwood.search.terms.obedience import shortfall
 from sapwood.search.terms.pruning import apply_fixes, prune_once
 from sapwood.search.terms.tidy import tidy
 
@@ -21,6 +22,12 @@ def misfit(loss: float, evidence: float) -> float:
     return 0.5 * evidence * math.log(loss + EXACT)
 
 
+@helper(allocates=False)
+def _length(form: Form, island: Record) -> float:
+    """A required column stays, however idle."""
+    return subtree_cost(form, 0, island.rules) + shortfall(form, island.demands)
+
+
 @helper(allocates=False, inline=False)
 def refine(form: Form, island: Record) -> float:
     """Fit and prune a form on the current scope. Returns its loss, or infinity."""
@@ -31,14 +38,14 @@ def refine(form: Form, island: Record) -> float:
     tidy(form, work)
     most_fixes = MAX_NODES
     for _ in range(_PASSES):
-        score = misfit(loss, evidence) + subtree_cost(form, 0, rules)
+        score = misfit(loss, evidence) + _length(form, island)
         copy_subtree(island.backup, 0, form, 0)
         fixes, first = prune_once(form, work, rules, measure(form, work), most_fixes)
         if fixes == 0:
             break
         apply_fixes(form, work)
         pruned = fit(form, work, _LATER_ITERATIONS, math.inf)
-        better = misfit(pruned, evidence) + subtree_cost(form, 0, rules) < score
+        better = misfit(pruned, evidence) + _length(form, island) < score
         if better and (fixes == 1 or pruned < _TRUSTED_GROWTH * (loss + EXACT)):
             loss, most_fixes = pruned, MAX_NODES
         else:

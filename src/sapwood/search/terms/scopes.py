@@ -36,7 +36,7 @@ def look(island: Record, link: int, lens: int, evidence: float) -> None:
     rows = _FEWEST_ROWS + _ROW_STEP * int(_ROWS_PER_EVIDENCE * evidence / _ROW_STEP)
     scope.rows = min(rows, _MOST_ROWS, whole.rows)
     scope.first = _ALIGNMENT * below(random, (whole.rows - scope.rows) // _ALIGNMENT + 1)
-    scope.target = target.values
+    scope.target, scope.linked = target.values, link != ITSELF
     scope.weight = target.plain_weight if lens == PLAIN else whole.weight
     scope.softness = target.softness[below(random, SOFTNESSES - (lens == MAGNITUDE))]
     scope.lens, scope.evidence = lens, min(evidence, island.tactics.boldness * scope.rows)

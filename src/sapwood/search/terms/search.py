@@ -14,7 +14,7 @@ from sapwood.kernels.forms.nodes import Form
 from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.language.formula import Formula
 from sapwood.models.distribution import Distribution
-from sapwood.search.losses import SQUARED, Likelihood
+from sapwood.search.losses import Likelihood
 from sapwood.search.protocol import Candidate, Problem, Rows, Status
 from sapwood.search.terms.climbs import run_round
 from sapwood.search.terms.finishing import Finisher, carry_over
@@ -26,6 +26,7 @@ from sapwood.search.terms.setting_up import Setup
 from sapwood.search.terms.stopping import is_solved, is_stalled
 from sapwood.search.terms.tactics import Tactics, choose_tactics
 from sapwood.search.terms.translation import to_form
+from sapwood.search.terms.yardstick import Yardstick
 
 if TYPE_CHECKING:
     from sapwood.search.terms.settings import Terms
@@ -74,10 +75,8 @@ class TermsSearch:
         self.default_evaluations *= self.setup.link.enlargement
         self.learner = Learner(problem, self.setup, settings.learning_rate)
         self.finisher = Finisher(problem, self.setup, settings.snap)
-        rows = self.setup.rows
-        self.mean = problem.loss.best_constant(rows)
-        self.baseline = problem.loss.baseline(rows)
-        self.mean_square = float(np.mean(rows.weight * rows.y**2))
+        self.mean = problem.loss.best_constant(self.setup.rows)
+        self.yardstick = Yardstick(problem, self.setup.rows, self.setup.vocabulary)
 
     def start(self, seed: int) -> State:
         """Return the state before the first round."""
@@ -96,8 +95,12 @@ class TermsSearch:
         fresh = self.start(0)
         with raising_operator_errors():
             carry_over(state.archive, fresh.archive, self.setup.island())
+        if self.problem.constraints is not None:  # The columns' ranges may have grown.
+            for entry in (entry for entries in fresh.archive for entry in entries):
+                if entry["score"] < math.inf and not self.finisher.admits(entry["form"]):
+                    entry["loss"] = entry["score"] = math.inf
         return state._replace(
-            loss=self._mean_loss(float(fresh.archive["loss"][PLAIN].min())),
+            loss=self._least_loss(fresh.archive),
             archive=fresh.archive,
             reports=fresh.reports,
             knowledge=self.learner.adopt(state.knowledge, state.rounds),
@@ -129,11 +132,7 @@ class TermsSearch:
 
     def merge(self, state: State, reports: Sequence[Report]) -> State:
         """Keep the best entry of each size, and learn from all islands."""
-        archive = raw(state.archive).copy().view(ENTRY)
-        for report in reports:
-            better = report.entries["score"] < archive["score"][report.places]
-            places = tuple(index[better] for index in report.places)
-            raw(archive)[places] = raw(report.entries)[better]
+        archive = self._merged(state.archive, reports)
         records = [report.record[0] for report in reports]
         effort = state.effort + _round_effort(state.rounds)
         progress = archive["score"].min(axis=1) < state.archive["score"].min(axis=1) - _PROGRESS
@@ -144,29 +143,36 @@ class TermsSearch:
             evaluations=state.evaluations + sum(int(record["evaluations"]) for record in records),
             effort=effort,
             progress_at=progress_at,
-            loss=min(state.loss, self._mean_loss(float(archive["loss"][PLAIN].min()))),
+            loss=min(state.loss, self._least_loss(archive)),
             archive=archive,
             reports=tuple(report.record for report in reports),
             knowledge=self.learner.update(state.knowledge, records, state.rounds + 1),
             tactics=self._tactics(archive, state.rounds + 1, working),
         )
 
-    def _tactics(self, archive: NDArray[Any], rounds: int, working: bool) -> Tactics:
-        best = archive[PLAIN][archive["score"][PLAIN].argmin()]["loss"]
-        unexplained = self._mean_loss(best) / self.baseline if self.baseline else 0.0
-        return choose_tactics(unexplained, rounds, working, self.problem.loss == SQUARED)
+    def _merged(self, archive: NDArray[Any], reports: Sequence[Report]) -> NDArray[Any]:
+        archive = raw(archive).copy().view(ENTRY)
+        for report in reports:
+            better = report.entries["score"] < archive["score"][report.places]
+            if self.problem.constraints is not None:
+                better[better] = [self.finisher.admits(f) for f in report.entries["form"][better]]
+            places = tuple(index[better] for index in report.places)
+            raw(archive)[places] = raw(report.entries)[better]
+        return archive
 
-    def _mean_loss(self, measured: float) -> float:
-        """The problem's loss, from what the kernels measure."""
-        if isinstance(loss := self.problem.loss, Likelihood):
-            return math.log(measured) / (2 * loss.emphasis(len(self.setup.rows.y)))
-        return measured * self.mean_square
+    def _least_loss(self, archive: NDArray[Any]) -> float:
+        return self.yardstick.mean_loss(archive[PLAIN][archive["loss"][PLAIN].argmin()])
+
+    def _tactics(self, archive: NDArray[Any], rounds: int, working: bool) -> Tactics:
+        unexplained = self.yardstick.unexplained(archive[PLAIN][archive["score"][PLAIN].argmin()])
+        sweeps = not isinstance(self.problem.loss, Likelihood)
+        return choose_tactics(unexplained, rounds, working, sweeps)
 
     def status(self, state: State) -> Status:
         """Say where the run stands."""
         entries, efforts = state.archive[-1], (state.effort, state.progress_at)
         best = entries[entries["score"].argmin()]
-        solved = is_solved(best["loss"], best["cost"], *efforts)
+        solved = is_solved(self.yardstick.left_to_explain(best), best["cost"], *efforts)
         stalled = is_stalled(len(self.setup.rows.y), *efforts)
         return Status(state.evaluations, state.loss, solved, stalled)
 

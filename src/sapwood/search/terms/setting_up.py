@@ -12,14 +12,17 @@ from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.interpreter import aligned
 from sapwood.models.terms import grammar
 from sapwood.search.losses import SQUARED
+from sapwood.search.probes import probe_pairs
 from sapwood.search.protocol import Problem, Rows
 from sapwood.search.ranges import two_valued, widened
 from sapwood.search.terms.cuda import link_to
+from sapwood.search.terms.demands import describe_demands
 from sapwood.search.terms.island import ISLAND, LARGEST_SIZE
 from sapwood.search.terms.sweeps.records import describe_recipes
 from sapwood.search.terms.table import Table
 from sapwood.search.terms.targets import describe_scopes, describe_targets, spans_orders
 from sapwood.search.terms.vocabulary import Vocabulary
+from sapwood.search.terms.yardstick import measured_constant
 
 MOST_SEARCH_ROWS = 4096  # More would refine the constants, which the final refit does on all rows.
 _ADDRESSES = ("target", "weight")  # the fields of a scope that hold one
@@ -54,7 +57,8 @@ class Setup:
             *(part[: problem.growth * MOST_SEARCH_ROWS] for part in problem.rows)
         )
         self.vocabulary = vocabulary = Vocabulary(problem.operators)
-        probed = np.vstack([rows.X, _probes(rows.X)])
+        pairs = probe_pairs(problem.constraints, problem.columns)
+        probed = np.vstack([rows.X, _probes(rows.X), pairs])
         self.table = table = Table(probed, vocabulary.calls, problem.loss, len(rows.y))
         self.max_size = min(problem.max_size, LARGEST_SIZE)
         self.lenses = 1 + (problem.loss == SQUARED and spans_orders(rows.y))
@@ -63,7 +67,7 @@ class Setup:
 
         self._blank = np.zeros(1, ISLAND)
         island = self._blank[0]
-        table.describe(island["work"]["table"])
+        table.describe(island["work"]["table"], rows.y)
         describe_scopes(island["whole"], rows, table)
         links = describe_targets(island["targets"], rows, table, vocabulary.exponents)
         vocabulary.describe(island["rules"], *rows.X.shape)
@@ -71,8 +75,11 @@ class Setup:
         island["rules"]["max_size"] = self.max_size
         island["lenses"], island["snap"], island["probes"] = self.lenses, snap, _PROBES
         island["lowest"], island["highest"] = problem.loss.tame_range(rows.y)
-        variance = SQUARED.baseline(rows) if problem.loss == SQUARED else 0.0
-        island["baseline"] = variance / np.mean(rows.weight * rows.y**2) if variance else np.inf
+        island["baseline"] = measured_constant(problem.loss, rows)
+        if problem.constraints is not None:
+            demands = island["demands"]
+            describe_demands(demands, problem.constraints, problem.columns, table)
+            demands["first_probe"], demands["probes"] = len(probed) - len(pairs), len(pairs)
         request = island["request"]
         request["arity"], request["calls"] = island["work"]["table"]["arity"], len(vocabulary.calls)
         request["columns"], request["stride"] = table.columns.ctypes.data, table.stride

@@ -13,6 +13,7 @@ from sapwood.kernels.interpreter import aligned
 from sapwood.kernels.routines import routines
 from sapwood.language.operators import OPERATORS, Operator
 from sapwood.search.losses import SQUARED, Loss
+from sapwood.search.scaled import Scaled
 
 _LINE = 8  # float64s in a cache line, which is also the widest vector
 
@@ -57,8 +58,8 @@ class Table:
         """The symbol of a built-in operator, or -1 if it is not among the calls."""
         return self.calls.index(OPERATORS[name]) if OPERATORS[name] in self.calls else -1
 
-    def describe(self, record: Record) -> None:
-        """Fill in a `TABLE` record."""
+    def describe(self, record: Record, y: NDArray[np.float64] | None = None) -> None:
+        """Fill in a `TABLE` record. A loss of unknown scale needs the targets."""
         for name in ("columns", "logs", "lowest", "smallest", "indicators"):
             record[name] = getattr(self, name).ctypes.data
         record["stride"], record["width"] = self.stride, len(self.columns)
@@ -68,3 +69,5 @@ class Table:
             record[f"{name}_symbol"] = self.symbol(name)
         record["exp_routine"], record["log_routine"] = self.routines[-2:]
         record["loss"] = self.loss.routines()
+        if isinstance(self.loss, Scaled) and y is not None:
+            record["charge"] = self.loss.record(y)[0]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.forms.workspace import PLAIN, RELATIVE
 from sapwood.models.terms.grammar import LINKS
-from sapwood.search.losses import SQUARED, Likelihood
+from sapwood.search.losses import Likelihood
 from sapwood.search.protocol import Rows
 from sapwood.search.terms.table import Table
 
@@ -78,7 +78,7 @@ def describe_targets(records: Record, rows: Rows, table: Table, exponents: set[f
         symbol = table.symbol(link.operator) if link.operator else -1
         if (link.operator and symbol < 0) or link.exponent not in exponents:
             continue
-        if table.loss != SQUARED and name != "y":
+        if isinstance(table.loss, Likelihood) and name != "y":
             continue
         with np.errstate(all="ignore"):
             values = link.apply(rows.y)

@@ -1,0 +1,106 @@
+"""The options of `sapwood fit` that state constraints."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+import typer
+
+from sapwood.search.checks import SettingError, is_whole
+from sapwood.search.constraints import Constraints
+
+
+def _option(metavar: str, text: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="Constraints")
+
+
+MaxDepth = Annotated[int | None, _option("N", "The most nodes from the root to a leaf.")]
+Costs = Annotated[list[str] | None, _option("OP=N", "What operators cost: sin=3,exp=2. Others: 1.")]
+MaxCost = Annotated[float | None, _option("N", "The most that a formula may cost: --max-size.")]
+Nest = Annotated[
+    list[str] | None, _option("OUTER:INNER", "Bar operators inside one: sin:sin,cos or exp:log=1.")
+]
+Require = Annotated[list[str] | None, _option("A,B", "Every formula uses these columns.")]
+Bounds = Annotated[str | None, _option("LOW:HIGH", "Keep predictions within: 0:1, or 0: alone.")]
+Rising = Annotated[list[str] | None, _option("A,B", "Predictions never fall as these grow.")]
+Falling = Annotated[list[str] | None, _option("A,B", "Predictions never rise as these grow.")]
+NoConstants = Annotated[
+    bool,
+    typer.Option("--no-constants", help="No numbers in formulas.", rich_help_panel="Constraints"),
+]
+
+
+class Flags(NamedTuple):
+    """The options, as they were typed."""
+
+    max_depth: int | None
+    costs: list[str] | None
+    max_cost: float | None
+    nest: list[str] | None
+    require: list[str] | None
+    no_constants: bool
+    bounds: str | None
+    rising: list[str] | None
+    falling: list[str] | None
+
+    def constraints(self, columns: Sequence[str] = ()) -> Constraints | None:
+        """Read them. Commas separate names, unless the whole text is one of the `columns`."""
+
+        def names(given: list[str] | None) -> list[str]:
+            return [n for t in given or () for n in ([t] if t in columns else t.split(","))]
+
+        for flag, limit in (("--max-depth", self.max_depth), ("--max-cost", self.max_cost)):
+            if limit is not None and not 1 <= limit < math.inf:
+                raise SettingError(flag, limit, "a number of at least 1")
+        constraints = Constraints(
+            max_depth=self.max_depth,
+            costs=_costs(self.costs or []),
+            max_cost=self.max_cost,
+            nesting=_nesting(self.nest or []),
+            required=names(self.require),
+            constants=not self.no_constants,
+            bounds=(None, None) if self.bounds is None else _bounds(self.bounds),
+            rising=names(self.rising),
+            falling=names(self.falling),
+        )
+        return constraints if constraints.stated() else None
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _costs(given: list[str]) -> dict[str, float]:
+    costs = {}
+    for item in (item for text in given for item in text.split(",")):
+        name, _, cost = item.partition("=")
+        if not 0 <= _number(cost) < math.inf:
+            raise SettingError("--cost", item, "an operator and a cost of 0 or more, as in sin=3")
+        costs[name.strip()] = float(cost)
+    return costs
+
+
+def _nesting(given: list[str]) -> dict[str, dict[str, int]]:
+    nesting: dict[str, dict[str, int]] = {}
+    for text in given:
+        outer, _, inside = text.partition(":")
+        for item in inside.split(","):
+            inner, equals, depth = item.partition("=")
+            most = _number(depth) if equals else 0
+            if not (inner.strip() and is_whole(most, 0)):
+                raise SettingError("--nest", text, "OUTER:INNER, as in sin:sin,cos or exp:log=1")
+            nesting.setdefault(outer.strip(), {})[inner.strip()] = int(most)
+    return nesting
+
+
+def _bounds(text: str) -> tuple[float, float]:
+    start, colon, end = text.partition(":")
+    low, high = _number(start.strip() or "-inf"), _number(end.strip() or "inf")
+    if not (colon and low < high):
+        raise SettingError("--bounds", text, "LOW:HIGH with LOW below HIGH, as in 0:1, 0: or :100")
+    return low, high

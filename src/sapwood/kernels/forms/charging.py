@@ -1,0 +1,88 @@
+"""Comparing a form with its targets under a loss of unknown scale: see `kernels/charges.py`.
+
+That loss is a function of y itself. On a function of y, or through another lens, least squares
+stands in for it, so that a search keeps all its ways to a law. For a robust loss the stand-in is
+the tempered absolute residual.
+"""
+
+import math
+
+from sapwood.kernels import charges
+from sapwood.kernels.forms.nodes import Record
+from sapwood.kernels.forms.vectors import Vector
+from sapwood.kernels.forms.workspace import (
+    BLOCK,
+    PLAIN,
+    POWER_SUM,
+    RESIDUAL,
+    SLOPES,
+    SPARE,
+    VALUES,
+    block_of,
+    has_likelihood,
+    vector,
+)
+from sapwood.kernels.jit import helper
+
+
+@helper(allocates=False, inline=True)
+def is_charged(work: Record) -> bool:
+    """Whether the scope is measured by a loss of unknown scale."""
+    return work.table.charge.routine != 0 and work.scope.lens == PLAIN and not work.scope.linked
+
+
+@helper(allocates=False, inline=True)
+def is_robust(work: Record) -> bool:
+    """Whether the loss discounts outliers."""
+    return work.table.charge.routine != 0 and work.table.charge.cap < math.inf
+
+
+@helper(allocates=False, inline=True)
+def has_deviance(work: Record) -> bool:
+    """Whether comparing gives a deviance, and not a sum of squares."""
+    return has_likelihood(work) or is_charged(work) or is_robust(work)
+
+
+@helper(allocates=False)
+def _nats(charged: Vector, cap: float, floor: float, work: Record) -> float:
+    """A short last block keeps the scale before it, as a form could pass through its few rows."""
+    if work.rows == BLOCK or work.first == work.scope.first:
+        work.scale = charges.best_scale(charged, cap, floor, work.rows)
+    return charges.code_length(charged, work.scale, cap, floor, work.rows)
+
+
+@helper(allocates=False, inline=False)
+def charged_deviance(work: Record) -> float:
+    """The deviance of the root's values on the current block."""
+    charge, charged, spare = work.table.charge, vector(work, RESIDUAL), vector(work, SPARE)
+    target, weight = block_of(work, work.scope.target, 0), block_of(work, work.scope.weight, 0)
+    charges.charge_rows(charge, charged, vector(work, VALUES), target, weight, spare, work.rows)
+    nats = _nats(charged, charge.cap, charge.floor, work)
+    return charges.as_deviance(nats, charge.degree, work.rows)
+
+
+@helper(allocates=False, inline=False)
+def linearise_charged(work: Record) -> None:
+    """After `charged_deviance`, set the residuals and the root's slope."""
+    charges.linearise_charges(
+        work.table.charge,
+        work.scale,
+        vector(work, VALUES),
+        block_of(work, work.scope.target, 0),
+        block_of(work, work.scope.weight, 0),
+        vector(work, RESIDUAL),
+        vector(work, SLOPES),
+        vector(work, SPARE),
+        work.rows,
+    )
+
+
+@helper(allocates=False, inline=False)
+def tempered_deviance(work: Record) -> float:
+    """Turn the residuals and the slope of least squares into those of the robust stand-in."""
+    residual, charged = vector(work, RESIDUAL), vector(work, POWER_SUM)
+    for row in range(work.rows):
+        charged[row] = abs(residual[row])
+    nats = _nats(charged, charges.CORNER_CAP, charges.RESOLUTION, work)
+    charges.temper(residual, vector(work, SLOPES), charged, work.scale, work.rows)
+    return charges.as_deviance(nats, 1.0, work.rows)

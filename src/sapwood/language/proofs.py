@@ -1,0 +1,205 @@
+"""Proofs that a formula keeps within bounds on a box, or only rises or falls in one variable.
+
+Both halve the box until affine arithmetic settles each piece. False means that the claim is wrong,
+or that no proof was found in a fixed amount of work.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from sapwood.language import affine
+from sapwood.language.affine import Affine
+from sapwood.language.formula import Formula
+from sapwood.language.interval_rules import EVERYTHING, ZERO, Interval
+from sapwood.language.intervals import Box, Ranges, box_of, can_cut, halves, is_regular, leaf_bounds
+from sapwood.language.nodes import Leaf, Variable, fold
+from sapwood.language.operators import OPERATORS, Operator
+
+_EFFORT = 4_000  # nodes evaluated on pieces of the box before giving up
+# The slope of a step: none beside it, and at it more than any smooth part could make up for.
+_JUMP = Interval(0.0, 1e150)
+
+
+def stays_within(formula: Formula, ranges: Ranges, low: float, high: float) -> bool:
+    """Return whether the formula is proved defined, and from `low` to `high`, on the whole box."""
+
+    def values(box: Box, axes: Sequence[str]) -> Interval:
+        return fold(formula.nodes, partial(_leaf, box=box, axes=axes), _enclosed).bounds
+
+    uses = Counter(node.name for node in formula.nodes if isinstance(node, Variable))
+    repeated = [name for name, count in uses.items() if count > 1]
+    wanted = Interval(low, high)
+    return _covers(formula, ranges, repeated, values, wanted) and is_regular(formula, ranges)
+
+
+def is_monotone(formula: Formula, ranges: Ranges, name: str, rising: bool) -> bool:
+    """Return whether the formula is proved never to fall (or rise) as the variable `name` grows.
+
+    There is no proof if a user's operator has that variable inside it.
+    """
+    if name not in formula.variables:
+        return True
+
+    def slopes(box: Box, axes: Sequence[str]) -> Interval:
+        calculus = _Calculus(box, axes, name)
+        slope = fold(formula.nodes, calculus.leaf, calculus.apply).slope
+        return slope.bounds if slope else ZERO
+
+    wanted = Interval(0.0, EVERYTHING.high) if rising else Interval(EVERYTHING.low, 0.0)
+    involved = _involved(formula, name)
+    return _covers(formula, ranges, involved, slopes, wanted) and is_regular(formula, ranges)
+
+
+def _involved(formula: Formula, name: str) -> list[str]:
+    """The variables of the outermost terms that hold `name`. No other affects the slope."""
+    terms, found = [formula], list[str]()
+    while terms:
+        term = terms.pop()
+        if getattr(term.root, "symbol", None) in ("+", "-"):
+            terms += term.arguments
+        elif name in term.variables:
+            found += term.variables
+    return list(dict.fromkeys(found))
+
+
+def _covers(
+    formula: Formula,
+    ranges: Ranges,
+    names: Sequence[str],
+    enclose: Callable[[Box, Sequence[str]], Interval],
+    wanted: Interval,
+) -> bool:
+    """Whether cutting along `names` gives pieces on each of which the enclosure is as wanted."""
+    whole = box_of(ranges, formula.variables)
+    axes = [name for name in names if can_cut(whole[name])]
+    pending, effort = deque([(whole, 0)]), _EFFORT
+    while pending:
+        box, cuts = pending.popleft()
+        low, high = enclose(box, axes)
+        effort -= formula.size
+        if wanted.low <= low and high <= wanted.high:
+            continue
+        if high < wanted.low or low > wanted.high or effort < 0 or not axes:
+            return False
+        axis = axes[cuts % len(axes)]
+        start, end = box[axis]
+        # Slopes tend to vanish at zero, and a piece that ends there shows their sign.
+        pieces = (
+            (Interval(start, 0.0), Interval(0.0, end)) if start < 0 < end else halves(box[axis])
+        )
+        pending += [(box | {axis: piece}, cuts + 1) for piece in pieces]
+    return True
+
+
+def _leaf(node: Leaf, box: Box, axes: Sequence[str]) -> Affine:
+    axis = axes.index(node.name) if isinstance(node, Variable) and node.name in axes else None
+    return affine.leaf(leaf_bounds(node, box), len(axes), axis)
+
+
+def _enclosed(operator: Operator, *arguments: Affine) -> Affine:
+    """Bounds on an operator wherever it is defined, which is all that a regular formula reaches."""
+    bounds = [argument.bounds for argument in arguments]
+    if all(each.finite for each in bounds) and operator.is_defined(*bounds):
+        return affine.apply(operator, *arguments)
+    return affine.leaf(operator.enclose(*bounds), len(arguments[0].slopes))
+
+
+class _Dual(NamedTuple):
+    """A value, and its slope in the variable: None if it does not hold that."""
+
+    value: Affine
+    slope: Affine | None
+
+
+def _apply(name: str, *arguments: Affine) -> Affine:
+    return _enclosed(OPERATORS[name], *arguments)
+
+
+class _Calculus:
+    """The chain rule on one box, for a formula that has no pole there."""
+
+    def __init__(self, box: Box, axes: Sequence[str], name: str) -> None:
+        self.box, self.axes, self.variable = box, axes, Variable(name)
+        self.one = self.between(1.0, 1.0)
+
+    def between(self, low: float, high: float) -> Affine:
+        return affine.leaf(Interval(low, high), len(self.axes))
+
+    def leaf(self, node: Leaf) -> _Dual:
+        return _Dual(_leaf(node, self.box, self.axes), self.one if node == self.variable else None)
+
+    def apply(self, operator: Operator, *arguments: _Dual) -> _Dual:
+        values = [argument.value for argument in arguments]
+        value, total = _enclosed(operator, *values), None
+        for position, (_, slope) in enumerate(arguments):
+            if slope is not None:
+                rate = self.partial(operator.name, position, value, values)
+                share = slope if rate is self.one else _apply("mul", rate, slope)
+                total = share if total is None else _apply("add", total, share)
+        return _Dual(value, total)
+
+    def partial(self, name: str, position: int, result: Affine, values: Sequence[Affine]) -> Affine:
+        """The slope of an operator's result in one of its arguments."""
+        one, a, b = self.one, values[0], values[-1]
+        match name, position:
+            case ("add", _) | ("sub", 0):
+                return one
+            case ("sub", 1) | ("neg", _):
+                return _apply("neg", one)
+            case "mul", _:
+                return values[1 - position]
+            case "div" | "pdiv", 0:
+                return _apply("div", one, b)
+            case "div" | "pdiv", 1:
+                return _apply("neg", _apply("div", result, b))
+            case "square", _:
+                return _apply("add", a, a)
+            case "sqrt", _:
+                return _apply("div", self.between(0.5, 0.5), result)
+            case "pow", 0:
+                return _apply("mul", b, _apply("pow", a, _apply("sub", b, one)))
+            case "pow", 1:
+                return _apply("mul", result, _apply("log", a))
+            case "exp", _:
+                return result
+            case "log" | "rlog", _:
+                return _apply("div", one, a)
+            case "sin", _:
+                return _apply("cos", a)
+            case "cos", _:
+                return _apply("neg", _apply("sin", a))
+            case "tanh", _:
+                return _apply("sub", one, _apply("square", result))
+            case "asin" | "acos", _:
+                rate = _apply("div", one, _apply("sqrt", _apply("sub", one, _apply("square", a))))
+                return rate if name == "asin" else _apply("neg", rate)
+            case "atan", _:
+                return _apply("div", one, _apply("add", one, _apply("square", a)))
+        return self.piecewise(name, position, values)
+
+    def piecewise(self, name: str, position: int, values: Sequence[Affine]) -> Affine:
+        """`partial`, for an operator with a corner or a step."""
+        low, high = values[0].bounds
+        if name == "abs":
+            return self.between(1.0 if low >= 0 else -1.0, -1.0 if high <= 0 > low else 1.0)
+        if name == "if" and position:
+            always, never = (low > 0, high <= 0) if position == 1 else (high <= 0, low > 0)
+            return self.between(float(always), float(not never))
+        if name == "if":
+            return _apply("mul", self.step(values[0]), _apply("sub", *values[1:]))
+        if name not in ("min", "max", "lt", "gt"):
+            return self.between(*EVERYTHING)
+        lead = _apply("sub", values[position], values[1 - position])
+        if name in ("lt", "gt"):
+            rises = (name == "gt") == (position == 0)
+            return self.step(lead) if rises else _apply("neg", self.step(lead))
+        low, high = (lead if name == "max" else _apply("neg", lead)).bounds
+        return self.between(float(low > 0), float(high >= 0))
+
+    def step(self, at: Affine) -> Affine:
+        """The slope of a step up, where a value passes zero."""
+        return self.between(*(_JUMP if at.bounds.low <= 0 <= at.bounds.high else ZERO))

@@ -1,0 +1,159 @@
+"""Steering climbs and the archive toward forms that obey a user's constraints.
+
+A form is not yet a formula, so these tests go by how it will probably be written, and probe its
+values. Between rounds, `Finisher.admits` holds each new entry of the archive to the letter.
+"""
+
+import math
+
+from sapwood.kernels.forms.nodes import (
+    CALL,
+    COLUMN,
+    PRODUCT,
+    Form,
+    Record,
+    after,
+    count_children,
+    is_factor,
+    parent_of,
+)
+from sapwood.kernels.forms.values import evaluate
+from sapwood.kernels.jit import helper
+from sapwood.kernels.pointers import doubles
+from sapwood.models.terms.grammar import ITSELF
+from sapwood.search.probes import passes_probes
+from sapwood.search.restraints import NATS_PER_COST
+from sapwood.search.terms.cost import FORBIDDEN
+from sapwood.search.terms.demands import ADD, DIV, MUL, SQRT, SQUARE, SUB
+from sapwood.search.terms.sizes import written_size
+
+_NONE = -1
+_OWN, _POWER, _INVERSE = _LAYERS = (0, 1, 2)  # what a node is written with, from the inside out
+
+
+@helper(allocates=False)
+def _operator(form: Form, index: int, layer: int, pow_symbol: int) -> int:
+    """The operator of one of a node's layers."""
+    node, size = form[index], abs(form[index].value)
+    if layer == _OWN and node.kind == CALL:
+        return node.symbol
+    if layer == _OWN and node.kind != COLUMN:
+        positive, negative, child = 0, 0, index + 1
+        while child < after(form, index):
+            positive, negative = (
+                positive + (form[child].value > 0),
+                negative + (form[child].value < 0),
+            )
+            child = after(form, child)
+        if node.kind == PRODUCT:
+            return MUL if positive + (size != 1) > 1 or negative > 1 else _NONE
+        return _NONE if positive + negative < 2 else SUB if negative else ADD
+    if layer == _OWN or not is_factor(form, index):
+        return _NONE
+    if layer == _INVERSE:
+        return DIV if node.value < 0 else _NONE
+    return (
+        _NONE
+        if size in (0.0, 1.0)
+        else SQUARE
+        if size == 2
+        else SQRT
+        if size == 0.5
+        else pow_symbol
+    )
+
+
+@helper(allocates=False, inline=False)
+def _nests_within(form: Form, leaf: int, demands: Record, pow_symbol: int) -> bool:
+    """Whether the path up from a leaf keeps to the rules of nesting."""
+    for rule in range(demands.nestings):
+        inside, index = 0, leaf
+        while index >= 0:
+            for layer in _LAYERS:
+                operator = _operator(form, index, layer, pow_symbol)
+                if operator == demands.nesting[rule, 0] and inside > demands.nesting[rule, 2]:
+                    return False
+                inside += operator == demands.nesting[rule, 1]
+            index = parent_of(form, index) if index else _NONE
+    return True
+
+
+@helper(allocates=False, inline=False)
+def _depth_through(form: Form, index: int, pow_symbol: int) -> int:
+    """The least depth of the formula at a node, whose terms or factors are written as a chain."""
+    depth = 1 if form[index].kind == CALL else max(count_children(form, index) - 1, 1)
+    while index >= 0:
+        above = _NONE
+        for layer in _LAYERS:
+            operator = _operator(form, index, layer, pow_symbol)
+            depth += operator != _NONE and operator != DIV
+            above = operator
+        index = parent_of(form, index) if index else _NONE
+        # A quotient stands in the place of its product's multiplication, if that has none.
+        depth += above == DIV and _operator(form, index, _OWN, pow_symbol) == _NONE
+    return depth
+
+
+@helper(allocates=False, inline=False)
+def extra_cost(form: Form, island: Record) -> float:
+    """What the form's operators cost beyond 1 each, or about that."""
+    total, demands = 0.0, island.demands
+    for index in range(form[0].span if demands.structural else 0):
+        for layer in _LAYERS:
+            operator = _operator(form, index, layer, island.work.table.pow_symbol)
+            total += 0.0 if operator == _NONE else demands.extra_cost[operator]
+    return total
+
+
+@helper(allocates=False, inline=False)
+def is_well_built(form: Form, island: Record) -> bool:
+    """Whether a form keeps to the limits on cost, nesting and depth."""
+    demands, pow_symbol = island.demands, island.work.table.pow_symbol
+    if written_size(form) + extra_cost(form, island) > demands.max_cost:
+        return False
+    for index in range(form[0].span):
+        if form[index].span == 1 and not _nests_within(form, index, demands, pow_symbol):
+            return False
+        limited = demands.max_depth < math.inf
+        if limited and _depth_through(form, index, pow_symbol) > demands.max_depth:
+            return False
+    return True
+
+
+@helper(allocates=False, inline=False)
+def shortfall(form: Form, demands: Record) -> float:
+    """`FORBIDDEN` for each required column that a form lacks."""
+    missing = 0
+    for group in range(demands.required):
+        found = False
+        for node in form[: form[0].span]:
+            if node.kind == COLUMN and node.value != 0:
+                found |= doubles(demands.groups)[node.symbol] == group
+        missing += not found
+    return FORBIDDEN * missing
+
+
+@helper(allocates=False, inline=False)
+def breach(form: Form, island: Record, pruned: bool) -> float:
+    """The nats that constraints add to a form's cost: `FORBIDDEN` for each that it breaks.
+
+    How a form is built is judged only once it is pruned.
+    """
+    demands, work = island.demands, island.work
+    if not demands.stated:
+        return 0.0
+    total = shortfall(form, demands)
+    if pruned and demands.structural:
+        total += NATS_PER_COST * max(extra_cost(form, island), 0.0)
+        total += FORBIDDEN * (not is_well_built(form, island))
+    if demands.probes:
+        work.first, work.rows = demands.first_probe, demands.probes
+        passes = passes_probes(evaluate(form, work), work.rows, demands.low, demands.high)
+        total += FORBIDDEN * (not passes)
+    return total
+
+
+@helper(allocates=False, inline=True)
+def is_strict(island: Record) -> bool:
+    """Whether the climb keeps to obedient forms. Others may pass through any on their way."""
+    return island.report.climb.strict and island.report.climb.link == ITSELF

@@ -1,0 +1,60 @@
+"""Between what the kernels measure of a form, and the loss that a user asked for."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from sapwood.kernels.charges import RESOLUTION
+from sapwood.search.losses import Array, Likelihood, Loss
+from sapwood.search.protocol import Problem, Rows
+from sapwood.search.scaled import Scaled
+from sapwood.search.terms.translation import to_formula
+from sapwood.search.terms.vocabulary import Vocabulary
+
+
+def measured_constant(loss: Loss, rows: Rows) -> float:
+    """What the kernels measure of the best constant, if that is a scale for other forms."""
+    if isinstance(loss, Scaled):
+        nats = loss.nats(np.full(len(rows.y), loss.best_constant(rows)), rows)
+        return RESOLUTION**2 * math.exp(2 * nats / len(rows.y))
+    variance = 0.0 if isinstance(loss, Likelihood) else loss.baseline(rows)
+    return variance / float(np.mean(rows.weight * rows.y**2)) if variance else math.inf
+
+
+class Yardstick:
+    """Reads the entries of an archive."""
+
+    def __init__(self, problem: Problem, rows: Rows, vocabulary: Vocabulary) -> None:
+        self.loss, self.rows = problem.loss, rows
+        self.columns, self.calls = problem.columns, vocabulary.calls
+        self.mean_square = float(np.mean(rows.weight * rows.y**2))
+        scaled = isinstance(self.loss, Scaled)
+        self.baseline = measured_constant(self.loss, rows) if scaled else self.loss.baseline(rows)
+
+    def mean_loss(self, entry: Any) -> float:
+        """The problem's loss on the search rows."""
+        measured = float(entry["loss"])
+        if isinstance(self.loss, Likelihood):
+            return math.log(measured) / (2 * self.loss.emphasis(len(self.rows.y)))
+        if isinstance(self.loss, Scaled) and measured < math.inf:
+            return self.loss.mean(self._values(entry), self.rows)
+        return measured * self.mean_square if measured < math.inf else math.inf
+
+    def unexplained(self, entry: Any) -> float:
+        """The loss as a share of a constant's, on the scale of a mean square."""
+        loss = float(entry["loss"]) if isinstance(self.loss, Scaled) else self.mean_loss(entry)
+        return loss / self.baseline if self.baseline else 0.0
+
+    def left_to_explain(self, entry: Any) -> float:
+        """What the kernels measure, or 0 if that comes only from a few gross outliers."""
+        scaled = isinstance(self.loss, Scaled) and entry["loss"] < math.inf and self.loss
+        return (
+            0.0 if scaled and scaled.fits_exactly(self._values(entry), self.rows) else entry["loss"]
+        )
+
+    def _values(self, entry: Any) -> Array:
+        formula = to_formula(entry["form"], self.columns, self.calls)
+        return formula.with_columns(self.columns)(self.rows.X)
