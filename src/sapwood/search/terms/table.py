@@ -69,5 +69,6 @@ class Table:
             record[f"{name}_symbol"] = self.symbol(name)
         record["exp_routine"], record["log_routine"] = self.routines[-2:]
         record["loss"] = self.loss.routines()
+        record["charge"]["routine"] = 0  # The record may be fresh memory.
         if isinstance(self.loss, Scaled) and y is not None:
             record["charge"] = self.loss.record(y)[0]
