@@ -19,7 +19,7 @@ from distributed import Client, LocalCluster
 from benchmarks import product
 from benchmarks.common import print_table
 from benchmarks.workload import friedman
-from sapwood import SymbolicRegressor, Terms
+from sapwood import SymbolicRegressor
 from sapwood.run import cluster
 from sapwood.run.sampling import Sampled
 
@@ -119,10 +119,10 @@ def _recording(owner: Any, name: str) -> Iterator[list[tuple[float, Any]]]:
 def rounds(args: Namespace) -> None:
     """The bytes and the serial time of a round, and the workers that a run could keep busy."""
     results = []
-    algorithms = {"terms": Terms(), "pipe": "pipe", "boap": "boap", "gp": "gp"}
+    budgets = {"terms": 4_000_000, "pipe": 100_000, "boap": 40_000, "gp": 100_000}
     with _local_cluster(4) as client:
-        for name, algorithm in algorithms.items():
-            fit = {"algorithm": algorithm, "max_evaluations": args.evaluations or 400_000}
+        for algorithm, budget in budgets.items():
+            fit = {"algorithm": algorithm, "max_evaluations": args.evaluations or budget}
             product.fit(X, Y, 0, algorithm=algorithm, max_evaluations=1, client=client)
             with _recording(Sampled, "step") as steps:
                 product.fit(X, Y, 0, **fit)
@@ -135,7 +135,7 @@ def rounds(args: Namespace) -> None:
             # The scheduler is a thread of this process, so its time is in the process's.
             serial = seconds["cpu"] / len(merges) / 4
             figures = (out / 1e3, back / 1e3, 1e3 * step, 1e3 * serial, step / serial)
-            results.append([name, *map("{:.1f}".format, figures)])
+            results.append([algorithm, *map("{:.1f}".format, figures)])
     print_table(
         ["For each island", "Out, kB", "Back, kB", "Step, ms", "Serial, ms", "Workers"], results
     )

@@ -83,13 +83,16 @@ def columns(args: Namespace) -> None:
 def regime(args: Namespace) -> None:
     """The error, in noise deviations, where 0.5% or 0.05% of --rows follow another law."""
     results = []
-    for count, share, kind, seed in each_of(args.rows, (5e-3, 5e-4), ("flag", "ramp"), args.seed):
+    for count, share, kind, seed in each_of(
+        args.rows, (5e-3, 5e-4), ("flag", "step", "ramp"), args.seed
+    ):
         random = np.random.default_rng(seed)
         X = random.uniform(1, 3, (count, LONG_COLUMNS))
         depth = np.maximum(X[:, 2] - (3 - 2 * share), 0) / share
         if kind == "flag":
             X[:, 2] = depth > 0
-        clean = X[:, 0] * X[:, 1] + (X[:, 2] * X[:, 3] if kind == "flag" else 2 * depth)
+        change = {"flag": X[:, 2] * X[:, 3], "step": 2.0 * (depth > 0), "ramp": 2 * depth}[kind]
+        clean = X[:, 0] * X[:, 1] + change
         limit = {"max_time": args.time and args.time[0], "max_evaluations": args.evaluations}
         model, seconds = product.fit(X, clean + random.normal(0, 0.1, count), seed, **limit)
         errors = (model.predict(X) - clean) / 0.1

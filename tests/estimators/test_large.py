@@ -77,6 +77,13 @@ def test_a_regime_in_one_row_of_200_is_found():
     assert np.abs(model.predict(FLAGGED) - clean)[RARE].mean() < 0.03
 
 
+@pytest.mark.parametrize(("operators", "sign"), [("+ * >", 1), ("+ * <", -1), (None, -1)])
+def test_a_regime_beyond_a_threshold_is_found(operators, sign):
+    clean = X[:, 0] * X[:, 1] - 4 * (sign * (X[:, 2] - 2) > 0.99)
+    model = regressor(operators=operators, max_evaluations=1_200_000).fit(X, clean + NOISE)
+    assert np.sum(np.abs(model.predict(X) - clean) > 0.1) <= 2
+
+
 def test_an_exact_fit_of_the_sample_does_not_end_the_search():
     flagged = np.column_stack([X, np.arange(ROWS) < 2])
     y = X[:, 0] * X[:, 1] + 5 * flagged[:, 3]

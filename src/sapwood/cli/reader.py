@@ -1,7 +1,7 @@
 """Reading the cells of a CSV or Parquet file, through DuckDB.
 
-Every cell is read as text, and converted as `spelling` asks. No name or cell of the user's is ever
-part of a query.
+Cells are read as text, but for a Parquet file's numbers, and converted as `spelling` asks. No name
+or cell of the user's is ever part of a query.
 """
 
 from __future__ import annotations
@@ -20,38 +20,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.cli.header import Header, find_header
+from sapwood.cli.macros import MACROS
 
-MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "<na>", "?")
-# These two are labels where a column holds text.
-MISSING_NUMBERS = (*MISSING, "none", "-")
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
-
-_SPACES = " \t\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+_MOST_CASTS = 200  # columns, beyond which planning a query for each would cost more than it saves
+_NUMERIC = re.compile("double|float|decimal|u?(tiny|small|big)int|u?integer")  # Parquet's types
 _TOTAL = "^ *(grand )?totals?:? *$"
-_MINUS_SIGN = "\N{MINUS SIGN}"
-
-# `number` gives NaN for a missing cell and infinity for one that is not a finite number.
-_MACROS = f"""
-CREATE MACRO bare(cell) AS trim(replace(coalesce(cell, ''), '{_MINUS_SIGN}', '-'), '{_SPACES}');
-CREATE MACRO label(cell) AS CASE
-    WHEN lower(bare(cell)) IN {MISSING} THEN '' ELSE trim(cell, '{_SPACES}') END;
-CREATE MACRO filled(cell) AS coalesce(regexp_matches(cell, '[^{_SPACES}]'), false);
-CREATE MACRO group_marks(thousands) AS '[{_SPACES}' || thousands || ']';
-CREATE MACRO grouped(mark, thousands) AS
-    '[-+]?[1-9][0-9]?[0-9]?(' || group_marks(thousands) || '[0-9]{{3}})+([' || mark || '][0-9]*)?';
-CREATE MACRO ungrouped(cell, mark, thousands) AS CASE
-    WHEN regexp_full_match(cell, grouped(mark, thousands))
-    THEN regexp_replace(cell, group_marks(thousands), '', 'g')
-    ELSE cell END;
-CREATE MACRO plain(cell, mark, thousands) AS CASE
-    WHEN NOT contains(cell, thousands) AND NOT contains(cell, '_')
-    THEN try_cast(replace(cell, mark, '.') AS DOUBLE) END;
-CREATE MACRO number(cell, mark, thousands) AS coalesce(
-    plain(cell, mark, thousands),
-    CASE WHEN lower(bare(cell)) IN {MISSING_NUMBERS} THEN 'nan'::DOUBLE END,
-    plain(ungrouped(bare(cell), mark, thousands), mark, thousands),
-    'inf'::DOUBLE);
-"""
+# DuckDB keeps what it has read of a file until it reaches its limit on memory.
+_BUFFER_MEGABYTES, _MEGABYTES_A_COLUMN = 128, 1
 
 
 def _pattern(path: Path) -> str:
@@ -96,13 +72,20 @@ class TableFile:
             raise ValueError(f"{path} is a spreadsheet. Save it as CSV (UTF-8), and give that.")
         self.path = path
         self._duckdb = duckdb.connect(config={"autoinstall_known_extensions": False})
-        self._duckdb.execute("SET enable_progress_bar = false;" + _MACROS)
+        self._duckdb.execute("SET enable_progress_bar = false;" + MACROS)
         self.is_parquet = path.suffix.lower() == ".parquet"
+        self._typed: set[int] = set()
         with self.explaining():
             if self.is_parquet:
-                self.header = Header([name.strip() for name in self._parquet().columns])
+                table = self._parquet()
+                self.header = Header([name.strip() for name in table.columns])
+                self._typed = {
+                    i for i, kind in enumerate(table.types) if _NUMERIC.fullmatch(kind.id)
+                }
             else:
                 self.header = find_header(path, expected)
+                limit = _BUFFER_MEGABYTES + _MEGABYTES_A_COLUMN * len(self.header.names)
+                self._duckdb.execute(f"SET memory_limit = '{limit}MB'; SET temp_directory = ''")
         if count:
             self.turn_to(Piece())
 
@@ -110,8 +93,12 @@ class TableFile:
         """Read only these rows from now on."""
         self.piece = piece
         with self.explaining():
-            (self._view_parquet if self.is_parquet else self._view_csv)(piece)
-            self.rows, self.ends_in_total = self._count_rows()
+            if self.is_parquet:
+                self._view_parquet(piece)
+                self.rows, self.ends_in_total = len(self._duckdb.view("cells")), False
+            else:
+                self._view_csv(piece)
+                self.rows, self.ends_in_total = self._count_rows()
         return self
 
     def stored_rows(self) -> int:
@@ -124,6 +111,31 @@ class TableFile:
 
         A missing cell is NaN, and one that is not a finite number is infinite.
         """
+        values = np.empty((self.rows, len(positions)), order="F")
+        plain = self._plain_numbers(positions, mark)
+        rest = [index for index, position in enumerate(positions) if position not in plain]
+        for index, position in enumerate(positions):
+            if position in plain:
+                values[:, index] = plain.pop(position)
+        if not rest:
+            return values, False
+        values[:, rest], has_commas = self._any_numbers([positions[k] for k in rest], mark)
+        return values, has_commas
+
+    def _plain_numbers(self, positions: Sequence[int], mark: str) -> dict[int, NDArray[Any]]:
+        """Return the columns that need no rule but a cast. That is several times faster."""
+        casts = {p: f"coalesce(n{p}, 'nan'::DOUBLE)" for p in positions if p in self._typed}
+        if mark == "." and len(positions) <= _MOST_CASTS:
+            casts = {p: casts.get(p, f"as_it_stands(c{p})") for p in positions}
+        if not casts:
+            return {}
+        query = ", ".join(f"{cast} AS v{position}" for position, cast in casts.items())
+        with self.explaining():
+            columns = self._duckdb.execute(f"SELECT {query} FROM cells").fetchnumpy()
+        read = {position: columns[f"v{position}"][: self.rows] for position in casts}
+        return {p: np.asarray(cells) for p, cells in read.items() if not np.ma.is_masked(cells)}
+
+    def _any_numbers(self, positions: Sequence[int], mark: str) -> tuple[NDArray[np.float64], bool]:
         thousands = "," if mark == "." else "."
         cells = self._fetch(
             f"SELECT number(cell, '{mark}', '{thousands}') AS value, "
@@ -171,8 +183,9 @@ class TableFile:
         if piece.rows is not None:
             last = piece.before + piece.rows - 1
             table = table.filter(f"file_row_number BETWEEN {piece.before} AND {last}")
-        cells = ", ".join(f"#{i + 1}::VARCHAR AS c{i}" for i in range(len(self.header.names)))
-        table.select(f"{cells}, '' AS surplus").create_view("cells")
+        cells = [f"#{i + 1}::VARCHAR AS c{i}" for i in range(len(self.header.names))]
+        numbers = [f"#{i + 1}::DOUBLE AS n{i}" for i in self._typed]
+        table.select(", ".join(cells + numbers)).create_view("cells")
 
     def _view_csv(self, piece: Piece) -> None:
         header, source = self.header, piece.copy or self.path

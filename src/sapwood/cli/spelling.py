@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.cli.dates import DATE_LIKE, date_query
-from sapwood.cli.reader import MISSING_NUMBERS, TableFile
+from sapwood.cli.macros import MISSING_NUMBERS
+from sapwood.cli.reader import TableFile
 from sapwood.estimators.frames import ISO_DATE, are_strays
 from sapwood.language.cells import as_dates
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -140,16 +141,21 @@ class Encoding:
         variables = {leaf: Variable(f"x{place}") for place, leaf in enumerate(used)}
         names = [variable.name for variable in variables.values()]
         needed = {leaf.name for leaf in used}
+        lowered = [formula.replaced(variables) for formula in formulas]
         # An idle column is read only to see that its type has not changed, if that is in doubt.
         columns = {
-            name: np.ascontiguousarray(values) if name in needed else values
+            name: values
             for name, values in frame.columns.items()
             if name in needed or _PLAIN_KINDS.get(values.dtype.kind, "") != self.kinds.get(name)
         }
+        if used and all(isinstance(leaf, Variable) for leaf in used) and len(columns) == len(used):
+            as_given = {variable.name: columns[leaf.name] for leaf, variable in variables.items()}
+            if (results := _if_finite(lowered, as_given)) is not None:
+                return results
         read = self._read(used, self.convert(frame._replace(columns=columns)))
         numbers = dict(zip(names, read, strict=True))
         table = numbers or np.empty((frame.rows, 0))
-        return [formula.replaced(variables)(table) for formula in formulas]
+        return [formula(table) for formula in lowered]
 
     def _read(
         self, leaves: Sequence[Input], columns: Mapping[str, NDArray[Any]]
@@ -160,3 +166,16 @@ class Encoding:
             if fill is not None and (gaps := np.isnan(numbers)).any():
                 numbers = np.where(gaps, fill, numbers)
             yield numbers
+
+
+def _if_finite(formulas: list[Formula], columns: dict[str, NDArray[Any]]) -> list[Any] | None:
+    """Evaluate on columns as they stand, unless one has a cell that needs filling or refusing.
+
+    Their sum shows that in the same pass, where a look at each column would take thrice as long.
+    """
+    from sapwood.kernels.evaluate import evaluate  # Loads Numba.
+
+    if any(column.dtype != np.float64 for column in columns.values()):
+        return None
+    total, *values = evaluate([reduce(add, map(Formula.variable, columns)), *formulas], columns)
+    return values if np.isfinite(total).all() else None

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from sapwood.search.protocol import Algorithm, Candidate, Problem, Rows, Search, Status
 from sapwood.search.scaled import Scaled
+from sapwood.search.thresholds import stepped
 from sapwood.search.whole import Positions, Whole
 
 if TYPE_CHECKING:
@@ -53,6 +54,8 @@ class Sample(NamedTuple):
     growth: int = 1
     missed: tuple[Positions, ...] = ()
     """For the last few reviews, latest first, the rows that none since has missed as well."""
+    guesses: tuple[Formula, ...] = ()
+    """For the search on this sample to start from."""
 
 
 class State(NamedTuple):
@@ -94,11 +97,7 @@ class Sampled:
         if state.sample.growth == 1 and not state.sample.missed:
             return self._first
         if state.sample is not self._stage.sample:
-            assert self._source
-            positions, shares = _draw(state.sample, self._source)
-            problem = self._first.problem
-            rows = problem.loss.for_fitting(self._source.whole.gather(positions, shares))
-            problem = replace(problem, rows=rows, growth=state.sample.growth)
+            positions, shares, problem = self._drawn(state.sample)
             search = self.algorithm.search(problem)
             self._stage = Stage(state.sample, positions, shares, problem, search)
         return self._stage
@@ -141,9 +140,16 @@ class Sampled:
     def distribution(self, state: State) -> object | None:
         return self.stage(state).search.distribution(state.inner)
 
+    def _drawn(self, sample: Sample) -> tuple[Positions, NDArray[np.float64], Problem]:
+        assert self._source
+        (positions, shares), problem = _draw(sample, self._source), self._first.problem
+        rows = problem.loss.for_fitting(self._source.whole.gather(positions, shares))
+        guesses = (*problem.guesses, *sample.guesses)
+        return positions, shares, replace(problem, rows=rows, growth=sample.growth, guesses=guesses)
+
     def _reviewed(self, state: State, source: Source) -> State:
         """Try the best formula on all rows, and move to another sample if that calls for one."""
-        stage, (growth, missed) = self.stage(state), state.sample
+        stage, (growth, missed, _) = self.stage(state), state.sample
         loss, latest = _misses(self.best(state), stage.problem, source)
         quota = min(len(latest), _SHARES[0] * len(stage.positions))
         if 2 * np.isin(stage.positions, latest).sum() < quota:
@@ -155,11 +161,15 @@ class Sampled:
             if fits and loss > (1 - _LITTLE_GAIN) * state.reviewed_loss:
                 growth *= 2
             state = state._replace(next_review=2 * state.rounds, reviewed_loss=loss)
+        sample = Sample(growth, missed)
         if missed is not state.sample.missed:
+            found = [each.refitted for each in self.finish(state, stage.problem.rows)]
+            guesses = stepped(found, self._drawn(sample)[2], source.whole)
+            sample = sample._replace(guesses=guesses)
             state = state._replace(grace_until=state.rounds + _GRACE_ROUNDS)
         elif growth == state.sample.growth:
             return state
-        state = state._replace(sample=Sample(growth, missed))
+        state = state._replace(sample=sample)
         return state._replace(inner=self.stage(state).search.adopt(state.inner))
 
 

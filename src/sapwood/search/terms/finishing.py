@@ -43,7 +43,7 @@ def refit(works: NDArray[Any], form: Form, iterations: int) -> float:
 
 
 def carry_over(old: NDArray[Any], new: NDArray[Any], islands: NDArray[Any]) -> None:
-    """Fill an empty archive with another's forms, fitted and scored on an island's rows."""
+    """Fill a new archive with another's forms, fitted and scored on an island's rows."""
     works = islands["work"]
     iterations = 0 if islands["demands"]["stated"][0] else ITERATIONS  # A fit might break them.
     for lens, entries in enumerate(new):
@@ -52,7 +52,9 @@ def carry_over(old: NDArray[Any], new: NDArray[Any], islands: NDArray[Any]) -> N
         for size in np.flatnonzero(np.isfinite(known["score"])):
             form, cost = known["form"][size].copy(), known["cost"][size]
             loss = refit(works, form, iterations)
-            entries[size] = form, loss, cost, misfit.py_func(loss, scope["evidence"]) + cost
+            score = misfit.py_func(loss, scope["evidence"]) + cost
+            if score < entries["score"][size]:
+                entries[size] = form, loss, cost, score
 
 
 def _rounded_off(works: NDArray[Any], form: Form, loss: float) -> Form:

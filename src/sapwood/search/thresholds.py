@@ -1,0 +1,99 @@
+"""A guess at a regime that begins where one column passes a threshold.
+
+Fitting cannot move a threshold, which has no slope, and a search seldom draws one that cuts off a
+few rows in a thousand. So it is found by sorting.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.language.formula import Formula
+from sapwood.search.protocol import Problem, Rows
+from sapwood.search.whole import Whole
+
+Array = NDArray[np.float64]
+
+_SIMILAR_LOSS = (
+    2.0  # A formula whose median loss is within this factor fits the usual rows as well.
+)
+_LEAST_GAIN = 0.02  # of the squared residuals, that a step must explain
+_MOST_CELLS = 2**21  # that are sorted
+_NEIGHBOURS = 8  # rows of the sample on either side, between which all rows place the threshold
+_STEEPNESS = 20.0  # tanh of this is 1 to the last digit
+
+
+def stepped(formulas: Sequence[Formula], problem: Problem, whole: Whole) -> tuple[Formula, ...]:
+    """Return the plainest formula that fits the usual rows, plus a step, if one is called for."""
+    rows, names = problem.rows, {operator.name for operator in problem.operators}
+    allowed = {"add", "mul"} <= names and names & {"gt", "lt", "tanh"}
+    if not (formulas and allowed and rows.X.size <= _MOST_CELLS):
+        return ()
+    with np.errstate(all="ignore"):
+        base = _plainest([formula.with_columns(problem.columns) for formula in formulas], problem)
+        pulls = _pulls(base(rows.X), rows, problem)
+        splits = [_best_split(column, pulls) for column in rows.X.T]
+        column = int(np.argmax([gain for gain, _ in splits]))
+        gain, place = splits[column]
+        if not gain > _LEAST_GAIN * np.nansum(pulls[0] ** 2 / pulls[1]):
+            return ()
+        ordered = np.sort(rows.X[:, column])
+        low, high = ordered.take([place - _NEIGHBOURS, place + 1 + _NEIGHBOURS], mode="clip")
+        cells = whole.X[:, column]
+        near = whole.gather(np.flatnonzero((cells >= low) & (cells <= high) & (whole.weight > 0)))
+        place = _best_split(near.X[:, column], _pulls(base(near.X), near, problem))[1]
+        below, above = np.sort(near.X[:, column])[place : place + 2].tolist()
+        sides = (rows.X[:, column] <= below, rows.X[:, column] > below)
+        levels = [pulls[0, side].sum() / pulls[1, side].sum() for side in sides]
+    if not (below < above and math.isfinite(height := float(levels[1] - levels[0]))):
+        return ()
+    rises = pulls[1, sides[1]].sum() < pulls[1, sides[0]].sum()  # The regime is the smaller side.
+    x, height = Formula.variable(problem.columns[column]), height if rises else -height
+    return (base + _step(x, below, above, rises, height, names),)
+
+
+def _plainest(formulas: list[Formula], problem: Problem) -> Formula:
+    X, y, _ = problem.rows
+    losses = np.nan_to_num([np.median(problem.loss.of_rows(f(X), y)) for f in formulas], nan=np.inf)
+    similar = (
+        f for f, loss in zip(formulas, losses, strict=True) if loss <= _SIMILAR_LOSS * losses.min()
+    )
+    return min(similar, key=lambda formula: formula.size, default=formulas[0])
+
+
+def _pulls(fitted: Array, rows: Rows, problem: Problem) -> Array:
+    """For each row, how hard it pulls on an added constant, and how stiffly."""
+    residual, slope = problem.loss.linearised(fitted, rows.y)
+    return np.nan_to_num(np.array([residual * slope, slope * slope]) * rows.weight)
+
+
+def _best_split(column: Array, pulls: Array) -> tuple[float, int]:
+    """The most that two levels explain beyond one, and the rank of the last row on the left."""
+    order = np.argsort(column, kind="stable")
+    left = pulls[:, order].cumsum(axis=1)
+    total, left = left[:, -1], left[:, :-1]
+    right = total[:, None] - left
+    gains = left[0] ** 2 / left[1] + right[0] ** 2 / right[1] - total[0] ** 2 / total[1]
+    gains = np.where((np.diff(column[order]) > 0) & np.isfinite(gains), gains, 0)
+    return float(gains.max()), int(gains.argmax())
+
+
+def _step(
+    x: Formula, below: float, above: float, rises: Any, height: float, names: set[str]
+) -> Formula:
+    """`height` on one side of the gap and 0 on the other, with the shortest number in the gap."""
+    middle = (below + above) / 2
+    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
+    edge = next((number for number in rounded if below < number < above), middle)
+    larger, smaller = (x, Formula.constant(edge))[:: 1 if rises else -1]
+    if "gt" in names:
+        return height * Formula.apply("gt", larger, smaller)
+    if "lt" in names:
+        return height * Formula.apply("lt", smaller, larger)
+    steepness = _STEEPNESS / (above - below)
+    return height / 2 * (1 + Formula.apply("tanh", steepness * (larger - smaller)))
