@@ -24,6 +24,7 @@ def main(argv: list[str] | None = None) -> None:
     add("--rows", type=count, nargs="+", default=[10**6], help="of a long table (default: 1000000)")
     add("--time", type=float, nargs="+", metavar="S", help="limits, in place of the measure's own")
     add("--evaluations", type=count, help="a budget, in place of the measure's own")
+    add("--islands", type=count, nargs="+", default=[4, 8], help="for workers (default: 4 8)")
     add("--seed", type=int, nargs="+", default=[0], help="one run for each (default: 0)")
     args = parser.parse_args(argv)
     for name in args.measures:

@@ -8,6 +8,8 @@ import time
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import product as each_of
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -19,9 +21,10 @@ from distributed import Client, LocalCluster
 from benchmarks import product
 from benchmarks.common import print_table
 from benchmarks.workload import friedman
-from sapwood import SymbolicRegressor
+from sapwood import SymbolicRegressor, Terms
 from sapwood.run import cluster
 from sapwood.run.sampling import Sampled
+from sapwood.search.pace import MOST_TIMES_USUAL, USUAL_ISLANDS
 
 X, Y = friedman(1000, 10)
 KILLS = 20
@@ -30,8 +33,8 @@ HASTY = ("sapwood.estimators.checkpoints.INTERVAL_SECONDS", 0)
 
 
 @contextmanager
-def _local_cluster(workers: int) -> Iterator[Client]:
-    local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+def _local_cluster(workers: int, threads: int = 1) -> Iterator[Client]:
+    local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": threads}
     with LocalCluster(n_workers=workers, **local) as processes, Client(processes) as client:
         product.fit(X, Y, 0, max_evaluations=1, client=client)  # Loads the workers' kernels.
         yield client
@@ -86,19 +89,19 @@ def kills(args: Namespace) -> None:
 def workers(args: Namespace) -> None:
     """The same fit, of --time on one thread, on one and on two worker processes."""
     results = []
-    for limit in args.time or [20]:
-        reference, alone = product.fit(X, Y, args.seed[0], max_time=limit)
+    for limit, islands in each_of(args.time or [20], args.islands):
+        fit = partial(product.fit, X, Y, args.seed[0], algorithm=Terms(islands=islands))
+        reference, alone = fit(max_time=limit)
         walls, same = [], True
         for count in (1, 2):
             with _local_cluster(count) as client:
-                model, seconds = product.fit(
-                    X, Y, args.seed[0], max_evaluations=reference.n_evaluations_, client=client
-                )
+                model, seconds = fit(max_evaluations=reference.n_evaluations_, client=client)
             walls.append(seconds["wall"])
             same &= model.front_ == reference.front_
         times = map("{:.2f}".format, (alone["wall"], *walls))
-        results.append([*times, f"{walls[0] / walls[1]:.2f}x", "yes" if same else "NO"])
-    print_table(["One thread, s", "One worker, s", "Two, s", "Speed", "Identical front"], results)
+        results.append([islands, *times, f"{walls[0] / walls[1]:.2f}x", "yes" if same else "NO"])
+    header = ["Islands", "One thread, s", "One worker, s", "Two, s", "Speed", "Identical front"]
+    print_table(header, results)
 
 
 @contextmanager
@@ -120,7 +123,7 @@ def rounds(args: Namespace) -> None:
     """The bytes and the serial time of a round, and the workers that a run could keep busy."""
     results = []
     budgets = {"terms": 4_000_000, "pipe": 100_000, "boap": 40_000, "gp": 100_000}
-    with _local_cluster(4) as client:
+    with _local_cluster(1, USUAL_ISLANDS) as client:
         for algorithm, budget in budgets.items():
             fit = {"algorithm": algorithm, "max_evaluations": args.evaluations or budget}
             product.fit(X, Y, 0, algorithm=algorithm, max_evaluations=1, client=client)
@@ -133,9 +136,11 @@ def rounds(args: Namespace) -> None:
             out = median(len(content) for _, content in sent[len(sent) // 2 :])
             back = median(len(cluster.to_wire([report])) for _, report in late[-8:])
             # The scheduler is a thread of this process, so its time is in the process's.
-            serial = seconds["cpu"] / len(merges) / 4
-            figures = (out / 1e3, back / 1e3, 1e3 * step, 1e3 * serial, step / serial)
+            serial = seconds["cpu"] / len(merges) / USUAL_ISLANDS
+            figures = (out / 1e3, back / 1e3, 1e3 * step, 1e3 * serial)
+            figures += (step / serial, MOST_TIMES_USUAL * step / serial)
             results.append([algorithm, *map("{:.1f}".format, figures)])
     print_table(
-        ["For each island", "Out, kB", "Back, kB", "Step, ms", "Serial, ms", "Workers"], results
+        ["An island", "Out, kB", "Back, kB", "Step, ms", "Serial, ms", "Workers", "In long rounds"],
+        results,
     )

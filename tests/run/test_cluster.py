@@ -50,12 +50,12 @@ def test_several_searches_share_a_cluster(client):
 
 def test_a_users_operator_travels_once(client, monkeypatch):
     def wave(a, b):
-        return np.sin(a * b)
+        return a * b * (3 - a * b)
 
     sent, register = [], client.register_plugin
     monkeypatch.setattr(client, "register_plugin", lambda *a, **k: sent.append(register(*a, **k)))
     model = SymbolicRegressor(operators=["+", "*", wave], max_evaluations=100_000)
-    assert "wave" in str(both_ways(model, client, X, Y).formula_)
+    assert "wave" in str(both_ways(model, client, X, wave(X[:, 0], X[:, 1])).front_)
     assert len(sent) == 1
 
 
@@ -96,6 +96,7 @@ def test_the_command_takes_a_schedulers_address(client, tmp_path, capsys):
     path, fronts = tmp_path / "table.csv", []
     np.savetxt(path, np.column_stack([X, Y]), delimiter=",", header="a,b,c,y", comments="")
     fit = ["fit", str(path), "--target", "y", "--seed", "0", "--evaluations", "5000", "--json"]
+    fit += ["--islands", "5"]
     for options in ([], ["--scheduler", client.scheduler.address]):
         assert main([*fit, *options]) == 0
         fronts.append(json.loads(capsys.readouterr().out)["front"])

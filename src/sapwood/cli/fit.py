@@ -12,7 +12,6 @@ from sapwood.cli import constraints, knowledge, options
 from sapwood.cli.console import DatesOption, DecimalOption, FileArgument, SizeOption, Task, tell
 from sapwood.cli.report import write_report
 from sapwood.estimators.settings import DEFAULT_MAX_SIZE, Settings
-from sapwood.search.algorithms import resolve_algorithm, settings_class
 
 
 def fit(
@@ -97,6 +96,7 @@ def fit(
     checkpoint: options.Checkpoint = None,
     resume: options.Resume = False,
     scheduler: options.Scheduler = None,
+    islands: options.Islands = None,
     size: SizeOption = None,
     out: options.Out = None,
     report: options.Report = None,
@@ -113,12 +113,8 @@ def fit(
     from sapwood.search.losses import SQUARED
     from sapwood.search.scaled import resolve_loss
 
-    resolve_algorithm(algorithm)
+    search = options.algorithm_of(algorithm, islands, no_snap)
     resolve_operators(operators)
-    if no_snap and algorithm != "terms":
-        raise ValueError(
-            f"Only the algorithm terms snaps constants, not {algorithm}. Drop --no-snap."
-        )
     if ordered + bool(groups) + bool(hold_out) > 1:
         raise ValueError("Each of --groups, --hold-out and --ordered divides the rows. Keep one.")
     if no_units and (units or target_unit):
@@ -138,7 +134,7 @@ def fit(
             if task is not Task.REGRESSION:
                 raise ValueError(f"--loss and --sigma are for regression, not {task}. Drop them.")
         settings = Settings(
-            algorithm=settings_class("terms")(snap=False) if no_snap else algorithm,
+            algorithm=search,
             operators=operators,
             max_size=DEFAULT_MAX_SIZE if max_size is None else max_size,
             loss=loss,

@@ -53,6 +53,7 @@ def forecast(
     checkpoint: options.Checkpoint = None,
     resume: options.Resume = False,
     scheduler: options.Scheduler = None,
+    islands: options.Islands = None,
     size: SizeOption = None,
     out: options.Out = None,
     csv: Annotated[
@@ -87,7 +88,7 @@ def forecast(
         check_steps(steps)
         check_level(level)
         settings = Settings(
-            algorithm=algorithm,
+            algorithm=options.algorithm_of(algorithm, islands),
             operators=operators,
             max_size=max_size,
             max_time=time,

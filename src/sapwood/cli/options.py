@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from sapwood.cli.console import tell
-from sapwood.search.algorithms import ALGORITHMS
+from sapwood.search.algorithms import ALGORITHMS, settings_class
 from sapwood.search.checks import SettingError
 
 _FLAGS = {
@@ -39,6 +39,12 @@ Resume = Annotated[bool, typer.Option("--resume", help="Go on from the checkpoin
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Search on this Dask scheduler's workers.")
 ]
+Islands = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N", min=1, help="Parts of the search that can run at once. By default 4."
+    ),
+]
 Out = Annotated[
     Path | None, typer.Option(metavar="MODEL", help="Save the model to this JSON file.")
 ]
@@ -46,6 +52,15 @@ Report = Annotated[
     Path | None, typer.Option(metavar="HTML", help="Write a page with plots and exports.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def algorithm_of(name: str, islands: int | None, no_snap: bool = False) -> Any:
+    """Return the name, or the algorithm's settings if a flag changes them."""
+    kind = settings_class(name)
+    if no_snap and name != "terms":
+        raise ValueError(f"Only the algorithm terms snaps constants, not {name}. Drop --no-snap.")
+    changes = ({"islands": islands} if islands else {}) | ({"snap": False} if no_snap else {})
+    return kind(**changes) if changes else name
 
 
 def check_checkpoint(checkpoint: Path | None, resume: bool, others: Iterable[Path | None]) -> None:

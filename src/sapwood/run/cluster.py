@@ -99,9 +99,11 @@ class Cluster:
         self._client, self._stop = client, stop
         self._name, self._installed = "", ExitStack()
         self._threads, self._counted = 0, -math.inf
+        self._futures: list[Any] = []
 
     def close(self) -> None:
         """Take the job off the workers."""
+        self._futures = []
         self._installed.close()
 
     def install(self, build: Callable[[], Job]) -> None:
@@ -134,10 +136,12 @@ class Cluster:
 
     def run(self, arguments: Sequence[Any], overdue: Callable[[], bool]) -> list[Any] | None:
         """Return the job's results. None if stopped, or if `overdue` with no worker left."""
-        futures = self._client.map(
+        # The last futures are let go only now. Dask batches a client's messages, and one that
+        # released them first would hold up these tasks for 10 ms.
+        self._futures = self._client.map(
             _work, [self._name] * len(arguments), list(map(to_wire, arguments)), pure=False
         )
-        results = self._gather(futures, overdue)
+        results = self._gather(self._futures, overdue)
         return results and list(map(_from_wire, results))
 
     def _gather(self, futures: list[Any], overdue: Callable[[], bool] | None) -> list[Any] | None:

@@ -14,6 +14,7 @@ from sapwood.language.formula import Formula
 from sapwood.language.operators import OPERATORS
 from sapwood.search import moments
 from sapwood.search.losses import Likelihood
+from sapwood.search.pace import round_length
 from sapwood.search.programs.model import Model
 from sapwood.search.programs.obedience import demands_of
 from sapwood.search.programs.objective import Loss, Objective
@@ -124,7 +125,10 @@ class ProgramSearch:
         return state._replace(islands=tuple(kept))
 
     def step(self, state: Archipelago, island: int, seed: int) -> Island:
-        return self._advanced(state.islands[island], self.round_evaluations)
+        done = int(state.islands[island].record.counts[EVALUATIONS])
+        default = DEFAULT_EVALUATIONS / self.islands
+        length = round_length(self.round_evaluations, done, default, self.islands)
+        return self._advanced(state.islands[island], int(length))
 
     def merge(self, state: Archipelago, reports: Sequence[Island]) -> Archipelago:
         state = state._replace(islands=tuple(reports))

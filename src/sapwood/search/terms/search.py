@@ -15,6 +15,7 @@ from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.language.formula import Formula
 from sapwood.models.distribution import Distribution
 from sapwood.search.losses import Likelihood
+from sapwood.search.pace import round_length
 from sapwood.search.protocol import Candidate, Problem, Rows, Status
 from sapwood.search.terms.climbs import run_round
 from sapwood.search.terms.finishing import Finisher, carry_over
@@ -23,7 +24,7 @@ from sapwood.search.terms.island import ENTRY, REPORT
 from sapwood.search.terms.knowledge import Knowledge, Learner, raw
 from sapwood.search.terms.scorecards import scorecards
 from sapwood.search.terms.setting_up import Setup
-from sapwood.search.terms.stopping import is_solved, is_stalled
+from sapwood.search.terms.stopping import MOST_EFFORT, is_solved, is_stalled
 from sapwood.search.terms.tactics import Tactics, choose_tactics
 from sapwood.search.terms.translation import to_form
 from sapwood.search.terms.yardstick import Yardstick
@@ -60,8 +61,9 @@ class Report(NamedTuple):
     entries: NDArray[Any]
 
 
-def _round_effort(rounds: int) -> float:
-    return min(_FIRST_EFFORT * _GROWTH ** min(rounds, 50), _LAST_EFFORT)
+def _round_effort(state: State) -> float:
+    usual = min(_FIRST_EFFORT * _GROWTH ** min(state.rounds, 50), _LAST_EFFORT)
+    return round_length(usual, state.effort, MOST_EFFORT, len(state.reports))
 
 
 class TermsSearch:
@@ -124,7 +126,7 @@ class TermsSearch:
         records["tactics"] = state.tactics
         self.setup.moor(report["climb"]["scope"][0])
         with raising_operator_errors():
-            run_round(records, seed >> 1, int(_round_effort(state.rounds)))
+            run_round(records, seed >> 1, int(_round_effort(state)))
         self.setup.unmoor(report["climb"]["scope"][0])
         self.setup.link.check(records)
         places = np.nonzero(archive["score"] < state.archive["score"])
@@ -134,7 +136,7 @@ class TermsSearch:
         """Keep the best entry of each size, and learn from all islands."""
         archive = self._merged(state.archive, reports)
         records = [report.record[0] for report in reports]
-        effort = state.effort + _round_effort(state.rounds)
+        effort = state.effort + _round_effort(state)
         progress = archive["score"].min(axis=1) < state.archive["score"].min(axis=1) - _PROGRESS
         progress_at = effort if progress.any() else state.progress_at
         working = effort - progress_at <= _OF_LATE * effort

@@ -12,7 +12,7 @@ _AFTER_PROGRESS, _LEAST_AFTER_PROGRESS = 2.0, 2.5e9
 _DOUBT_NATS = 10.0  # A longer exact formula is likelier to have a shorter one: e times, by so many.
 _MOST_DOUBT = 7.0  # in logs
 _FULL_PATIENCE_ROWS = 64  # Fewer rows can support only the short formulas, which are found early.
-_MOST_EFFORT = 1.3e10
+MOST_EFFORT = 1.3e10
 
 
 def is_solved(loss: float, cost: float, effort: float, progress_at: float) -> bool:
@@ -25,4 +25,4 @@ def is_solved(loss: float, cost: float, effort: float, progress_at: float) -> bo
 def is_stalled(rows: int, effort: float, progress_at: float) -> bool:
     """Whether a run that was given no budget has gone on long enough."""
     least = _LEAST_AFTER_PROGRESS * math.sqrt(min(rows / _FULL_PATIENCE_ROWS, 1))
-    return effort - progress_at > _AFTER_PROGRESS * progress_at + least or effort > _MOST_EFFORT
+    return effort - progress_at > _AFTER_PROGRESS * progress_at + least or effort > MOST_EFFORT
