@@ -85,7 +85,7 @@ def _affordable(front: list[Entry], chosen: Entry, rows: int) -> list[Entry]:
     allowed = max(allowed, _work(chosen) + _LEAST_FOR_OTHERS * allowed)
     while sum(map(_work, entries)) > allowed:
         worth = {
-            k: (1 - entry.loss / entries[k - 1].loss) / _work(entry)
+            k: (entries[k - 1].loss - entry.loss) / (abs(entries[k - 1].loss) or 1) / _work(entry)
             for k, entry in enumerate(entries)
             if k and entry is not chosen
         }

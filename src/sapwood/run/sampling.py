@@ -176,7 +176,7 @@ class Sampled:
 def _misses(formula: Formula, problem: Problem, source: Source) -> tuple[float, Positions]:
     """Return the mean loss on the rows that may be searched, and those that are missed grossly."""
     whole, order = source
-    unit = problem.loss.baseline(problem.rows) or 1.0  # so that float32 holds any target's losses
+    unit = abs(problem.loss.baseline(problem.rows)) or 1.0  # so that float32 holds any losses
     losses = np.zeros(len(whole.y), np.float32)
     with np.errstate(all="ignore"):
         for place, rows, fitted in whole.values(formula.with_columns(problem.columns)):
@@ -188,7 +188,7 @@ def _misses(formula: Formula, problem: Problem, source: Source) -> tuple[float, 
     total = float(losses.sum(dtype=np.float64))
     floor = _ROUNDING_MARGIN * problem.loss.least(problem.rows) / unit
     gross = losses > max(_MISSED * total / len(order), floor)
-    telling = losses[gross].sum(dtype=np.float64) > _TELLING_SHARE * total
+    telling = losses[gross].sum(dtype=np.float64) > _TELLING_SHARE * total > 0
     if isinstance(problem.loss, Scaled) and problem.loss.shows_outliers(problem.rows.y):
         gross[:] = False  # A robust loss is meant to pass over such rows.
     return unit * total / len(order), np.flatnonzero(undefined | (gross & telling))

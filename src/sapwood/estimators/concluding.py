@@ -1,0 +1,72 @@
+"""From a search's last state to its `Result`. This is fixed work, which is never cut short."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from sapwood.estimators import large, residuals
+from sapwood.estimators.delivery import Delivery, deliver
+from sapwood.estimators.indicators import plainer
+from sapwood.estimators.posing import Posed
+from sapwood.estimators.result import Result
+from sapwood.estimators.sample import take_sample
+from sapwood.run.rounds import Outcome
+from sapwood.run.sampling import Sampled, State
+from sapwood.search.scaled import Scaled
+
+
+def conclude(posed: Posed, outcome: Outcome, seed: int) -> Result:
+    """Polish, choose and test. The result's `seconds` are those of the rounds alone."""
+    state = outcome.snapshot.state
+    posed = _as_it_ended(posed, state)
+    (target, y, _), table, holdout, split, source, problem, search, precision = posed
+    loss, encoding = problem.loss, table.encoding
+
+    candidates = search.finish(state, loss.for_fitting(split.all))
+    candidates = plainer(candidates, problem, table.X if source else split.all.X)
+    delivery, variance = deliver(candidates, problem, split), loss.baseline(split.all)
+    if source:
+        delivery, variance = large.from_all_rows(delivery, candidates, problem, split, source.whole)
+    front, chosen, tested = delivery
+    return Result(
+        target=target,
+        front=[entry._replace(formula=encoding.decoded(entry.formula)) for entry in front],
+        chosen_size=chosen.size,
+        selected_size=chosen.size,
+        rows=len(holdout.all),
+        scheme=holdout.scheme,
+        choice_rows=len(holdout.choice),
+        test_rows=len(holdout.test),
+        variance=variance,
+        test_variance=loss.baseline(split.test) if split.test else None,
+        outliers=_outliers(delivery, posed) if loss.shows_outliers(split.all.y) else [],
+        seed=seed,
+        evaluations=int(outcome.evaluations),
+        stop_reason=outcome.stop_reason,
+        history=outcome.history,
+        distribution=search.distribution(state),
+        loss=str(loss),
+        precision=precision,
+        sample=take_sample(table, y, holdout.all, [entry.formula for entry in front], loss),
+        tested={size: encoding.decoded(formula) for size, formula in tested.items()},
+        seconds=outcome.snapshot.seconds,
+    )
+
+
+def _as_it_ended(posed: Posed, state: State) -> Posed:
+    """Take in what the run has settled: Huber's delta, and a large table's last sample."""
+    problem, search, split = posed.problem, posed.search, posed.split
+    if isinstance(problem.loss, Scaled) and problem.loss.awaits_delta():
+        fitted = search.best(state).with_columns(problem.columns)(problem.rows.X)
+        problem = replace(problem, loss=problem.loss.with_delta(fitted, problem.rows.y))
+        search = Sampled(search.algorithm, problem, posed.source)
+    if posed.source:
+        problem, split = large.last_sample(search.stage(state), posed.source, split)
+    return posed._replace(problem=problem, search=search, split=split)
+
+
+def _outliers(delivery: Delivery, posed: Posed) -> list[int]:
+    rows, (front, chosen, _) = posed.holdout.all, delivery
+    if posed.source:
+        return residuals.outliers_among_all(chosen.formula, posed.source.whole, rows).tolist()
+    return rows[residuals.suspect_rows(front, chosen, posed.split.all)].tolist()
