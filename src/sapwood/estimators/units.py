@@ -49,7 +49,7 @@ def with_units(table: Table, units: Any = None, target_unit: Any = None) -> Tabl
     outputs |= stated_targets
     bare = [n for n in numeric if n not in columns] + [n for n in targets if n not in outputs]
     if bare:
-        notes.append(f"With no unit given, {listed(bare)} will count as pure numbers.")
+        notes.append(f"What has no unit counts as a pure number: {listed(bare)}.")
     encoding = replace(
         encoding,
         units={name: columns.get(name, PURE) for name in numeric},

@@ -48,7 +48,7 @@ def shortlist(candidates: Sequence[Candidate], problem: Problem) -> list[Formula
                 nats.append(len(rows.y) * problem.loss.mean(fitted, rows))
             else:
                 nats.append(misfits(fitted, rows)[0])
-    misfit, costs = np.nan_to_num(nats, nan=math.inf), [each.cost for each in candidates]
+    misfit, costs = np.where(np.isnan(nats), math.inf, nats), [each.cost for each in candidates]
     best = [int(np.argmin(emphasis * misfit + costs)) for emphasis in _EMPHASES if candidates]
     return list(dict.fromkeys(candidates[index].refitted for index in best))
 
