@@ -11,6 +11,7 @@ import pytest
 
 import sapwood
 from sapwood import (
+    Constraints,
     Formula,
     Hints,
     SymbolicClassifier,
@@ -147,7 +148,7 @@ def test_a_template_is_kept_and_its_parts_are_found(tmp_path):
         "f(x)": ("x",),
         "g(t)": ("t",),
     }
-    for entry in model.front_[1:]:
+    for entry in model.front_:
         assert len(model.select(size=entry.size).parts_) == 2
     model.select().save(tmp_path / "law.json")
     loaded = sapwood.load(tmp_path / "law.json")
@@ -209,6 +210,39 @@ def test_groups_too_small_to_show_the_form_alone_show_it_together():
     assert len(model.group_constants_[0]) == 1
 
 
+def test_groups_beyond_those_that_are_searched_get_their_constants_too():
+    groups, times = np.arange(600) // 6, np.resize(t, (600, 1))
+    height, rate = np.random.default_rng(2).uniform(0.3, 2, (2, 100))[:, groups]
+    y = height * np.exp(-rate * times[:, 0])
+    assert is_exact(regressor().fit(times, y, groups=groups), y, times, groups=groups)
+
+
+@pytest.mark.parametrize("loss", ["absolute", "huber", "poisson"])
+@pytest.mark.parametrize("known", [{"groups": RUNS}, {"units": ["m", "m"], "target_unit": "m"}])
+def test_any_loss_serves(loss, known):
+    law = np.hypot(x, t) * (HEIGHT if "groups" in known else 1.7)
+    y = law + (loss != "poisson") * 30 * (np.arange(120) % 40 == 7)
+    model = regressor(loss=loss, max_evaluations=150_000).fit(X, y, **known)
+    np.testing.assert_allclose(model.predict(X, groups=RUNS), law, rtol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("known", "prior"),
+    [
+        ({"groups": RUNS}, None),
+        ({"units": ["m", "s"], "target_unit": "m^0.5/s"}, None),
+        ({}, Hints(template="f(x)*g(t)")),
+    ],
+)
+def test_operators_and_constraints_still_hold(known, prior):
+    limits = {"operators": "+ * /", "constraints": Constraints(max_depth=3), "prior": prior}
+    model = regressor(max_evaluations=150_000, **limits).fit(X, np.sqrt(x) / t, **known)
+    assert model.formula_.variables
+    for entry in model.front_:
+        assert entry.formula.depth <= 3
+        assert not re.search(r"sqrt|\^|exp", str(entry.formula))
+
+
 def test_groups_that_do_not_differ_get_no_constants_of_their_own():
     model = regressor().fit(X, 1.7 * x + 0.02 * NOISE, groups=RUNS, test=(X, 1.7 * x, RUNS))
     assert (model.formula_.variables, model.group_constants_) == (("x",), {})
@@ -260,6 +294,7 @@ def test_one_seed_gives_one_result_on_any_number_of_threads(known):
         ({"template": "f(x, z)"}, {}, "a part is given 'z'"),
         ({"template": "f(x) + f(x, t)"}, {}, "different numbers"),
         ({"template": "log(-x)*f(t)"}, {}, "template is undefined"),
+        ({"template": "2*x"}, {}, "leaves nothing to find"),
         ({"guesses": "a*z"}, {}, "uses no column"),
         ({"guesses": "max(x, t)"}, {}, "uses max"),
         ({"guesses": "log(-x)"}, {}, "is undefined on some rows"),

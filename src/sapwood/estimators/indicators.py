@@ -29,6 +29,8 @@ def plainer(
     candidates: Sequence[Candidate], problem: Problem, X: NDArray[np.floating[Any]]
 ) -> list[Candidate]:
     """Rewrite the refitted formulas, keeping their values on the rows `X`."""
+    if problem.template:  # Its outer form would be simplified away.
+        return list(candidates)
     used = {name for candidate in candidates for name in candidate.refitted.variables}
     indicators = {
         name

@@ -68,7 +68,6 @@ def informed(
     return Informed(
         algorithm,
         tuple(read_guess(str(guess), _inputs(encoding), operators) for guess in hints.guesses),
-        template,
         Groups(encoding.variables[leaf].name, len(leaf.constants)) if leaf else None,
         Units(units, encoding.target_units.get(target, PURE)) if encoding.target_units else None,
     )

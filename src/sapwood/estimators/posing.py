@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sapwood.estimators import large
 from sapwood.estimators.constraining import check_reach, constrain
-from sapwood.estimators.informing import informed, learned, takes_all_rows
+from sapwood.estimators.informing import informed, learned, takes_all_rows, template_of
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.split import Holdout, Split, sampled, split_rows
 from sapwood.estimators.table import Table, precision_of, weighted_by_sigma
@@ -79,6 +79,7 @@ def pose(
         settings.device,
         loss=loss,
         constraints=restraints,
+        template=template_of(settings, encoding),
     )
     search = Sampled(algorithm, problem, source)
     return Posed(goal, table, holdout, split, source, problem, search, precision)

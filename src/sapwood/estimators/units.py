@@ -29,9 +29,12 @@ def with_units(table: Table, units: Any = None, target_unit: Any = None) -> Tabl
     encoding, targets = table.encoding, [target.name for target in table.targets]
     if not isinstance(target_unit, Mapping | list | tuple | None):
         target_unit = [target_unit] * len(targets)
-    stated = _stated(units, encoding.columns, "units")
+    stated = _stated(units, encoding.features, "units")
     stated_targets = _stated(target_unit, targets, "target_unit")
-    numeric = [name for name, kind in encoding.kinds.items() if kind == "number"]
+    grouping = encoding.group and encoding.group.name
+    numeric = [
+        name for name, kind in encoding.kinds.items() if kind == "number" and name != grouping
+    ]
     for name, unit in stated.items():
         if unit != PURE and encoding.kinds.get(name, "number") != "number":
             raise ValueError(

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     from sapwood.language.formula import Formula
     from sapwood.language.operators import Operator
+    from sapwood.search.informed.templates import Template
     from sapwood.search.restraints import Restraints
 
 State = TypeVar("State")
@@ -52,10 +53,13 @@ class Problem:
     guesses: tuple[Formula, ...] = ()
     """Formulas that a search may start from."""
     constraints: Restraints | None = None
+    template: Template | None = None
+    """The outer form that every formula must have."""
 
     def admits(self, formula: Formula) -> bool:
         """Return whether a formula may be delivered as it stands."""
         fits = formula.size <= self.max_size
+        fits = fits and (self.template is None or bool(self.template.parts_of(formula)))
         return fits and (self.constraints is None or self.constraints.admits(formula))
 
 

@@ -30,7 +30,6 @@ class Informed:
 
     algorithm: Algorithm
     guesses: tuple[Formula, ...] = ()
-    template: Template | None = None
     groups: Groups | None = None
     units: Units | None = None
 
@@ -41,8 +40,8 @@ class Informed:
     def search(self, problem: Problem) -> Search[Any, Any]:
         """Set the algorithm to work on a problem."""
         columns = [c for c in problem.columns if not self.groups or c != self.groups.column]
-        fitter = Fitter(problem, self.template or Template.open(columns), self.groups)
-        if self.template or self.groups:
+        fitter = Fitter(problem, problem.template or Template.open(columns), self.groups)
+        if problem.template or self.groups:
             return Relay(self.algorithm, fitter, self.guesses, self._snap)
         guessed = [d for guess in self.guesses for d in fit_guess(guess, fitter, self._snap)]
         guesses = tuple(dict.fromkeys(map(fitter.written, guessed)))

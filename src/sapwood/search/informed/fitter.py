@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.language.formula import Formula, Node, Reading, Variable
-from sapwood.search import moments
+from sapwood.language.operators import Operator
 from sapwood.search.choice import MOST_ROWS, description_cost
 from sapwood.search.informed.drafts import Draft
 from sapwood.search.informed.least_squares import Panel, fit
@@ -18,6 +18,7 @@ from sapwood.search.losses import Likelihood
 from sapwood.search.prices import fitted_cost
 from sapwood.search.protocol import Candidate, Problem, Rows
 from sapwood.search.ranges import ranges_of
+from sapwood.search.scaled import Scaled
 from sapwood.search.terms.numbers import SIMPLE_COSTS, SIMPLE_NUMBERS
 
 STEPS = 30
@@ -46,13 +47,19 @@ class Fitter:
     ) -> None:
         self.problem, self.template, self.groups = problem, template, groups
         self.count = groups.count if groups else 1
-        rows = problem.rows
+        rows, loss = problem.rows, problem.loss
+        self.degree = 2.0  # the power of a small error that the loss grows with
+        if isinstance(loss, Scaled):
+            loss, self.degree = replace(loss, tempered=False), loss.calibration(rows.y).degree
         self.panel = Panel.of(
-            rows, problem.columns, problem.loss, self.groups_of(rows), self.count, most_rows
+            rows, problem.columns, loss, self.groups_of(rows), self.count, most_rows
         )
         self.rows = int(np.count_nonzero(self.panel.weight))
-        self.floor = _EXACT * moments.rounding_floor(rows) or np.finfo(float).tiny
-        self.baseline = max(problem.loss.baseline(rows), self.floor)
+        self.perfect = float(np.sum(self.panel.weight * self.panel.perfect))
+        """The loss of an exact fit. Every other loss here is the excess over it."""
+        self.floor = _EXACT * loss.least(rows) or np.finfo(float).tiny
+        first = Rows(*(array[:MOST_ROWS] for array in rows))
+        self.baseline = max(loss.baseline(first) - self.perfect, self.floor)
         self.ranges = ranges_of(rows.X, problem.columns)
 
     def groups_of(self, rows: Rows) -> NDArray[np.intp]:
@@ -78,7 +85,7 @@ class Fitter:
             return loss
         spare = max(self.rows - free, 0)
         unexplained = (loss * self.rows / max(spare, 1) + self.floor) / self.baseline
-        return 0.5 * spare * math.log(unexplained)
+        return spare * math.log(unexplained) / self.degree
 
     def _free(self, draft: Draft) -> int:
         return len(draft.values) + (self.count - 1) * len(draft.own)
@@ -111,6 +118,18 @@ class Fitter:
         parts = [self.simplified(part.replaced(shared)) for part in draft.parts]
         return self.template.filled(parts).replaced(shared | own, self.problem.columns)
 
+    def admits(self, draft: Draft) -> bool:
+        """Return whether a draft is defined, and may be delivered."""
+        if draft.score == math.inf:
+            return False
+        formula = self.written(draft)
+        parts = self.template.parts_of(formula).values()
+        return self.problem.admits(formula) and all(map(self.can_write, parts))
+
+    def can_write(self, formula: Formula) -> bool:
+        """Return whether a formula has only the allowed operators."""
+        return all(n in self.problem.operators for n in formula.nodes if isinstance(n, Operator))
+
     def candidates(self, drafts: list[Draft], rows: Rows) -> list[Candidate]:
         """Return the drafts as candidates, refitted on `rows`."""
         problem = replace(self.problem, rows=rows)
@@ -122,7 +141,7 @@ class Fitter:
                 self._cost(draft) + self._overfit(draft),
             )
             for draft in drafts
-            if draft.score < math.inf
+            if self.admits(draft)
         ]
 
     def _overfit(self, draft: Draft) -> float:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sapwood.kernels.evaluate import evaluate
 from sapwood.language.formula import Formula, Variable
-from sapwood.search.losses import Loss
+from sapwood.search.losses import Likelihood, Loss
 from sapwood.search.programs.constants import NUDGE
 from sapwood.search.protocol import Rows
 
@@ -56,6 +56,14 @@ class Panel(NamedTuple):
         columns = {name: column[taken] for name, column in zip(names, rows.X.T, strict=True)}
         return cls(columns, rows.y[taken], weight / weight.sum(), loss)
 
+    @property
+    def perfect(self) -> Array:
+        """The loss of each row if it is fitted exactly, which is not 0 under every loss."""
+        with np.errstate(all="ignore"):
+            losses = self.loss.of_rows(self.y.ravel(), self.y.ravel())
+        exact = np.isfinite(losses) & (not isinstance(self.loss, Likelihood))
+        return np.where(exact, losses, 0).reshape(self.y.shape)
+
     def repeated(self, times: int, rows: int, names: Collection[str]) -> Panel:
         """Return the first rows of every group, for so many starts, each as a group of its own."""
 
@@ -96,7 +104,7 @@ def fit(
     steps: int,
     to_beat: float = math.inf,
 ) -> tuple[Values, Array]:
-    """Return values that are no worse than `start`, and each group's part of the loss.
+    """Return values that are no worse than `start`, and each group's part of the excess loss.
 
     Constants that are not in `own` keep one value for all groups. The fit gives up once the loss
     is falling too slowly to get under `to_beat`.
@@ -108,7 +116,8 @@ def fit(
 
     def look(values: Array) -> tuple[Array, Array, Array]:
         fitted, slopes = slopes_at(values, NUDGE * np.maximum(abs(values), sizes))
-        losses = (panel.loss.of_rows(fitted.ravel(), y).reshape(fitted.shape) * panel.weight).sum(1)
+        excess = panel.loss.of_rows(fitted.ravel(), y).reshape(fitted.shape) - perfect
+        losses = np.maximum((excess * panel.weight).sum(axis=1), 0)
         valid = np.isfinite(losses) & np.isfinite(values).all(axis=1)
         return np.where(valid, losses, math.inf), fitted, slopes
 
@@ -116,7 +125,7 @@ def fit(
         """Groups that share a constant stand or fall together."""
         return losses.copy() if is_own.all() else np.full(groups, losses.sum())
 
-    y, damping = panel.y.ravel(), np.full(groups, _FIRST_DAMPING)
+    y, perfect, damping = panel.y.ravel(), panel.perfect, np.full(groups, _FIRST_DAMPING)
     with np.errstate(all="ignore"):
         losses, fitted, slopes = look(values)
         for step in range(steps if names else 0):

@@ -65,7 +65,7 @@ class Portfolio:
         avoidable: bool = False,
     ) -> None:
         """`given` formulas join the front. `avoidable` says that no constant need carry a unit."""
-        self.views, self.fitter, self.given = views, fitter, list(given)
+        self.views, self.fitter, self.given = views, fitter, list(filter(fitter.admits, given))
         self.problem, self.units, self.avoidable = fitter.problem, units, avoidable
         self.searches = [algorithm.search(view.problem) for view in views]
         self.islands = self.searches[-1].islands
@@ -123,9 +123,14 @@ class Portfolio:
         return State(tuple(members), turn, best, loss, earlier + status.evaluations)
 
     def _loss(self, formula: Formula) -> float:
+        """The excess over an exact fit's. One that may not be delivered has achieved nothing."""
+        if not (self.fitter.can_write(formula) and self.problem.admits(formula)):
+            return math.inf
         rows = Rows(*(array[: self.fitter.rows] for array in self.problem.rows))
         fitted = formula.with_columns(self.problem.columns)(rows.X)
-        return self.problem.loss.mean(fitted, rows) / float(rows.weight.mean())
+        return (
+            self.problem.loss.mean(fitted, rows) / float(rows.weight.mean()) - self.fitter.perfect
+        )
 
     def _statuses(self, members: Sequence[Member]) -> list[Status]:
         return [s.status(m.state) for s, m in zip(self.searches, members, strict=True)]
@@ -148,7 +153,7 @@ class Portfolio:
         )
         return Status(
             evaluations=state.evaluations,
-            loss=state.loss,
+            loss=state.loss + self.fitter.perfect,
             solved=statuses[-1].solved or (settled and state.loss <= self.fitter.floor),
             stalled=all(status.stalled or status.solved for status in statuses),
         )
@@ -168,10 +173,15 @@ class Portfolio:
                     refitted = view.lift(inner.refitted)
                     growth = max(refitted.size - inner.refitted.size, 0)
                     cost = inner.cost + _NODE_NATS * growth
-                    found.append(Candidate(view.lift(inner.formula), refitted, cost))
+                    formula = view.lift(inner.formula)
+                    softness = None if view.name else inner.softness  # It is in the view's unit.
+                    found.append(Candidate(formula, refitted, cost, softness))
         by_charge = defaultdict(list)
         for candidate in found:
-            by_charge[self._charge(candidate.refitted)].append(candidate)
+            if self.fitter.can_write(candidate.refitted) and self.problem.admits(
+                candidate.refitted
+            ):
+                by_charge[self._charge(candidate.refitted)].append(candidate)
         return [
             candidate._replace(cost=candidate.cost + charge)
             for charge, candidates in by_charge.items()

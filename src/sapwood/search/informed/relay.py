@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sapwood.language.formula import Formula
-from sapwood.search.informed import redrafting, stages
+from sapwood.search.informed import crowds, redrafting, stages
 from sapwood.search.informed.drafts import Draft
 from sapwood.search.informed.fitter import Fitter
 from sapwood.search.informed.guesses import fit_guess
@@ -50,8 +50,9 @@ class Relay:
     """The search for the parts of one template."""
 
     def __init__(
-        self, algorithm: Algorithm, fitter: Fitter, guesses: Sequence[Formula], snap: bool
+        self, algorithm: Algorithm, whole: Fitter, guesses: Sequence[Formula], snap: bool
     ) -> None:
+        self.whole, fitter = whole, crowds.few_of(whole)
         self.algorithm, self.fitter, self.guesses, self.snap = algorithm, fitter, guesses, snap
         self.tasks = stages.tasks_of(fitter)
         self._lock = threading.Lock()
@@ -75,8 +76,8 @@ class Relay:
     def _drafts_of(self, guess: Formula, state: State) -> list[Draft]:
         fitter = self.fitter
         columns = [name for name in fitter.problem.columns if name in columns_of(guess)]
-        whole = Fitter(fitter.problem, Template.open(columns), fitter.groups)
-        drafts = fit_guess(guess, whole, self.snap)
+        free = Fitter(fitter.problem, Template.open(columns), fitter.groups)
+        drafts = fit_guess(guess, free, self.snap)
         if fitter.template.is_open and set(columns) <= set(fitter.template.inputs[0]):
             return [fitter.fitted(draft) for draft in drafts]
         return self._harvested([draft.in_group(draft.parts[0], 0) for draft in drafts], state)
@@ -118,7 +119,8 @@ class Relay:
         state = self._taken(state, self._found(state))
         state = state._replace(stage=state.stage + 1)
         if state.stage - state.advanced >= _RESTART * cycle:
-            again = state.front[0] if state.draft.score > state.front[0].score else self._blank
+            leader = self._leader(state.front)
+            again = leader if state.draft.score > leader.score else self._blank
             state = state._replace(draft=again, advanced=state.stage)
         return self._opened(state)
 
@@ -145,38 +147,46 @@ class Relay:
     def _taken(self, state: State, drafts: Sequence[Draft]) -> State:
         """The state once some new drafts have been weighed."""
         sized: dict[int, Draft] = {}
-        for draft in sorted([*state.front, *drafts], key=lambda draft: draft.score):
-            size = self.fitter.template.filled(draft.parts).size
-            if draft.score < math.inf and (size <= self.fitter.problem.max_size or not state.front):
-                sized.setdefault(size, draft)
-        front = tuple(sized.values()) or state.front
+        admitted = list(filter(self.fitter.admits, drafts))
+        for draft in sorted([*state.front, *admitted], key=lambda draft: draft.score):
+            sized.setdefault(self.fitter.template.filled(draft.parts).size, draft)
+        front = tuple(sized.values())
         best = min([state.draft, *drafts], key=lambda draft: draft.score)
         advanced = best.score < state.draft.score - _PROGRESS
-        improved = not state.front or front[0].score < state.front[0].score - _PROGRESS
+        improved = self._leader(front).score < self._leader(state.front).score - _PROGRESS
         return state._replace(
             draft=best,
             front=front,
-            loss=min(state.loss, front[0].loss),
+            loss=min(state.loss, self._leader(front).loss),
             advanced=state.stage + 1 if advanced else state.advanced,
             improved=state.stage + 1 if improved else state.improved,
         )
+
+    def _leader(self, front: Sequence[Draft]) -> Draft:
+        """Constraints may bar all drafts so far."""
+        return front[0] if front else self._blank._replace(loss=math.inf, score=math.inf)
 
     def status(self, state: State) -> Status:
         """An exact fit ends the run once a whole cycle has found nothing shorter."""
         idle = (state.stage - state.improved) / len(self.tasks)
         return Status(
             evaluations=state.evaluations,
-            loss=state.loss,
-            solved=state.front[0].loss <= self.fitter.floor and idle >= 1,
+            loss=state.loss + self.fitter.perfect,
+            solved=self._leader(state.front).loss <= self.fitter.floor and idle >= 1,
             stalled=idle >= _PATIENCE,
         )
 
     def best(self, state: State) -> Formula:
-        return self.fitter.written(state.front[0])
+        return self.whole.written(crowds.spread(self._leader(state.front), self.whole))
 
     def finish(self, state: State, rows: Rows) -> list[Candidate]:
         front = self._taken(state, self._found(state)).front if state.rounds else state.front
-        return self.fitter.candidates(list(front), rows)
+        drafts = (
+            list(front)
+            if self.whole is self.fitter or not front
+            else crowds.widened(list(front), self.whole)
+        )
+        return self.whole.candidates(drafts, rows)
 
     def distribution(self, state: State) -> None:
         """Each stage learns of another problem, so there is none to hand on."""

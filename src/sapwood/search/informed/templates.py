@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import pairwise
@@ -70,11 +71,16 @@ class Template(NamedTuple):
         """Return what a formula has for each call and constant. It is empty if the form differs."""
         names = {slot_name(k): slot.text for k, slot in enumerate(self.slots)}
         names |= {name: name[1:] for name in constants_of(self.outer)}
+        reads: dict[Node, set[Node]] = defaultdict(set)
+        for k, slot in enumerate(self.slots):
+            reads[Variable(slot_name(k))].update(*(each.nodes for each in slot.arguments))
         found, waiting = {}, [(self.outer, formula)]
         while waiting:
             pattern, part = waiting.pop()
             if isinstance(pattern.root, Variable) and pattern.root.name in names:
                 found[names[pattern.root.name]] = part
+                if any(isinstance(n, Variable) and n not in reads[pattern.root] for n in part.nodes):
+                    return {}
             elif pattern.root == part.root:
                 waiting += reversed(list(zip(pattern.arguments, part.arguments, strict=True)))
             else:
@@ -139,7 +145,13 @@ def read_template(text: str, inputs: Inputs, operators: Sequence[Operator]) -> T
         slots.append(Slot(part, tuple(arguments), text[start:end]))
         if len(slots) > MOST_SLOTS:
             raise ValueError(f"The template calls its parts over {MOST_SLOTS} times. Shorten it.")
-    return Template(_whole(outer + text[done:], inputs, operators, text), tuple(slots))
+    whole = _whole(outer + text[done:], inputs, operators, text)
+    if not (slots or constants_of(whole)):
+        raise ValueError(
+            f"The template {text!r} leaves nothing to find. Give it a part such as f(x) or a named "
+            "constant, or make it a guess."
+        )
+    return Template(whole, tuple(slots))
 
 
 def _unknown_calls(text: str, known: set[str]) -> Iterator[tuple[str, int, int, list[str]]]:

@@ -19,10 +19,15 @@ from sapwood.search.informed.pairs import Pair
 from sapwood.search.informed.products import Term
 from sapwood.search.informed.settling import settled
 from sapwood.search.informed.templates import CONSTANT, name_of, substituted
+from sapwood.search.losses import SQUARED
 from sapwood.search.protocol import Problem, Rows
 from sapwood.search.ranges import ranges_of
+from sapwood.search.scaled import Scaled
 
 _LEAST_USABLE = 0.5  # of the rows. A pure number is undefined where one of its pivots is 0.
+# Dividing a target by a scale divides these losses by this power of it. Any other is in the
+# target's own unit. One of these then stands in for it, and constants are refitted at the end.
+_DEGREES = {"squared": 2, "absolute": 1, "quantile": 1, "relative": 0}
 _LARGEST = 1e100  # A search squares its target.
 
 
@@ -46,8 +51,15 @@ class View(NamedTuple):
 
 def recast(problem: Problem, rows: Rows, columns: Sequence[str]) -> Problem:
     """Return a problem on other rows and columns. What holds only of the first one's is dropped."""
-    problem = replace(problem, constraints=problem.constraints and problem.constraints.structural())
-    return replace(problem, rows=rows, columns=tuple(columns), device="cpu", guesses=())
+    return replace(
+        problem,
+        rows=rows,
+        columns=tuple(columns),
+        device="cpu",
+        constraints=problem.constraints and problem.constraints.structural(),
+        guesses=(),
+        template=None,
+    )
 
 
 def usable(X: Array, y: Array, weight: Array) -> Rows:
@@ -123,6 +135,9 @@ class Dimensionless:
     def __init__(self, problem: Problem, units: Units, basis: Basis, weighted: bool) -> None:
         """Unless it is `weighted`, a view takes errors to grow with the target's scale."""
         self.problem, self.units, self.scale, self.weighted = problem, units, basis.scale, weighted
+        self.loss, target = problem.loss, units.target
+        if (self.scale or target.scale != 1 or target.offset) and self.loss.name not in _DEGREES:
+            self.loss = Scaled("absolute") if self.loss.name == "huber" else SQUARED
         self.numbers = {name_of(_product(powers)): powers for powers in basis.numbers}
         self.ranges = ranges_of(problem.rows.X, problem.columns)
         columns = in_si(problem.rows.X, problem, units)
@@ -135,8 +150,9 @@ class Dimensionless:
         rows = self.rows_of(self.problem.rows, self.weighted)
         if len(rows.y) < _LEAST_USABLE * len(self.problem.rows.y):
             return None
-        inner = recast(self.problem, rows, list(self.numbers))
-        return View(str([self.scale, *self.numbers, self.weighted]), inner, self.rows_of, self.lift)
+        inner = replace(recast(self.problem, rows, list(self.numbers)), loss=self.loss)
+        name = str([self.scale, *self.numbers, self.weighted])
+        return View(name, inner, self.rows_of, self.lift, self.loss != self.problem.loss)
 
     def constant(self, fitter: Fitter, snap: bool) -> Draft:
         """Return the draft in which the pure number is a constant, which no search offers."""
@@ -155,7 +171,9 @@ class Dimensionless:
         with np.errstate(all="ignore"):
             y = (target.scale * rows.y + target.offset) / scale
             sizes = abs(scale) / abs(scale[np.isfinite(scale)]).max(initial=0)
-        return usable(values[1:].T, y, rows.weight * sizes ** (2 * weighted))
+        return usable(
+            values[1:].T, y, rows.weight * sizes ** (weighted * _DEGREES.get(self.loss.name, 0))
+        )
 
     def lift(self, formula: Formula) -> Formula:
         """Return the formula for the user's target, in the user's columns and units."""
