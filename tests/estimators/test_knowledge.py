@@ -307,6 +307,11 @@ def test_bad_knowledge_gets_one_line(hints, known, message):
     assert str(error.value).isprintable()
 
 
+def test_groups_need_constants():
+    with pytest.raises(ValueError, match="Allow constants"):
+        regressor(constraints=Constraints(constants=False)).fit(X, x, groups=RUNS)
+
+
 def test_a_transformer_refuses_units():
     with pytest.raises(ValueError, match="Only a regressor"):
         SymbolicTransformer().fit(X, x, units={"x": "m"})

@@ -59,6 +59,8 @@ def informed(
             f"The template alone has {template.outer.size} nodes, and at most {settings.max_size} "
             "are allowed. Allow a larger size."
         )
+    if leaf and settings.constraints and not settings.constraints.constants:
+        raise ValueError("Groups differ by their constants, which are barred. Allow constants.")
     if settings.checkpoint and (template or leaf) and not isinstance(algorithm, Terms):
         raise ValueError(
             "With a template or groups, only the algorithm terms can keep a checkpoint. Use it, or "

@@ -79,7 +79,9 @@ class Template(NamedTuple):
             pattern, part = waiting.pop()
             if isinstance(pattern.root, Variable) and pattern.root.name in names:
                 found[names[pattern.root.name]] = part
-                if any(isinstance(n, Variable) and n not in reads[pattern.root] for n in part.nodes):
+                if any(
+                    isinstance(n, Variable) and n not in reads[pattern.root] for n in part.nodes
+                ):
                     return {}
             elif pattern.root == part.root:
                 waiting += reversed(list(zip(pattern.arguments, part.arguments, strict=True)))
