@@ -236,7 +236,7 @@ def test_any_loss_serves(loss, known):
 )
 def test_operators_and_constraints_still_hold(known, prior):
     limits = {"operators": "+ * /", "constraints": Constraints(max_depth=3), "prior": prior}
-    model = regressor(max_evaluations=150_000, **limits).fit(X, np.sqrt(x) / t, **known)
+    model = regressor(max_evaluations=500_000, **limits).fit(X, np.sqrt(x) / t, **known)
     assert model.formula_.variables
     for entry in model.front_:
         assert entry.formula.depth <= 3

@@ -80,8 +80,12 @@ def stage_problem(fitter: Fitter, draft: Draft, task: Task, cycle: int) -> Probl
         if len(rows.y):
             others = draft._replace(values={n: v for n, v in draft.values.items() if n not in own})
             start = others.in_group(part, group or 0)
+            inner = recast(problem, rows, list(inputs))
+            if limits := inner.constraints:
+                depth = max(limits.max_depth - template.depth_above(task.slot), 1)
+                inner = replace(inner, constraints=replace(limits, max_depth=depth))
             return replace(
-                recast(problem, rows, list(inputs)),
+                inner,
                 max_size=max(problem.max_size - template.outer.size + 1, 1),
                 loss=problem.loss if template.is_open else SQUARED,
                 guesses=(start,) if start.variables else (),

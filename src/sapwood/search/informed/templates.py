@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
@@ -9,6 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from sapwood.language.formula import Formula, Node, Reading, Variable
+from sapwood.language.nodes import fold
 from sapwood.language.operators import SPELLINGS, Operator
 from sapwood.language.parser import READING_CALLS, TOKEN
 from sapwood.language.printer import quote
@@ -54,6 +56,15 @@ class Template(NamedTuple):
         """For each part, the names of its variables: the arguments of its first call."""
         first = {slot.part: slot for slot in reversed(self.slots)}
         return [tuple(map(name_of, first[part].arguments)) for part in sorted(first)]
+
+    def depth_above(self, slot: int) -> int:
+        """Return how many operators of the outer form enclose a slot."""
+        leaf = Variable(slot_name(slot))
+        return int(
+            fold(
+                self.outer.nodes, lambda n: 0 if n == leaf else -math.inf, lambda _, *d: 1 + max(d)
+            )
+        )
 
     def filling(self, parts: Sequence[Formula]) -> dict[str, Formula]:
         """Return what each slot then stands for."""
