@@ -146,6 +146,16 @@ def test_no_formula_can_make_a_forecast_explode(text):
     assert np.abs([values for values, _ in paths]).max() < 2 * np.ptp(AUTOREGRESSION)
 
 
+def test_a_formula_that_fails_on_the_latest_values_is_passed_over(caplog):
+    series = iterated(lambda last, step: 2 * np.log(last) + 3 + 0.1 * NOISE[step], 200, first=0.5)
+    series[::10] = 0.5 + abs(NOISE[:20])
+    series[1::10] = 2 * np.log(series[::10]) + 3
+    model = quick(lags=1, season=None, max_evaluations=100_000).fit(np.append(series, -1.0))
+    assert np.isfinite(model.formula_({"lag1": np.array([-1.0])})).all()
+    model.forecast(3)
+    assert "bounds" not in caplog.text
+
+
 def test_intervals_widen_as_the_theory_says():
     half_widths = np.ptp(quick(lags=2).fit(AUTOREGRESSION).interval(20, level=0.9), axis=1) / 2
     assert half_widths == pytest.approx(1.645 * np.sqrt(np.cumsum(0.49 ** np.arange(20))), rel=0.25)

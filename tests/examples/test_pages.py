@@ -27,3 +27,12 @@ def test_the_page_on_boap_learns_edges_and_prints_the_genome_that_it_shows(tmp_p
 def test_the_page_on_the_search_finds_both_laws(tmp_path):
     names = run_page("search.md", tmp_path)
     assert names["first"].stop_reason_ == names["related"].stop_reason_ == "solved"
+
+
+def test_the_page_on_classification_tells_its_classes_apart(tmp_path):
+    names = run_page("classification.md", tmp_path)
+    assert names["model"].score(names["X"], names["y"]) > 0.9
+
+
+def test_the_page_on_forecasting_finds_its_season(tmp_path):
+    assert run_page("forecasting.md", tmp_path)["model"].season_.period == 12

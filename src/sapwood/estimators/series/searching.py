@@ -31,6 +31,8 @@ _EXACT = 1e-24  # of the mean square: a loss below this is rounding
 # A formula is unstable if, run on for so many steps from so many places in the series, it has to
 # be held within its bounds on more than this share of the runs.
 _TRIAL_STEPS, _TRIALS, _MOST_HELD = 24, 100, 0.02
+# So is one that has to be held within the first steps of the forecast itself.
+_FIRST_STEPS = 6
 
 
 def search_series(fit: Fit, design: Design) -> Result:
@@ -70,7 +72,9 @@ def search_series(fit: Fit, design: Design) -> Result:
 
     eligible = [pair for pair in entries if related or not pair[1].formula.variables]
     ranked = (entry for entry, _ in sorted([*eligible, (fallback, fallback)], key=nats))
-    chosen = next(e for e in ranked if e is fallback or _is_stable(e.formula, design))
+    chosen = next(
+        e for e in ranked if e is fallback or e.loss <= floor or _is_stable(e.formula, design)
+    )
     return replace(
         found,
         front=build_front([fallback, *(entry for entry, _ in entries)], chosen, floor),
@@ -107,9 +111,11 @@ def _features(design: Design) -> list[Formula]:
 def _is_stable(formula: Formula, design: Design) -> bool:
     formula, recurrence = design.encoding.encoded(formula), design.recurrence
     places = np.linspace(0, len(design.rows) - 1, min(_TRIALS, len(design.rows)), dtype=np.intp)
-    origins, last = design.rows[places], len(design.adjusted) - 1
+    last = len(design.adjusted) - 1
+    origins = np.append(design.rows[places], last + 1)
     past = recurrence.past(carried_forward(design.adjusted), origins)
     future = (design.at(np.minimum(origins + step, last)) for step in range(_TRIAL_STEPS))
     held: NDArray[np.bool_] = np.array([held for _, held in recurrence.run(formula, past, future)])
     within = origins + np.arange(_TRIAL_STEPS)[:, None] <= last
-    return bool((held & within).any(axis=0).mean() <= _MOST_HELD)
+    share = (held & within)[:, :-1].any(axis=0).mean()
+    return bool(share <= _MOST_HELD and not held[:_FIRST_STEPS, -1].any())
