@@ -45,7 +45,7 @@ class Informed:
             return Relay(self.algorithm, fitter, self.guesses, self._snap)
         guessed = [d for guess in self.guesses for d in fit_guess(guess, fitter, self._snap)]
         guesses = tuple(dict.fromkeys(map(fitter.written, guessed)))
-        general = views.as_it_is(replace(problem, guesses=guesses))
+        general = views.as_it_is(replace(problem, guesses=(*problem.guesses, *guesses)))
         if guesses and not isinstance(self.algorithm, Terms):
             general = views.with_guesses(problem, guesses)
         narrow, scales = self._dimensionless(fitter)
