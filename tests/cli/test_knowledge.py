@@ -44,7 +44,7 @@ def test_headers_give_units_and_flags_overrule_them(run):
 @pytest.mark.parametrize("hint", ["", "--guess a*exp(-t/b)", "--template a*exp(-f(t))"])
 def test_groups_have_their_own_constants_in_fit_and_predict(run, hint):
     out = run(f"{FIT} --target y --columns t --groups run --test data.csv --json {hint}")[1]
-    assert list(json.loads(out)["constants"]["12"].values()) == [pytest.approx(3.5)]
+    assert list(json.loads(out)["group_constants"]["12"].values()) == [pytest.approx(3.5)]
     assert run("predict model.json data.csv --out out.csv")[0] == 0
     np.testing.assert_allclose(pd.read_csv("out.csv")["prediction"], TABLE["y"], rtol=1e-9)
     TABLE.assign(run=7).to_csv("new.csv", index=False)

@@ -13,7 +13,8 @@ import sapwood
 from sapwood import Formula, Operator, SymbolicClassifier, SymbolicRegressor
 from sapwood.cli.main import main
 from sapwood.estimators.sample import Sample
-from sapwood.estimators.uncertainty.estimate import estimate, is_simple
+from sapwood.estimators.uncertainty.estimate import estimate
+from sapwood.estimators.uncertainty.parameters import is_simple
 from sapwood.estimators.uncertainty.slopes import constants_of, values_and_slopes
 from sapwood.estimators.uncertainty.words import with_error
 from sapwood.language.formula import Variable
@@ -119,6 +120,17 @@ def test_a_snapped_constant_is_not_fitted_but_has_leeway():
     assert 1.45 < power.low < 1.5 < power.high < 1.55
 
 
+def test_a_wrong_snap_does_not_make_the_other_constants_look_sure():
+    inputs, y = noisy_line(30)
+    free = line_through(inputs, y)
+    snapped = 1.4 * x + float(np.mean(y - 1.4 * inputs))
+    (_, best), (slope, start) = (
+        estimate(f, sample_of(inputs, y)).constants(f) for f in (free, snapped)
+    )
+    assert not slope.fitted and slope.low < SLOPE < slope.high
+    assert start.standard_error > best.standard_error
+
+
 def test_a_best_value_that_is_round_by_chance_is_fitted():
     inputs, y = np.arange(1.0, 6), np.array([3.1, 4.9, 7.2, 8.8, 11.0])
     line = 1.97 * x + 1.09
@@ -198,6 +210,38 @@ def test_a_classifiers_constants_have_errors():
     model = SymbolicClassifier(operators="+ *", max_evaluations=2000, max_size=5, random_state=0)
     widths = [constant.high - constant.low for constant in model.fit(X, labels).constants()]
     assert widths and all(0.1 < width < 0.4 for width in widths)
+
+
+@pytest.mark.parametrize("understated", [1, 10])
+def test_error_bars_are_believed_unless_the_residuals_refute_them(understated):
+    inputs, y = noisy_line(20)
+    line, sigma = line_through(inputs, y), np.full(20, 0.3 / understated)
+    slope, _ = estimate(line, sample_of(inputs, y, sigma=sigma)).constants(line)
+    assert slope.standard_error == pytest.approx(0.3 / inputs.std() / math.sqrt(20), rel=0.3)
+    reach = (slope.high - slope.value) / slope.standard_error
+    assert reach == pytest.approx(1.96 if understated == 1 else 2.101, abs=1e-3)
+
+
+def test_a_new_rows_error_bar_sets_its_interval(model):
+    inputs, y = noisy_line(150)
+    barred = SymbolicRegressor(operators="+ *", max_evaluations=3000, random_state=0)
+    barred.fit(inputs[:, None], y, sigma=0.3)
+    widths = np.diff(barred.predict_interval([[5], [5]], sigma=[1, 4]))[:, 0]
+    assert widths == pytest.approx([2 * 1.96, 8 * 1.96], rel=0.01)
+    with pytest.raises(ValueError, match="had no error bars"):
+        model.predict_interval(pd.DataFrame({"x": [5]}), sigma=1)
+
+
+def test_a_robust_fits_errors_ignore_outliers():
+    inputs, y = noisy_line(300)
+    y[::30] += 500
+    robust = SymbolicRegressor(
+        loss="absolute", operators="+ *", max_evaluations=3000, random_state=0
+    )
+    robust.fit(inputs[:, None], y)
+    assert all(0 < constant.high - constant.low < 0.5 for constant in robust.constants())
+    low, high = robust.predict_interval([[5]], 0.8)[0]
+    assert low < 5 * SLOPE + START < high < low + 1.5
 
 
 def test_one_row_gives_no_error_bars():

@@ -26,5 +26,6 @@ def models(table):
         "classifier": SymbolicClassifier(**options).fit(X, np.where(y > 7, LABEL, "low")),
         "classes": SymbolicClassifier(**options).fit(X, np.digitize(y, [5, 9])),
         "forecaster": Forecaster(lags=2, **options).fit(series, dates=months),
+        "groups": SymbolicRegressor(**options).fit(X[[NAME]], y, groups=X["kind"]),
         "transformer": SymbolicTransformer(n_components=2, **options).fit(X, y),
     }

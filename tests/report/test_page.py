@@ -43,6 +43,12 @@ def test_every_kind_has_a_panel_for_each_formula_and_names_stay_text(models, pag
         assert b"<f>" in zipfile.ZipFile(BytesIO(workbook)).read("xl/worksheets/sheet1.xml")
 
 
+def test_the_page_lists_each_groups_constants(models, pages):
+    [row] = [line for line in models["groups"].summary().splitlines() if line.startswith("  plain")]
+    html = pages["groups"].read_text("utf-8")
+    assert row in html and "<mi>c1</mi>" in html
+
+
 @pytest.mark.parametrize(("scheme", "is_light"), [("light", True), ("dark", False)])
 def test_a_click_on_the_front_shows_that_formula(browser, models, pages, table, scheme, is_light):
     model, trouble = models["regressor"], []

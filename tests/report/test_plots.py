@@ -54,6 +54,15 @@ def test_the_fit_along_a_column_holds_the_others_typical(models, table):
     assert len(model.plot("along", column="kind").get_xticklabels()) == 2
 
 
+def test_a_groups_constant_is_plotted_by_group_and_has_an_error(models, table):
+    model, (X, y) = models["groups"], table
+    ax = model.plot("along", X.iloc[:, :1], y, column="kind", groups=X["kind"])
+    low, high = np.unique(ax.lines[0].get_ydata())
+    assert high - low == pytest.approx(2.9, abs=0.15)
+    errors = {constant.value: constant.high - constant.low for constant in model.constants()}
+    assert all(0 < errors[each["c1"]] < 0.5 for each in model.group_constants_.values())
+
+
 def test_other_kinds_of_model_have_their_own_plots(models):
     assert points_of(models["classes"].plot("observed", target=2)).max() <= 1
     forecast = models["forecaster"].plot("forecast", steps=5).lines[-1].get_ydata()

@@ -30,6 +30,9 @@ def predict(
         float | None,
         typer.Option(metavar="P", help="Add a regression's prediction intervals, such as 0.95."),
     ] = None,
+    sigma: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The rows' error bars, for --interval.")
+    ] = None,
     decimal: DecimalOption = None,
     dates: DatesOption = None,
     out: Annotated[
@@ -54,10 +57,13 @@ def predict(
         raise ValueError(f"--interval is for regression, and {model} is a {fitted.kind}. Drop it.")
     if interval is not None and not 0 < interval < 1:
         raise SettingError("--interval", interval, "a probability between 0 and 1, such as 0.95")
+    if sigma and interval is None:
+        raise ValueError("Error bars change only the intervals. Add --interval, or drop --sigma.")
     if out:
         check_writable(out, inputs=[model, file])
     spelling = Spelling(decimal and decimal.mark, dates)
-    reading = (file, fitted.required, fitted.encoding.columns, spelling)
+    wanted = fitted.required | ({sigma: "number"} if sigma else {})
+    reading = (file, wanted, fitted.encoding.columns, spelling)
     frames = stream_inputs(*reading) if fitted.row_by_row else [read_inputs(*reading)]
     doubts = Doubts(fitted.encoding)
 
@@ -68,7 +74,8 @@ def predict(
             predictions = fitted.predictions(frame)
             doubts.add(frame, predictions)
             if interval and isinstance(fitted, Regression):
-                predictions |= fitted.interval_columns(frame, interval)
+                bars = frame.columns[sigma] if sigma else None
+                predictions |= fitted.interval_columns(frame, interval, bars)
             write(_as_csv(predictions, header=not number))
     for note in doubts.lines():
         tell(note)

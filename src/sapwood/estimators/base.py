@@ -137,11 +137,13 @@ class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
         """
         return export(self._current(), to, only, fill)
 
-    def save_workbook(self, path: str | PathLike[str], X: Any = None) -> None:
+    def save_workbook(
+        self, path: str | PathLike[str], X: Any = None, *, groups: Any = None
+    ) -> None:
         """Write an .xlsx file whose cells compute the model, on the rows of `X` or an example."""
         from sapwood.estimators.exports.workbook import workbook
 
-        write_atomically(path, workbook(self._current(), None if X is None else self._frame(X)))
+        write_atomically(path, workbook(self._current(), self._rows(X, groups)))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as JSON, for `sapwood.load`. A failure leaves an earlier file whole."""

@@ -69,31 +69,33 @@ def naming_of(result: Result, settings: Settings, encoding: Encoding) -> Naming:
     )
 
 
-def equation(result: Result, naming: Naming, encoding: Encoding) -> str:
-    """Write the formula for reading, as in `s [m] = 4.905 [m/s^2]*t^2`."""
+def readable(result: Result, naming: Naming, encoding: Encoding) -> tuple[str, Formula]:
+    """Return the two sides of the equation for reading. A constant with a unit becomes a name."""
     names = short_names(encoding.columns) if encoding.target_units else {}
-    units: dict[str, str] = {}
 
     def plain(node: Node | Quantity) -> Node:
         if isinstance(node, Quantity):
-            marker = Variable(f"\0{len(units)}")
-            units[quote(marker.name)] = (
-                f"({Formula([plain(node.value)]).rounded(DISPLAY_DIGITS)} {node.unit})"
-            )
-            return marker
+            value = Formula([plain(node.value)]).rounded(DISPLAY_DIGITS)
+            return Variable(f"({value} {node.unit})")
         if isinstance(node, Reading) and node in naming.letters:
             return Variable(naming.letters[node])
         if isinstance(node, Variable | Reading):
             return replace(node, name=names.get(node.name, node.name))
         return node
 
-    text = display(Formula(map(plain, naming.nodes)))
-    for marker, quantity in units.items():
-        text = text.replace(marker, quantity)
     unit = encoding.target_units.get(result.target)
-    if unit is None or not unit.symbols:
-        return f"{result.target} = {text}"
-    return f"{split_header(result.target)[0]} [{unit}] = {text}"
+    left = f"{split_header(result.target)[0]} [{unit}]" if unit and unit.symbols else result.target
+    return left, Formula(map(plain, naming.nodes))
+
+
+def equation(result: Result, naming: Naming, encoding: Encoding) -> str:
+    """Write the formula for reading, as in `s [m] = (4.905 m/s^2)*t^2`."""
+    left, formula = readable(result, naming, encoding)
+    text = display(formula)
+    for given, node in zip(naming.nodes, formula.nodes, strict=True):
+        if isinstance(given, Quantity) and isinstance(node, Variable):
+            text = text.replace(quote(node.name), node.name)
+    return f"{left} = {text}"
 
 
 def named(section: Section, result: Result, naming: Naming, encoding: Encoding) -> Section:
@@ -112,7 +114,9 @@ def facts(result: Result, naming: Naming, encoding: Encoding) -> dict[str, Any]:
     """Return the same as JSON data. What does not apply is left out."""
     found = {
         "parts": {name: str(part) for name, part in naming.parts.items()},
-        "constants": {label_text(label): values for label, values in naming.constants.items()},
+        "group_constants": {
+            label_text(label): values for label, values in naming.constants.items()
+        },
         "units": {name: str(unit) for name, unit in encoding.units.items()},
         "target_unit": str(encoding.target_units.get(result.target, "")),
     }

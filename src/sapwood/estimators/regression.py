@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.groups import require_known
-from sapwood.estimators.naming import Naming, facts, named, naming_of
+from sapwood.estimators.naming import Naming, facts, named, naming_of, readable
 from sapwood.estimators.result import Result
 from sapwood.estimators.sample import Array, leaves_of
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.summary import Section
 from sapwood.estimators.table import Table
+from sapwood.estimators.uncertainty.noise import Noise
 from sapwood.language.formula import Formula, Variable
 from sapwood.search.scaled import resolve_loss
 
@@ -34,6 +35,9 @@ class Regression(Fitted):
         """Return the units, parts and groups' constants of one result's formula."""
         return naming_of(result, self.settings, self.encoding)
 
+    def equations(self) -> dict[str, Formula]:
+        return dict(readable(result, self.naming(result), self.encoding) for result in self.results)
+
     def values(self, frame: Frame) -> list[NDArray[Any]]:
         require_known(self.formulas.values(), frame)
         return super().values(frame)
@@ -49,27 +53,49 @@ class Regression(Fitted):
         return report | facts(self.results[0], self.naming(self.results[0]), self.encoding)
 
     def intervals(
-        self, frame: Frame, level: float, noise: bool = True, weight: Array | None = None
+        self,
+        frame: Frame,
+        level: float,
+        noise: bool = True,
+        weight: Array | None = None,
+        sigma: Array | None = None,
     ) -> list[Array]:
         """Return for each target the two ends on each row. See `Uncertainty.interval`."""
         require_known(self.formulas.values(), frame)
         ends = []
         for result in self.results:
             formula, uncertainty = result.selected.formula, result.required_uncertainty()
+            precision = _precision(uncertainty.noise, weight, sigma)
             leaves = leaves_of([formula])
             values = self.encoding.values([Formula([leaf]) for leaf in leaves], frame)
             columns = dict(zip(leaves, values, strict=True)) or {Variable(""): np.zeros(frame.rows)}
-            ends.append(uncertainty.interval(formula, columns, level, noise, weight))
+            ends.append(uncertainty.interval(formula, columns, level, noise, precision))
         return ends
 
-    def interval_columns(self, frame: Frame, level: float) -> dict[str, Array]:
+    def interval_columns(self, frame: Frame, level: float, sigma: Array | None) -> dict[str, Array]:
         """Return the columns that `sapwood predict --interval` adds."""
         prefixes = [f"{name} " for name in self.formulas] if len(self.results) > 1 else [""]
         return {
             prefix + side: column
-            for prefix, ends in zip(prefixes, self.intervals(frame, level), strict=True)
+            for prefix, ends in zip(
+                prefixes, self.intervals(frame, level, sigma=sigma), strict=True
+            )
             for side, column in zip(("lower", "upper"), ends.T, strict=True)
         }
+
+
+def _precision(noise: Noise | None, weight: Array | None, sigma: Array | None) -> Array | None:
+    """New rows' weights or error bars, whichever the fit was given."""
+    has_error_bars = bool(noise and noise.error_bars)
+    if sigma is None:
+        if weight is not None and (has_error_bars or not weight.all()):
+            raise ValueError("Give new rows weights above 0, or their sigma if the fit had one.")
+        return weight
+    if not has_error_bars:
+        raise ValueError("The fit had no error bars, so new rows take none. Drop sigma.")
+    if (invalid := ~(np.isfinite(sigma) & (sigma > 0))).any():
+        raise ValueError(f"sigma is {sigma[invalid][0]} in a row. Use error bars above 0.")
+    return sigma**-2.0
 
 
 def fit_regression(table: Table, settings: Settings, watcher: Watcher | None = None) -> Regression:

@@ -98,6 +98,7 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
         *,
         noise: bool = True,
         sample_weight: Any = None,
+        sigma: Any = None,
         groups: Any = None,
     ) -> NDArray[np.float64]:
         """Return the lower and upper end for each row, given that the formula's form is right.
@@ -108,8 +109,8 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
             The share of new observations that such intervals hold.
         noise : bool, default=True
             If False, the interval is for the formula's own value, and so is narrower.
-        sample_weight : array, default=None
-            The new rows' weights, if the fit had any. By default each is a typical row's.
+        sample_weight, sigma : array, default=None
+            The new rows' weights or error bars, if the fit had any. By default a typical row's.
         groups : array, default=None
             As in `predict`.
 
@@ -119,7 +120,8 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
         """
         frame = with_labels(self._frame(X), self._fitted.encoding, groups)
         weight = None if sample_weight is None else inputs.read_weights(sample_weight, frame.rows)
-        ends = self._fitted.intervals(frame, level, noise, weight)
+        bars = None if sigma is None else inputs.read_sigma(sigma, frame.rows)
+        ends = self._fitted.intervals(frame, level, noise, weight, bars)
         return ends[0] if len(ends) == 1 else np.stack(ends, axis=1)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> float:

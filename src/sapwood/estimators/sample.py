@@ -30,11 +30,15 @@ class Sample(NamedTuple):
     columns: Columns
     y: Array
     weight: Array
-    """As the user gave them."""
+    """In the loss."""
     total: int
     loss: Loss = SQUARED
-    error_bars: bool = False
-    """Whether each weight is one over the variance of its row's noise."""
+    sigma: Array | None = None
+
+    @property
+    def precision(self) -> Array:
+        """What the user said of each row's noise: one over its variance, or else its weight."""
+        return self.weight if self.sigma is None else self.sigma**-2.0
 
     def values(self, formula: Formula) -> Array:
         """Return a formula's value on each row."""
@@ -44,7 +48,8 @@ class Sample(NamedTuple):
         """Return at most so many of the rows, spread evenly."""
         rows = spread(len(self.y), most)
         columns = {leaf: column[rows] for leaf, column in self.columns.items()}
-        return self._replace(columns=columns, y=self.y[rows], weight=self.weight[rows])
+        sigma = None if self.sigma is None else self.sigma[rows]
+        return Sample(columns, self.y[rows], self.weight[rows], self.total, self.loss, sigma)
 
 
 def take_sample(
@@ -60,7 +65,8 @@ def take_sample(
     }
     for leaf in [leaf for leaf in used if leaf not in columns]:  # A constant of each group.
         columns[leaf] = table.values(Formula([leaf]), kept)
-    return Sample(columns, y[kept], table.weight[kept], len(rows), loss)
+    sigma = None if table.sigma is None else table.sigma[kept]
+    return Sample(columns, y[kept], table.weight[kept], len(rows), loss, sigma)
 
 
 def spread(count: int, most: int) -> NDArray[np.intp]:

@@ -10,6 +10,7 @@ from sapwood.estimators.files import write_atomically
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.frames import Frame
+from sapwood.estimators.groups import with_labels
 from sapwood.estimators.summary import DISPLAY_DIGITS
 from sapwood.estimators.table import Examples
 from sapwood.language.formula import Formula
@@ -30,6 +31,7 @@ class Showing:
         column: str | None = None,
         target: str | None = None,
         steps: int | None = None,
+        groups: Any = None,
         ax: Any = None,
     ) -> Any:
         """Draw a plot with Matplotlib, on `ax` or in a new figure, and return the axes.
@@ -44,20 +46,28 @@ class Showing:
             forecaster, `X` alone has the regressors on the `steps` ahead.
         target : str, default=None
             Of several targets or classes, the one to show.
+        groups : default=None
+            The groups of `X`, if the fit was given its own beside the table.
         """
         from sapwood.report.plots import plot_view
         from sapwood.report.views import view_of
 
-        examples, outlook = self._shown(X, y, steps)
+        examples, outlook = self._shown(X, y, steps, groups)
         return plot_view(view_of(self._current(), target, examples), kind, column, outlook, ax)
 
     def save_report(
-        self, path: str | PathLike[str], X: Any = None, y: Any = None, *, steps: int | None = None
+        self,
+        path: str | PathLike[str],
+        X: Any = None,
+        y: Any = None,
+        *,
+        steps: int | None = None,
+        groups: Any = None,
     ) -> None:
         """Write one HTML page with the front, its plots and exports. Arguments are as in `plot`."""
         from sapwood.report.page import page
 
-        write_atomically(path, page(self._current(), *self._shown(X, y, steps)))
+        write_atomically(path, page(self._current(), *self._shown(X, y, steps, groups)))
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """A notebook shows a fitted model as its equations, and any other as scikit-learn does."""
@@ -70,16 +80,21 @@ class Showing:
         latex = r"$$\begin{aligned}" + r" \\ ".join(lines) + r"\end{aligned}$$"
         return {"text/plain": repr(self), "text/latex": latex}
 
-    def _shown(self, X: Any, y: Any, steps: int | None) -> tuple[Examples | None, Outlook]:
+    def _shown(
+        self, X: Any, y: Any, steps: int | None, groups: Any
+    ) -> tuple[Examples | None, Outlook]:
         from sapwood.report.series import Outlook
 
-        frame = None if X is None else self._frame(X)
+        frame = self._rows(X, groups)
         if isinstance(self._current(), Forecast) and y is None:
             return None, Outlook(steps, future=frame)
         if steps is not None or (X is None) != (y is None):
             raise ValueError("Give both X and y, or neither. Only a forecaster takes steps.")
         examples = frame and inputs.read_examples(X, y)._replace(frame=frame)
         return examples, Outlook()
+
+    def _rows(self, X: Any, groups: Any) -> Frame | None:
+        return None if X is None else with_labels(self._frame(X), self._current().encoding, groups)
 
     def _current(self) -> Fitted:
         raise NotImplementedError

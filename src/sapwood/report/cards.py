@@ -20,7 +20,7 @@ from sapwood.estimators.text import printable
 from sapwood.estimators.uncertainty.words import CAVEAT, with_error
 from sapwood.language.formula import Formula
 from sapwood.report.markup import tag
-from sapwood.report.mathml import equation, without_fills
+from sapwood.report.mathml import equation, uncluttered
 
 _EXPORTS = {
     "text": "Text",
@@ -57,13 +57,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Element:
 
 
 def remarks(lines: Iterable[str], kind: str = "note") -> list[Element]:
-    """Return a paragraph for each line."""
-    return [tag(f"p.{kind}", printable(line)) for line in lines]
+    """Return a paragraph for each line. One that is indented is a row of a table."""
+    return [tag(f"p.{kind}" + ".row" * line.startswith(" "), printable(line)) for line in lines]
 
 
 def formula(name: str, shown: Formula) -> Element:
     """Return an equation, with what its empty cells count as below it."""
-    plain, lines = without_fills(shown)
+    plain, lines = uncluttered(shown)
     return tag("div.formula", equation(name, plain), remarks(lines))
 
 
@@ -78,22 +78,23 @@ def measures(report: Mapping[str, Any]) -> Element:
 def constants(result: Result) -> Element | None:
     """Return the table of the constants in use, unless there is no error to tell."""
     uncertainty = result.uncertainty()
-    if uncertainty is None or uncertainty.exact or not uncertainty.fitted:
+    if uncertainty is None or uncertainty.exact:
         return None
-    rows = []
-    for value, _, error, low, high in uncertainty.constants(result.selected.formula):
+    formula, rows = result.selected.formula, []
+    shown = [each for each in uncertainty.constants(formula) if each.value in formula.nodes]
+    for value, _, error, low, high in shown:  # Those of groups have a table of their own.
         ends = "not determined"
         if math.isfinite(reach := high - value):
             ends = " to ".join(with_error(end, reach).partition(" ")[0] for end in (low, high))
-        spread = with_error(value, error, "±") if error is not None else "exact, not fitted"
+        spread = with_error(value, error, "±") if error is not None else "not fitted"
         rows.append([f"{value:.6g}", spread, ends])
     note = (
         f"These hold {CAVEAT} and the rows are independent. "
-        + "For an exact constant, the interval is how far from it the data would allow it to be."
-        * (not all(uncertainty.fitted))
+        + "A simple number was snapped to, not fitted. Its interval is what the data allow."
+        * (not all(each.fitted for each in shown))
     )
     header = ["In the formula", "With its standard error", "95% interval"]
-    return card("Constants", table(header, rows), remarks([note]))
+    return card("Constants", table(header, rows), remarks([note])) if rows else None
 
 
 def scores(fitted: Classification) -> Element | None:

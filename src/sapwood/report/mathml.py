@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from sapwood.estimators.summary import DISPLAY_DIGITS
+from sapwood.estimators.summary import DISPLAY_DIGITS, letters_of
 from sapwood.estimators.text import printable
 from sapwood.language.formula import Formula, Reading, Variable
 from sapwood.language.nodes import Leaf, fold
@@ -44,14 +44,15 @@ def equation(name: str, formula: Formula) -> Element:
     return tag("div.equation", (tag("math", part, displaystyle="true") for part in parts))
 
 
-def without_fills(formula: Formula) -> tuple[Formula, list[str]]:
-    """Return the formula with plain columns for reading, and a line on what that leaves unsaid."""
+def uncluttered(formula: Formula) -> tuple[Formula, list[str]]:
+    """Return the formula with plain columns and named groups' constants, and what fills a gap."""
     plain = {
         leaf: Variable(leaf.name) if leaf.kind == "number" else replace(leaf, fill=None)
         for leaf in formula.readings
         if leaf.fill is not None
     }
     told = [f"{leaf.fill:.6g} for {Formula([bare])}" for leaf, bare in plain.items()]
+    plain |= {leaf: Variable(name) for leaf, name in letters_of(formula).items()}
     return formula.replaced(plain), [f"An empty cell counts as {', '.join(told)}."] * bool(told)
 
 

@@ -88,6 +88,9 @@ def _content(views: Sequence[View], outlook: Outlook, first_row: int) -> Iterato
     for number, view in enumerate(views):
         parts = panels.search(view, outlook, first_row)
         yield tag("div.search", parts, data_searched=number, hidden=number > 0)
+    if not panels.is_whole_model(views[0]):
+        yield tag("h2", "The whole model")
+        yield cards.exports(views[0].fitted)
 
 
 def _overview(views: Sequence[View]) -> Iterator[Element | None]:
@@ -106,8 +109,7 @@ def _overview(views: Sequence[View]) -> Iterator[Element | None]:
         )
     else:
         accuracies = {key: v for key, v in fitted.report().items() if key.endswith("accuracy")}
-        equations = (cards.formula(panels.left_side(view), view.formula) for view in views)
+        equations = map(panels.equation_of, views)
         yield card(None, equations, cards.measures(accuracies) if accuracies else None)
     if isinstance(fitted, Classification):
         yield cards.scores(fitted)
-    yield cards.exports(fitted)

@@ -11,6 +11,7 @@ from sapwood.estimators import summary
 from sapwood.estimators.classification import Classification
 from sapwood.estimators.construction import Construction
 from sapwood.estimators.forecasting import Forecast
+from sapwood.estimators.naming import readable
 from sapwood.estimators.regression import Regression
 from sapwood.estimators.uncertainty.words import constant_lines
 from sapwood.report import cards, charts, series, slices, svg, trees
@@ -18,7 +19,7 @@ from sapwood.report.cards import card, remarks
 from sapwood.report.distributions import diagram_of
 from sapwood.report.figures import clipped
 from sapwood.report.markup import tag
-from sapwood.report.mathml import without_fills
+from sapwood.report.mathml import uncluttered
 from sapwood.report.views import View
 
 _MOST_SLICES, _MOST_STEPS = 6, 240
@@ -30,9 +31,14 @@ def is_whole_model(view: View) -> bool:
     return len(view.fitted.results) == 1 and not isinstance(view.fitted, Construction)
 
 
-def left_side(view: View) -> str:
-    """Return what the formula gives."""
-    return f"log-odds({view.subject})" if view.has_labels else view.subject
+def equation_of(view: View) -> Element:
+    """Return what the formula gives and the formula, with any units and groups' constants named."""
+    fitted, result = view.fitted, view.result
+    if isinstance(fitted, Regression):
+        return cards.formula(*readable(result, fitted.naming(result), fitted.encoding))
+    return cards.formula(
+        f"log-odds({view.subject})" if view.has_labels else view.subject, view.formula
+    )
 
 
 def search(view: View, outlook: series.Outlook, first_row: int) -> list[Element]:
@@ -44,9 +50,7 @@ def search(view: View, outlook: series.Outlook, first_row: int) -> list[Element]
             tag(
                 "button.entry" + ".chosen" * (entry.size == result.chosen_size),
                 (tag("span", cell) for cell in cells),
-                tag(
-                    "code", clipped(str(without_fills(entry.formula)[0].rounded()), _LISTED_LETTERS)
-                ),
+                tag("code", clipped(str(uncluttered(entry.formula)[0].rounded()), _LISTED_LETTERS)),
                 type="button",
                 data_size=entry.size,
                 aria_pressed=str(entry.size == result.selected_size).lower(),
@@ -68,10 +72,10 @@ def search(view: View, outlook: series.Outlook, first_row: int) -> list[Element]
         )
         for entry in result.front
     ]
-    learned = diagram_of(result.distribution)
+    learned, told = diagram_of(result.distribution), summary.search_lines(result.select(None))
     story = card(
         "How the search went",
-        remarks(summary.search_lines(view.at(result.chosen_size).result)[-1:]),
+        remarks(told[1:] if isinstance(view.fitted, Forecast) else told),
         tag("div.story", svg.figure(charts.history(view)), learned and svg.figure(learned)),
     )
     return [tag("div.sides", tag("aside", front), tag("div", panels)), story]
@@ -85,19 +89,15 @@ def _panel(view: View, outlook: series.Outlook, first_row: int) -> Iterator[Elem
     lines, warnings = list[str](), summary.warning_lines(result, first_row)
     if whole or not view.has_labels:
         report, section = model.report(first_row), model.sections(first_row)[0]
-        told = {*constant_lines(result), *summary.search_lines(result)[-1:]}
-        lines = [line for line in section.lines if line not in told and "was asked for" not in line]
+        told = {*constant_lines(result), *summary.search_lines(result)}
+        lines = [*section.equations[1:], *(line for line in section.lines if line not in told)]
         warnings = list(section.warnings)
-        if isinstance(model, Regression):  # The mathematics above shows no units and no parts.
-            plain = f"{result.target} = {summary.display(view.formula)}"
-            prose = [line for line in lines if not line.startswith(" ")]  # Not the groups' table.
-            lines = [line for line in section.equations if line != plain] + prose
     is_chosen = result.selected_size == result.chosen_size
     status = "The chosen formula" if is_chosen else f"The fit chose size {result.chosen_size}"
     yield card(
         None,
         tag("p.status" + ".chosen" * is_chosen, status),
-        cards.formula(left_side(view), view.formula),
+        equation_of(view),
         cards.measures(report),
         remarks(lines),
         remarks(warnings, "warning"),
@@ -109,7 +109,7 @@ def _panel(view: View, outlook: series.Outlook, first_row: int) -> Iterator[Elem
     yield cards.constants(result)
     yield card("How it fits", _fit(view))
     if view.formula.size <= trees.MOST_NODES:
-        yield card(None, svg.figure(trees.formula_tree(without_fills(view.formula)[0])))
+        yield card(None, svg.figure(trees.formula_tree(uncluttered(view.formula)[0])))
     yield cards.exports(model, whole, outlook.future)
 
 

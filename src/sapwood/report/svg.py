@@ -99,7 +99,8 @@ def _mark(mark: Points | Line | Band, x: Scale, y: Scale) -> Any:
         return tag(f"path.line.{mark.tone}", d="".join(_through(run.tolist()) for run in runs))
     points = [point for run in runs for point in run.tolist()]
     if not mark.large:
-        return tag(f"path.cloud.{mark.tone}", d="".join(f"M{a:.1f} {b:.1f}h0" for a, b in points))
+        pixels = dict.fromkeys(f"M{a:.0f} {b:.0f}h0" for a, b in points)
+        return tag(f"path.cloud.{mark.tone}", d="".join(pixels))
     dot, keys = f"circle.dot.{mark.tone}", mark.keys or [None] * len(points)  # type: ignore[list-item]
     return [
         tag(

@@ -14,6 +14,7 @@ from sapwood.estimators.exports import classes, steps
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.frames import Frame
+from sapwood.estimators.groups import require_known
 from sapwood.estimators.series.lags import STEP, earlier_name, lag_name
 from sapwood.language.export.expressions import column_letters, over_cells
 from sapwood.language.export.readings import excel_literal
@@ -43,6 +44,7 @@ def columns_of(fitted: Fitted, frame: Frame | None) -> list[Column]:
         return _series(fitted, frame)
     names = [name for name in fitted.encoding.columns if name in fitted.required]
     frame = frame or _typical(fitted.encoding, names, 1)
+    require_known(fitted.formulas.values(), frame)
     cells = fitted.encoding.convert(frame)
     inputs = [Column(name, cells[name].tolist()) for name in names]
     letters = {name: column_letters(place) for place, name in enumerate(names)}

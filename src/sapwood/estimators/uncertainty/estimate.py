@@ -1,13 +1,12 @@
 """Estimating a formula's `Uncertainty` from rows, by linearising it in its constants.
 
-The constants need not be the best ones: they may have been fitted to fewer rows, under other
-weights or against a constraint. The step that would make them so is added to their error.
+The constants need not be the best ones: they may have been snapped, or fitted to fewer rows, under
+other weights or against a constraint. The step that would make them so is added to their error.
 """
 
 from __future__ import annotations
 
 import math
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -18,13 +17,11 @@ from sapwood.estimators.sample import Array, Sample
 from sapwood.estimators.uncertainty import evidence
 from sapwood.estimators.uncertainty.errors import Uncertainty
 from sapwood.estimators.uncertainty.noise import Noise, find_pattern
+from sapwood.estimators.uncertainty.parameters import parameters_of
 from sapwood.estimators.uncertainty.slopes import constants_of, values_and_slopes
 from sapwood.language.formula import Formula
 from sapwood.search.losses import LOGISTIC, SQUARED
 
-# A constant was not fitted if it has this few digits, or if it or its square is a fraction with
-# terms up to this size, perhaps times a power of pi. Noise gives neither by chance.
-_FEW_DIGITS, _SMALL_TERM, _POWERS_OF_PI = 7, 1_000, (0, 1, -1, 2, -2)
 _ROUNDING = 1e-13
 # Round data can give a round best value. That is then within this many standard errors of the best.
 _AT_BEST = 1e-6
@@ -39,7 +36,7 @@ _UNLIKELY = 3.0  # standard deviations, of a chi-square
 
 
 class _Basis(NamedTuple):
-    """Combinations of the fitted constants, each with a curvature of 1 and none between them."""
+    """Combinations of the parameters, each with a curvature of 1 and none between them."""
 
     constants: Array
     """How far a unit of each moves each constant."""
@@ -51,35 +48,18 @@ class _Basis(NamedTuple):
 
 def estimate(formula: Formula, sample: Sample) -> Uncertainty | None:
     """Return None if the rows are too few, the constants too many, or the errors overflow."""
-    constants = np.array(constants_of(formula))
-    if len(constants) > _MOST_CONSTANTS:
+    if len(constants_of(formula)) > _MOST_CONSTANTS:
         return None
     values, slopes = values_and_slopes(formula, sample.columns)
-    fitted = np.array(
-        [formula.size == 1 or not is_simple(c) for c in constants.tolist()], dtype=bool
-    )
     with np.errstate(all="ignore"):
-        return _estimate(constants, fitted, values, slopes, sample)
-
-
-def is_simple(value: float) -> bool:
-    """Return whether a constant is such as snapping, algebra or a person would write."""
-    if float(f"{value:.{_FEW_DIGITS}g}") == value:
-        return True
-    for number in (abs(value), value * value):
-        for ratio in (number / math.pi**power for power in _POWERS_OF_PI):
-            if 1 / _SMALL_TERM <= ratio <= _SMALL_TERM:
-                near = Fraction(ratio).limit_denominator(int(_SMALL_TERM / max(ratio, 1)))
-                if abs(near - ratio) <= _ROUNDING * ratio:
-                    return True
-    return False
+        return _estimate(*parameters_of(formula, slopes), values, slopes, sample)
 
 
 def _estimate(
-    constants: Array, fitted: NDArray[np.bool_], values: Array, slopes: Array, sample: Sample
+    fitted: NDArray[np.bool_], ties: Array, values: Array, slopes: Array, sample: Sample
 ) -> Uncertainty | None:
     count, residuals = len(values), sample.y - values
-    freedom = count - len(set(abs(constants[fitted])))
+    freedom = count - ties.shape[1]
     if freedom < 1 or not np.isfinite(residuals).all():
         return None
     rounding = _EXACT * (abs(sample.y).max() or 1.0)
@@ -89,7 +69,7 @@ def _estimate(
         rows = evidence.of_labels(values, sample)
     else:
         noise, known = _noise(values, residuals, sample, freedom)
-        size = noise.size(values, sample.weight)
+        size = noise.size(values, sample.precision)
         if sample.loss == SQUARED or exact:
             rows = evidence.of_squares(residuals, (noise.scale or rounding) * size)
         else:
@@ -98,17 +78,14 @@ def _estimate(
     if not np.isfinite(rows).all():
         return None
 
-    basis = _basis(constants, fitted, slopes, rows.curvature)
-    leeways, steps = _set_free(slopes, basis, rows)
-    by_chance = ~fitted & (abs(steps) < _AT_BEST * leeways) & np.isfinite(leeways)
-    if by_chance.any() and not exact:
-        also = fitted | (np.arange(len(fitted)) == by_chance.argmax())
-        return _estimate(constants, also, values, slopes, sample)
-
-    share = count / sample.total
+    basis, share = _basis(ties, slopes, rows.curvature), count / sample.total
     root = basis.constants @ _root(basis, rows, share)
-    errors = np.where(fitted, np.hypot.reduce(root, axis=1), leeways * math.sqrt(share))
-    errors[fitted & (basis.loose > math.sqrt(_LEAST_SINGULAR))] = math.inf
+    free = ties.any(axis=1)
+    leeways = _leeways(slopes, basis, rows) * math.sqrt(share)
+    errors = np.where(free, np.hypot.reduce(root, axis=1), leeways)
+    errors[basis.loose > math.sqrt(_LEAST_SINGULAR)] = math.inf
+    steps = basis.constants @ (rows.pull @ basis.slopes)
+    fitted = fitted | (free & (abs(steps) < _AT_BEST * errors) & (not exact))
     if not np.isfinite(root).all():
         return None
     return Uncertainty(
@@ -123,10 +100,10 @@ def _estimate(
 
 def _noise(values: Array, residuals: Array, sample: Sample, freedom: int) -> tuple[Noise, bool]:
     """The noise, and whether its scale is known: from error bars that the residuals bear out."""
-    noise = find_pattern(values, residuals, sample.weight, sample.error_bars)
-    draws = residuals / noise.size(values, sample.weight)
+    noise = find_pattern(values, residuals, sample.precision, sample.sigma is not None)
+    draws = residuals / noise.size(values, sample.precision)
     scale = float(np.linalg.norm(draws)) / math.sqrt(freedom)
-    if sample.error_bars and noise.weight:
+    if noise.error_bars and noise.weight:
         excess = math.log(max(scale * math.sqrt(noise.weight), _ROUNDING))
         if abs(excess) * math.sqrt(2 * freedom) < _UNLIKELY:
             return structs.replace(noise, scale=1 / math.sqrt(noise.weight)), True
@@ -136,10 +113,7 @@ def _noise(values: Array, residuals: Array, sample: Sample, freedom: int) -> tup
     return noise, False
 
 
-def _basis(constants: Array, fitted: NDArray[np.bool_], slopes: Array, curvature: Array) -> _Basis:
-    """Fitted constants of one magnitude are one constant that is written twice."""
-    magnitudes = np.unique(abs(constants[fitted]))
-    ties = (abs(constants)[:, None] == magnitudes) * np.copysign(fitted, constants)[:, None]
+def _basis(ties: Array, slopes: Array, curvature: Array) -> _Basis:
     design = np.sqrt(curvature)[:, None] * (slopes @ ties)
     lengths = abs(design).max(axis=0, initial=0)
     lengths[lengths == 0] = 1
@@ -162,12 +136,11 @@ def _root(basis: _Basis, rows: evidence.Evidence, share: float) -> Array:
     return directions * np.sqrt(np.maximum(variances, 0))
 
 
-def _set_free(slopes: Array, basis: _Basis, rows: evidence.Evidence) -> tuple[Array, Array]:
-    """Each constant's standard error and best step, if it alone joined the fitted ones."""
+def _leeways(slopes: Array, basis: _Basis, rows: evidence.Evidence) -> Array:
+    """Each constant's standard error, if it alone joined the parameters."""
     lengths = abs(slopes).max(axis=0)
     slopes = slopes / np.where(lengths > 0, lengths, 1)
     own = slopes - basis.slopes @ ((basis.slopes.T * rows.curvature) @ slopes)
     curvature = rows.curvature @ own**2
     firm = curvature > _ROUNDING * (rows.curvature @ slopes**2)
-    errors = np.where(firm, np.sqrt(rows.scatter @ own**2) / curvature / lengths, math.inf)
-    return errors, rows.pull @ own / curvature / lengths
+    return np.where(firm, np.sqrt(rows.scatter @ own**2) / curvature / lengths, math.inf)

@@ -34,6 +34,8 @@ class Noise(Struct, frozen=True):
     """The weight of a typical row, if noise falls with the root of the weight."""
     quantiles: tuple[float, ...] = ()
     """Of that distribution, at evenly spaced normal scores. Without any it is Student's."""
+    error_bars: bool = False
+    """Whether a weight here is one over the square of a `sigma`."""
 
     def size(self, values: Array, weight: Any = None) -> Array:
         """Return how noisy rows with these values of the formula are, against each other."""
@@ -65,7 +67,7 @@ class Noise(Struct, frozen=True):
 def find_pattern(values: Array, residuals: Array, weight: Array, error_bars: bool) -> Noise:
     """Return the likeliest pattern. Laplace's law judges, so that outliers do not decide."""
     typical = None if not (error_bars or np.ptp(weight)) else float(1 / np.mean(1 / weight))
-    expected = Noise(weight=typical)
+    expected = Noise(weight=typical, error_bars=error_bars)
     if error_bars or not residuals.any():
         return expected
     floors = np.quantile(abs(values[values != 0]), _FLOORS).tolist() if values.any() else []

@@ -1,4 +1,8 @@
-"""How a formula's value changes with each of its constants, by the chain rule."""
+"""How a formula's value changes with each of its constants, by the chain rule.
+
+The rules are exact. The differences of `kernels/slopes.py` serve a refit, but are too rough to tell
+a constant that the data barely determine from one that they do not.
+"""
 
 from __future__ import annotations
 
@@ -46,10 +50,11 @@ _PARTIALS: dict[str, Callable[..., tuple[Any, ...]]] = {
 
 def constants_of(formula: Formula) -> list[float]:
     """Return the constants in the order in which they are written."""
-    return [value for node in formula.nodes for value in _held_by(node)]
+    return [value for node in formula.nodes for value in held_by(node)]
 
 
-def _held_by(node: Node) -> list[float]:
+def held_by(node: Node) -> list[float]:
+    """Return a node's constants: itself, those of its groups, or none."""
     if isinstance(node, Reading):
         return [value for _, value in node.constants]
     return [node] if isinstance(node, float) else []
@@ -80,7 +85,7 @@ def values_and_slopes(formula: Formula, columns: Columns) -> tuple[Array, Array]
                 for child, partial in zip(children[place], partials, strict=True):
                     slopes[child] = slopes[place] * partial
     # A group's constant moves only the rows on which its leaf has that value.
-    places = [place for place, node in enumerate(formula.nodes) for _ in _held_by(node)]
+    places = [place for place, node in enumerate(formula.nodes) for _ in held_by(node)]
     moves = values[places] == np.reshape(constants_of(formula), (-1, 1))
     return values[-1], np.where(moves & np.isfinite(slopes[places]), slopes[places], 0).T
 

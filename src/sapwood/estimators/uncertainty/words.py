@@ -6,7 +6,6 @@ import math
 from typing import Any
 
 from sapwood.estimators.result import Result
-from sapwood.language.formula import Formula
 
 CAVEAT = "if the form is right"
 
@@ -31,12 +30,15 @@ def constant_lines(result: Result) -> list[str]:
     tabled = {value for leaf in formula.readings for _, value in leaf.constants}  # by group
     constants = [each for each in uncertainty.distinct(formula) if each[0] not in tabled]
     fitted = [with_error(value, error) for value, is_fitted, error in constants if is_fitted]
-    simple = {
-        str(Formula.constant(v).rounded(6)): 0 for v, is_fitted, _ in constants if not is_fitted
-    }
-    sentences = [f"Standard errors, {CAVEAT}: {', '.join(fitted)}."] * bool(fitted)
-    sentences += [f"Taken as exact, not fitted: {', '.join(simple)}."] * bool(simple)
-    return sentences
+    snapped = [with_error(v, e) for v, is_fitted, e in constants if not is_fitted and e < math.inf]
+    return [
+        f"{heading}: {', '.join(listed)}."
+        for heading, listed in [
+            (f"Standard errors, {CAVEAT}", fitted),
+            ("Not fitted but snapped, within what the data allow", snapped),
+        ]
+        if listed
+    ]
 
 
 def constant_report(result: Result) -> list[dict[str, Any]] | None:
@@ -56,6 +58,6 @@ def constant_report(result: Result) -> list[dict[str, Any]] | None:
 
 def _figure(value: float, digits: int) -> str:
     """Keep the zeros that are significant, and spare an everyday number its exponent."""
-    if 10**digits <= abs(value) < 1e6:
+    if 10**digits <= abs(value) < 1e9:
         return f"{float(f'{value:.{digits}g}'):.0f}"
     return f"{value:#.{digits}g}".replace(".e", "e").rstrip(".")

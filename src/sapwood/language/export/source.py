@@ -16,6 +16,10 @@ from sapwood.language.readings import Reading
 from sapwood.language.writing import Text, call, signed
 
 _MAX_NESTING = 25  # operators in one statement; C promises 63 levels of brackets, Python 200
+# NumPy would make text of the numbers in a list that also has labels.
+_KEEPING_NUMBERS = """\
+    given, X = X, np.asarray(X)
+    X = np.asarray(given, dtype=object) if X.dtype.kind == "U" else X"""
 
 
 class _Value(NamedTuple):
@@ -53,9 +57,7 @@ def to_python(outputs: Mapping[str, Formula]) -> str:
         "import numpy as np\n\n",
         *(f"{helper}\n" for name, helper in PYTHON_HELPERS.items() if name in calls),
         "def formula(X):",
-        "    X = X if isinstance(X, np.ndarray) else np.asarray(X, dtype=object)"
-        if readings
-        else "    X = np.asarray(X)",
+        _KEEPING_NUMBERS if readings else "    X = np.asarray(X)",
         *reads,
         '    with np.errstate(all="ignore"):',
         *(f"        {step}" for step in steps),

@@ -1,0 +1,66 @@
+"""Which of a formula's constants were fitted, and which the data had a say in.
+
+A snapped constant was not fitted, but the data chose it, and noise often makes a simple number of
+one that is not. Errors that took it for certain would be far too small. So it is a parameter like
+the fitted ones, unless it is an exponent or only sets a scale that others undo.
+"""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.estimators.sample import Array
+from sapwood.estimators.uncertainty.slopes import constants_of, held_by
+from sapwood.language.formula import Formula
+from sapwood.language.operators import OPERATORS
+
+# A constant was not fitted if it has this few digits, or if it or its square is a fraction with
+# terms up to this size, perhaps times a power of pi. Noise gives neither by chance.
+_FEW_DIGITS, _SMALL_TERM, _POWERS_OF_PI = 7, 1_000, (0, 1, -1, 2, -2)
+_ROUNDING = 1e-13
+# Other constants undo one if they can match its effect but for this share.
+_UNDONE = 1e-7
+_LEAST_FREEDOM = 2  # that snapped constants leave for measuring the noise
+
+
+def parameters_of(formula: Formula, slopes: Array) -> tuple[NDArray[np.bool_], Array]:
+    """Mark the fitted constants, and give a column for each parameter: how it moves each of them.
+
+    Fitted constants of one magnitude are one parameter that is written twice.
+    """
+    constants = np.array(constants_of(formula))
+    is_mean = formula.size == 1
+    fitted = np.array([is_mean or not is_simple(c) for c in constants.tolist()], dtype=bool)
+    magnitudes = np.unique(abs(constants[fitted]))
+    ties = (abs(constants)[:, None] == magnitudes) * np.copysign(fitted, constants)[:, None]
+    followed = zip(formula.nodes, (*formula.nodes[1:], None), strict=True)
+    exponents = [after == OPERATORS["pow"] for node, after in followed for _ in held_by(node)]
+    snapped = np.flatnonzero(~fitted & ~np.array(exponents, dtype=bool))
+    for place in sorted(snapped, key=lambda place: abs(constants[place]) == 1):
+        wider = np.column_stack([ties, np.arange(len(constants)) == place])
+        if len(slopes) - wider.shape[1] >= _LEAST_FREEDOM and _last_counts(slopes @ wider):
+            ties = wider
+    return fitted, ties
+
+
+def is_simple(value: float) -> bool:
+    """Return whether a constant is such as snapping, algebra or a person would write."""
+    if float(f"{value:.{_FEW_DIGITS}g}") == value:
+        return True
+    for number in (abs(value), value * value):
+        for ratio in (number / math.pi**power for power in _POWERS_OF_PI):
+            if 1 / _SMALL_TERM <= ratio <= _SMALL_TERM:
+                near = Fraction(ratio).limit_denominator(int(_SMALL_TERM / max(ratio, 1)))
+                if abs(near - ratio) <= _ROUNDING * ratio:
+                    return True
+    return False
+
+
+def _last_counts(slopes: Array) -> bool:
+    lengths = abs(slopes).max(axis=0)
+    last = np.asarray(np.linalg.qr(slopes / np.where(lengths > 0, lengths, 1), mode="r"))[:, -1]
+    return bool(abs(last[-1]) > _UNDONE * np.linalg.norm(last))
