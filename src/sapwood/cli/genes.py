@@ -64,11 +64,12 @@ def _print_table(outcomes: Sequence[Outcome]) -> None:
 
     console = reproduction.plain_console()
     console.print("Gene function (Looks, Goertzel and Pennachin 2005, section 5.2)", style="bold")
-    console.print(f"Means over seeds {outcomes[0].seed} to {outcomes[-1].seed}")
+    first, last = outcomes[0].seed, outcomes[-1].seed
+    console.print(f"Means over seeds {first} to {last}" if last > first else f"Seed {first}")
     console.print(table)
     console.print(
         "Each threshold gives the highest precision on the validation genes at a recall of at "
-        f"least {genes.LEAST_RECALL}. AP is average precision. The paper's figures are on other data."
+        f"least {genes.LEAST_RECALL}. AP is average precision. The paper had other data."
     )
 
 
