@@ -1,6 +1,7 @@
 """How fast a GPU evaluates formulas and screens candidates, beside this machine's own cores.
 
-It needs the `cuda` extra, and as many idle cores as --threads.
+It needs the `cuda` extra and as many idle cores as --threads. With 16 it takes about two minutes
+and 15 GB on the card.
 """
 
 import math
@@ -22,6 +23,7 @@ from sapwood.kernels.cuda.card import require_card
 from sapwood.kernels.cuda.graphs import address_of
 from sapwood.kernels.cuda.interpreter import TILE
 from sapwood.kernels.forms.workspace import VALUES
+from sapwood.search.terms.cuda import NoLink
 from sapwood.search.terms.cuda.batches import Batch
 from sapwood.search.terms.cuda.link import Link
 from sapwood.search.terms.table import Table
@@ -44,12 +46,19 @@ def seconds(action: Callable[[], object]) -> float:
     return median(times[1:])
 
 
-def seconds_for_all(work: Callable[[Any], object], tasks: Sequence[Any], threads: int) -> float:
-    """The time for one pass over the tasks. Threads make several, so that they finish together."""
-    passes = math.ceil(threads / 2)
+def seconds_for_all(
+    work: Callable[[Any], object],
+    sites: Sequence[Any],
+    threads: int,
+    adopt: Callable[[Any], Any] = lambda site: site,
+) -> float:
+    """The time for one pass over the sites. Each thread makes a whole pass, on its own copies."""
+    shares = [
+        [adopt(gpu_sites.copy(site)) for site in (*sites[first:], *sites[:first])]
+        for first in range(threads)
+    ]
     with ThreadPoolExecutor(threads, initializer=cuda.current_context) as pool:
-        shares = [tasks[thread::threads] * passes for thread in range(threads)]
-        return seconds(lambda: list(pool.map(lambda s: [work(t) for t in s], shares))) / passes
+        return seconds(lambda: list(pool.map(lambda s: [work(t) for t in s], shares))) / threads
 
 
 def evaluation() -> None:
@@ -72,11 +81,10 @@ def evaluation() -> None:
 def short_rates(sites: list[Any], table: Table, threads: int) -> list[float]:
     """Candidates a second as in a fit, with the copies to the card and the CPU's second look."""
     link = Link(table)
-    linked = [link.adopt(gpu_sites.copy(site)) for site in sites]
     screen = partial(gpu_sites.screen_batch, batch=BATCH)
     return [
-        len(sites) * BATCH * factor / seconds_for_all(screen, islands, count)
-        for islands, factor in [(sites, 1), (linked, link.enlargement)]
+        len(sites) * BATCH * each.enlargement / seconds_for_all(screen, sites, count, each.adopt)
+        for each in (NoLink(), link)
         for count in (1, threads)
     ]
 

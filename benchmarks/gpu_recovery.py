@@ -10,6 +10,7 @@ from typing import Any
 
 from benchmarks import judge, product, store, suites
 from benchmarks.common import add_batch_options, count, options, print_table, run_all, selected
+from benchmarks.workload import friedman
 from sapwood import Terms
 
 DEVICES = ("cpu", "cuda")
@@ -43,6 +44,7 @@ def main() -> None:
     names = selected(problems if args.only else missed(args), args)
     shared = {"algorithm": Terms(islands=args.threads), "n_jobs": args.threads}
     fits, found, seconds = list(combinations(names, args.seed, DEVICES)), [], []
+    product.fit(*friedman(100, 5), 0, max_time=0.1, device="cuda")  # starts the driver
     for name, seed, device in fits:
         X, y = suites.training_rows(problems[name], 0.0, seed)
         model, clocks = product.fit(X, y, seed, max_time=args.time, device=device, **shared)
