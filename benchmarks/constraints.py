@@ -135,7 +135,8 @@ def trial(seed: int) -> Counter[str]:
     except ValueError as error:
         if "obeys all constraints" not in str(error):
             raise
-        return Counter({"Fits": 1, "Found nothing that obeys": 1})
+        barred = not arguments["constraints"].constants
+        return Counter({"Fits": 1, "Found nothing": 1, "Of those, without constants": barred})
     limits = arguments["constraints"], X, arguments["max_size"]
     faults = [(entry.formula, fault) for entry in front for fault in broken(entry.formula, *limits)]
     for formula, fault in faults:
@@ -149,7 +150,8 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--jobs", type=count, default=1, help="processes")
     args = parser.parse_args(argv)
     total = sum(run_all(trial, range(args.fits), args.jobs), Counter[str]())
-    names = ["Fits", "Found nothing that obeys", "Formulas", "Constraints broken"]
+    names = ["Fits", "Formulas", "Constraints broken"]
+    names += ["Found nothing", "Of those, without constants"]
     print_table(names, [[total[name] for name in names]])
 
 

@@ -6,7 +6,16 @@ import pytest
 from sklearn.base import clone
 
 from benchmarks.constraints import broken, trial
-from sapwood import Constraints, Formula, Gp, Pipe, SymbolicClassifier, SymbolicRegressor, load
+from sapwood import (
+    Constraints,
+    Formula,
+    Gp,
+    Hints,
+    Pipe,
+    SymbolicClassifier,
+    SymbolicRegressor,
+    load,
+)
 
 X = np.random.default_rng(0).uniform(1, 3, (100, 3))
 A, B, C = X.T
@@ -76,6 +85,16 @@ def test_a_law_that_obeys_is_still_found_exactly():
     given = Constraints(rising=["x0", "x1"], falling="x2", bounds=(0, None), max_depth=5)
     model = fit(3 * A * B / (2 + C), given, max_evaluations=2_000_000)
     assert model.stop_reason_ == "solved" and model.formula_.size == 9
+
+
+def test_a_product_is_regrouped_to_fit_a_depth():
+    assert fit(2.5 * A * B / C, Constraints(max_depth=3)).score(X, 2.5 * A * B / C) > 1 - 1e-12
+
+
+def test_a_guess_that_breaks_a_constraint_does_not_end_the_search():
+    model = fit(A * B, Constraints(bounds=(2, 7)), prior=Hints(guesses=["x0*x1"]))
+    assert_obeyed(model)
+    assert model.score(X, A * B) > 0.8
 
 
 def test_snapping_does_not_cross_a_bound():

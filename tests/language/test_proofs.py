@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from sapwood import Formula, Operator
+from sapwood.language.balancing import balanced
 from sapwood.language.literals import has_constants, without_constants
 from sapwood.language.operators import DEFAULT_OPERATORS, OPERATORS
 from sapwood.language.proofs import is_monotone, stays_within
@@ -100,3 +101,14 @@ def test_small_whole_numbers_are_written_without_any(text, size):
     plain = without_constants(formula, RANGES, DEFAULT_OPERATORS)
     assert not has_constants(plain) and plain.size <= size
     np.testing.assert_allclose(plain(np.array([[4, 2.5, 1.5]])), formula(np.array([[4, 2.5, 1.5]])))
+
+
+@pytest.mark.parametrize(
+    ("text", "depth"), [("2*x*s/z", 3), ("x - s - z - 1", 3), ("sin(x/s/z/3) + x + s + z", 5)]
+)
+def test_balancing_keeps_the_size_and_the_value(text, depth):
+    formula, row = Formula.parse(text, columns=RANGES), np.array([[4, 2.5, 1.5]])
+    shallow = balanced(formula)
+    assert (shallow.depth, shallow.size) == (depth, formula.size)
+    assert Formula.parse(str(shallow)) == shallow
+    np.testing.assert_allclose(shallow(row), formula(row))

@@ -29,6 +29,7 @@ from sapwood.search.scaled import Scaled
 
 # Newton steps toward a program's best line. They rank programs well; polishing does the rest.
 LINE_STEPS = 4
+_QUADRATIC = 1e-3  # how far a loss's curvature may vary, if it is to count as constant
 
 
 class Weighing(NamedTuple):
@@ -41,20 +42,38 @@ class Weighing(NamedTuple):
     """`Y`, `ROOT_WEIGHT` and scratch space. Empty for the squared loss."""
     charges: NDArray[Any]
     """The record of a loss of unknown scale, or none."""
+    first_step: NDArray[np.float64]
+    """The errors and weights whose least squares is the step from the constant, for any program."""
+    steps: int = LINE_STEPS
     mean_weight: float = 1.0
 
+    def for_a_thread(self) -> Weighing:
+        """Return a copy that has scratch space of its own."""
+        return self._replace(vectors=self.vectors.copy())
 
-def weighing(likelihood: Likelihood | Scaled | None, rows: Rows) -> Weighing:
-    """Lay the rows out for one thread. Without a likelihood, the routines are zeros."""
-    if likelihood is None:
-        return Weighing(SQUARED.routines(), 0.0, np.empty((0, 0)), np.zeros(0, CHARGE))
+
+UNWEIGHED = Weighing(
+    SQUARED.routines(), 0.0, np.empty((0, 0)), np.zeros(0, CHARGE), np.empty((0, 0))
+)
+"""Stands for the squared loss."""
+
+
+def weighing(loss: Likelihood | Scaled, rows: Rows) -> Weighing:
+    """Lay a loss out on some rows."""
     vectors = np.empty((SPARE + 1, len(rows.y)))
     vectors[Y], vectors[ROOT_WEIGHT] = rows.y, np.sqrt(rows.weight)
-    constant = likelihood.best_constant(rows)
-    if isinstance(likelihood, Scaled):
-        record, mean_weight = likelihood.record(rows.y), float(rows.weight.mean())
-        return Weighing(SQUARED.routines(), constant, vectors, record, mean_weight)
-    return Weighing(likelihood.routines(), constant, vectors, np.zeros(0, CHARGE))
+    constant = loss.best_constant(rows)
+    with np.errstate(all="ignore"):
+        residual, slope = loss.linearised(np.full(len(rows.y), constant), rows.y)
+        first_step = np.nan_to_num(np.array([residual / slope, rows.weight * slope**2]))
+        result = Weighing(loss.routines(), constant, vectors, UNWEIGHED.charges, first_step)
+        if isinstance(loss, Likelihood):
+            return result
+        # If rows weigh the same at quite other errors, the first step is exact.
+        ratios = loss.linearised(rows.y + (rows.y - constant)[::-1], rows.y)[1] / slope
+        steps = 1 if np.allclose(ratios, ratios[0], rtol=_QUADRATIC, atol=0) else LINE_STEPS
+    mean_weight = float(rows.weight.mean())
+    return result._replace(charges=loss.record(rows.y), steps=steps, mean_weight=mean_weight)
 
 
 @helper(allocates=False, inline=False)
@@ -74,10 +93,10 @@ def likeliest_line(rows: Weighing, outputs: Vector) -> tuple[float, float]:
     """The slope and intercept that make the outputs likeliest. Leaves that line in `FITTED`."""
     fitted, residuals, slopes = rows.vectors[FITTED], rows.vectors[RESIDUAL], rows.vectors[SLOPE]
     slope, intercept, steeper, higher = 0.0, rows.constant, 0.0, 0.0
-    for row in range(len(fitted)):
-        fitted[row] = intercept
-    for _ in range(LINE_STEPS):
-        if _linearise(rows):
+    for step in range(rows.steps):
+        if step == 0:
+            steeper, higher = best_line(outputs, rows.first_step[0], rows.first_step[1])
+        elif _linearise(rows):
             for row in range(len(fitted)):
                 residuals[row] = residuals[row] / slopes[row] if slopes[row] else 0.0
                 slopes[row] *= slopes[row]

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    from sapwood.search.losses import Likelihood
+    from sapwood.search.programs.likelihood import Weighing
     from sapwood.search.programs.obedience import Demands
-    from sapwood.search.scaled import Scaled
 
 
 class Loss(IntEnum):
@@ -32,7 +31,7 @@ class Objective(NamedTuple):
     y: NDArray[np.float64]
     weight: NDArray[np.float64]
     loss: Loss
-    likelihood: Likelihood | Scaled | None = None
+    likelihood: Weighing | None = None
     """Twice this takes the place of the squared error, in `SQUARED` and `RESCALED`."""
     demands: Demands | None = None
     """A program that does not meet these has an infinite fitness."""

@@ -18,7 +18,7 @@ from sapwood.kernels.loops import VECTOR_BYTES
 from sapwood.kernels.pointers import pointer
 from sapwood.search.probes import passes_probes
 from sapwood.search.programs.checks import check_batch
-from sapwood.search.programs.likelihood import Weighing, likeliest_line, total_deviance, weighing
+from sapwood.search.programs.likelihood import UNWEIGHED, Weighing, likeliest_line, total_deviance
 from sapwood.search.programs.losses import best_line, total_loss
 from sapwood.search.programs.obedience import Demands, demands_of, is_well_built
 from sapwood.search.programs.objective import Loss, Objective
@@ -32,7 +32,6 @@ from sapwood.search.programs.record import (
     note,
 )
 from sapwood.search.programs.space import Batch, Space
-from sapwood.search.protocol import Rows
 
 LANES = VECTOR_BYTES // 8
 
@@ -86,7 +85,7 @@ class Scorer:
             int(loss),
             aligned((padded,), np.float64),
             self.record,
-            weighing(likelihood, Rows(X, y, weight)),
+            (likelihood or UNWEIGHED).for_a_thread(),
             demands,
             aligned((max(demands.probes.shape[1], LANES),), np.float64),
             np.empty(space.max_size, np.int64),

@@ -15,6 +15,7 @@ from sapwood.language.operators import OPERATORS
 from sapwood.search import moments
 from sapwood.search.losses import Likelihood
 from sapwood.search.pace import round_length
+from sapwood.search.programs.likelihood import weighing
 from sapwood.search.programs.model import Model
 from sapwood.search.programs.obedience import demands_of
 from sapwood.search.programs.objective import Loss, Objective
@@ -84,14 +85,15 @@ class ProgramSearch:
         self.objective = Objective(X, y, weight / unit, loss)
         self.loss_per_fitness = unit / weight.sum()
         if isinstance(problem.loss, Likelihood):  # A deviance has no unit.
-            self.objective = Objective(X, y, weight, loss, problem.loss)
+            self.objective = Objective(X, y, weight, loss, weighing(problem.loss, self.rows))
             self.loss_per_fitness = 0.5 / weight.sum()
         self.least_loss = 0.0
         if isinstance(problem.loss, Scaled):  # Its fitness leaves out a perfect prediction's loss.
             least = problem.loss.least(self.rows)
             self.least_loss = problem.loss.floor(self.rows) - least
             unit = max(problem.loss.baseline(self.rows) - self.least_loss, least)
-            self.objective = Objective(X, y, weight / (2 * unit), loss, problem.loss)
+            rows = Rows(X, y, weight / (2 * unit))
+            self.objective = Objective(*rows, loss, weighing(problem.loss, rows))
             self.loss_per_fitness = unit / weight.sum()
         demands = demands_of(inner if self.rescale else restraints, self.space)
         self.objective = self.objective._replace(demands=demands)

@@ -15,6 +15,7 @@ from sapwood.kernels.forms.nodes import COLUMN, Form
 from sapwood.kernels.forms.workspace import PLAIN, SCOPE, WORKSPACE
 from sapwood.kernels.interpreter import aligned
 from sapwood.kernels.jit import kernel
+from sapwood.language.balancing import balanced
 from sapwood.language.formula import Formula
 from sapwood.language.literals import without_constants
 from sapwood.language.operators import Operator
@@ -104,8 +105,10 @@ class Finisher:
         restraints = self.problem.constraints
         ranges = (restraints and restraints.ranges) or ranges
         if restraints is None or restraints.constants:
-            return formula.simplify(ranges, self.problem.operators)
-        return without_constants(formula, ranges, self.problem.operators)
+            formula = formula.simplify(ranges, self.problem.operators)
+        else:
+            formula = without_constants(formula, ranges, self.problem.operators)
+        return balanced(formula) if restraints and formula.depth > restraints.max_depth else formula
 
     def admits(self, form: Form) -> bool:
         """Whether a form could be delivered as it is."""

@@ -89,6 +89,7 @@ class TermsSearch:
             report["climb"]["number"], report["climb"]["score"] = -1 - number, math.inf
         run_round(self.setup.island(), 0, 0)  # to compile it
         plant(self.problem, self.setup, archive, reports)
+        self._purge(archive)
         knowledge, tactics = self.learner.start(), self._tactics(archive, 0, working=True)
         return State(0, 0, 0.0, 0.0, math.inf, archive, reports, knowledge, tactics)
 
@@ -97,10 +98,7 @@ class TermsSearch:
         fresh = self.start(0)
         with raising_operator_errors():
             carry_over(state.archive, fresh.archive, self.setup.island())
-        if self.problem.constraints is not None:  # The columns' ranges may have grown.
-            for entry in (entry for entries in fresh.archive for entry in entries):
-                if entry["score"] < math.inf and not self.finisher.admits(entry["form"]):
-                    entry["loss"] = entry["score"] = math.inf
+        self._purge(fresh.archive)  # The columns' ranges may have grown.
         return state._replace(
             loss=self._least_loss(fresh.archive),
             archive=fresh.archive,
@@ -161,6 +159,13 @@ class TermsSearch:
             places = tuple(index[better] for index in report.places)
             raw(archive)[places] = raw(report.entries)[better]
         return archive
+
+    def _purge(self, archive: NDArray[Any]) -> None:
+        """Drop the entries that break a constraint."""
+        for entry in (entry for entries in archive for entry in entries):
+            stated = self.problem.constraints is not None and entry["score"] < math.inf
+            if stated and not self.finisher.admits(entry["form"]):
+                entry["loss"] = entry["score"] = math.inf
 
     def _least_loss(self, archive: NDArray[Any]) -> float:
         return self.yardstick.mean_loss(archive[PLAIN][archive["loss"][PLAIN].argmin()])
