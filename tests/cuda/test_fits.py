@@ -24,7 +24,7 @@ def test_without_a_gpu_there_is_one_clear_error():
     hidden = os.environ | {"CUDA_VISIBLE_DEVICES": "", "NUMBA_ENABLE_CUDASIM": "0"}
     run = subprocess.run([sys.executable, "-c", script], env=hidden, capture_output=True, text=True)
     last = run.stderr.splitlines()[-1]
-    assert "GpuError" in last and "sapwood[cuda]" in last
+    assert "GpuError" in last and "numba-cuda[cu13]" in last
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ from sapwood.search.checks import SettingError
 try:
     import distributed
 except ModuleNotFoundError as error:
-    raise ValueError("A cluster needs Dask. Run: pip install 'sapwood[cluster]'") from error
+    raise ValueError("A cluster needs Dask. Install it: pip install distributed") from error
 
 if TYPE_CHECKING:
     from sapwood.run.sampling import Sampled, State

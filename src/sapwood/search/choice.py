@@ -31,7 +31,7 @@ _GOOD_FIT = 1e-3  # mean squared error, of y's mean square
 _SMALL_SHARE = 0.02  # of the targets, below whose size errors stop shrinking with y
 
 # The fit may count for more than its nats, but only once a relation is established: by a formula
-# that gains what chance does in under 1% of tables, and that pays for itself at a cautious emphasis.
+# that gains what chance does in under 1% of tables, and pays for itself at a cautious emphasis.
 # Some wave fits any noise, so only arithmetic is trusted far.
 _LEAST_FOR_A_RELATION = 4.0
 _CAUTIOUS_ARITHMETIC, _CAUTIOUS_OTHERWISE, _CAUTIOUS_LIKELIHOOD = 2.0, 1.2, 1.5

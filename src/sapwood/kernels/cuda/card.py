@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 Made = TypeVar("Made")
 
-_INSTALL = 'pip install "sapwood[cuda]"'
+_INSTALL = 'pip install "numba-cuda[cu13]>=0.30.4,<0.31" "numpy<2.5"'
 _OUT_OF_MEMORY = 2  # the driver's code for it
 
 
