@@ -9,7 +9,6 @@ from itertools import product as each_of
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import numpy as np
 import sympy as sp
 
@@ -145,6 +144,8 @@ def operon(args: Namespace) -> None:
 
 def predict(args: Namespace) -> None:
     """Time and peak memory of `sapwood predict` on a CSV file of --rows x 10."""
+    import duckdb  # Only here, or it would count toward the memory of every fit.
+
     results = []
     with tempfile.TemporaryDirectory() as folder:
         model, file, out = (str(Path(folder) / name) for name in ("law.json", "in.csv", "out.csv"))

@@ -66,7 +66,9 @@ class _Installed(distributed.WorkerPlugin):
 
 
 def _work(name: str, argument: bytes | None) -> bytes | None:
-    plugin: Any = distributed.get_worker().plugins[name]
+    plugin: Any = distributed.get_worker().plugins.get(name)
+    if plugin is None:  # Dask is repeating a lost worker's task, for a run that has since ended.
+        return None
     job = plugin.job()
     return argument and to_wire(job(_from_wire(argument)))
 
