@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 from threading import Event
+from time import perf_counter
 from typing import Any, Protocol
 
 from joblib import cpu_count
@@ -31,12 +32,14 @@ def thread_count(n_jobs: int | None, islands: int) -> int:
 class Threads:
     """Steps islands on the calling thread and, if more are asked for, on a pool beside it.
 
-    Each thread takes the next island that is waiting, so islands of unequal cost even out.
+    Each thread takes the next island that is waiting, so islands of unequal cost even out. Those
+    that were slowest in the last round go first.
     """
 
     def __init__(self, search: Search[Any, Any], n_jobs: int | None = None) -> None:
         self._search = search
         self.count = thread_count(n_jobs, search.islands)
+        self._seconds = [0.0] * search.islands
         self._pool = ThreadPoolExecutor(self.count - 1, "sapwood") if self.count > 1 else None
 
     def __enter__(self) -> Threads:
@@ -49,13 +52,16 @@ class Threads:
     def step_all(self, state: Any, seeds: Sequence[int], stop: Event) -> list[Any] | None:
         """Return the islands' reports in island order, or None if `stop` cut the round short."""
         waiting: SimpleQueue[int | None] = SimpleQueue()
-        for item in (*range(len(seeds)), *[None] * self.count):  # A None sends a thread home.
+        order = sorted(range(len(seeds)), key=self._seconds.__getitem__, reverse=True)
+        for item in (*order, *[None] * self.count):  # A None sends a thread home.
             waiting.put(item)
         reports: dict[int, Any] = {}
 
         def work() -> None:
             while (island := waiting.get()) is not None and not stop.is_set():
+                began = perf_counter()
                 reports[island] = self._search.step(state, island, seeds[island])
+                self._seconds[island] = perf_counter() - began
 
         helpers = [self._pool.submit(work) for _ in range(self.count - 1)] if self._pool else []
         work()
