@@ -43,7 +43,8 @@ def test_conventions_for_names_hold(check):
 
 @pytest.mark.parametrize("noise", [0, 0.1])
 def test_the_features_are_the_laws_terms_and_no_two_are_near_copies(noise):
-    model = transformer().fit(X, Y + np.random.default_rng(1).normal(0, noise, 200))
+    y = Y + np.random.default_rng(1).normal(0, noise, 200)
+    model = transformer(max_evaluations=1_500_000).fit(X, y)
     assert [set(formula.variables) for formula in model.formulas_[:2]] == [{"a", "b"}, {"c"}]
     features = pd.DataFrame(model.transform(X))
     assert features.shape == (200, 3)

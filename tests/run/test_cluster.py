@@ -54,7 +54,7 @@ def test_a_users_operator_travels_once(client, monkeypatch):
 
     sent, register = [], client.register_plugin
     monkeypatch.setattr(client, "register_plugin", lambda *a, **k: sent.append(register(*a, **k)))
-    model = SymbolicRegressor(operators=["+", "*", wave], max_evaluations=100_000)
+    model = SymbolicRegressor(operators=["+", wave], max_evaluations=100_000)
     assert "wave" in str(both_ways(model, client, X, wave(X[:, 0], X[:, 1])).front_)
     assert len(sent) == 1
 

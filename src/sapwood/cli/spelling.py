@@ -88,7 +88,7 @@ class Cells:
         if kind == "number":
             return truth_values(text)
         filled = text[text != ""]
-        counts = words.sum(), _filled(text).sum()
+        counts = int(words.sum()), int(_filled(text).sum())
         if are_strays(*counts, len(set(text[words])), len(set(filled))):
             return None
         if any(map(DATE_LIKE.fullmatch, filled[:CELLS_TO_SNIFF])):
@@ -125,7 +125,8 @@ class Cells:
         readings = [self.file.moments(position, date_query("cell", order)) for order in orders]
         best = min(readings, key=lambda moments: np.isnat(moments).sum())
         if (bad := np.isnat(best) & filled).any():
-            if required or are_strays(bad.sum(), filled.sum(), len(set(text[bad])), len(set(text))):
+            counts = int(bad.sum()), int(filled.sum())
+            if required or are_strays(*counts, len(set(text[bad])), len(set(text))):
                 self._refuse([position], bad, "a date like the others")
             return text
         first, last = readings[0], readings[-1]

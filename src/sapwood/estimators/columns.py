@@ -56,13 +56,13 @@ def offer_of(
     if not len(filled):
         return Offer({}, "nothing but empty cells")
     if kind == "date":
-        offer = Offer(_numbers(_date_parts(name, filled), gaps.any()))
+        offer = Offer(_numbers(_date_parts(name, filled), bool(gaps.any())))
     elif kind == "text" or categorical:
         offer = _categories(name, filled, keep)
     elif not keep and _is_key(name, filled):
         offer = Offer({}, "identifiers")
     else:
-        offer = Offer(_numbers({Variable(name): filled}, gaps.any()))
+        offer = Offer(_numbers({Variable(name): filled}, bool(gaps.any())))
     # Where the filled cells are all alike, whether a cell is filled may still tell something.
     if gaps.any() and (offer.inputs or offer.remark == _ONE_CATEGORY):
         remark = offer.remark if offer.inputs else ""

@@ -113,7 +113,7 @@ def _separation(view: View) -> Chart:
     groups: list[tuple[Tone, str]] = [("data", "other rows"), ("model", "rows of the class")]
     for member, (tone, label) in enumerate(groups):
         counts = np.histogram(chances[view.rows.y == member], edges)[0]
-        shares = np.pad(np.repeat(counts / max(counts.sum(), 1), 2), 1)
+        shares = np.pad(np.repeat(counts / max(int(counts.sum()), 1), 2), 1)
         tops.append(shares.max())
         marks += [Band(outline, 0 * shares, shares, tone), Line(outline, shares, tone, label)]
     x = axis_for(f"probability that {view.subject}", 0, 1)

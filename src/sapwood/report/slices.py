@@ -47,7 +47,7 @@ class Direction(NamedTuple):
     def typical(self, columns: Columns) -> float:
         """Return the median, or the commonest category."""
         places = self.places(columns)
-        return float(np.bincount(places).argmax() if self.levels else np.median(places))
+        return float(np.bincount(places.astype(int)).argmax() if self.levels else np.median(places))
 
 
 def directions_of(formula: Formula, columns: Columns) -> list[Direction]:

@@ -188,7 +188,7 @@ def _misses(formula: Formula, problem: Problem, source: Source) -> tuple[float, 
     total = float(losses.sum(dtype=np.float64))
     floor = _ROUNDING_MARGIN * problem.loss.least(problem.rows) / unit
     gross = losses > max(_MISSED * total / len(order), floor)
-    telling = losses[gross].sum(dtype=np.float64) > _TELLING_SHARE * total > 0
+    telling = bool(losses[gross].sum(dtype=np.float64) > _TELLING_SHARE * total > 0)
     if isinstance(problem.loss, Scaled) and problem.loss.shows_outliers(problem.rows.y):
         gross[:] = False  # A robust loss is meant to pass over such rows.
     return unit * total / len(order), np.flatnonzero(undefined | (gross & telling))

@@ -62,4 +62,4 @@ def _dickey_fuller(values: Array) -> float:
     level = unexplained(values[lags:-1] / values.std(), changes[:, :-1])[0]
     correlation = change @ level / (np.linalg.norm(change) * np.linalg.norm(level) + _ROUNDING)
     spare = max(len(change) - lags - 3, 0)
-    return float(correlation * math.sqrt(spare / max(1 - correlation**2, _ROUNDING)))
+    return float(correlation * math.sqrt(spare / max(1 - float(correlation) ** 2, _ROUNDING)))

@@ -47,7 +47,7 @@ class Panel(NamedTuple):
     ) -> Panel:
         """Lay out about `most` of the rows. `groups` numbers each row's, from 0 up to `count`."""
         sizes = np.bincount(groups, minlength=count)[:, None]
-        places = np.arange(min(sizes.max(), max(most // count, _LEAST_ROWS)))
+        places = np.arange(min(int(sizes.max()), max(most // count, _LEAST_ROWS)))
         starts = sizes.cumsum()[:, None] - sizes
         taken = np.argsort(groups, kind="stable")[
             (starts + places * (places < sizes)) % len(groups)

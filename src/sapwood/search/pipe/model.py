@@ -92,7 +92,7 @@ def _first_state(settings: Pipe, space: Space, random: np.random.Generator) -> P
     share = settings.terminal_probability
     initial = np.where(is_terminal, share / terminals, (1 - share) / operators)  # Equation 1
 
-    tree = empty_tree(LEAST_PROGRAMS * space.max_size, len(initial), space.arities.max())
+    tree = empty_tree(LEAST_PROGRAMS * space.max_size, len(initial), int(space.arities.max()))
     tree.free_count[0] -= 1  # "Initially the PPT contains only the root node."
     tree.probabilities[ROOT], tree.constants[ROOT] = initial, random.random()
 
