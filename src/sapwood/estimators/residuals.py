@@ -1,4 +1,4 @@
-"""What a formula leaves unexplained: its loss, and the rows that it misses grossly."""
+"""The rows that a formula misses grossly."""
 
 from __future__ import annotations
 
@@ -29,12 +29,6 @@ SIMILAR_ERROR = 1.5
 ROWS_FOR_MEDIAN = 2_000
 # A formula that spends this many nodes on each further row has memorised it, not explained it.
 NODES_TO_MEMORISE = 4
-
-
-def mean_squared_error(formula: Formula, rows: Rows) -> float:
-    """Return the weighted loss in float64, not finite if the formula is undefined anywhere."""
-    with np.errstate(all="ignore"):
-        return float(np.mean(rows.weight * np.square(formula(rows.X) - rows.y)))
 
 
 class _Yardstick:
