@@ -1,9 +1,12 @@
 import re
+import shlex
+import tomllib
 from pathlib import Path
 
 import pytest
 
 import sapwood
+from sapwood.extras import REQUIREMENTS, install_line
 
 
 @pytest.mark.parametrize("name", sapwood.__all__)
@@ -14,6 +17,13 @@ def test_every_public_name_loads(name):
 
 def test_another_name_is_an_attribute_error():
     assert not hasattr(sapwood, "SymbolicRegresor")
+
+
+@pytest.mark.parametrize("extra", REQUIREMENTS)
+def test_the_line_for_a_missing_extra_installs_what_the_project_declares(extra):
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))
+    declared = project["project"]["optional-dependencies"][extra]
+    assert shlex.split(install_line(extra)) == ["python", "-m", "pip", "install", *declared]
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/transformer.md"])

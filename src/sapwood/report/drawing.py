@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from sapwood.extras import install_line
 from sapwood.report.figures import TEXT_SIZE, Axis, Band, Chart, Diagram, Figure, Line
 
 try:
@@ -11,7 +12,7 @@ try:
     from matplotlib.colors import to_rgba
     from matplotlib.patches import Rectangle
 except ModuleNotFoundError as error:
-    message = "Plots need Matplotlib. Install it: python -m pip install matplotlib"
+    message = f"Plots need Matplotlib. Install it: {install_line('plot')}"
     raise ModuleNotFoundError(message, name=error.name) from None
 
 _COLOURS = {"model": "#c8571b", "data": "#2a6fb0", "faint": "#8a8f98"}

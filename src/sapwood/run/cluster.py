@@ -20,12 +20,13 @@ from uuid import uuid4
 
 import cloudpickle
 
+from sapwood.extras import install_line
 from sapwood.search.checks import SettingError
 
 try:
     import distributed
 except ModuleNotFoundError as error:
-    raise ValueError("A cluster needs Dask. Install it: pip install distributed") from error
+    raise ValueError(f"A cluster needs Dask. Install it: {install_line('cluster')}") from error
 
 if TYPE_CHECKING:
     from sapwood.run.sampling import Sampled, State

@@ -88,13 +88,22 @@ class Evolution:
     >>> for _ in range(100):
     ...     search.tell([abs(f([[3.0]])[0] - 12) for f in search.ask()])
 
-    variables: their names, or a count for x0, x1, ...
-    operators: names, symbols, Python functions or `Operator`s.
-    algorithm: "pipe", "boap", "gp", their settings objects, or a subclass of `Model`.
-    constants: whether formulas may contain numbers.
-    max_size: the most nodes in a formula.
-    prior: the `distribution` of an earlier search, to start from.
-    random_state: a seed. The one in use is kept as `seed`.
+    Parameters
+    ----------
+    variables : list of str, or int
+        Their names, or a count for x0, x1 and so on. `formula(X)` reads an array in this order.
+    operators : str or sequence, default=None
+        As for the estimators.
+    algorithm : {"pipe", "boap", "gp"}, a settings object or a subclass of `Model`, default="pipe"
+        The search.
+    constants : bool, default=True
+        Whether formulas may contain numbers. PIPE and GP draw them from [0, 1).
+    max_size : int, default=64
+        The most nodes in a formula, up to 2,047.
+    prior : object, default=None
+        The `distribution` of an earlier search by the same algorithm, to start from.
+    random_state : int, default=None
+        A seed. The one in use, given or drawn, is kept as `seed`.
     """
 
     def __init__(
@@ -191,14 +200,21 @@ class Evolution:
     ) -> Evolution:
         """Ask and tell until a limit is reached or Ctrl-C is pressed, and return this search.
 
-        max_evaluations: the most calls of `fitness`; 20,000 unless `max_time` is given.
-        max_time: the most seconds, not counting compiling.
-        target: a fitness that is good enough to stop at.
-        repeats: for a noisy fitness. A formula that would join the front is scored this many
-            times, and counts with the mean of all scores but the first, which was selected for
-            being low.
-        client: a Dask `Client`, or a scheduler's address. Its workers score each batch, and the
-            result is the same as without them.
+        Parameters
+        ----------
+        fitness : function
+            Takes a `Formula` and returns a number. Lower is better.
+        max_evaluations : int, default=None
+            The most calls of `fitness`. With neither limit, it is 20,000.
+        max_time : float, default=None
+            The most seconds, not counting compiling. It is checked between calls.
+        target : float, default=-inf
+            A fitness that is good enough to stop at.
+        repeats : int, default=1
+            For a noisy fitness. A formula that would join the front is scored this many times. It
+            counts with the mean of all scores but the first, which was selected for being low.
+        client : dask.distributed.Client or str, default=None
+            A cluster, or its scheduler's address, whose workers score each batch.
         """
         if not callable(fitness):
             raise TypeError(f"fitness must be a function of a formula, not {fitness!r}.")

@@ -5,9 +5,10 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
+from sapwood.extras import install_line
+
 Made = TypeVar("Made")
 
-_INSTALL = 'pip install "numba-cuda[cu13]>=0.30.4,<0.31" "numpy<2.5"'
 _OUT_OF_MEMORY = 2  # the driver's code for it
 
 
@@ -18,7 +19,7 @@ class GpuError(ValueError):
 def require_card() -> None:
     """Raise unless kernels can be compiled for a GPU and run on it."""
     if find_spec("numba_cuda") is None:
-        raise GpuError(f"Running on a GPU needs NVIDIA's numba-cuda: {_INSTALL}.")
+        raise GpuError(f"A GPU needs NVIDIA's numba-cuda. Install it: {install_line('cuda')}")
     try:
         from numba import cuda
         from numba.cuda.cudadrv.nvvm import NVVM
@@ -29,8 +30,8 @@ def require_card() -> None:
     except Exception as error:  # the driver, its bindings and the compiler each have their own
         reason = " ".join(str(error).split()).rstrip(" :.")
         raise GpuError(
-            f"No NVIDIA GPU can be used ({reason}). Check that nvidia-smi lists one and that "
-            f"the libraries are installed: {_INSTALL}. Or stay on the CPU."
+            f"No NVIDIA GPU can be used ({reason}). Stay on the CPU, or check that nvidia-smi "
+            f"lists one and that the libraries are installed: {install_line('cuda')}"
         ) from error
 
 
