@@ -15,9 +15,9 @@ from sapwood.language.operators import resolve_operators
 from sapwood.models.terms import grammar
 from sapwood.models.terms.sampling import sample
 from sapwood.search.protocol import Problem, Rows
-from sapwood.search.terms.finalists import find_finalists
+from sapwood.search.terms.climbing.finalists import find_finalists
+from sapwood.search.terms.climbing.sites import aim, as_power, open_site
 from sapwood.search.terms.knowledge import raw
-from sapwood.search.terms.sites import aim, as_power, open_site
 from sapwood.search.terms.table import Table
 
 ROWS, COLUMNS, ROUNDS = 1000, 10, 12

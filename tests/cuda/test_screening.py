@@ -12,7 +12,7 @@ from sapwood.kernels.random import mix
 from sapwood.language.operators import resolve_operators
 from sapwood.search.protocol import Problem, Rows
 from sapwood.search.terms.card import INDEX_BITS, LAST_INDEX, LEADERS
-from sapwood.search.terms.finalists import consider
+from sapwood.search.terms.climbing.finalists import consider
 from sapwood.search.terms.knowledge import raw
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

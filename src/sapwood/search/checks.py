@@ -39,7 +39,7 @@ class CheckedSettings:
 
     def _require(self, name: str, kind: type, noun: str, least: float, most: float) -> None:
         value = getattr(self, name)
-        right_type = isinstance(getattr(self, name), kind) and not isinstance(value, bool)
+        right_type = isinstance(value, kind) and not isinstance(value, bool)
         if not (right_type and least <= value <= most and value < math.inf):
             bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
             raise ValueError(f"{type(self).__name__}({name}={value!r}): give {noun} {bounds}.")

@@ -13,14 +13,13 @@ from sapwood.language.formula import Formula, Variable
 from sapwood.language.intervals import is_regular
 from sapwood.language.operators import Operator
 from sapwood.search.losses import Likelihood
-from sapwood.search.prices import column_cost, fitted_cost, roughness
+from sapwood.search.prices import ARITHMETIC, MOST_EVIDENCE, column_cost, fitted_cost, roughness
 from sapwood.search.protocol import Candidate, Problem, Rows
 from sapwood.search.ranges import Ranges, as_ranges, ranges_of, widened
 from sapwood.search.scaled import Scaled
 
 Array = NDArray[np.float64]
 
-MOST_ROWS = 4096  # that count as evidence. More would justify ever longer formulas for ever less.
 _OPERATOR_COST = 1.5
 
 # Up to this share of the rows may be strays, if the rest then have this much less variance.
@@ -35,7 +34,6 @@ _SMALL_SHARE = 0.02  # of the targets, below whose size errors stop shrinking wi
 # Some wave fits any noise, so only arithmetic is trusted far.
 _LEAST_FOR_A_RELATION = 4.0
 _CAUTIOUS_ARITHMETIC, _CAUTIOUS_OTHERWISE, _CAUTIOUS_LIKELIHOOD = 2.0, 1.2, 1.5
-_ARITHMETIC = {"add", "sub", "mul", "div", "neg", "square", "sqrt"}
 
 # Where this share of the variance stays unexplained, each node past a readable size must take about
 # 1.6% off the squared error, however many rows vouch for it.
@@ -95,7 +93,7 @@ def _cautious_emphasis(formula: Formula, problem: Problem) -> float:
     if isinstance(problem.loss, Likelihood):
         return _CAUTIOUS_LIKELIHOOD
     names = {node.name for node in formula.nodes if isinstance(node, Operator)}
-    return _CAUTIOUS_ARITHMETIC if names <= _ARITHMETIC else _CAUTIOUS_OTHERWISE
+    return _CAUTIOUS_ARITHMETIC if names <= ARITHMETIC else _CAUTIOUS_OTHERWISE
 
 
 def _irregularity(formula: Formula, inside: Ranges, outside: Ranges) -> float:
@@ -108,7 +106,7 @@ def _tamest(scores: Array, formulas: Sequence[Formula], problem: Problem, charge
     """The lowest score, once those that may misbehave are charged for it."""
     used = {name for formula in formulas for name in formula.variables}
     places = [place for place, name in enumerate(problem.columns) if name in used]
-    X = problem.rows.X[: problem.growth * MOST_ROWS, places]
+    X = problem.rows.X[: problem.growth * MOST_EVIDENCE, places]
     names = [problem.columns[place] for place in places]
     inside, outside = ranges_of(X, names), as_ranges(names, *widened(X))
     best, least = 0, math.inf
@@ -126,7 +124,7 @@ def choose(candidates: Sequence[Candidate], problem: Problem) -> int:
 
     The first candidate is the best constant. If constraints bar it, it only serves as a yardstick.
     """
-    rows = Rows(*(array[: problem.growth * MOST_ROWS] for array in problem.rows))
+    rows = Rows(*(array[: problem.growth * MOST_EVIDENCE] for array in problem.rows))
     count, formulas = len(rows.y), [candidate.refitted for candidate in candidates]
     with np.errstate(all="ignore"):
         nats = np.array([_nats(candidate.formula, rows, problem) for candidate in candidates])

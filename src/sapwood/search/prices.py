@@ -5,6 +5,10 @@ import math
 _FITTED_COST = 2.5  # for a fitted number's sign and magnitude, before its digits
 _COLUMN_COST = 0.7  # for saying that a factor is a column, before saying which
 ROUGH = 0.25  # of the variance. A table that leaves this much unexplained hides no law.
+MOST_CHI_SQUARE = 6.0  # Making a fitted number simple may cost this: a test at the 1.4% level.
+MOST_EVIDENCE = 4096  # rows that a search weighs. More would justify ever longer formulas.
+ARITHMETIC = frozenset({"add", "sub", "mul", "div", "neg", "square", "sqrt"})
+"""What sums, products and exponents can write."""
 
 
 def roughness(unexplained: float) -> float:

@@ -8,8 +8,8 @@ from sapwood.kernels.forms.workspace import BLOCK, PLAIN, RELATIVE, SCOPE, WORKS
 from sapwood.kernels.interpreter import aligned
 from sapwood.language.operators import OPERATORS
 from sapwood.search.protocol import Rows
-from sapwood.search.terms.decimals import with_short_decimals
 from sapwood.search.terms.finishing import ITERATIONS, refit
+from sapwood.search.terms.rewriting.decimals import with_short_decimals
 from sapwood.search.terms.table import Table
 from sapwood.search.terms.targets import describe_scopes
 from sapwood.search.terms.translation import to_form, to_formula

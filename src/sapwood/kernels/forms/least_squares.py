@@ -34,7 +34,9 @@ ROUNDING_RIDGE = 1e-13  # of the diagonal: keeps redundant constants from breaki
 _FIRST_DAMPING = 0.03  # a step of 1 is charged this share of the sum of squares
 _EASE, _STIFFEN, _STIFFEST = 0.2, 8.0, 3e3
 _NEGLIGIBLE_NATS = 0.05  # a step that is worth less ends the fit
-_CENTRE_ROWS = 8
+_NOTHING_LEFT = 1e-6 * EXACT
+_LINEAR_DAMPING = 1e-6  # of the usual, for a coefficient in which the fit is linear
+_CENTRE_ROWS = 8  # from which a base's typical value is taken
 _LOOKAHEAD = 12  # steps, over which the latest rate of progress is extrapolated
 
 
@@ -139,7 +141,7 @@ def fit(form: Form, work: Record, iterations: int, to_beat: float) -> float:
     tolerance = 2 * _NEGLIGIBLE_NATS / work.scope.evidence
     damping, moved = _FIRST_DAMPING, True
     for iteration in range(iterations if constants.count else 0):
-        if not 1e-6 * EXACT < loss < math.inf or damping > _STIFFEST:
+        if not _NOTHING_LEFT < loss < math.inf or damping > _STIFFEST:
             break
         if moved:
             linearise(form, work, loss)
@@ -148,7 +150,7 @@ def fit(form: Form, work: Record, iterations: int, to_beat: float) -> float:
             # The coefficients of the outermost sum act linearly, so any step in them is safe.
             linear = form[node].kind == PRODUCT and parent_of(form, node) == 0
             diagonal = constants.gram[constant, constant]
-            charge = 1e-6 * min(diagonal, rows * loss) if linear else rows * loss
+            charge = _LINEAR_DAMPING * min(diagonal, rows * loss) if linear else rows * loss
             constants.ridge[constant] = damping * charge + ROUNDING_RIDGE * diagonal + TINY
         if not cholesky.factorise(constants) or cholesky.solve(constants) < tolerance * rows * loss:
             break

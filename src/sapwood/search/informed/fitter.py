@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 
 from sapwood.language.formula import Formula, Node, Reading, Variable
 from sapwood.language.operators import Operator
-from sapwood.search.choice import MOST_ROWS, description_cost
+from sapwood.search.choice import description_cost
 from sapwood.search.informed.drafts import Draft
 from sapwood.search.informed.least_squares import Panel, fit
 from sapwood.search.informed.templates import Template, constants_of
 from sapwood.search.losses import Likelihood
-from sapwood.search.prices import fitted_cost
+from sapwood.search.prices import MOST_EVIDENCE, fitted_cost
 from sapwood.search.protocol import Candidate, Problem, Rows
 from sapwood.search.ranges import ranges_of
 from sapwood.search.scaled import Scaled
-from sapwood.search.terms.numbers import SIMPLE_COSTS, SIMPLE_NUMBERS
+from sapwood.search.terms.pricing.numbers import SIMPLE_COSTS, SIMPLE_NUMBERS
 
 STEPS = 30
 MOST_REFIT_ROWS = 100_000
@@ -43,7 +43,7 @@ class Fitter:
         problem: Problem,
         template: Template,
         groups: Groups | None = None,
-        most_rows: int = MOST_ROWS,
+        most_rows: int = MOST_EVIDENCE,
     ) -> None:
         self.problem, self.template, self.groups = problem, template, groups
         self.count = groups.count if groups else 1
@@ -58,7 +58,7 @@ class Fitter:
         self.perfect = float(np.sum(self.panel.weight * self.panel.perfect))
         """The loss of an exact fit. Every other loss here is the excess over it."""
         self.floor = _EXACT * loss.least(rows) or np.finfo(float).tiny
-        first = Rows(*(array[:MOST_ROWS] for array in rows))
+        first = Rows(*(array[:MOST_EVIDENCE] for array in rows))
         self.baseline = max(loss.baseline(first) - self.perfect, self.floor)
         self.ranges = ranges_of(rows.X, problem.columns)
 

@@ -11,7 +11,7 @@ from sapwood.language.formula import Variable
 from sapwood.search.informed.drafts import Draft
 from sapwood.search.informed.fitter import SIMPLE_PRICES, Fitter
 from sapwood.search.informed.templates import constants_of
-from sapwood.search.terms.numbers import SIMPLE_NUMBERS
+from sapwood.search.terms.pricing.numbers import SIMPLE_NUMBERS
 
 _TOLERATED = 3.0  # nats of fit that snapping a number may lose: a chi-square of 6
 _MARGIN = 1.5  # nats that it must save, as some simple number is near to any

@@ -9,7 +9,6 @@ import numpy as np
 
 from sapwood.kernels.evaluate import evaluate
 from sapwood.language.formula import Formula
-from sapwood.search.choice import MOST_ROWS
 from sapwood.search.informed.drafts import Draft
 from sapwood.search.informed.fitter import Fitter
 from sapwood.search.informed.least_squares import Array
@@ -22,6 +21,7 @@ from sapwood.search.informed.templates import (
 )
 from sapwood.search.informed.views import recast, usable
 from sapwood.search.losses import SQUARED
+from sapwood.search.prices import MOST_EVIDENCE
 from sapwood.search.programs.constants import NUDGE
 from sapwood.search.protocol import Problem, Rows
 
@@ -59,7 +59,7 @@ def stage_problem(fitter: Fitter, draft: Draft, task: Task, cycle: int) -> Probl
     """Return the problem of a task. That of a slot starts from the part that fills it now."""
     problem, template = fitter.problem, fitter.template
     group, groups = group_of(fitter, cycle) if task.alone else None, fitter.groups_of(problem.rows)
-    taken = np.flatnonzero((groups == group) | (group is None))[:MOST_ROWS]
+    taken = np.flatnonzero((groups == group) | (group is None))[:MOST_EVIDENCE]
     X, y, weight = (array[taken] for array in problem.rows)
     data = dict(zip(problem.columns, X.T, strict=True))
     data |= {name: values[groups[taken]] for name, values in draft.values.items()}

@@ -6,23 +6,24 @@ from sapwood.kernels.forms.least_squares import fit, measure, take_step
 from sapwood.kernels.forms.nodes import Form, Record, copy_subtree, count_free
 from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.kernels.jit import helper
-from sapwood.search.terms.conforming import conform
-from sapwood.search.terms.cost import FORBIDDEN, subtree_cost
-from sapwood.search.terms.digits import digits
-from sapwood.search.terms.gauge import normalise
-from sapwood.search.terms.hazards import hazard, leverage
-from sapwood.search.terms.obedience import breach
-from sapwood.search.terms.patterns import count_near_ones, is_near_one
-from sapwood.search.terms.pruning import apply_fixes, prune_once
-from sapwood.search.terms.refining import misfit
-from sapwood.search.terms.sizes import SHRINKAGE, written_size
-from sapwood.search.terms.snapping import snap_once
-from sapwood.search.terms.tying import tie
+from sapwood.search.prices import MOST_CHI_SQUARE
+from sapwood.search.terms.constrained.conforming import conform
+from sapwood.search.terms.constrained.steering import breach
+from sapwood.search.terms.pricing.cost import FORBIDDEN, subtree_cost
+from sapwood.search.terms.pricing.digits import digits
+from sapwood.search.terms.pricing.hazards import hazard, leverage
+from sapwood.search.terms.pricing.patterns import count_near_ones, is_near_one
+from sapwood.search.terms.pricing.sizes import SHRINKAGE, written_size
+from sapwood.search.terms.rewriting.brackets import normalise
+from sapwood.search.terms.rewriting.pruning import apply_fixes, prune_once
+from sapwood.search.terms.rewriting.refining import misfit
+from sapwood.search.terms.rewriting.snapping import snap_once
+from sapwood.search.terms.rewriting.tying import tie
 
 _ITERATIONS = 8
-_TOLERATED = 3.0  # nats of fit that fixing a number may lose: a chi-square of 6
+_TOLERATED = MOST_CHI_SQUARE / 2  # nats of fit that fixing a number may lose
 _SNAP_SAVING = 3.0  # nats that each coefficient might yet save
-_SAME, _ADVANCE = 1e-3, 1.0  # nats
+_SAME, _ADVANCE = 1e-3, 1.0  # nats by which a form must win to replace an entry, or to be news
 # An entry that trails a smaller one is still worth keeping, within these nats and this share of
 # its cost: it may be built on, and the final choice weighs costs differently.
 _NEAR_MISS, _NEAR_MISS_SHARE = 12.0, 0.2

@@ -19,18 +19,18 @@ from sapwood.language.balancing import balanced
 from sapwood.language.formula import Formula
 from sapwood.language.literals import without_constants
 from sapwood.language.operators import Operator
+from sapwood.search.prices import MOST_CHI_SQUARE
 from sapwood.search.protocol import Candidate, Problem, Rows
 from sapwood.search.ranges import ranges_of
 from sapwood.search.scaled import Scaled
-from sapwood.search.terms.decimals import with_short_decimals
-from sapwood.search.terms.refining import misfit
+from sapwood.search.terms.rewriting.decimals import with_short_decimals
+from sapwood.search.terms.rewriting.refining import misfit
 from sapwood.search.terms.setting_up import Setup
 from sapwood.search.terms.table import Table
 from sapwood.search.terms.targets import describe_scopes
 from sapwood.search.terms.translation import to_formula
 
 ITERATIONS = 10
-_CHI_SQUARE = 6.0  # that rounding a number may cost
 # Reweighting nears a loss's corner slowly. The last fit makes about so many steps times rows, and
 # counts the rows so many times over before it calls a gain negligible.
 _LAST_WORK, _MOST_LAST_FITS, _LAST_EMPHASIS = 100_000, 6, 1e4
@@ -66,7 +66,7 @@ def _rounded_off(works: NDArray[Any], form: Form, loss: float) -> Form:
     chi_square = (
         works["scope"]["rows"][0] * (refit(works, short, ITERATIONS) - loss) / (loss + EXACT)
     )
-    return short if chi_square < _CHI_SQUARE * fixed else form
+    return short if chi_square < MOST_CHI_SQUARE * fixed else form
 
 
 def _fit_untempered(works: NDArray[Any], form: Form, loss: Scaled, rows: Rows) -> None:

@@ -8,13 +8,13 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from sapwood.kernels.forms.least_squares import EXACT
 from sapwood.kernels.forms.nodes import MAX_NODES
 from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.models.terms.grammar import ITSELF, REFIT
 from sapwood.search.choice import description_cost
 from sapwood.search.protocol import Problem
 from sapwood.search.terms.finishing import ITERATIONS, refit
+from sapwood.search.terms.rewriting.refining import misfit
 from sapwood.search.terms.setting_up import Setup
 from sapwood.search.terms.translation import to_form
 
@@ -36,7 +36,7 @@ def plant(
         for lens in reversed(range(setup.lenses)):
             island["work"]["scope"] = scope = island["whole"][0, lens]
             loss, cost = refit(island["work"], form, ITERATIONS), description_cost(guess, problem)
-            score = 0.5 * scope["evidence"] * math.log(loss + EXACT) + cost
+            score = misfit.py_func(loss, scope["evidence"]) + cost
             entry = archive[lens, guess.size]
             if score < entry["score"]:
                 entry["form"][: len(form)] = form
@@ -48,4 +48,4 @@ def plant(
         climb["form"], climb["loss"], climb["score"] = entry["form"], entry["loss"], entry["score"]
         climb["scope"], climb["link"], climb["last_move"] = island["whole"][0, PLAIN], ITSELF, REFIT
         climb["allowance"], climb["patience"], climb["number"] = math.inf, _PATIENCE, 0
-        setup.unmoor(climb["scope"][0])
+        setup.number_addresses(climb["scope"][0])

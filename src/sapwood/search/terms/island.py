@@ -8,8 +8,8 @@ from sapwood.models.terms.grammar import LINKS
 from sapwood.models.terms.model import CHOICE, DRAWING, PART_NODES
 from sapwood.models.terms.sampling import CANDIDATE_NODES, REQUEST
 from sapwood.search.terms.card import CARD
-from sapwood.search.terms.cost import RULES
-from sapwood.search.terms.demands import DEMANDS
+from sapwood.search.terms.constrained.demands import DEMANDS
+from sapwood.search.terms.pricing.cost import RULES
 from sapwood.search.terms.sweeps.records import RECIPES, SWEEP
 
 FINALISTS = 8  # of each batch, that are fitted

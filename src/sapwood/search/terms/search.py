@@ -17,7 +17,7 @@ from sapwood.models.distribution import Distribution
 from sapwood.search.losses import Likelihood
 from sapwood.search.pace import round_length
 from sapwood.search.protocol import Candidate, Problem, Rows, Status
-from sapwood.search.terms.climbs import run_round
+from sapwood.search.terms.climbing.climbs import run_round
 from sapwood.search.terms.finishing import Finisher, carry_over
 from sapwood.search.terms.guesses import plant
 from sapwood.search.terms.island import ENTRY, REPORT
@@ -35,8 +35,8 @@ if TYPE_CHECKING:
 # An island's effort in a round. Early rounds are short, so that an easy law is reported at once and
 # the model is updated often; later ones, of about 15 ms, keep threads busy between merges.
 _FIRST_EFFORT, _LAST_EFFORT, _GROWTH = 6e6, 8e7, 1.3
-_PROGRESS = 2.0  # nats
-_OF_LATE = 0.3  # of the run so far
+_PROGRESS = 2.0  # nats by which the best score must fall to count as progress
+_OF_LATE = 0.3  # of the run so far: progress within that means that the tactics are working
 
 
 class State(NamedTuple):
@@ -122,10 +122,10 @@ class TermsSearch:
         raw(records["request"]["model"])[:] = raw(state.knowledge.model)
         report["evaluations"] = report["lesson_count"] = report["part_count"] = 0
         records["tactics"] = state.tactics
-        self.setup.moor(report["climb"]["scope"][0])
+        self.setup.restore_addresses(report["climb"]["scope"][0])
         with raising_operator_errors():
             run_round(records, seed >> 1, int(_round_effort(state)))
-        self.setup.unmoor(report["climb"]["scope"][0])
+        self.setup.number_addresses(report["climb"]["scope"][0])
         self.setup.link.check(records)
         places = np.nonzero(archive["score"] < state.archive["score"])
         return Report(raw(report).copy().view(REPORT), places, raw(archive)[places].view(ENTRY))
@@ -162,9 +162,10 @@ class TermsSearch:
 
     def _purge(self, archive: NDArray[Any]) -> None:
         """Drop the entries that break a constraint."""
+        if self.problem.constraints is None:
+            return
         for entry in (entry for entries in archive for entry in entries):
-            stated = self.problem.constraints is not None and entry["score"] < math.inf
-            if stated and not self.finisher.admits(entry["form"]):
+            if entry["score"] < math.inf and not self.finisher.admits(entry["form"]):
                 entry["loss"] = entry["score"] = math.inf
 
     def _least_loss(self, archive: NDArray[Any]) -> float:

@@ -12,11 +12,12 @@ from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.interpreter import aligned
 from sapwood.models.terms import grammar
 from sapwood.search.losses import SQUARED
+from sapwood.search.prices import MOST_EVIDENCE
 from sapwood.search.probes import probe_pairs
 from sapwood.search.protocol import Problem, Rows
 from sapwood.search.ranges import two_valued, widened
+from sapwood.search.terms.constrained.demands import describe_demands
 from sapwood.search.terms.cuda import link_to
-from sapwood.search.terms.demands import describe_demands
 from sapwood.search.terms.island import ISLAND, LARGEST_SIZE
 from sapwood.search.terms.sweeps.records import describe_recipes
 from sapwood.search.terms.table import Table
@@ -24,9 +25,9 @@ from sapwood.search.terms.targets import describe_scopes, describe_targets, span
 from sapwood.search.terms.vocabulary import Vocabulary
 from sapwood.search.terms.yardstick import measured_constant
 
-MOST_SEARCH_ROWS = 4096  # More would refine the constants, which the final refit does on all rows.
 _ADDRESSES = ("target", "weight")  # the fields of a scope that hold one
-_PROBES = 256
+_SCRATCH = {"sweep", "work"}  # large fields of an island, whose first contents do not matter
+_PROBES = 256  # made-up rows on which a form should stay tame
 _OUTSIDE_SHARE, _OUTSIDE_COLUMNS = 0.3, 4  # of such a row, at most
 
 
@@ -53,9 +54,7 @@ class Setup:
     """The data and the rules of one run."""
 
     def __init__(self, problem: Problem, snap: bool) -> None:
-        self.rows = rows = Rows(
-            *(part[: problem.growth * MOST_SEARCH_ROWS] for part in problem.rows)
-        )
+        self.rows = rows = Rows(*(part[: problem.growth * MOST_EVIDENCE] for part in problem.rows))
         self.vocabulary = vocabulary = Vocabulary(problem.operators)
         pairs = probe_pairs(problem.constraints, problem.columns)
         probed = np.vstack([rows.X, _probes(rows.X), pairs])
@@ -89,12 +88,12 @@ class Setup:
         self.decisions = grammar.decisions(names, vocabulary.exponents, vocabulary.sums, links)
         self._addresses = table.addresses()
 
-    def moor(self, scope: Record) -> None:
-        """Undo `unmoor`."""
+    def restore_addresses(self, scope: Record) -> None:
+        """Undo `number_addresses`."""
         for name in _ADDRESSES:
             scope[name] = self._addresses[scope[name]]
 
-    def unmoor(self, scope: Record) -> None:
+    def number_addresses(self, scope: Record) -> None:
         """Replace a scope's addresses by numbers that mean the same in every process."""
         for name in _ADDRESSES:
             scope[name] = self._addresses.index(scope[name])
@@ -104,10 +103,7 @@ class Setup:
         if not hasattr(self._threads, "island"):
             island = aligned((1,), ISLAND)
             island["work"]["table"] = self._blank["work"]["table"]
-            for name in set(ISLAND.fields or ()) - {
-                "sweep",
-                "work",
-            }:  # both scratch space
+            for name in set(ISLAND.fields or ()) - _SCRATCH:
                 island[name] = self._blank[name]
             self._threads.island = self.link.adopt(island)
         return self._threads.island

@@ -19,6 +19,8 @@ Array = NDArray[np.float64]
 
 _SOFTNESS_QUANTILES = (0.02, 0.15, 0.5)
 _MOSTLY = 0.9  # of the rows must lie where a link can be undone; noise may put the rest outside
+_LARGEST_EXPONENT = 60  # beyond which exp(y) spans too many orders to fit
+_STEEPEST = 3  # times most rows' weight, so that a few near a link's pole do not rule the fit
 _WIDE_RANGE = 12.0  # between the deciles of |y|: small targets then need their own archive
 
 
@@ -46,7 +48,7 @@ _LINKS = {
     "y^2": _power(2),
     "1/y^2": _power(-2),
     "log(y)": _Link(lambda y: np.log(abs(y)), lambda y, _: y, _one_sign, "exp"),
-    "exp(y)": _Link(np.exp, lambda _, z: 1 / z, lambda y: abs(y) < 60, "log"),
+    "exp(y)": _Link(np.exp, lambda _, z: 1 / z, lambda y: abs(y) < _LARGEST_EXPONENT, "log"),
     "sin(y)": _Link(np.sin, lambda y, _: 1 / np.cos(y), lambda y: abs(y) <= np.pi / 2, "asin"),
     "cos(y)": _Link(
         np.cos, lambda y, _: 1 / np.sin(y), lambda y: abs(y - np.pi / 2) <= np.pi / 2, "acos"
@@ -87,7 +89,9 @@ def describe_targets(records: Record, rows: Rows, table: Table, exponents: set[f
             if good.mean() < _MOSTLY:
                 continue
             values = np.where(good, values, np.median(values[good]))
-            slope = np.where(good, np.minimum(slope, 3 * np.quantile(slope[good], _MOSTLY)), 0)
+            slope = np.where(
+                good, np.minimum(slope, _STEEPEST * np.quantile(slope[good], _MOSTLY)), 0
+            )
             weight = _normalised(np.sqrt(rows.weight) * slope, values, table)
         record["values"], record["plain_weight"] = table.hold(values), table.hold(weight)
         record["softness"] = _softness(values)

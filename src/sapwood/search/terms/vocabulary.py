@@ -8,10 +8,8 @@ from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.forms.workspace import MAX_CALLS
 from sapwood.language.operators import Operator
 from sapwood.models.terms.grammar import EXPONENTS
-from sapwood.search.prices import column_cost, fitted_cost, usual_digits
+from sapwood.search.prices import ARITHMETIC, column_cost, fitted_cost, usual_digits
 
-# Sums, products and exponents stand for these. Every other operator is a call.
-_STRUCTURAL = {"add", "sub", "mul", "div", "neg", "square", "sqrt"}
 _WRITTEN_WITH = {
     "products": {"mul"},
     "quotients": {"div"},
@@ -24,11 +22,11 @@ _COMMON_CALLS, _COMMON_CALL_COST, _CALL_COST = {"exp", "log", "sin", "cos"}, 2.5
 
 
 class Vocabulary:
-    """The calls and exponents that some operators allow."""
+    """The exponents that some operators allow, and their calls: all but arithmetic."""
 
     def __init__(self, operators: Sequence[Operator]) -> None:
         self.names = {operator.name for operator in operators}
-        self.calls = [operator for operator in operators if operator.name not in _STRUCTURAL]
+        self.calls = [operator for operator in operators if operator.name not in ARITHMETIC]
         if len(self.calls) > MAX_CALLS:
             raise ValueError(
                 f"The search takes at most {MAX_CALLS} operators besides arithmetic and square "

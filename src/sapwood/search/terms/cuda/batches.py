@@ -22,8 +22,8 @@ from sapwood.language.operators import Operator
 from sapwood.models.terms.model import DRAWING
 from sapwood.models.terms.sampling import CANDIDATE_NODES, sample
 from sapwood.search.terms.card import INDEX_BITS, LAST_INDEX, LEADERS
-from sapwood.search.terms.finalists import merit, skeleton_of
-from sapwood.search.terms.sites import as_power
+from sapwood.search.terms.climbing.finalists import merit, skeleton_of
+from sapwood.search.terms.climbing.sites import as_power
 
 _CODE_ROOM = INSTRUCTIONS_PER_NODE * CANDIDATE_NODES
 _DRAWN = np.dtype([("stop", "i8"), ("nodes", "i8"), ("place", "i8")], align=True)

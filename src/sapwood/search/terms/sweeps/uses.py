@@ -32,13 +32,13 @@ from sapwood.kernels.forms.workspace import (
 from sapwood.kernels.jit import helper
 from sapwood.kernels.pointers import address, advance, pointer
 from sapwood.models.terms.grammar import ITS_MAGNITUDE
-from sapwood.search.terms.relaxing import choose_columns, relax
+from sapwood.search.terms.rewriting.relaxing import choose_columns, relax
+from sapwood.search.terms.rewriting.tidy import tidy
 from sapwood.search.terms.sweeps.assembling import append_term, expand_atoms
 from sapwood.search.terms.sweeps.drawing import draw_kind, draw_leaves
 from sapwood.search.terms.sweeps.matching import as_seen, values_of
 from sapwood.search.terms.sweeps.records import LEAF_COST, PROBES, ROWS
 from sapwood.search.terms.sweeps.sweep import append_match, exhaust
-from sapwood.search.terms.tidy import tidy
 
 _ITERATIONS = 12
 _DENOISED_SOFTNESS = 3.0  # typical targets: a fit to noisy data has errors of even size

@@ -26,7 +26,8 @@ from sapwood.kernels.pointers import advance, doubles, pointer
 from sapwood.kernels.random import mix
 from sapwood.kernels.routines import call
 
-_LARGEST_PHASE = 1e9
+_EFFORT = 200  # for each node
+_LARGEST_PHASE = 1e9  # Turning a larger one would lose its digits.
 _DIGITS = 2.0**24  # inner values that agree to this precision count as equal
 
 
@@ -247,4 +248,4 @@ def tidy(form: Form, work: Record) -> None:
     index = form[0].span - 1
     while index >= 0:
         index = form[0].span - 1 if _rewrite(form, index, work) else index - 1
-    work.effort += 200 * form[0].span
+    work.effort += _EFFORT * form[0].span

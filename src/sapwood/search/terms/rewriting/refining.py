@@ -5,11 +5,11 @@ import math
 from sapwood.kernels.forms.least_squares import EXACT, fit, measure
 from sapwood.kernels.forms.nodes import MAX_NODES, Form, Record, copy_subtree
 from sapwood.kernels.jit import helper
-from sapwood.search.terms.cost import subtree_cost
-from sapwood.search.terms.gauge import normalise
-from sapwood.search.terms.obedience import shortfall
-from sapwood.search.terms.pruning import apply_fixes, prune_once
-from sapwood.search.terms.tidy import tidy
+from sapwood.search.terms.constrained.steering import shortfall
+from sapwood.search.terms.pricing.cost import subtree_cost
+from sapwood.search.terms.rewriting.brackets import normalise
+from sapwood.search.terms.rewriting.pruning import apply_fixes, prune_once
+from sapwood.search.terms.rewriting.tidy import tidy
 
 _FIRST_ITERATIONS, _LATER_ITERATIONS = 24, 8
 _PASSES = 8

@@ -7,11 +7,12 @@ import numpy as np
 from sapwood.kernels.forms.least_squares import EXACT
 from sapwood.kernels.forms.nodes import PRODUCT, Form, Record
 from sapwood.kernels.jit import helper
-from sapwood.search.terms.numbers import SIMPLE_COSTS, SIMPLE_NUMBERS
-from sapwood.search.terms.pruning import condition, covariance, price
+from sapwood.search.prices import MOST_CHI_SQUARE
+from sapwood.search.terms.pricing.numbers import SIMPLE_COSTS, SIMPLE_NUMBERS
+from sapwood.search.terms.rewriting.pruning import condition, covariance, price
 
-_MOST_CHI_SQUARE = 6.0  # the data rejects a value that is further off, at the 1.4% level
 _FURTHEST = 0.35  # in logs: a coefficient is not taken for a number that it does not resemble
+_EFFORT = 400  # of trying the simple numbers for one constant
 _LOGS = np.log(SIMPLE_NUMBERS)
 
 
@@ -39,7 +40,7 @@ def snap_once(form: Form, work: Record, rules: Record, loss: float) -> bool:
                 if abs(_LOGS[index] - now) < _FURTHEST:
                     chi_square = price(constants, constant, _LOGS[index] - now) / variance
                     cost = SIMPLE_COSTS[index] + chi_square / 2
-                    if chi_square < _MOST_CHI_SQUARE and cost < min(
+                    if chi_square < MOST_CHI_SQUARE and cost < min(
                         least, digits + rules.fitted_cost - rules.usual_digits
                     ):
                         chosen, number, least = constant, index, cost
@@ -52,7 +53,7 @@ def snap_once(form: Form, work: Record, rules: Record, loss: float) -> bool:
     for constant in range(constants.count):
         if constants.node[constant] == constants.owner[constant]:
             constants.step[constant] = math.expm1(constants.step[constant])
-    work.effort += 400 * constants.count
+    work.effort += _EFFORT * constants.count
     return snapped
 
 

@@ -8,10 +8,11 @@ from sapwood.kernels.forms.values import base_of, evaluate
 from sapwood.kernels.jit import helper
 from sapwood.models.terms.sampling import sample
 from sapwood.search.terms.card import ask_card
+from sapwood.search.terms.climbing.sites import as_power, level_of
 from sapwood.search.terms.island import FINALISTS
-from sapwood.search.terms.sites import as_power, level_of
 
-NATS_PER_NODE = 2.0
+NATS_PER_NODE = 2.0  # a rough price for a candidate that is not yet fitted and pruned
+_ROUNDING = 1.01  # A gain further above the whole residual is an artefact.
 _LEAST_LEFT = 1e-10  # of the residual: a first-order promise of more is not believed
 _SAME = 1e-7  # two candidates whose gains are this close, as a share of the residual, are one
 _SAMPLING_EFFORT = 2500
@@ -20,7 +21,10 @@ _SAMPLING_EFFORT = 2500
 @helper(allocates=False)
 def merit(gain: float, nodes: int, site: Record, evidence: float) -> float:
     """About how many nats a candidate would save; minus infinity if it offers nothing new."""
-    if not _SAME * site.squares < abs(gain - site.incumbent) or not 0 < gain < 1.01 * site.squares:
+    if (
+        not _SAME * site.squares < abs(gain - site.incumbent)
+        or not 0 < gain < _ROUNDING * site.squares
+    ):
         return -math.inf
     left = max(1 - gain / site.squares, _LEAST_LEFT)
     return -0.5 * evidence * math.log(left) - NATS_PER_NODE * nodes

@@ -18,8 +18,8 @@ from sapwood.kernels.forms.nodes import (
 )
 from sapwood.kernels.forms.workspace import MAX_CALLS
 from sapwood.kernels.jit import helper
-from sapwood.search.terms.numbers import number_cost
-from sapwood.search.terms.patterns import (
+from sapwood.search.terms.pricing.numbers import number_cost
+from sapwood.search.terms.pricing.patterns import (
     is_a_coincidence,
     is_a_disguise,
     is_echo,
@@ -27,7 +27,7 @@ from sapwood.search.terms.patterns import (
     place_in_line,
     shares_exponent,
 )
-from sapwood.search.terms.sizes import is_factored_out
+from sapwood.search.terms.pricing.sizes import is_factored_out
 
 RULES = np.dtype(
     [

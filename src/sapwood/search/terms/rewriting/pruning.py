@@ -27,11 +27,14 @@ from sapwood.kernels.forms.nodes import (
 )
 from sapwood.kernels.forms.workspace import TINY
 from sapwood.kernels.jit import helper
-from sapwood.search.terms.cost import exponent_cost, subtree_cost
-from sapwood.search.terms.tidy import tidy
+from sapwood.search.terms.pricing.cost import exponent_cost, subtree_cost
+from sapwood.search.terms.rewriting.tidy import tidy
 
 _VAGUE_PRIOR = 0.1  # a constant that the data leaves open is taken to move by about 3 at most
-_DENOMINATORS = (1.0, 2.0, 3.0, 4.0)
+_DENOMINATORS = (1.0, 2.0, 3.0, 4.0)  # of the fractions to which an exponent may be rounded
+_ANY_FRACTION = 0.1  # stands for a fitted exponent, whose cost does not depend on its value
+_ABOVE_RIDGE = 8  # times the ridge: a constant with less curvature is redundant
+_INVERTING_EFFORT, _PRICING_EFFORT = 6, 60
 _PRECEDENCE, _DROP_FIRST = 1e9, 2.0  # of columns, and among them of one that can go altogether
 _MOST_GROWTH = 3.0  # of the loss, over which the quadratic is trusted before fitting again
 
@@ -50,7 +53,7 @@ def covariance(form: Form, work: Record, loss: float) -> bool:
     if not cholesky.factorise(constants):
         return False
     cholesky.invert(constants)
-    work.effort += 6 * constants.count**3
+    work.effort += _INVERTING_EFFORT * constants.count**3
     return True
 
 
@@ -61,7 +64,7 @@ def price(constants: Record, constant: int, step: float) -> float:
     # What is left of a redundant constant's curvature is only the ridge.
     return (
         (step - constants.step[constant]) ** 2
-        * (curvature > 8 * constants.ridge[constant])
+        * (curvature > _ABOVE_RIDGE * constants.ridge[constant])
         * curvature
     )
 
@@ -98,7 +101,7 @@ def _best_fix(
     most = work.worth[constant] - half * math.log1p(
         price(constants, constant, -node.value) / squares
     )
-    fitted = exponent_cost(0.1, True, node.signed, rules)
+    fitted = exponent_cost(_ANY_FRACTION, True, node.signed, rules)
     for denominator in _DENOMINATORS:
         value = np.rint((node.value + constants.step[constant]) * denominator) / denominator
         saving = fitted - exponent_cost(value, False, node.signed, rules)
@@ -123,7 +126,9 @@ def prune_once(
     for constant in range(constants.count):
         node = form[constants.node[constant]]
         if node.kind == COLUMN:
-            work.worth[constant] = rules.column_cost + exponent_cost(0.1, True, node.signed, rules)
+            work.worth[constant] = rules.column_cost + exponent_cost(
+                _ANY_FRACTION, True, node.signed, rules
+            )
         else:
             work.worth[constant] = subtree_cost(form, constants.node[constant], rules)
         work.fixed_at[constant] = math.nan
@@ -149,7 +154,7 @@ def prune_once(
         squares += price(constants, chosen, step)
         condition(constants, chosen, step)
         work.fixed_at[chosen], fixes = target, fixes + 1
-        work.effort += 60 * constants.count + constants.count**2
+        work.effort += _PRICING_EFFORT * constants.count + constants.count**2
         if target == 0 and form[index].kind != COLUMN:
             for inner in range(chosen + 1, constants.count):
                 if constants.node[inner] < after(form, index) and constants.gram[inner, inner] > 0:

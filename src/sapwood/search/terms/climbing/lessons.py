@@ -3,8 +3,8 @@
 from sapwood.kernels.forms.nodes import COLUMN, Form, Record
 from sapwood.kernels.jit import helper
 from sapwood.models.terms.model import COLUMN_CHOICE
+from sapwood.search.terms.climbing.parts import pick_part
 from sapwood.search.terms.island import LESSONS, NEW_PARTS
-from sapwood.search.terms.parts import pick_part
 
 _PARTS_OF_A_FORM = 2
 

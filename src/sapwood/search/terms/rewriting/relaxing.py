@@ -26,8 +26,8 @@ from sapwood.kernels.random import below, uniform
 from sapwood.models.terms.model import COLUMN_SLOTS
 
 _FEW_COLUMNS = 10  # up to this many are all active
-_LEAST_UNIT = 0.25  # a smaller outermost coefficient goes, where it could only be 1
 _NEWCOMERS = 3  # otherwise this many join those that the form has
+_LEAST_UNIT = 0.25  # a smaller outermost coefficient goes, where it could only be 1
 _MOST_FREE = 44  # constants. A fit takes time as the square of this.
 
 

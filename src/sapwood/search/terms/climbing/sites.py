@@ -33,8 +33,8 @@ from sapwood.kernels.random import below, uniform
 from sapwood.models.terms import grammar
 from sapwood.models.terms.grammar import ADD_TERM, MULTIPLY, RAISE, SWAP_FACTOR, SWAP_TERM
 from sapwood.models.terms.sampling import enclosing_factor, pick_node
-from sapwood.search.terms.parts import pick_part
-from sapwood.search.terms.relaxing import choose_columns, loosen, relax
+from sapwood.search.terms.climbing.parts import pick_part
+from sapwood.search.terms.rewriting.relaxing import choose_columns, loosen, relax
 
 _LARGEST_SOURCE = 44  # nodes
 _MUTATED = 0.7  # the share of a replacement's candidates that are made from what it replaces

@@ -10,20 +10,20 @@ from sapwood.models.terms import grammar
 from sapwood.models.terms.model import decide
 from sapwood.models.terms.sampling import sample
 from sapwood.search.terms.archive import offer
-from sapwood.search.terms.conforming import conform
-from sapwood.search.terms.cost import subtree_cost
-from sapwood.search.terms.finalists import NATS_PER_NODE, find_finalists, size_up
-from sapwood.search.terms.installing import install
+from sapwood.search.terms.climbing.finalists import NATS_PER_NODE, find_finalists, size_up
+from sapwood.search.terms.climbing.installing import install
+from sapwood.search.terms.climbing.lessons import commend, commend_form
+from sapwood.search.terms.climbing.scopes import is_cautious
+from sapwood.search.terms.climbing.sites import aim, as_power, open_site
+from sapwood.search.terms.constrained.conforming import conform
+from sapwood.search.terms.constrained.steering import breach, is_strict
 from sapwood.search.terms.island import FINALISTS
-from sapwood.search.terms.lessons import commend, commend_form
-from sapwood.search.terms.limits import take_limit
-from sapwood.search.terms.obedience import breach, is_strict
-from sapwood.search.terms.patterns import count_near_ones
-from sapwood.search.terms.refining import misfit, refine
-from sapwood.search.terms.relaxing import loosen
-from sapwood.search.terms.scopes import is_cautious
-from sapwood.search.terms.sites import aim, as_power, open_site
-from sapwood.search.terms.sizes import SHRINKAGE, written_size
+from sapwood.search.terms.pricing.cost import subtree_cost
+from sapwood.search.terms.pricing.patterns import count_near_ones
+from sapwood.search.terms.pricing.sizes import SHRINKAGE, written_size
+from sapwood.search.terms.rewriting.limits import take_limit
+from sapwood.search.terms.rewriting.refining import misfit, refine
+from sapwood.search.terms.rewriting.relaxing import loosen
 from sapwood.search.terms.sweeps.records import ROWS
 from sapwood.search.terms.sweeps.uses import sweep_for_candidate
 

@@ -21,10 +21,12 @@ from sapwood.kernels.forms.nodes import (
     set_exponent,
 )
 from sapwood.kernels.jit import helper
-from sapwood.search.terms.cost import exponent_cost
-from sapwood.search.terms.tidy import tidy
+from sapwood.search.terms.pricing.cost import exponent_cost
+from sapwood.search.terms.rewriting.tidy import tidy
 
 _NEAR_ONE = 0.05  # in logs: a coefficient this close may well be snapped to 1 later
+_SIXTHS = 6  # An exponent that is a whole number of these counts as exact.
+_HAS_FACTORS, _IS_POSITIVE = 0.5, 0.1  # settle ties between terms that could set a bracket's scale
 
 
 @helper(allocates=False, inline=False)
@@ -53,7 +55,9 @@ def _shifted_cost(form: Form, bracket: int, column: Record, shift: float, rules:
         factor = find_column(form, product, column.symbol)
         power = change + (form[factor].value if factor >= 0 else 0.0)
         if power != 0:
-            fitted = (factor >= 0 and form[factor].free) or (shift != 0 and not is_whole(6 * power))
+            fitted = (factor >= 0 and form[factor].free) or (
+                shift != 0 and not is_whole(_SIXTHS * power)
+            )
             total += rules.column_cost + exponent_cost(power, fitted, column.signed, rules)
         product, change = term, -shift
         term = after(form, term) if term < after(form, bracket) else term
@@ -66,7 +70,7 @@ def _raise_column(form: Form, product: int, column: int, change: float) -> None:
     if factor < 0:
         factor = append_leaf(form, product, COLUMN, column, 0.0)
     set_exponent(form[factor], form[factor].value + change)
-    form[factor].free |= not is_whole(6 * form[factor].value)
+    form[factor].free |= not is_whole(_SIXTHS * form[factor].value)
 
 
 @helper(allocates=False)
@@ -102,7 +106,7 @@ def _pin(form: Form, bracket: int) -> None:
     best, most, term = bracket + 1, -1.0, bracket + 1
     while term < after(form, bracket):
         size = abs(form[term].value)
-        ones = 0.5 * (form[term].span > 1) + 0.1 * (form[term].value > 0)
+        ones = _HAS_FACTORS * (form[term].span > 1) + _IS_POSITIVE * (form[term].value > 0)
         ones += abs(math.log(abs(outer.value) * size**node.value)) < _NEAR_ONE
         other = bracket + 1
         while other < after(form, bracket):

@@ -11,18 +11,18 @@ from sapwood.kernels.jit import helper, kernel
 from sapwood.kernels.random import mix, uniform
 from sapwood.models.terms.grammar import ITSELF, REFIT
 from sapwood.search.terms.archive import recall
-from sapwood.search.terms.cost import subtree_cost
-from sapwood.search.terms.lessons import commend_form
-from sapwood.search.terms.moves import judge, make_move
-from sapwood.search.terms.refining import misfit
-from sapwood.search.terms.relaxing import loosen
-from sapwood.search.terms.scopes import undo_link
-from sapwood.search.terms.starts import begin, begin_from_sweep, wants_a_sweep
+from sapwood.search.terms.climbing.lessons import commend_form
+from sapwood.search.terms.climbing.moves import judge, make_move
+from sapwood.search.terms.climbing.scopes import undo_link
+from sapwood.search.terms.climbing.starts import begin, begin_from_sweep, wants_a_sweep
+from sapwood.search.terms.pricing.cost import subtree_cost
+from sapwood.search.terms.rewriting.refining import misfit
+from sapwood.search.terms.rewriting.relaxing import loosen
 
 _PATIENCE, _MOST_MOVES = 10, 80  # A climb ends after so many failures in a row, or so many moves.
-_NEARLY_BEST = 3.0  # nats
+_NEARLY_BEST = 3.0  # nats behind the archive, within which a climb's last form is learned from
 _STRICT = 0.6  # the share of climbs that keep to a user's constraints at every move
-_MOVE_EFFORT = 20_000
+_MOVE_EFFORT = 20_000  # of a move's bookkeeping, which no loop over rows counts
 _OVERTIME = 1.1  # of the round, until which a sweep may run
 
 

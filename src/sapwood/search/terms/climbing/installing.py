@@ -24,8 +24,8 @@ from sapwood.kernels.random import below
 from sapwood.models.terms import grammar
 from sapwood.models.terms.grammar import ADD_TERM, MULTIPLY, MULTIPLY_BY_SUM, SWAP_FACTOR, SWAP_TERM
 from sapwood.models.terms.model import decide
-from sapwood.search.terms.relaxing import loosen, relax
-from sapwood.search.terms.sites import as_power
+from sapwood.search.terms.climbing.sites import as_power
+from sapwood.search.terms.rewriting.relaxing import loosen, relax
 
 _LARGEST_MULTIPLE = 3.0  # of a new factor's exponent: further than this, first order means nothing
 _SAFE_SWING = 0.8  # how far from 1 a new bracket may start, if it has a root or is divided by

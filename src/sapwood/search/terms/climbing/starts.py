@@ -24,11 +24,17 @@ from sapwood.models.terms import grammar
 from sapwood.models.terms.grammar import AFRESH, FROM_A_LINE, FROM_A_PART, ITS_MAGNITUDE, ITSELF
 from sapwood.models.terms.model import decide, pick_column
 from sapwood.search.terms.archive import recall
-from sapwood.search.terms.relaxing import choose_columns, loosen, relax
-from sapwood.search.terms.scopes import is_cautious, look, some_evidence, some_lens, undo_link
+from sapwood.search.terms.climbing.scopes import (
+    is_cautious,
+    look,
+    some_evidence,
+    some_lens,
+    undo_link,
+)
+from sapwood.search.terms.rewriting.relaxing import choose_columns, loosen, relax
+from sapwood.search.terms.rewriting.tidy import tidy
 from sapwood.search.terms.sweeps.drawing import PLAINEST, SMALL, draw_kind
 from sapwood.search.terms.sweeps.uses import sweep_for_form
-from sapwood.search.terms.tidy import tidy
 
 # The first four islands open with the plainest tries: y as a sum, |y| as a product, and a sweep
 # for each. A later climb has the number 0.

@@ -23,9 +23,9 @@ from sapwood.kernels.pointers import doubles
 from sapwood.models.terms.grammar import ITSELF
 from sapwood.search.probes import passes_probes
 from sapwood.search.restraints import NATS_PER_COST
-from sapwood.search.terms.cost import FORBIDDEN
-from sapwood.search.terms.demands import ADD, DIV, MUL, SQRT, SQUARE, SUB
-from sapwood.search.terms.sizes import written_size
+from sapwood.search.terms.constrained.demands import ADD, DIV, MUL, SQRT, SQUARE, SUB
+from sapwood.search.terms.pricing.cost import FORBIDDEN
+from sapwood.search.terms.pricing.sizes import written_size
 
 _NONE = -1
 _OWN, _POWER, _INVERSE = _LAYERS = (0, 1, 2)  # what a node is written with, from the inside out
@@ -40,10 +40,8 @@ def _operator(form: Form, index: int, layer: int, pow_symbol: int) -> int:
     if layer == _OWN and node.kind != COLUMN:
         positive, negative, child = 0, 0, index + 1
         while child < after(form, index):
-            positive, negative = (
-                positive + (form[child].value > 0),
-                negative + (form[child].value < 0),
-            )
+            positive += form[child].value > 0
+            negative += form[child].value < 0
             child = after(form, child)
         if node.kind == PRODUCT:
             return MUL if positive + (size != 1) > 1 or negative > 1 else _NONE
@@ -52,15 +50,9 @@ def _operator(form: Form, index: int, layer: int, pow_symbol: int) -> int:
         return _NONE
     if layer == _INVERSE:
         return DIV if node.value < 0 else _NONE
-    return (
-        _NONE
-        if size in (0.0, 1.0)
-        else SQUARE
-        if size == 2
-        else SQRT
-        if size == 0.5
-        else pow_symbol
-    )
+    if size in (0.0, 1.0):
+        return _NONE
+    return SQUARE if size == 2 else SQRT if size == 0.5 else pow_symbol
 
 
 @helper(allocates=False, inline=False)

@@ -18,8 +18,8 @@ from sapwood.kernels.forms.nodes import (
 from sapwood.kernels.forms.values import evaluate
 from sapwood.kernels.jit import helper
 from sapwood.language.literals import LARGEST_WHOLE
-from sapwood.search.terms.obedience import is_well_built
-from sapwood.search.terms.tidy import tidy
+from sapwood.search.terms.constrained.steering import is_well_built
+from sapwood.search.terms.rewriting.tidy import tidy
 
 _ITERATIONS = 6
 _MARGIN = 0.002  # of a form's range: room for the points between probes, and for a quick proof

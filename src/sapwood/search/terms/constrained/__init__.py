@@ -1,0 +1,1 @@
+"""Searching under a user's constraints."""
