@@ -89,7 +89,7 @@ def test_the_threshold_can_change_after_the_fit_and_is_saved(tmp_path):
 
 
 def test_a_model_of_the_first_format_still_opens():
-    model = sapwood.load(Path(__file__).with_name("classifier_v1.json"))
+    model = sapwood.load(Path(__file__).parents[1] / "released/models/classifier_v1.json")
     assert model.score(X, THREE) > 0.9
 
 

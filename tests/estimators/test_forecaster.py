@@ -230,7 +230,7 @@ def test_a_model_survives_saving_and_pickling(seasonal, tmp_path):
 
 
 def test_a_model_of_the_first_format_still_opens():
-    model = sapwood.load(Path(__file__).with_name("forecaster_v1.json"))
+    model = sapwood.load(Path(__file__).parents[1] / "released/models/forecaster_v1.json")
     assert model.forecast(2) == pytest.approx([101, 99.2], abs=0.4)
 
 

@@ -12,7 +12,7 @@ import sapwood
 from sapwood import Formula, Operator, Pipe, SymbolicRegressor, Terms
 from sapwood.search.algorithms import ALGORITHMS, settings_class
 
-FIXTURE = Path(__file__).with_name("regressor_v1.json")
+FIXTURE = Path(__file__).parents[1] / "released/models/regressor_v1.json"
 X = pd.DataFrame(np.random.default_rng(0).uniform(1, 3, (100, 2)), columns=["m", "v [m/s]"])
 Y = 0.5 * X["m"] * X["v [m/s]"] ** 2 + np.random.default_rng(1).normal(0, 0.01, 100)
 
