@@ -11,9 +11,9 @@ from sapwood.estimators.inputs import read_examples
 from sapwood.estimators.table import make_table
 from sapwood.language.operators import resolve_operators
 from sapwood.run import sampling
+from sapwood.search.large.all_rows import AllRows
+from sapwood.search.large.refitting import Refit, refit_on_all
 from sapwood.search.protocol import Problem
-from sapwood.search.refitting import Refit, refit_on_all
-from sapwood.search.whole import Whole
 
 ROWS = 40_000
 RNG = np.random.default_rng(0)
@@ -34,9 +34,9 @@ def constants(formula):
 
 
 def refitted(text, y):
-    whole, names = Whole(X, y, np.ones(ROWS)), ("x0", "x1", "x2")
-    problem = Problem(whole.gather(np.arange(2000)), names, resolve_operators(None), 64)
-    return refit_on_all([Refit(Formula.parse(text))], problem, whole)[0].formula
+    all_rows, names = AllRows(X, y, np.ones(ROWS)), ("x0", "x1", "x2")
+    problem = Problem(all_rows.gather(np.arange(2000)), names, resolve_operators(None), 64)
+    return refit_on_all([Refit(Formula.parse(text))], problem, all_rows)[0].formula
 
 
 @pytest.mark.parametrize("algorithm", ["terms", sapwood.Gp(islands=1, population_size=200)])
@@ -112,7 +112,7 @@ def early_review(start):
 def test_a_sample_stands_for_each_part_of_the_table_in_proportion(growth, counts):
     order = np.random.default_rng(0).permutation(ROWS)[:-5000]
     missed = tuple(np.sort(order[k::3][:count]) for k, count in enumerate(counts))
-    source = sampling.Source(Whole(X, Y, np.ones(ROWS)), order)
+    source = sampling.Source(AllRows(X, Y, np.ones(ROWS)), order)
     positions, shares = sampling._draw(sampling.Sample(growth, missed), source)
     assert len(set(positions) & set(order)) == len(positions) == growth * sampling.FIRST_ROWS
     for part in (*missed, order):

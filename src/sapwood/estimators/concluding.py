@@ -26,7 +26,9 @@ def conclude(posed: Posed, outcome: Outcome, seed: int) -> Result:
     candidates = plainer(candidates, problem, table.X if source else split.all.X)
     delivery, variance = deliver(candidates, problem, split), loss.baseline(split.all)
     if source:
-        delivery, variance = large.from_all_rows(delivery, candidates, problem, split, source.whole)
+        delivery, variance = large.from_all_rows(
+            delivery, candidates, problem, split, source.all_rows
+        )
     front, chosen, tested = delivery
     return Result(
         target=target,
@@ -68,5 +70,5 @@ def _as_it_ended(posed: Posed, state: State) -> Posed:
 def _outliers(delivery: Delivery, posed: Posed) -> list[int]:
     rows, (front, chosen, _) = posed.holdout.all, delivery
     if posed.source:
-        return residuals.outliers_among_all(chosen.formula, posed.source.whole, rows).tolist()
+        return residuals.outliers_among_all(chosen.formula, posed.source.all_rows, rows).tolist()
     return rows[residuals.suspect_rows(front, chosen, posed.split.all)].tolist()

@@ -17,9 +17,9 @@ from sapwood.language.formula import Formula, Variable
 from sapwood.language.interval_rules import Interval
 from sapwood.language.operators import OPERATORS, Operator
 from sapwood.search.constraints import Constraints
+from sapwood.search.constraints.resolved import Nesting, ResolvedConstraints
 from sapwood.search.protocol import Problem
 from sapwood.search.ranges import ranges_of
-from sapwood.search.restraints import Nesting, Restraints
 
 _MOST_LONE_COLUMNS = 32
 _GENTLE = 0.01  # of the targets' range
@@ -27,7 +27,7 @@ _GENTLE = 0.01  # of the targets' range
 
 def constrain(
     table: Table, constraints: Constraints | None, operators: Sequence[Operator], max_size: int
-) -> tuple[Table, Restraints | None]:
+) -> tuple[Table, ResolvedConstraints | None]:
     """Return the table without its forbidden columns, and whatever else a search must obey."""
     if constraints is None:
         return table, None
@@ -36,7 +36,7 @@ def constrain(
     if constraints.stated().keys() <= {"forbidden"}:
         return table, None
     encoding, (low, high) = table.encoding, constraints.bounds
-    restraints = Restraints(
+    resolved = ResolvedConstraints(
         max_depth=constraints.max_depth or math.inf,
         costs=constraints.costs,
         max_cost=constraints.max_cost or (max_size if constraints.costs else math.inf),
@@ -55,16 +55,16 @@ def constrain(
         },
         ranges=ranges_of(np.asarray(table.X[table.training], np.float64), encoding.names),
     )
-    _check_room(restraints, operators, max_size)
-    return table, restraints
+    _check_room(resolved, operators, max_size)
+    return table, resolved
 
 
-def check_reach(restraints: Restraints, y: NDArray[np.float64], target: str) -> None:
+def check_reach(resolved: ResolvedConstraints, y: NDArray[np.float64], target: str) -> None:
     """Refuse bounds within which a formula could match none of the targets."""
-    if y.max() < restraints.bounds.low or y.min() > restraints.bounds.high:
+    if y.max() < resolved.bounds.low or y.min() > resolved.bounds.high:
         _contradiction(
             f"{target!r} runs from {y.min():g} to {y.max():g}, all of it outside the bounds "
-            f"{restraints.bounds.low:g} to {restraints.bounds.high:g}. Widen the bounds"
+            f"{resolved.bounds.low:g} to {resolved.bounds.high:g}. Widen the bounds"
         )
 
 
@@ -149,9 +149,11 @@ def _amounts_of(column: str, encoding: Encoding) -> list[str]:
     return [n for leaf, n in inputs.items() if isinstance(leaf, Variable) or leaf.kind == "number"]
 
 
-def _check_room(restraints: Restraints, operators: Sequence[Operator], max_size: int) -> None:
+def _check_room(
+    resolved: ResolvedConstraints, operators: Sequence[Operator], max_size: int
+) -> None:
     """Refuse limits that the smallest formula with all required columns would pass."""
-    count = len(restraints.required)
+    count = len(resolved.required)
     if count < 2:
         return
     joining = [operator for operator in operators if operator.arity > 1]
@@ -159,12 +161,12 @@ def _check_room(restraints: Restraints, operators: Sequence[Operator], max_size:
         _contradiction(f"no operator can join the {count} required columns. Allow one, such as +")
     widest = max(operator.arity for operator in joining)
     joins = math.ceil((count - 1) / (widest - 1))
-    cheapest = min(restraints.costs.get(operator.name, 1.0) for operator in joining)
+    cheapest = min(resolved.costs.get(operator.name, 1.0) for operator in joining)
     depth = next(depth for depth in range(1, count + 1) if widest ** (depth - 1) >= count)
     for name, least, most in (
         ("max_size", count + joins, max_size),
-        ("max_cost", count + joins * cheapest, restraints.max_cost),
-        ("max_depth", depth, restraints.max_depth),
+        ("max_cost", count + joins * cheapest, resolved.max_cost),
+        ("max_depth", depth, resolved.max_depth),
     ):
         if least > most:
             _contradiction(

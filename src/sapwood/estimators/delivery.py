@@ -12,9 +12,9 @@ from sapwood.estimators.constraining import last_resorts
 from sapwood.estimators.split import Positions, Split
 from sapwood.language.formula import Formula
 from sapwood.search.choice import choose, description_cost
+from sapwood.search.constraints.resolved import ResolvedConstraints
 from sapwood.search.front import Entry, build_front
 from sapwood.search.protocol import Candidate, Problem, Rows
-from sapwood.search.restraints import Restraints
 
 
 class Delivery(NamedTuple):
@@ -70,7 +70,7 @@ def _loss(formula: Formula, rows: Rows, problem: Problem) -> float:
 
 def _constant(problem: Problem, split: Split) -> Candidate:
     """Return the best constant, against which every other formula has to earn its size."""
-    low, high = (problem.constraints or Restraints()).bounds
+    low, high = (problem.constraints or ResolvedConstraints()).bounds
     values = (problem.loss.best_constant(rows) for rows in (split.search, split.all))
     formula, refitted = (Formula([min(max(v, low), high)], problem.columns) for v in values)
     return Candidate(formula, refitted, description_cost(formula, problem))

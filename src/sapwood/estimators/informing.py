@@ -49,9 +49,9 @@ def informed(
     leaf = encoding.group
     if not (hints.guesses or hints.template is not None or leaf or encoding.target_units):
         return algorithm
-    from sapwood.search.informed.assembly import Informed  # Loads Numba.
-    from sapwood.search.informed.fitter import Groups
-    from sapwood.search.informed.views import Units
+    from sapwood.search.informed.algorithm import Informed  # Loads Numba.
+    from sapwood.search.informed.drafts.fitter import Groups
+    from sapwood.search.informed.views.dimensionless import Units
 
     template, operators = template_of(settings, encoding), resolve_operators(settings.operators)
     if template and template.outer.size > settings.max_size:

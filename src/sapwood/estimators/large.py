@@ -15,9 +15,9 @@ from sapwood.language.formula import Formula
 from sapwood.language.operators import Operator
 from sapwood.run.sampling import LARGE_ROWS, Source, Stage
 from sapwood.search.front import Entry, build_front
+from sapwood.search.large.all_rows import AllRows
+from sapwood.search.large.refitting import Refit, refit_on_all
 from sapwood.search.protocol import Candidate, Problem
-from sapwood.search.refitting import Refit, refit_on_all
-from sapwood.search.whole import Whole
 
 # The most work for the refit, on all rows together and on each. A very long table therefore gets
 # a shorter front.
@@ -31,12 +31,12 @@ def source_of(table: Table, y: NDArray[np.float64], holdout: Holdout) -> Source 
     """Return what samples are drawn from, or None for a table that needs none."""
     if len(holdout.all) <= LARGE_ROWS:
         return None
-    return Source(Whole.of(table.X, y, table.weight, holdout.all), holdout.search)
+    return Source(AllRows.of(table.X, y, table.weight, holdout.all), holdout.search)
 
 
 def last_sample(stage: Stage, source: Source, split: Split) -> tuple[Problem, Split]:
     """Return the problem and the split on which a search ended."""
-    rows = source.whole.gather(stage.positions, stage.shares)
+    rows = source.all_rows.gather(stage.positions, stage.shares)
     return stage.problem, split._replace(all=rows, search=rows)
 
 
@@ -45,15 +45,15 @@ def from_all_rows(
     candidates: Sequence[Candidate],
     problem: Problem,
     split: Split,
-    whole: Whole,
+    all_rows: AllRows,
 ) -> tuple[Delivery, float]:
     """Refit and measure a front that was made on a sample. Also return the best constant's loss."""
-    entries = _affordable(delivery.front, delivery.chosen, len(whole.y))
+    entries = _affordable(delivery.front, delivery.chosen, len(all_rows.y))
     softness = {candidate.refitted: candidate.softness for candidate in candidates}
     refits = [Refit(entry.formula, softness.get(entry.formula)) for entry in entries]
     if entries[0].formula.variables:
         refits.insert(0, Refit(Formula.constant(problem.loss.best_constant(split.all))))
-    refits = refit_on_all(refits, problem, whole)
+    refits = refit_on_all(refits, problem, all_rows)
     measured, tested = [], dict(delivery.tested)
     for entry, refit in zip(entries, refits[-len(entries) :], strict=True):
         entry = entry._replace(formula=refit.formula, loss=refit.loss)

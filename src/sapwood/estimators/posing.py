@@ -55,7 +55,7 @@ def pose(
     """Set the algorithm to work. `hold_out` divides the rows that have a weight and a target."""
     (target, y, loss), precision = goal, None
     operators, max_size = resolve_operators(settings.operators), int(settings.max_size)
-    table, restraints = constrain(table, settings.constraints, operators, max_size)
+    table, constraints = constrain(table, settings.constraints, operators, max_size)
     if table.sigma is not None:
         precision = precision_of(table) if loss == SQUARED else None
         table = weighted_by_sigma(table, loss.sigma_power(y[table.training]))
@@ -67,9 +67,9 @@ def pose(
     source = None if takes_all_rows(settings, encoding) else large.source_of(table, y, holdout)
     first = sampled(holdout, holdout.search[:FIRST_ROWS]) if source else holdout
     split = split_rows(table.X, y, table.weight, first)
-    _check_magnitude(source.whole.y if source else split.all.y, target)
-    if restraints and not isinstance(loss, Likelihood):
-        check_reach(restraints, y[holdout.all], target)
+    _check_magnitude(source.all_rows.y if source else split.all.y, target)
+    if constraints and not isinstance(loss, Likelihood):
+        check_reach(constraints, y[holdout.all], target)
     problem = Problem(
         loss.for_fitting(split.search),
         encoding.names,
@@ -78,7 +78,7 @@ def pose(
         learned(settings),
         settings.device,
         loss=loss,
-        constraints=restraints,
+        constraints=constraints,
         template=template_of(settings, encoding),
     )
     search = Sampled(algorithm, problem, source)

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from sapwood.language.formula import Formula
 from sapwood.search.front import Entry
-from sapwood.search.moments import rounding_floor, variance
+from sapwood.search.large.all_rows import AllRows, Positions
+from sapwood.search.losses import SQUARED
 from sapwood.search.protocol import Rows
-from sapwood.search.whole import Positions, Whole
 
 # A gross outlier is off by this many times the median error. For normal noise that is eight
 # standard deviations, which no table is long enough to reach by chance.
@@ -42,7 +42,7 @@ class _Yardstick:
         self.centre = np.median(rows.y - predicted)
         self.typical = np.median(np.abs(predicted)) or 1.0
         error = self._error(predicted, rows)
-        floor = max(LEAST_OUTLIER_ERROR**2 * variance(rows), rounding_floor(rows))
+        floor = max(LEAST_OUTLIER_ERROR**2 * SQUARED.baseline(rows), SQUARED.floor(rows))
         self.bar = max(OUTLIER_FACTOR * np.median(error), math.sqrt(floor))
         self.relative_bar = OUTLIER_FACTOR * np.median(self._relative(error, predicted))
 
@@ -73,12 +73,12 @@ def gross_outliers(formula: Formula, rows: Rows) -> NDArray[np.intp]:
     return _worst_first(*_Yardstick(predicted, rows).gross(predicted, rows), len(predicted))
 
 
-def outliers_among_all(formula: Formula, whole: Whole, order: Positions) -> Positions:
+def outliers_among_all(formula: Formula, all_rows: AllRows, order: Positions) -> Positions:
     """Do as `gross_outliers` for a large table, of whose rows `order` is a shuffle."""
     first = order[:ROWS_FOR_MEDIAN]
-    usual = whole.gather(first)._replace(weight=whole.weight[first])
+    usual = all_rows.gather(first)._replace(weight=all_rows.weight[first])
     yardstick, found, errors = _Yardstick(formula(usual.X), usual), [], []
-    for place, rows, predicted in whole.values(formula):
+    for place, rows, predicted in all_rows.values(formula):
         gross, error = yardstick.gross(predicted, rows)
         found.append(place.start + gross if isinstance(place, slice) else place[gross])
         errors.append(error)

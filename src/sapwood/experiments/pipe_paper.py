@@ -12,7 +12,7 @@ from sapwood.experiments.experiment import Experiment
 from sapwood.language.operators import resolve_operators
 from sapwood.search.gp.settings import Gp
 from sapwood.search.pipe.settings import Pipe
-from sapwood.search.programs.objective import Loss, Objective
+from sapwood.search.programs.objective import Metric, Objective
 from sapwood.search.programs.space import LARGEST_SIZE, Space
 
 OPERATORS = resolve_operators("+ - * % sin cos exp rlog")
@@ -64,7 +64,7 @@ def regression() -> Experiment:
 
 def _wave(x: NDArray[np.float64]) -> Objective:
     y = x**3 * np.exp(-x) * np.cos(x) * np.sin(x) * (np.sin(x) ** 2 * np.cos(x) - 1)
-    return Objective(x.reshape(-1, 1), y, np.ones(len(x)), Loss.ABSOLUTE)
+    return Objective(x.reshape(-1, 1), y, np.ones(len(x)), Metric.ABSOLUTE)
 
 
 def parity() -> Experiment:
@@ -74,7 +74,7 @@ def parity() -> Experiment:
         name="parity",
         title="6-bit parity (PIPE paper, section 4.2)",
         space=Space(OPERATORS, tuple(f"x{k}" for k in range(6)), LARGEST_SIZE),
-        train=Objective(X, X.sum(axis=1) % 2, np.ones(len(X)), Loss.WRONG_SIGN),
+        train=Objective(X, X.sum(axis=1) % 2, np.ones(len(X)), Metric.WRONG_SIGN),
         tests={},
         evaluations=500_000,
         runs=50,

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from sapwood.experiments.experiment import Experiment
 from sapwood.language.operators import resolve_operators
 from sapwood.search.boap.settings import Boap
-from sapwood.search.programs.objective import Loss, Objective
-from sapwood.search.programs.space import Space
+from sapwood.search.programs.objective import Metric, Objective
+from sapwood.search.programs.space import LARGEST_SIZE, Space
 
 FIRST_YEAR = 1700
 # With this divisor the series has the variance 0.041057. The paper prints 0.41056, evidently a
@@ -25,7 +25,6 @@ OPERATORS = "add sub mul sin"
 SETTINGS = Boap(
     population_size=2500, tournament=8, window=50, max_genes=40, reach=2, duplicates="fitness"
 )
-MAX_SIZE = 2047  # a full tree of the depth that GP allows, so it binds no algorithm
 
 
 def sunspots() -> Experiment:
@@ -34,7 +33,7 @@ def sunspots() -> Experiment:
     return Experiment(
         name="sunspots",
         title="Sunspots (Looks, Goertzel and Pennachin 2005, section 5.1)",
-        space=Space(resolve_operators(OPERATORS), lags, MAX_SIZE),
+        space=Space(resolve_operators(OPERATORS), lags, LARGEST_SIZE),
         train=period(FIRST_YEAR + LAGS, 1920),
         tests={"1921-1955": period(1921, 1955), "1956-1979": period(1956, 1979)},
         evaluations=600_000,
@@ -60,7 +59,7 @@ def period(first: int, last: int) -> Objective:
     rows = np.arange(first, last + 1) - FIRST_YEAR
     lagged = values[rows[:, None] - np.arange(1, LAGS + 1)]
     weight = np.full(len(rows), 1 / (len(rows) * values.var(ddof=1)))
-    return Objective(lagged, values[rows], weight, Loss.SQUARED)
+    return Objective(lagged, values[rows], weight, Metric.SQUARED)
 
 
 def _row(*figures: str) -> dict[str, str]:

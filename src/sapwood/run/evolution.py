@@ -22,10 +22,10 @@ from sapwood.run.seeds import derive
 from sapwood.search.algorithms import WHOLE_PROGRAM_ALGORITHMS, settings_class
 from sapwood.search.checks import SettingError, is_whole
 from sapwood.search.programs import record
-from sapwood.search.programs.checks import check_batch
 from sapwood.search.programs.model import Model
 from sapwood.search.programs.settings import Custom, ModelSettings
 from sapwood.search.programs.space import Batch, Space
+from sapwood.search.programs.validation import check_batch
 
 AlgorithmLike = str | ModelSettings | type[Model]
 

@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.search.large.all_rows import AllRows, Positions
+from sapwood.search.large.thresholds import stepped
 from sapwood.search.protocol import Algorithm, Candidate, Problem, Rows, Search, Status
 from sapwood.search.scaled import Scaled
-from sapwood.search.thresholds import stepped
-from sapwood.search.whole import Positions, Whole
 
 if TYPE_CHECKING:
     from sapwood.language.formula import Formula
@@ -44,7 +44,7 @@ _SHARES = (1 / 4, 1 / 16, 1 / 16)
 class Source(NamedTuple):
     """A large table, and the rows of it that may be searched, in random order."""
 
-    whole: Whole
+    all_rows: AllRows
     order: Positions
 
 
@@ -143,7 +143,7 @@ class Sampled:
     def _drawn(self, sample: Sample) -> tuple[Positions, NDArray[np.float64], Problem]:
         assert self._source
         (positions, shares), problem = _draw(sample, self._source), self._first.problem
-        rows = problem.loss.for_fitting(self._source.whole.gather(positions, shares))
+        rows = problem.loss.for_fitting(self._source.all_rows.gather(positions, shares))
         guesses = (*problem.guesses, *sample.guesses)
         return positions, shares, replace(problem, rows=rows, growth=sample.growth, guesses=guesses)
 
@@ -164,7 +164,7 @@ class Sampled:
         sample = Sample(growth, missed)
         if missed is not state.sample.missed:
             found = [each.refitted for each in self.finish(state, stage.problem.rows)]
-            guesses = stepped(found, self._drawn(sample)[2], source.whole)
+            guesses = stepped(found, self._drawn(sample)[2], source.all_rows)
             sample = sample._replace(guesses=guesses)
             state = state._replace(grace_until=state.rounds + _GRACE_ROUNDS)
         elif growth == state.sample.growth:
@@ -175,11 +175,11 @@ class Sampled:
 
 def _misses(formula: Formula, problem: Problem, source: Source) -> tuple[float, Positions]:
     """Return the mean loss on the rows that may be searched, and those that are missed grossly."""
-    whole, order = source
+    all_rows, order = source
     unit = abs(problem.loss.baseline(problem.rows)) or 1.0  # so that float32 holds any losses
-    losses = np.zeros(len(whole.y), np.float32)
+    losses = np.zeros(len(all_rows.y), np.float32)
     with np.errstate(all="ignore"):
-        for place, rows, fitted in whole.values(formula.with_columns(problem.columns)):
+        for place, rows, fitted in all_rows.values(formula.with_columns(problem.columns)):
             losses[place] = problem.loss.of_rows(fitted, rows.y) * (rows.weight / unit)
     searched = np.zeros(len(losses), dtype=bool)
     searched[order] = True
@@ -198,7 +198,7 @@ def _draw(sample: Sample, source: Source) -> tuple[Positions, NDArray[np.float64
     """Return the rows of a sample in random order, and how many of the table's each stands for."""
     size, total = sample.growth * FIRST_ROWS, len(source.order)
     random, parts = np.random.default_rng(0), []
-    ordinary = np.ones(len(source.whole.y), dtype=bool)
+    ordinary = np.ones(len(source.all_rows.y), dtype=bool)
     for rows, share in zip(sample.missed, _SHARES, strict=False):
         ordinary[rows] = False
         parts.append((random.permutation(rows)[: int(share * size)], len(rows)))

@@ -1,4 +1,4 @@
-"""What a search minimises. Loads no Numba until a loss is computed.
+"""The squared error and likelihoods. Loads no Numba until a loss is computed.
 
 `Loss` is the squared error. A `Likelihood` is three compiled functions of one row, in
 `kernels/losses.py`, and the few facts about it that are asked for here. The losses that a user may

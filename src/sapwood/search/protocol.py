@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
     from sapwood.language.formula import Formula
     from sapwood.language.operators import Operator
+    from sapwood.search.constraints.resolved import ResolvedConstraints
     from sapwood.search.informed.templates import Template
-    from sapwood.search.restraints import Restraints
 
 State = TypeVar("State")
 Report = TypeVar("Report")
@@ -52,7 +52,7 @@ class Problem:
     """How many times its usual number of rows a search looks at, if there are so many."""
     guesses: tuple[Formula, ...] = ()
     """Formulas that a search may start from."""
-    constraints: Restraints | None = None
+    constraints: ResolvedConstraints | None = None
     template: Template | None = None
     """The outer form that every formula must have."""
 

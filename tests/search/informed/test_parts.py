@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from sapwood import Formula
 from sapwood.language.operators import DEFAULT_OPERATORS
 from sapwood.language.units.unit import PURE, read_unit
-from sapwood.search.informed.buckingham import Basis, bases
-from sapwood.search.informed.least_squares import Panel, fit
-from sapwood.search.informed.views import Dimensionless, Units, in_si
+from sapwood.search.informed.drafts.least_squares import Panel, fit
+from sapwood.search.informed.views.buckingham import Basis, bases
+from sapwood.search.informed.views.dimensionless import Dimensionless, Units, in_si
 from sapwood.search.losses import SQUARED
 from sapwood.search.protocol import Problem, Rows
 

@@ -5,7 +5,7 @@ import pytest
 
 from sapwood import Batch, Formula, Gp, Space
 from sapwood.language.operators import resolve_operators
-from sapwood.search.programs.objective import Loss, Objective
+from sapwood.search.programs.objective import Metric, Objective
 from sapwood.search.programs.record import entries
 from sapwood.search.programs.scoring import Scorer
 
@@ -22,14 +22,14 @@ def line_error(values):
 
 
 ROW_LOSSES = {
-    Loss.SQUARED: lambda values: (Y - values) ** 2,
-    Loss.ABSOLUTE: lambda values: np.abs(Y - values),
-    Loss.WRONG_SIGN: lambda values: (values >= 0) != Y,
-    Loss.RESCALED: line_error,
+    Metric.SQUARED: lambda values: (Y - values) ** 2,
+    Metric.ABSOLUTE: lambda values: np.abs(Y - values),
+    Metric.WRONG_SIGN: lambda values: (values >= 0) != Y,
+    Metric.RESCALED: line_error,
 }
 
 
-def scorer(loss=Loss.ABSOLUTE, **arguments):
+def scorer(loss=Metric.ABSOLUTE, **arguments):
     return Scorer(SPACE, Objective(X, Y, WEIGHT, loss), **arguments)
 
 
@@ -37,7 +37,7 @@ def encode(*texts):
     return SPACE.encode(map(Formula.parse, texts))
 
 
-@pytest.mark.parametrize("loss", Loss)
+@pytest.mark.parametrize("loss", Metric)
 def test_fitness_equals_the_loss_of_the_delivered_formula(loss):
     batch = Gp(population_size=200, max_initial_depth=3).model(SPACE, 0).sample()
     checked = 0
@@ -49,14 +49,14 @@ def test_fitness_equals_the_loss_of_the_delivered_formula(loss):
     assert checked > 150
 
 
-@pytest.mark.parametrize("loss", Loss)
+@pytest.mark.parametrize("loss", Metric)
 def test_overflow_and_excess_size_score_infinity(loss):
     batch = encode("exp(1000*a)", "exp(1000*a)*0", "+".join("a" * 16))
     assert scorer(loss).score(batch).tolist() == [math.inf] * 3
 
 
 def test_the_record_keeps_what_beats_all_smaller_programs_and_when_it_came():
-    judge = scorer(Loss.WRONG_SIGN, target=0)
+    judge = scorer(Metric.WRONG_SIGN, target=0)
     judge.score(encode("b", "sin(b)*b*b"))
     assert not judge.solved
     judge.score(encode("a + a + a", "a + a", "a*1"))

@@ -11,7 +11,7 @@ from examples.own_model import ParentModel
 from sapwood import Custom, Formula, Gp, Pipe, SymbolicRegressor
 from sapwood.language.operators import resolve_operators
 from sapwood.search.algorithms import resolve_algorithm
-from sapwood.search.programs.constants import ConstantFitter
+from sapwood.search.programs.constant_fitting import ConstantFitter
 from sapwood.search.protocol import Problem, Rows
 
 X = np.random.default_rng(0).uniform(1, 3, (120, 2))

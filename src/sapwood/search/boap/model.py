@@ -13,9 +13,10 @@ from sapwood.models.network.sampling import sample
 from sapwood.models.zigzag.crossover import cross
 from sapwood.models.zigzag.genomes import FIRST_PRIMITIVE, Genomes
 from sapwood.search.boap import variables
+from sapwood.search.boap.first_population import prior_genomes, random_genomes
 from sapwood.search.boap.population import Population, default_window, merge, select
-from sapwood.search.boap.programs import express, fingerprints
-from sapwood.search.boap.start import prior_genomes, random_genomes
+from sapwood.search.boap.programs import express
+from sapwood.search.programs.hashing import program_hashes
 from sapwood.search.programs.model import Model
 
 if TYPE_CHECKING:
@@ -86,7 +87,7 @@ class BoapModel(Model):
     def _scored(self, genomes: Genomes, batch: Batch, fitness: NDArray[np.float64]) -> Population:
         fitness = fitness + 0.0  # a copy, in which -0.0 has the key of 0.0
         by_fitness = self.settings.duplicates == "fitness"
-        keys = fitness.view(np.uint64).copy() if by_fitness else fingerprints(batch)
+        keys = fitness.view(np.uint64).copy() if by_fitness else program_hashes(batch)
         return Population(genomes, fitness, keys)
 
     def _learn(self, random: NDArray[np.uint64]) -> Network:

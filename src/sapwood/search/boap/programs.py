@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.kernels.jit import kernel
-from sapwood.kernels.random import mix
 from sapwood.models.zigzag.genomes import FIRST_PRIMITIVE, Genomes, symbol_of
 from sapwood.models.zigzag.reduction import new_workspace, reduce_genome
 from sapwood.search.programs.space import Batch, Space
@@ -52,14 +51,3 @@ def _express(genomes: Genomes, alphabet: _Alphabet, max_size: int) -> Batch:
             constants[start + place] = value if symbol == alphabet.constant else 0.0
         starts[row + 1] = start + max(size, 1)
     return Batch(symbols[: starts[count]], constants[: starts[count]], starts)
-
-
-@kernel
-def fingerprints(batch: Batch) -> NDArray[np.uint64]:
-    """A hash of each program that `express` returned."""
-    hashes = np.zeros(len(batch.starts) - 1, np.uint64)
-    constants = batch.constants.view(np.uint64)
-    for program in range(len(hashes)):
-        for place in range(batch.starts[program], batch.starts[program + 1]):
-            hashes[program] = mix(hashes[program] ^ constants[place], batch.symbols[place])
-    return hashes

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.search.gp.breeding import breed
-from sapwood.search.gp.planting import Rules, plant
+from sapwood.search.gp.planting import Rules, ramped_half_and_half
 from sapwood.search.gp.selection import selection_probabilities
 from sapwood.search.gp.settings import Gp
 from sapwood.search.programs.model import Model
@@ -45,7 +45,7 @@ class GpModel(Model):
         fullest = sum(widest**level for level in range(self.rules.max_initial_depth + 1))
         room = count * min(fullest, self.rules.max_size)
         batch = Batch(np.empty(room, np.int32), np.empty(room), np.zeros(count + 1, np.int64))
-        plant(self.rules, self._stream(), batch)
+        ramped_half_and_half(self.rules, self._stream(), batch)
         end = batch.starts[-1]
         return Batch(batch.symbols[:end].copy(), batch.constants[:end].copy(), batch.starts)
 

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.kernels.jit import helper, kernel
-from sapwood.kernels.random import below, mix, uniform
+from sapwood.kernels.random import below, uniform
+from sapwood.search.programs.hashing import program_hash
 from sapwood.search.programs.space import Batch
 
 # After this many duplicates in a row one is let in: a small space may have no new program left.
@@ -30,7 +31,7 @@ class Rules(NamedTuple):
 
 
 @kernel
-def plant(rules: Rules, random: NDArray[np.uint64], batch: Batch) -> None:
+def ramped_half_and_half(rules: Rules, random: NDArray[np.uint64], batch: Batch) -> None:
     """Fill a batch with different programs: equally many of each depth, half of them full."""
     depths = rules.max_initial_depth - rules.min_initial_depth + 1
     seen = {np.uint64(0)}
@@ -40,11 +41,11 @@ def plant(rules: Rules, random: NDArray[np.uint64], batch: Batch) -> None:
         start = batch.starts[index]
         for _ in range(MOST_TRIES):
             stop = _random_program(rules, random, depth, full, batch, start, waiting)
-            fingerprint = _fingerprint(batch, start, stop)
-            if fingerprint not in seen:
+            batch.starts[index + 1] = stop
+            key = program_hash(batch, index)
+            if key not in seen:
                 break
-        seen.add(fingerprint)
-        batch.starts[index + 1] = stop
+        seen.add(key)
 
 
 @helper(allocates=False)
@@ -84,13 +85,3 @@ def _random_program(
             batch.constants[left],
         )
     return stop
-
-
-@helper(allocates=False)
-def _fingerprint(batch: Batch, start: int, stop: int) -> np.uint64:
-    fingerprint = np.uint64(0)
-    for place in range(start, stop):
-        # A constant is a multiple of 2^-53, so this whole number identifies it.
-        constant = np.int64(batch.constants[place] * 2.0**53)
-        fingerprint = mix(fingerprint, batch.symbols[place] + constant)
-    return fingerprint

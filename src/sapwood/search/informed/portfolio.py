@@ -13,10 +13,11 @@ import numpy as np
 from sapwood.language.formula import Formula
 from sapwood.language.units.inference import dimensioned
 from sapwood.search.informed.drafts import Draft
-from sapwood.search.informed.fitter import Fitter
-from sapwood.search.informed.guesses import refit
-from sapwood.search.informed.redrafting import shortlist
-from sapwood.search.informed.views import Units, View
+from sapwood.search.informed.drafts.fitter import Fitter
+from sapwood.search.informed.drafts.guesses import refit
+from sapwood.search.informed.relay.redrafting import shortlist
+from sapwood.search.informed.views.dimensionless import Units
+from sapwood.search.informed.views.view import View
 from sapwood.search.protocol import Algorithm, Candidate, Rows, Status
 
 _HEAD_START = 6  # rounds of each other view, before the last has its first

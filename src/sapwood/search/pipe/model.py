@@ -15,7 +15,7 @@ from sapwood.search.pipe.learning import learn
 from sapwood.search.pipe.sampling import sample_population
 from sapwood.search.pipe.settings import Pipe
 from sapwood.search.pipe.state import ROOT, PipeState, Rules
-from sapwood.search.pipe.transfer import describe, plant
+from sapwood.search.pipe.transfer import describe, with_prior
 from sapwood.search.programs.model import Model
 from sapwood.search.programs.record import is_finished
 from sapwood.search.programs.scoring import Scorer, Scoring, score_batch
@@ -67,7 +67,7 @@ class PipeModel(Model):
                 f"prior is a {type(prior).__name__}, which PIPE cannot start from. "
                 "Give the distribution of an earlier PIPE run, or leave prior out."
             )
-        self.state = plant(self.state, self.space, prior)
+        self.state = with_prior(self.state, self.space, prior)
 
     def _grow_pool(self) -> int:
         """Enlarge the tree's pool as far as allowed. Return how many nodes to keep in reserve."""

@@ -29,7 +29,7 @@ def describe(state: PipeState, space: Space) -> PipeDistribution:
     return PipeDistribution(operators, space.variables, tuple(nodes))
 
 
-def plant(state: PipeState, space: Space, prior: PipeDistribution) -> PipeState:
+def with_prior(state: PipeState, space: Space, prior: PipeDistribution) -> PipeState:
     """Return a first state whose tree is the prior's.
 
     Symbols are matched by name. One that the prior never met keeps its initial probability.
@@ -40,19 +40,19 @@ def plant(state: PipeState, space: Space, prior: PipeDistribution) -> PipeState:
     sources = [theirs[key] for key in ours if key in theirs]
 
     tree = enlarged(state.tree, len(state.tree.free) + len(prior.nodes))
-    planted: dict[int, int] = {}
+    placed: dict[int, int] = {}
     for place, (parent, slot, constant, probabilities) in enumerate(prior.nodes):
         finite = all(0 <= p < math.inf for p in probabilities) and math.isfinite(constant)
         if not finite or len(probabilities) != len(theirs) or slot < 0:
             raise ValueError(f"prior is damaged at node {place}. Give the one that a run returned.")
         if place == 0:
             node = ROOT
-        elif parent in planted and slot < tree.children.shape[1]:
+        elif parent in placed and slot < tree.children.shape[1]:
             tree.free_count[0] -= 1
-            node = tree.children[planted[parent], slot] = tree.free[tree.free_count[0]]
+            node = tree.children[placed[parent], slot] = tree.free[tree.free_count[0]]
         else:
             continue  # No operator here has that many arguments.
-        planted[place] = node
+        placed[place] = node
         row = state.initial.copy()
         row[known] = np.take(probabilities, sources)
         tree.probabilities[node] = row / row.sum() if row.any() else state.initial

@@ -1,4 +1,4 @@
-"""A fitness that compiled code can compute: a loss, summed over the rows of a table."""
+"""A fitness that compiled code can compute: an error, summed over the rows of a table."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    from sapwood.search.programs.likelihood import Weighing
-    from sapwood.search.programs.obedience import Demands
+    from sapwood.search.programs.compiled_loss import CompiledLoss
+    from sapwood.search.programs.constraints import CompiledConstraints
 
 
-class Loss(IntEnum):
+class Metric(IntEnum):
     """What a program pays on one row."""
 
     SQUARED = 0
@@ -25,13 +25,13 @@ class Loss(IntEnum):
 
 
 class Objective(NamedTuple):
-    """The fitness is the sum of `weight * loss`, and infinite if any output is not finite."""
+    """The fitness is the sum of `weight * metric`, and infinite if any output is not finite."""
 
     X: NDArray[np.float64]
     y: NDArray[np.float64]
     weight: NDArray[np.float64]
-    loss: Loss
-    likelihood: Weighing | None = None
+    metric: Metric
+    loss: CompiledLoss | None = None
     """Twice this takes the place of the squared error, in `SQUARED` and `RESCALED`."""
-    demands: Demands | None = None
+    constraints: CompiledConstraints | None = None
     """A program that does not meet these has an infinite fitness."""

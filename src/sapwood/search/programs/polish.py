@@ -15,14 +15,14 @@ from sapwood.language.formula import Formula
 from sapwood.language.intervals import Ranges
 from sapwood.search import front
 from sapwood.search.choice import description_cost
+from sapwood.search.constraints.resolved import ResolvedConstraints
 from sapwood.search.losses import Likelihood
-from sapwood.search.programs.constants import MOST_STEPS, ConstantFitter
-from sapwood.search.programs.likelihood import likeliest_line, weighing
-from sapwood.search.programs.losses import best_line
+from sapwood.search.programs.compiled_loss import compiled_loss, likeliest_line
+from sapwood.search.programs.constant_fitting import MOST_STEPS, ConstantFitter
+from sapwood.search.programs.metrics import best_line
 from sapwood.search.programs.record import Entry
 from sapwood.search.protocol import Candidate, Problem, Rows
 from sapwood.search.ranges import ranges_of
-from sapwood.search.restraints import Restraints
 from sapwood.search.scaled import Scaled
 
 LINE_SIZE = 4  # The nodes that turn f into a*f + b.
@@ -43,29 +43,29 @@ def thinned(rows: Rows, most: int) -> Rows:
     return Rows(X, y, weight / weight.mean())
 
 
-def inside_line(restraints: Restraints) -> Restraints | None:
-    """Return what `f` must obey for `a*f + b` to obey, or None if that would hem it in."""
-    cost = 2 + sum(restraints.costs.get(name, 1.0) for name in ("add", "mul"))
-    depth, most = restraints.max_depth - LINE_DEPTH, restraints.max_cost - cost
-    nested = any(rule.outer in ("add", "sub", "mul") for rule in restraints.nesting)
-    if nested or not restraints.constants or depth <= LINE_DEPTH or most <= cost:
+def inside_line(constraints: ResolvedConstraints) -> ResolvedConstraints | None:
+    """Return what `f` must obey for `a*f + b` to obey, or None if that leaves `f` too little."""
+    cost = 2 + sum(constraints.costs.get(name, 1.0) for name in ("add", "mul"))
+    depth, most = constraints.max_depth - LINE_DEPTH, constraints.max_cost - cost
+    nested = any(rule.outer in ("add", "sub", "mul") for rule in constraints.nesting)
+    if nested or not constraints.constants or depth <= LINE_DEPTH or most <= cost:
         return None
-    return replace(restraints, max_depth=depth, max_cost=most)
+    return replace(constraints, max_depth=depth, max_cost=most)
 
 
 class Polisher:
-    """Finishes formulas on one set of rows."""
+    """Simplifies formulas and fits their constants, on one set of rows."""
 
     def __init__(self, problem: Problem, rows: Rows) -> None:
         self.problem, self.rows = problem, thinned(rows, MOST_ROWS)
         self.fitter = ConstantFitter(problem, self.rows)
         self.floor = problem.loss.least(self.rows)
 
-    def lined(self, formula: Formula) -> Formula:
+    def rescaled(self, formula: Formula) -> Formula:
         """Return the best `a*formula + b`, or the formula itself if it is undefined on a row."""
         values, loss = self.fitter.values(formula), self.problem.loss
         if isinstance(loss, Likelihood | Scaled):
-            slope, intercept = likeliest_line(weighing(loss, self.rows), values)
+            slope, intercept = likeliest_line(compiled_loss(loss, self.rows), values)
         else:
             slope, intercept = best_line(values, self.rows.y, self.rows.weight)
         if not math.isfinite(slope + intercept):
@@ -79,7 +79,7 @@ class Polisher:
         spread = np.linspace(len(programs) - 1, 0, min(MOST_PROGRAMS, len(programs)), dtype=int)
         formulas = [programs[index].formula for index in spread]
         if rescale:
-            formulas = [self.lined(formula) for formula in formulas]
+            formulas = [self.rescaled(formula) for formula in formulas]
         ranges = ranges_of(every_row.X, self.problem.columns)
         forms = (form for formula in formulas for form in self._forms(formula, ranges))
         polished = [entry.formula for entry in front.build_front(forms, floor=self.floor)]
@@ -117,7 +117,7 @@ class Polisher:
             yield plain
 
     def _fitted(self, formula: Formula, ranges: Ranges) -> front.Entry:
-        restraints = self.problem.constraints or Restraints()
-        simple = formula.simplify(ranges, self.problem.operators, restraints.constants)
+        constraints = self.problem.constraints or ResolvedConstraints()
+        simple = formula.simplify(ranges, self.problem.operators, constraints.constants)
         formula, loss = self.fitter.fit(simple if simple.size <= formula.size else formula)
         return front.Entry(formula, formula.size, loss)

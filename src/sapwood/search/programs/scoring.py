@@ -16,12 +16,20 @@ from sapwood.kernels.interpreter import Machine, aligned, machine, run
 from sapwood.kernels.jit import helper, kernel
 from sapwood.kernels.loops import VECTOR_BYTES
 from sapwood.kernels.pointers import pointer
-from sapwood.search.probes import passes_probes
-from sapwood.search.programs.checks import check_batch
-from sapwood.search.programs.likelihood import UNWEIGHED, Weighing, likeliest_line, total_deviance
-from sapwood.search.programs.losses import best_line, total_loss
-from sapwood.search.programs.obedience import Demands, demands_of, is_well_built
-from sapwood.search.programs.objective import Loss, Objective
+from sapwood.search.constraints.spot_checks import passes_spot_checks
+from sapwood.search.programs.compiled_loss import (
+    PLAIN_SQUARES,
+    CompiledLoss,
+    likeliest_line,
+    total_deviance,
+)
+from sapwood.search.programs.constraints import (
+    CompiledConstraints,
+    compiled_constraints,
+    is_well_built,
+)
+from sapwood.search.programs.metrics import best_line, total_error
+from sapwood.search.programs.objective import Metric, Objective
 from sapwood.search.programs.record import (
     EVALUATIONS,
     FOUND_AT,
@@ -32,6 +40,7 @@ from sapwood.search.programs.record import (
     note,
 )
 from sapwood.search.programs.space import Batch, Space
+from sapwood.search.programs.validation import check_batch
 
 LANES = VECTOR_BYTES // 8
 
@@ -44,12 +53,12 @@ class Scoring(NamedTuple):
     """A row for each variable, padded to whole vectors."""
     y: NDArray[np.float64]
     weight: NDArray[np.float64]
-    loss: int
+    metric: int
     outputs: NDArray[np.float64]
     record: Record
-    likelihood: Weighing
-    demands: Demands
-    probed: NDArray[np.float64]
+    loss: CompiledLoss
+    constraints: CompiledConstraints
+    spot_values: NDArray[np.float64]
     stack: NDArray[np.int64]
 
 
@@ -66,7 +75,7 @@ class Scorer:
         target: float = -math.inf,
         record: Record | None = None,
     ) -> None:
-        X, y, weight, loss, likelihood, demands = objective
+        X, y, weight, metric, loss, constraints = objective
         if X.shape != (len(y), len(space.variables)) or len(weight) != len(y):
             raise ValueError(
                 f"The objective needs {len(space.variables)} columns and one target and weight for "
@@ -75,19 +84,19 @@ class Scorer:
         padded = -(-len(y) // LANES) * LANES
         columns = aligned((X.shape[1], padded), np.float64)
         columns[:, : len(y)], columns[:, len(y) :] = X.T, X.T[:, -1:]
-        self.space, demands = space, demands or demands_of(None, space)
+        self.space, constraints = space, constraints or compiled_constraints(None, space)
         self.record = empty_record(space.max_size, target) if record is None else record
         self._scoring = Scoring(
             machine(space.operators, np.float64, space.max_size),
             columns,
             np.array(y, np.float64),
             np.array(weight, np.float64),
-            int(loss),
+            int(metric),
             aligned((padded,), np.float64),
             self.record,
-            (likelihood or UNWEIGHED).for_a_thread(),
-            demands,
-            aligned((max(demands.probes.shape[1], LANES),), np.float64),
+            (loss or PLAIN_SQUARES).for_a_thread(),
+            constraints,
+            aligned((max(constraints.spot_checks.shape[1], LANES),), np.float64),
             np.empty(space.max_size, np.int64),
         )
 
@@ -137,33 +146,35 @@ class Scorer:
 
 @helper(allocates=False, inline=True)
 def _fitness(scoring: Scoring) -> float:
-    rows = scoring.likelihood
-    if not len(rows.vectors):
-        return total_loss(scoring.loss, scoring.outputs, scoring.y, scoring.weight)
-    if scoring.loss != Loss.RESCALED:
-        return total_deviance(rows, scoring.outputs)
-    likeliest_line(rows, scoring.outputs)
-    return total_deviance(rows, rows.vectors[FITTED])
+    loss = scoring.loss
+    if not len(loss.vectors):
+        return total_error(scoring.metric, scoring.outputs, scoring.y, scoring.weight)
+    if scoring.metric != Metric.RESCALED:
+        return total_deviance(loss, scoring.outputs)
+    likeliest_line(loss, scoring.outputs)
+    return total_deviance(loss, loss.vectors[FITTED])
 
 
 @helper(allocates=False, inline=False)
 def _obeys(scoring: Scoring, batch: Batch, index: int) -> bool:
-    """Whether the program that was last run meets the demands, as its best line if rescaled."""
-    demands, probed = scoring.demands, scoring.probed
+    """Whether the program that was last run meets the constraints, as its best line if rescaled."""
+    constraints, spot_values = scoring.constraints, scoring.spot_values
     symbols = batch.symbols[batch.starts[index] : batch.starts[index + 1]]
-    if not is_well_built(symbols, demands, scoring.stack):
+    if not is_well_built(symbols, constraints, scoring.stack):
         return False
-    if not len(demands.probes):
+    if not len(constraints.spot_checks):
         return True
     slope, intercept = 1.0, 0.0
-    if scoring.loss == Loss.RESCALED and len(scoring.likelihood.vectors):
-        slope, intercept = likeliest_line(scoring.likelihood, scoring.outputs)
-    elif scoring.loss == Loss.RESCALED:
+    if scoring.metric == Metric.RESCALED and len(scoring.loss.vectors):
+        slope, intercept = likeliest_line(scoring.loss, scoring.outputs)
+    elif scoring.metric == Metric.RESCALED:
         slope, intercept = best_line(scoring.outputs, scoring.y, scoring.weight)
-    run(scoring.machine, batch, index, demands.probes, probed)
-    for row in range(len(probed)):
-        probed[row] = slope * probed[row] + intercept
-    return passes_probes(pointer(probed), len(probed), demands.low, demands.high)
+    run(scoring.machine, batch, index, constraints.spot_checks, spot_values)
+    for row in range(len(spot_values)):
+        spot_values[row] = slope * spot_values[row] + intercept
+    return passes_spot_checks(
+        pointer(spot_values), len(spot_values), constraints.low, constraints.high
+    )
 
 
 @kernel(allocates=False)
@@ -173,7 +184,7 @@ def score_batch(scoring: Scoring, batch: Batch, fitness: NDArray[np.float64]) ->
         fitness[index] = math.inf
         if batch.starts[index + 1] - batch.starts[index] < len(scoring.record.to_beat):
             run(scoring.machine, batch, index, scoring.columns, scoring.outputs)
-            if not scoring.demands.stated or _obeys(scoring, batch, index):
+            if not scoring.constraints.stated or _obeys(scoring, batch, index):
                 fitness[index] = _fitness(scoring)
         note(scoring.record, batch, index, fitness[index])
 

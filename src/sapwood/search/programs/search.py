@@ -12,13 +12,12 @@ import numpy as np
 
 from sapwood.language.formula import Formula
 from sapwood.language.operators import OPERATORS
-from sapwood.search import moments
-from sapwood.search.losses import Likelihood
+from sapwood.search.losses import SQUARED, Likelihood, Loss
 from sapwood.search.pace import round_length
-from sapwood.search.programs.likelihood import weighing
+from sapwood.search.programs.compiled_loss import compiled_loss
+from sapwood.search.programs.constraints import compiled_constraints
 from sapwood.search.programs.model import Model
-from sapwood.search.programs.obedience import demands_of
-from sapwood.search.programs.objective import Loss, Objective
+from sapwood.search.programs.objective import Metric, Objective
 from sapwood.search.programs.polish import LINE_SIZE, Polisher, inside_line, thinned
 from sapwood.search.programs.record import EVALUATIONS, Record, empty_record, entries
 from sapwood.search.programs.scoring import Scorer
@@ -65,40 +64,27 @@ class ProgramSearch:
         if problem.device != "cpu":
             raise ValueError("Only the algorithm terms runs on a GPU. Use it, or stay on the CPU.")
         self.settings, self.problem, self.islands = settings, problem, int(settings.islands)
-        restraints = problem.constraints
-        inner = restraints and inside_line(restraints)
+        constraints = problem.constraints
+        inner = constraints and inside_line(constraints)
         self.rescale = (
             settings.rescale
-            and (restraints is None or inner is not None)
+            and (constraints is None or inner is not None)
             and problem.max_size > LINE_SIZE
             and {OPERATORS["add"], OPERATORS["mul"]} <= set(problem.operators)
         )
-        constants = restraints is None or restraints.constants
+        constants = constraints is None or constraints.constants
         space = Space(problem.operators, problem.columns, problem.max_size, constants)
         self.space = replace(space, max_size=space.max_size - LINE_SIZE * self.rescale)
 
-        # The fitness is a sum over rows in units of the target's variance, so that PIPE's epsilon
-        # and GP's 1 / (1 + error) mean the same in any unit of measurement.
-        X, y, weight = self.rows = thinned(problem.rows, MOST_ROWS * problem.growth)
-        unit = moments.variance(self.rows) or moments.mean(self.rows) ** 2 or 1.0
-        loss = Loss.RESCALED if self.rescale else Loss.SQUARED
-        self.objective = Objective(X, y, weight / unit, loss)
-        self.loss_per_fitness = unit / weight.sum()
-        if isinstance(problem.loss, Likelihood):  # A deviance has no unit.
-            self.objective = Objective(X, y, weight, loss, weighing(problem.loss, self.rows))
-            self.loss_per_fitness = 0.5 / weight.sum()
-        self.least_loss = 0.0
-        if isinstance(problem.loss, Scaled):  # Its fitness leaves out a perfect prediction's loss.
-            least = problem.loss.least(self.rows)
-            self.least_loss = problem.loss.floor(self.rows) - least
-            unit = max(problem.loss.baseline(self.rows) - self.least_loss, least)
-            rows = Rows(X, y, weight / (2 * unit))
-            self.objective = Objective(*rows, loss, weighing(problem.loss, rows))
-            self.loss_per_fitness = unit / weight.sum()
-        demands = demands_of(inner if self.rescale else restraints, self.space)
-        self.objective = self.objective._replace(demands=demands)
+        self.rows = thinned(problem.rows, MOST_ROWS * problem.growth)
+        metric = Metric.RESCALED if self.rescale else Metric.SQUARED
+        objective, unit, self.least_loss = _objective(problem.loss, self.rows, metric)
+        self.objective = objective._replace(
+            constraints=compiled_constraints(inner if self.rescale else constraints, self.space)
+        )
+        self.loss_per_fitness = unit / self.rows.weight.sum()
         self.target = problem.loss.least(self.rows) / self.loss_per_fitness
-        self.round_evaluations = ROUND_WORK // (len(y) + OVERHEAD_ROWS)
+        self.round_evaluations = ROUND_WORK // (len(self.rows.y) + OVERHEAD_ROWS)
         self.round_evaluations //= settings.evaluation_cost
 
     def start(self, seed: int) -> Archipelago:
@@ -151,7 +137,7 @@ class ProgramSearch:
     def best(self, state: Archipelago) -> Formula:
         front = entries(_leader(state).record, self.space)
         formula = front[-1].formula if front else Formula([0.0], self.problem.columns)
-        return Polisher(self.problem, self.rows).lined(formula) if self.rescale else formula
+        return Polisher(self.problem, self.rows).rescaled(formula) if self.rescale else formula
 
     def finish(self, state: Archipelago, rows: Rows) -> list[Candidate]:
         found = [entry for island in state.islands for entry in entries(island.record, self.space)]
@@ -165,6 +151,25 @@ class ProgramSearch:
         scorer = Scorer(self.space, self.objective, record=record)
         model.advance(scorer, scorer.evaluations + evaluations)
         return island
+
+
+def _objective(loss: Loss, rows: Rows, metric: Metric) -> tuple[Objective, float, float]:
+    """Return a loss as a fitness, the loss that counts as 1 on a row, and that which counts as 0.
+
+    The unit is the best constant's loss, so that PIPE's epsilon and GP's 1 / (1 + error) mean the
+    same in any unit of measurement. A likelihood has no unit, and its fitness is the deviance.
+    """
+    X, y, weight = rows
+    if isinstance(loss, Likelihood):
+        return Objective(X, y, weight, metric, compiled_loss(loss, rows)), 0.5, 0.0
+    if isinstance(loss, Scaled):
+        least = loss.least(rows)
+        perfect = loss.floor(rows) - least
+        unit = max(loss.baseline(rows) - perfect, least)
+        rows = Rows(X, y, weight / (2 * unit))
+        return Objective(*rows, metric, compiled_loss(loss, rows)), unit, perfect
+    unit = SQUARED.baseline(rows) or SQUARED.best_constant(rows) ** 2 or 1.0
+    return Objective(X, y, weight / unit, metric), unit, 0.0
 
 
 def _fitness(island: Island) -> float:

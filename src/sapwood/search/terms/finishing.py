@@ -102,13 +102,15 @@ class Finisher:
     def written(self, form: Form, ranges: dict[str, tuple[float, float]]) -> Formula:
         """A form as its shortest formula."""
         formula = to_formula(form, self.problem.columns, self.calls)
-        restraints = self.problem.constraints
-        ranges = (restraints and restraints.ranges) or ranges
-        if restraints is None or restraints.constants:
+        constraints = self.problem.constraints
+        ranges = (constraints and constraints.ranges) or ranges
+        if constraints is None or constraints.constants:
             formula = formula.simplify(ranges, self.problem.operators)
         else:
             formula = without_constants(formula, ranges, self.problem.operators)
-        return balanced(formula) if restraints and formula.depth > restraints.max_depth else formula
+        return (
+            balanced(formula) if constraints and formula.depth > constraints.max_depth else formula
+        )
 
     def admits(self, form: Form) -> bool:
         """Whether a form could be delivered as it is."""

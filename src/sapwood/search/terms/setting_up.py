@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.interpreter import aligned
 from sapwood.models.terms import grammar
+from sapwood.search.constraints.spot_checks import spot_check_rows
 from sapwood.search.losses import SQUARED
 from sapwood.search.prices import MOST_EVIDENCE
-from sapwood.search.probes import probe_pairs
 from sapwood.search.protocol import Problem, Rows
 from sapwood.search.ranges import two_valued, widened
 from sapwood.search.terms.constrained.demands import describe_demands
@@ -56,7 +56,7 @@ class Setup:
     def __init__(self, problem: Problem, snap: bool) -> None:
         self.rows = rows = Rows(*(part[: problem.growth * MOST_EVIDENCE] for part in problem.rows))
         self.vocabulary = vocabulary = Vocabulary(problem.operators)
-        pairs = probe_pairs(problem.constraints, problem.columns)
+        pairs = spot_check_rows(problem.constraints, problem.columns)
         probed = np.vstack([rows.X, _probes(rows.X), pairs])
         self.table = table = Table(probed, vocabulary.calls, problem.loss, len(rows.y))
         self.max_size = min(problem.max_size, LARGEST_SIZE)

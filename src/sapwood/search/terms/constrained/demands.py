@@ -8,7 +8,7 @@ import numpy as np
 
 from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.forms.workspace import MAX_CALLS
-from sapwood.search.restraints import Restraints
+from sapwood.search.constraints.resolved import ResolvedConstraints
 from sapwood.search.terms.table import Table
 
 # An operator is known by its symbol as a call. Those that a form leaves unsaid follow the calls.
@@ -28,7 +28,7 @@ DEMANDS = np.dtype(
         ("nestings", "i8"),
         ("required", "i8"),  # how many groups of columns
         ("groups", "i8"),  # address of each column's group, or -1
-        ("first_probe", "i8"),  # the rows of `probe_pairs`
+        ("first_probe", "i8"),  # the rows of `spot_check_rows`
         ("probes", "i8"),
         ("low", "f8"),
         ("high", "f8"),
@@ -38,27 +38,27 @@ DEMANDS = np.dtype(
 
 
 def describe_demands(
-    record: Record, restraints: Restraints, columns: Sequence[str], table: Table
+    record: Record, constraints: ResolvedConstraints, columns: Sequence[str], table: Table
 ) -> None:
     """Fill in a `DEMANDS` record, but for its probes."""
     numbers = {call.name: symbol for symbol, call in enumerate(table.calls)}
     numbers |= {name: ADD + offset for offset, name in enumerate(_UNSAID)}
-    record["stated"], record["no_constants"] = True, not restraints.constants
-    record["max_depth"], record["max_cost"] = restraints.max_depth, restraints.max_cost
+    record["stated"], record["no_constants"] = True, not constraints.constants
+    record["max_depth"], record["max_cost"] = constraints.max_depth, constraints.max_cost
     for name, number in numbers.items():
-        record["extra_cost"][number] = restraints.costs.get(name, 1.0) - 1
+        record["extra_cost"][number] = constraints.costs.get(name, 1.0) - 1
     nesting = [
         (numbers[outer], numbers[inner], most)
-        for outer, inner, most in restraints.nesting
+        for outer, inner, most in constraints.nesting
         if outer in numbers and inner in numbers
     ]
     record["nesting"][: len(nesting)], record["nestings"] = (
         np.reshape(nesting, (-1, 3)),
         len(nesting),
     )
-    limits = (nesting, restraints.costs, restraints.max_depth < np.inf)
-    record["structural"] = any(limits) or restraints.max_cost < np.inf
-    groups = {name: k for k, group in enumerate(restraints.required) for name in group}
-    record["required"] = len(restraints.required)
+    limits = (nesting, constraints.costs, constraints.max_depth < np.inf)
+    record["structural"] = any(limits) or constraints.max_cost < np.inf
+    groups = {name: k for k, group in enumerate(constraints.required) for name in group}
+    record["required"] = len(constraints.required)
     record["groups"] = table.hold(np.array([groups.get(name, -1.0) for name in columns]))
-    record["low"], record["high"] = restraints.bounds
+    record["low"], record["high"] = constraints.bounds

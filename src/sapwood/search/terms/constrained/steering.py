@@ -21,8 +21,8 @@ from sapwood.kernels.forms.values import evaluate
 from sapwood.kernels.jit import helper
 from sapwood.kernels.pointers import doubles
 from sapwood.models.terms.grammar import ITSELF
-from sapwood.search.probes import passes_probes
-from sapwood.search.restraints import NATS_PER_COST
+from sapwood.search.constraints.resolved import NATS_PER_COST
+from sapwood.search.constraints.spot_checks import passes_spot_checks
 from sapwood.search.terms.constrained.demands import ADD, DIV, MUL, SQRT, SQUARE, SUB
 from sapwood.search.terms.pricing.cost import FORBIDDEN
 from sapwood.search.terms.pricing.sizes import written_size
@@ -140,7 +140,7 @@ def breach(form: Form, island: Record, pruned: bool) -> float:
         total += FORBIDDEN * (not is_well_built(form, island))
     if demands.probes:
         work.first, work.rows = demands.first_probe, demands.probes
-        passes = passes_probes(evaluate(form, work), work.rows, demands.low, demands.high)
+        passes = passes_spot_checks(evaluate(form, work), work.rows, demands.low, demands.high)
         total += FORBIDDEN * (not passes)
     return total
 

@@ -33,7 +33,7 @@ def in_columns(terms: Sum, numbers: Mapping[str, Powers], scale: Powers) -> Sum:
     return (Term(1.0, scale, (Factor(None, (tuple(map(expanded, terms)),), 1.0),)),)
 
 
-def clearings(terms: Sum, positive: Collection[str]) -> Iterator[Sum]:
+def cleared_fractions(terms: Sum, positive: Collection[str]) -> Iterator[Sum]:
     """Yield ways to write a sum. Only a `positive` column may cross a root."""
     for start in (terms, _moved(terms, positive, outward=True)):
         for _ in range(_PASSES):

@@ -12,7 +12,7 @@ from sapwood.language.formula import Formula, Node, Reading, Variable
 from sapwood.language.operators import Operator
 from sapwood.search.choice import description_cost
 from sapwood.search.informed.drafts import Draft
-from sapwood.search.informed.least_squares import Panel, fit
+from sapwood.search.informed.drafts.least_squares import Panel, fit
 from sapwood.search.informed.templates import Template, constants_of
 from sapwood.search.losses import Likelihood
 from sapwood.search.prices import MOST_EVIDENCE, fitted_cost

@@ -10,8 +10,8 @@ import numpy as np
 from sapwood.kernels.evaluate import evaluate
 from sapwood.language.formula import Formula
 from sapwood.search.informed.drafts import Draft
-from sapwood.search.informed.fitter import Fitter
-from sapwood.search.informed.least_squares import Array
+from sapwood.search.informed.drafts.fitter import Fitter
+from sapwood.search.informed.drafts.least_squares import Array
 from sapwood.search.informed.templates import (
     columns_of,
     constants_of,
@@ -19,10 +19,10 @@ from sapwood.search.informed.templates import (
     slot_name,
     substituted,
 )
-from sapwood.search.informed.views import recast, usable
+from sapwood.search.informed.views.view import recast, usable
 from sapwood.search.losses import SQUARED
 from sapwood.search.prices import MOST_EVIDENCE
-from sapwood.search.programs.constants import NUDGE
+from sapwood.search.programs.constant_fitting import NUDGE
 from sapwood.search.protocol import Problem, Rows
 
 FREE = -1

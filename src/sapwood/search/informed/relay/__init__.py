@@ -1,4 +1,4 @@
-"""Filling a template, or finding one form for several groups, by a relay of searches.
+"""Filling a template, or finding one form for several groups, by a series of searches.
 
 Each stage sets the user's algorithm on one part, with the others held. What it finds is put into
 the draft, and all constants are fitted together. Stages grow longer with each cycle of the parts.
@@ -13,11 +13,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sapwood.language.formula import Formula
-from sapwood.search.informed import crowds, redrafting, stages
 from sapwood.search.informed.drafts import Draft
-from sapwood.search.informed.fitter import Fitter
-from sapwood.search.informed.guesses import fit_guess
-from sapwood.search.informed.settling import settled
+from sapwood.search.informed.drafts.fewer_constants import with_fewer_constants
+from sapwood.search.informed.drafts.fitter import Fitter
+from sapwood.search.informed.drafts.guesses import fit_guess
+from sapwood.search.informed.relay import many_groups, redrafting, stages
 from sapwood.search.informed.templates import Template, columns_of
 from sapwood.search.protocol import Algorithm, Candidate, Problem, Rows, Search, Status
 
@@ -52,7 +52,7 @@ class Relay:
     def __init__(
         self, algorithm: Algorithm, whole: Fitter, guesses: Sequence[Formula], snap: bool
     ) -> None:
-        self.whole, fitter = whole, crowds.few_of(whole)
+        self.whole, fitter = whole, many_groups.few_of(whole)
         self.algorithm, self.fitter, self.guesses, self.snap = algorithm, fitter, guesses, snap
         self.tasks = stages.tasks_of(fitter)
         self._lock = threading.Lock()
@@ -67,7 +67,7 @@ class Relay:
         self.islands, self.default_evaluations = first.islands, first.default_evaluations
 
     def start(self, seed: int) -> State:
-        plainest = settled(self._blank, self.fitter, self.snap)
+        plainest = with_fewer_constants(self._blank, self.fitter, self.snap)
         state = self._taken(State(seed, self._blank, ()), [plainest])._replace(draft=self._blank)
         for guess in self.guesses:
             state = self._taken(state, self._drafts_of(guess, state))
@@ -80,7 +80,7 @@ class Relay:
         drafts = fit_guess(guess, free, self.snap)
         if fitter.template.is_open and set(columns) <= set(fitter.template.inputs[0]):
             return [fitter.fitted(draft) for draft in drafts]
-        return self._harvested([draft.in_group(draft.parts[0], 0) for draft in drafts], state)
+        return self._from_pieces([draft.in_group(draft.parts[0], 0) for draft in drafts], state)
 
     def _stage(self, state: State) -> tuple[Problem, Search[Any, Any]]:
         """The problem and the search of the state's stage, which follow from its draft."""
@@ -131,13 +131,13 @@ class Relay:
         slot = self.tasks[state.stage % len(self.tasks)].slot
         part = None if slot == stages.FREE else template.slots[slot].part
         if part is None or not set(problem.columns) <= {*template.inputs[part], *state.draft.own}:
-            return self._harvested(formulas[:2], state)
+            return self._from_pieces(formulas[:2], state)
         changes = [{part: formula} for formula in formulas]
         return redrafting.redrafted(
             state.draft, changes, self.fitter, state.seed + state.stage, self.snap
         )
 
-    def _harvested(self, formulas: Sequence[Formula], state: State) -> list[Draft]:
+    def _from_pieces(self, formulas: Sequence[Formula], state: State) -> list[Draft]:
         numbers = [abs(n) for f in formulas for n in f.nodes if isinstance(n, float) and n]
         likely = [1.0, *numbers, *(1 / number for number in numbers)]
         changes = redrafting.fillings(formulas, self.fitter) or [{}]
@@ -177,14 +177,14 @@ class Relay:
         )
 
     def best(self, state: State) -> Formula:
-        return self.whole.written(crowds.spread(self._leader(state.front), self.whole))
+        return self.whole.written(many_groups.spread(self._leader(state.front), self.whole))
 
     def finish(self, state: State, rows: Rows) -> list[Candidate]:
         front = self._taken(state, self._found(state)).front if state.rounds else state.front
         drafts = (
             list(front)
             if self.whole is self.fitter or not front
-            else crowds.widened(list(front), self.whole)
+            else many_groups.widened(list(front), self.whole)
         )
         return self.whole.candidates(drafts, rows)
 

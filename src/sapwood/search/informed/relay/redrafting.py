@@ -12,10 +12,10 @@ import numpy as np
 from sapwood.language.formula import Formula
 from sapwood.search.choice import misfits
 from sapwood.search.informed.drafts import Draft, Namer
-from sapwood.search.informed.exploring import explored
-from sapwood.search.informed.fitter import Fitter
-from sapwood.search.informed.harvest import pieces
-from sapwood.search.informed.settling import settled
+from sapwood.search.informed.drafts.fewer_constants import with_fewer_constants
+from sapwood.search.informed.drafts.fitter import Fitter
+from sapwood.search.informed.drafts.multistart import fit_from_many_starts
+from sapwood.search.informed.relay.pieces import pieces
 from sapwood.search.informed.templates import MOST_CONSTANTS, constants_of
 from sapwood.search.losses import Likelihood
 from sapwood.search.protocol import Candidate, Problem
@@ -33,7 +33,7 @@ def blank(fitter: Fitter, seed: int) -> Draft:
     namer = Namer({name: np.ones(fitter.count) for name in constants_of(outer)}, fitter.count)
     parts = tuple(Formula.variable(namer.named(1.0)) for _ in fitter.template.inputs)
     draft = namer.draft(parts, outer)
-    plain, found = fitter.fitted(draft), explored(draft, fitter, seed, draft.values)
+    plain, found = fitter.fitted(draft), fit_from_many_starts(draft, fitter, seed, draft.values)
     # Constants that make up for each other should not start at wild values.
     return found if found.score < plain.score - 1 else plain
 
@@ -78,9 +78,11 @@ def redrafted(
     unknown = constants_of(fitter.template.outer) if likely else []
     for place, each in enumerate(drafts[:_EXPLORED]):
         if (fitter.count > 1 or likely) and each.loss > fitter.floor:
-            found = explored(each, fitter, seed + place, unknown, likely)
+            found = fit_from_many_starts(each, fitter, seed + place, unknown, likely)
             drafts[place] = found if found.score < each.score - 1 else each
-    return sorted((settled(d, fitter, snap) for d in drafts[:_SETTLED]), key=lambda d: d.score)
+    return sorted(
+        (with_fewer_constants(d, fitter, snap) for d in drafts[:_SETTLED]), key=lambda d: d.score
+    )
 
 
 def _loosened(

@@ -1,4 +1,4 @@
-"""The fitness of one program's outputs, for each `Loss`."""
+"""The fitness of one program's outputs, for each `Metric`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.kernels.jit import helper, kernel
-from sapwood.search.programs.objective import Loss
+from sapwood.search.programs.objective import Metric
 
 Vector = NDArray[np.float64]
 
@@ -17,13 +17,13 @@ LEAST_VARIATION = 1e-11
 
 
 @helper(allocates=False, inline=True)
-def total_loss(loss: int, outputs: Vector, y: Vector, weight: Vector) -> float:
-    """The weighted sum of a loss. It is infinite if any output is not finite."""
-    if loss == Loss.ABSOLUTE:
+def total_error(metric: int, outputs: Vector, y: Vector, weight: Vector) -> float:
+    """The weighted sum of a metric. It is infinite if any output is not finite."""
+    if metric == Metric.ABSOLUTE:
         total = _absolute(outputs, y, weight)
-    elif loss == Loss.WRONG_SIGN:
+    elif metric == Metric.WRONG_SIGN:
         total = _wrong_sign(outputs, y, weight)
-    elif loss == Loss.RESCALED:
+    elif metric == Metric.RESCALED:
         slope, intercept = best_line(outputs, y, weight)
         total = _squared(outputs, slope, intercept, y, weight)
     else:

@@ -16,7 +16,7 @@ Positions = NDArray[np.intp]
 BLOCK_ROWS = 16384  # A formula's values and slopes on so many rows stay in the second-level cache.
 
 
-class Whole(NamedTuple):
+class AllRows(NamedTuple):
     """A table in the user's order. A row of weight 0 takes no part, and the others average 1."""
 
     X: NDArray[Any]
@@ -26,7 +26,7 @@ class Whole(NamedTuple):
     @classmethod
     def of(
         cls, X: NDArray[Any], y: NDArray[np.float64], weight: NDArray[np.float64], rows: Positions
-    ) -> Whole:
+    ) -> AllRows:
         """Return the table with only `rows` taking part. It copies no vector that it can share."""
         if len(rows) < len(y):
             included = np.zeros(len(y), dtype=bool)
@@ -43,10 +43,10 @@ class Whole(NamedTuple):
         X = np.ascontiguousarray(self.X[positions], dtype=np.float64)
         return Rows(X, self.y[positions], weight / weight.mean())
 
-    def thinned(self, most: int) -> Whole:
+    def thinned(self, most: int) -> AllRows:
         """Return a view of evenly spaced rows, about `most` of which take part."""
         step = max(1, np.count_nonzero(self.weight) // most)
-        thinned = Whole(*(part[::step] for part in self))
+        thinned = AllRows(*(part[::step] for part in self))
         return thinned if thinned.weight.any() else self
 
     def blocks(self, columns: Sequence[int]) -> Iterator[tuple[slice | Positions, Rows]]:

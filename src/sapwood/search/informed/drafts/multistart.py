@@ -9,8 +9,8 @@ import numpy as np
 from sapwood.language.formula import Formula
 from sapwood.language.operators import OPERATORS
 from sapwood.search.informed.drafts import Draft
-from sapwood.search.informed.fitter import Fitter
-from sapwood.search.informed.least_squares import Array, Values, fit
+from sapwood.search.informed.drafts.fitter import Fitter
+from sapwood.search.informed.drafts.least_squares import Array, Values, fit
 from sapwood.search.informed.templates import columns_of
 
 _WORK = 12_000  # rows, over all starts and groups
@@ -21,7 +21,7 @@ _SPREADS = (0.0, 0.3, 1.0, 3.0)  # of the logarithm of a factor by which a start
 _MOVED, _BORROWED, _REDRAWN, _TURNED = 0.5, 0.3, 0.15, 0.2  # chances
 
 
-def explored(
+def fit_from_many_starts(
     draft: Draft,
     fitter: Fitter,
     seed: int,

@@ -9,7 +9,7 @@ import numpy as np
 
 from sapwood.language.formula import Variable
 from sapwood.search.informed.drafts import Draft
-from sapwood.search.informed.fitter import SIMPLE_PRICES, Fitter
+from sapwood.search.informed.drafts.fitter import SIMPLE_PRICES, Fitter
 from sapwood.search.informed.templates import constants_of
 from sapwood.search.terms.pricing.numbers import SIMPLE_NUMBERS
 
@@ -22,7 +22,7 @@ _HOPEFUL, _CLOSE = 3.0, 1e-4
 _PASSES = 2
 
 
-def settled(draft: Draft, fitter: Fitter, snap: bool) -> Draft:
+def with_fewer_constants(draft: Draft, fitter: Fitter, snap: bool) -> Draft:
     """Return a fitted draft after each change to one constant that lowers its score."""
     for _ in range(_PASSES if draft.score < math.inf else 0):
         before = draft.score

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from sapwood.kernels.slopes import Tape
 from sapwood.language.formula import Formula
 from sapwood.language.operators import OPERATORS
-from sapwood.search.programs.constants import DAMPINGS, damped_steps
+from sapwood.search.large.all_rows import AllRows
+from sapwood.search.programs.constant_fitting import DAMPINGS, damped_steps
 from sapwood.search.protocol import Problem, Rows
-from sapwood.search.whole import Whole
 
 Array = NDArray[np.float64]
 
@@ -43,11 +43,11 @@ class Refit(NamedTuple):
     loss: float = math.inf
 
 
-def refit_on_all(refits: Sequence[Refit], problem: Problem, whole: Whole) -> list[Refit]:
+def refit_on_all(refits: Sequence[Refit], problem: Problem, all_rows: AllRows) -> list[Refit]:
     """Return the formulas with constants from all rows, and with their losses on them."""
     used = {name for each in refits for name in each.formula.variables}
     columns = [place for place, name in enumerate(problem.columns) if name in used]
-    for part in (whole.thinned(_FIRST_STEP_ROWS), whole):
+    for part in (all_rows.thinned(_FIRST_STEP_ROWS), all_rows):
         refits = _Sweeps(problem, columns, part).improved(refits)
     return [each._replace(formula=each.formula.with_columns(problem.columns)) for each in refits]
 
@@ -55,11 +55,11 @@ def refit_on_all(refits: Sequence[Refit], problem: Problem, whole: Whole) -> lis
 class _Sweeps:
     """Passes over some columns of one set of rows."""
 
-    def __init__(self, problem: Problem, columns: list[int], whole: Whole) -> None:
-        self.problem, self.columns, self.whole = problem, columns, whole
+    def __init__(self, problem: Problem, columns: list[int], all_rows: AllRows) -> None:
+        self.problem, self.columns, self.all_rows = problem, columns, all_rows
         self.names = [problem.columns[place] for place in columns]
-        self.total = float(whole.weight.sum())
-        self.targets = problem.loss.for_fitting(Rows(*whole)).y
+        self.total = float(all_rows.weight.sum())
+        self.targets = problem.loss.for_fitting(Rows(*all_rows)).y
         self.trial = problem.rows.X[:_TRIAL_ROWS, columns].T
 
     def improved(self, refits: Sequence[Refit]) -> list[Refit]:
@@ -86,7 +86,7 @@ class _Sweeps:
 
     def _measure(self, formulas: Sequence[Formula]) -> list[float]:
         losses, tapes = np.zeros(len(formulas)), [Tape(each, self.names) for each in formulas]
-        for _, rows in self.whole.blocks(self.columns) if formulas else ():
+        for _, rows in self.all_rows.blocks(self.columns) if formulas else ():
             losses += [self._share_of_loss(tape.values(rows.X.T), rows) for tape in tapes]
         return losses.tolist()
 
@@ -95,7 +95,7 @@ class _Sweeps:
         losses = [0.0] * len(refits)
         systems = [np.zeros((len(_places(each.formula)) + 1,) * 2) for each in refits]
         tapes = [Tape(each.formula, self.names) for each in refits]
-        for place, rows in self.whole.blocks(self.columns):
+        for place, rows in self.all_rows.blocks(self.columns):
             root_weight, targets = np.sqrt(rows.weight), self.targets[place]
             for k, (_, softness, _) in enumerate(refits):
                 vectors = tapes[k].values_and_slopes(rows.X.T)

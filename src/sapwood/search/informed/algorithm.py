@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sapwood.language.formula import Formula
-from sapwood.search.informed import views
-from sapwood.search.informed.buckingham import bases
 from sapwood.search.informed.drafts import Draft
-from sapwood.search.informed.fitter import Fitter, Groups
-from sapwood.search.informed.guesses import fit_guess
-from sapwood.search.informed.pairs import pairs_of
+from sapwood.search.informed.drafts.fitter import Fitter, Groups
+from sapwood.search.informed.drafts.guesses import fit_guess
 from sapwood.search.informed.portfolio import Portfolio
 from sapwood.search.informed.relay import Relay
 from sapwood.search.informed.templates import Template
-from sapwood.search.informed.views import Dimensionless, Units, View
+from sapwood.search.informed.views.buckingham import bases
+from sapwood.search.informed.views.dimensionless import Dimensionless, Units, in_si, with_pairs
+from sapwood.search.informed.views.pairs import pairs_of
+from sapwood.search.informed.views.view import View, as_it_is, with_guesses, within
 from sapwood.search.protocol import Algorithm, Problem, Search
 from sapwood.search.terms.settings import Terms
 
@@ -45,9 +45,9 @@ class Informed:
             return Relay(self.algorithm, fitter, self.guesses, self._snap)
         guessed = [d for guess in self.guesses for d in fit_guess(guess, fitter, self._snap)]
         guesses = tuple(dict.fromkeys(map(fitter.written, guessed)))
-        general = views.as_it_is(replace(problem, guesses=(*problem.guesses, *guesses)))
+        general = as_it_is(replace(problem, guesses=(*problem.guesses, *guesses)))
         if guesses and not isinstance(self.algorithm, Terms):
-            general = views.with_guesses(problem, guesses)
+            general = with_guesses(problem, guesses)
         narrow, scales = self._dimensionless(fitter)
         given = [*guessed, *scales]
         return Portfolio(
@@ -61,16 +61,16 @@ class Informed:
             return [], []
         recasts = _recasts(problem, units, _WEIGHTED)
         narrow = [view for recast in recasts if (view := recast.view())]
-        pairs = pairs_of(views.in_si(problem.rows.X, problem, units), units.columns, problem.rows.y)
+        pairs = pairs_of(in_si(problem.rows.X, problem, units), units.columns, problem.rows.y)
         if recasts and pairs:
-            paired, fewer = views.with_pairs(problem, units, pairs)
+            paired, fewer = with_pairs(problem, units, pairs)
             for recast in _recasts(paired.problem, fewer, _WEIGHTED[:1]):
-                narrow[:0] = [views.within(paired, view)] if (view := recast.view()) else []
+                narrow[:0] = [within(paired, view)] if (view := recast.view()) else []
         return narrow, [recast.constant(fitter, self._snap) for recast in recasts]
 
 
 def _recasts(problem: Problem, units: Units, weightings: Sequence[bool]) -> list[Dimensionless]:
-    columns = views.in_si(problem.rows.X, problem, units)
+    columns = in_si(problem.rows.X, problem, units)
     y = units.target.scale * problem.rows.y + units.target.offset
     found = zip(weightings, bases(columns, units.columns, y, units.target), strict=False)
     return [Dimensionless(problem, units, basis, weighted) for weighted, basis in found]

@@ -11,7 +11,7 @@ import numpy as np
 from sapwood.language.formula import Formula, Node, Variable
 from sapwood.language.operators import OPERATORS
 from sapwood.search.informed import products
-from sapwood.search.informed.least_squares import Array, Values
+from sapwood.search.informed.drafts.least_squares import Array, Values
 from sapwood.search.informed.products import Factor, Sum, Term
 from sapwood.search.informed.templates import CONSTANT, constants_of
 

@@ -23,7 +23,7 @@ from sapwood.kernels.jit import helper, kernel
 from sapwood.kernels.likelihood import deviance, linearise_loss
 from sapwood.kernels.pointers import pointer
 from sapwood.search.losses import SQUARED, Likelihood
-from sapwood.search.programs.losses import Vector, best_line
+from sapwood.search.programs.metrics import Vector, best_line
 from sapwood.search.protocol import Rows
 from sapwood.search.scaled import Scaled
 
@@ -32,8 +32,8 @@ LINE_STEPS = 4
 _QUADRATIC = 1e-3  # how far a loss's curvature may vary, if it is to count as constant
 
 
-class Weighing(NamedTuple):
-    """A likelihood on some rows, as compiled code sees it."""
+class CompiledLoss(NamedTuple):
+    """A loss on some rows, as compiled code sees it."""
 
     routines: tuple[int, ...]
     constant: float
@@ -47,18 +47,18 @@ class Weighing(NamedTuple):
     steps: int = LINE_STEPS
     mean_weight: float = 1.0
 
-    def for_a_thread(self) -> Weighing:
+    def for_a_thread(self) -> CompiledLoss:
         """Return a copy that has scratch space of its own."""
         return self._replace(vectors=self.vectors.copy())
 
 
-UNWEIGHED = Weighing(
+PLAIN_SQUARES = CompiledLoss(
     SQUARED.routines(), 0.0, np.empty((0, 0)), np.zeros(0, CHARGE), np.empty((0, 0))
 )
 """Stands for the squared loss."""
 
 
-def weighing(loss: Likelihood | Scaled, rows: Rows) -> Weighing:
+def compiled_loss(loss: Likelihood | Scaled, rows: Rows) -> CompiledLoss:
     """Lay a loss out on some rows."""
     vectors = np.empty((SPARE + 1, len(rows.y)))
     vectors[Y], vectors[ROOT_WEIGHT] = rows.y, np.sqrt(rows.weight)
@@ -66,7 +66,7 @@ def weighing(loss: Likelihood | Scaled, rows: Rows) -> Weighing:
     with np.errstate(all="ignore"):
         residual, slope = loss.linearised(np.full(len(rows.y), constant), rows.y)
         first_step = np.nan_to_num(np.array([residual / slope, rows.weight * slope**2]))
-        result = Weighing(loss.routines(), constant, vectors, UNWEIGHED.charges, first_step)
+        result = CompiledLoss(loss.routines(), constant, vectors, PLAIN_SQUARES.charges, first_step)
         if isinstance(loss, Likelihood):
             return result
         # If rows weigh the same at quite other errors, the first step is exact.
@@ -77,26 +77,26 @@ def weighing(loss: Likelihood | Scaled, rows: Rows) -> Weighing:
 
 
 @helper(allocates=False, inline=False)
-def _linearise(rows: Weighing) -> bool:
+def _linearise(loss: CompiledLoss) -> bool:
     """Set `RESIDUAL` and `SLOPE` at `FITTED`. Returns False if the loss is undefined there."""
-    vectors = rows.vectors
-    if len(rows.charges):
-        return linearise_fit(rows.charges, vectors) < math.inf
+    vectors = loss.vectors
+    if len(loss.charges):
+        return linearise_fit(loss.charges, vectors) < math.inf
     fitted, y, weight = pointer(vectors[FITTED]), pointer(vectors[Y]), pointer(vectors[ROOT_WEIGHT])
     residuals, slopes = pointer(vectors[RESIDUAL]), pointer(vectors[SLOPE])
-    linearise_loss(rows.routines, fitted, y, weight, residuals, slopes, vectors.shape[1])
+    linearise_loss(loss.routines, fitted, y, weight, residuals, slopes, vectors.shape[1])
     return True
 
 
 @kernel(allocates=False, reorder=True, inline=False)
-def likeliest_line(rows: Weighing, outputs: Vector) -> tuple[float, float]:
+def likeliest_line(loss: CompiledLoss, outputs: Vector) -> tuple[float, float]:
     """The slope and intercept that make the outputs likeliest. Leaves that line in `FITTED`."""
-    fitted, residuals, slopes = rows.vectors[FITTED], rows.vectors[RESIDUAL], rows.vectors[SLOPE]
-    slope, intercept, steeper, higher = 0.0, rows.constant, 0.0, 0.0
-    for step in range(rows.steps):
+    fitted, residuals, slopes = loss.vectors[FITTED], loss.vectors[RESIDUAL], loss.vectors[SLOPE]
+    slope, intercept, steeper, higher = 0.0, loss.constant, 0.0, 0.0
+    for step in range(loss.steps):
         if step == 0:
-            steeper, higher = best_line(outputs, rows.first_step[0], rows.first_step[1])
-        elif _linearise(rows):
+            steeper, higher = best_line(outputs, loss.first_step[0], loss.first_step[1])
+        elif _linearise(loss):
             for row in range(len(fitted)):
                 residuals[row] = residuals[row] / slopes[row] if slopes[row] else 0.0
                 slopes[row] *= slopes[row]
@@ -111,15 +111,15 @@ def likeliest_line(rows: Weighing, outputs: Vector) -> tuple[float, float]:
 
 
 @helper(allocates=False, reorder=True, inline=False)
-def total_deviance(rows: Weighing, outputs: Vector) -> float:
+def total_deviance(loss: CompiledLoss, outputs: Vector) -> float:
     """Twice the weighted sum of the loss. Infinite if any output is not finite."""
-    vectors, fitted, total = rows.vectors, pointer(outputs), 0.0
+    vectors, fitted, total = loss.vectors, pointer(outputs), 0.0
     y, weight, count = pointer(vectors[Y]), pointer(vectors[ROOT_WEIGHT]), vectors.shape[1]
     out, spare = pointer(vectors[RESIDUAL]), pointer(vectors[SPARE])
-    if len(rows.charges):
-        charge_rows(rows.charges[0], out, fitted, y, weight, spare, count)
+    if len(loss.charges):
+        charge_rows(loss.charges[0], out, fitted, y, weight, spare, count)
         for row in range(count):
-            total += 2 * rows.mean_weight * out[row]
+            total += 2 * loss.mean_weight * out[row]
     else:
-        total = deviance(rows.routines, fitted, y, weight, spare, count)
+        total = deviance(loss.routines, fitted, y, weight, spare, count)
     return total if total < math.inf else math.inf

@@ -9,9 +9,9 @@ import numpy as np
 from sapwood.language.formula import Formula
 from sapwood.language.operators import OPERATORS
 from sapwood.search.informed.drafts import Draft, Namer
-from sapwood.search.informed.exploring import explored
-from sapwood.search.informed.fitter import Fitter
-from sapwood.search.informed.settling import settled
+from sapwood.search.informed.drafts.fewer_constants import with_fewer_constants
+from sapwood.search.informed.drafts.fitter import Fitter
+from sapwood.search.informed.drafts.multistart import fit_from_many_starts
 from sapwood.search.informed.templates import CONSTANT, constants_of
 
 _TRIES = 2  # batches of starts
@@ -32,7 +32,7 @@ def fit_guess(guess: Formula, fitter: Fitter, snap: bool) -> list[Draft]:
             f"The guess {str(guess).replace(CONSTANT, '').replace('`', '')} is undefined on some "
             "rows, with any constants that were tried. Correct it, or leave those rows out."
         )
-    drafts = [settled(best, fitter, snap)]
+    drafts = [with_fewer_constants(best, fitter, snap)]
     if best.loss > fitter.floor and {OPERATORS["add"], OPERATORS["mul"]} <= operators:
         slope, offset = (Formula.variable(namer.named(value)) for value in (1.0, 0.0))
         line = namer.draft((slope * named + offset,), fitter.template.outer)
@@ -40,7 +40,7 @@ def fit_guess(guess: Formula, fitter: Fitter, snap: bool) -> list[Draft]:
         held = line.in_group(named, 0)
         start = fitter.fitted(line._replace(parts=(slope * held + offset,)))
         line = line._replace(values=line.values | (best.values if unknown else start.values))
-        drafts.append(settled(fitter.fitted(line), fitter, snap))
+        drafts.append(with_fewer_constants(fitter.fitted(line), fitter, snap))
     return sorted((d for d in drafts if d.score < math.inf), key=lambda draft: draft.score)
 
 
@@ -48,7 +48,7 @@ def refit(formula: Formula, fitter: Fitter) -> Draft:
     """Return a formula that was built on a guess, with all its numbers fitted together."""
     namer = Namer({}, fitter.count)
     draft = namer.draft((namer.as_written(formula),), fitter.template.outer)
-    return settled(fitter.fitted(draft), fitter, snap=False)
+    return with_fewer_constants(fitter.fitted(draft), fitter, snap=False)
 
 
 def _fitted(start: Draft, fitter: Fitter, unknown: list[str]) -> Draft:
@@ -56,6 +56,6 @@ def _fitted(start: Draft, fitter: Fitter, unknown: list[str]) -> Draft:
     best = fitter.fitted(start)
     for seed in range(_TRIES if unknown or fitter.count > 1 or best.loss == math.inf else 0):
         if best.loss > fitter.floor:
-            found = explored(start, fitter, seed, unknown)
+            found = fit_from_many_starts(start, fitter, seed, unknown)
             best = found if found.score < best.score - 1 else best
     return best

@@ -1,6 +1,6 @@
 """Testing whole programs against constraints in compiled code, so that those which fail are unfit.
 
-Bounds and directions are only probed here. Polishing proves them.
+Bounds and directions are only spot-checked here. Polishing proves them.
 """
 
 from __future__ import annotations
@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 
 from sapwood.kernels.interpreter import aligned
 from sapwood.kernels.jit import helper
-from sapwood.search.probes import probe_pairs
+from sapwood.search.constraints.resolved import ResolvedConstraints
+from sapwood.search.constraints.spot_checks import spot_check_rows
 from sapwood.search.programs.space import Space
-from sapwood.search.restraints import Restraints
 
 _ANY = -1  # in place of a symbol
 
 
-class Demands(NamedTuple):
-    """Restraints by the numbers of a space's symbols."""
+class CompiledConstraints(NamedTuple):
+    """Constraints by the numbers of a space's symbols."""
 
     stated: bool
     arities: NDArray[np.int64]
@@ -30,15 +30,17 @@ class Demands(NamedTuple):
     """Rows of outer symbol, inner symbol and depth. A limit on the depth is one of them."""
     groups: NDArray[np.int64]
     """For each symbol, which requirement it meets, or -1."""
-    probes: NDArray[np.float64]
-    """A row for each variable."""
+    spot_checks: NDArray[np.float64]
+    """The points at which bounds and directions are tried, with a row for each variable."""
     low: float
     high: float
 
 
-def demands_of(restraints: Restraints | None, space: Space) -> Demands:
-    """Lay restraints out for compiled code, which only reads them."""
-    given = restraints or Restraints()
+def compiled_constraints(
+    constraints: ResolvedConstraints | None, space: Space
+) -> CompiledConstraints:
+    """Lay constraints out for compiled code, which only reads them."""
+    given = constraints or ResolvedConstraints()
     operators = {operator.name: symbol for symbol, operator in enumerate(space.operators)}
     costs, groups = np.ones(len(space.arities)), np.full(len(space.arities), -1, np.int64)
     costs[: len(operators)] = [given.costs.get(name, 1.0) for name in operators]
@@ -50,32 +52,35 @@ def demands_of(restraints: Restraints | None, space: Space) -> Demands:
         if outer in operators and inner in operators
     ]
     nesting.append((_ANY, _ANY, int(min(given.max_depth, space.max_size)) - 1))
-    pairs = probe_pairs(restraints, space.variables)
-    probes = aligned(pairs.T.shape, np.float64) if len(pairs) else np.empty((0, 0))
-    probes[:] = pairs.T if len(pairs) else 0
-    return Demands(
-        restraints is not None,
+    pairs = spot_check_rows(constraints, space.variables)
+    points = aligned(pairs.T.shape, np.float64) if len(pairs) else np.empty((0, 0))
+    points[:] = pairs.T if len(pairs) else 0
+    return CompiledConstraints(
+        constraints is not None,
         space.arities,
         costs,
         float(given.max_cost),
         np.array(nesting, np.int64),
         groups,
-        probes,
+        points,
         *map(float, given.bounds),
     )
 
 
 @helper(allocates=False)
 def _nests_within(
-    symbols: NDArray[np.int32], rule: NDArray[np.int64], demands: Demands, stack: NDArray[np.int64]
+    symbols: NDArray[np.int32],
+    rule: NDArray[np.int64],
+    constraints: CompiledConstraints,
+    stack: NDArray[np.int64],
 ) -> bool:
     top = 0
     for symbol in symbols:
         below = 0
-        for _ in range(demands.arities[symbol]):
+        for _ in range(constraints.arities[symbol]):
             top -= 1
             below = max(below, stack[top])
-        counts = rule[1] == symbol or (rule[1] == _ANY and demands.arities[symbol] > 0)
+        counts = rule[1] == symbol or (rule[1] == _ANY and constraints.arities[symbol] > 0)
         stack[top] = below + counts
         if (rule[0] == symbol and below > rule[2]) or (rule[0] == _ANY and stack[top] > rule[2]):
             return False
@@ -84,18 +89,20 @@ def _nests_within(
 
 
 @helper(allocates=False, inline=False)
-def is_well_built(symbols: NDArray[np.int32], demands: Demands, stack: NDArray[np.int64]) -> bool:
+def is_well_built(
+    symbols: NDArray[np.int32], constraints: CompiledConstraints, stack: NDArray[np.int64]
+) -> bool:
     """Whether a program keeps to the limits on cost, depth and nesting, and has what it must."""
     cost = 0.0
     for symbol in symbols:
-        cost += demands.costs[symbol]
-    for group in demands.groups:
+        cost += constraints.costs[symbol]
+    for group in constraints.groups:
         found = group < 0
         for symbol in symbols[: 0 if found else len(symbols)]:
-            found |= demands.groups[symbol] == group
+            found |= constraints.groups[symbol] == group
         if not found:
             return False
-    for rule in range(len(demands.nesting)):
-        if not _nests_within(symbols, demands.nesting[rule], demands, stack):
+    for rule in range(len(constraints.nesting)):
+        if not _nests_within(symbols, constraints.nesting[rule], constraints, stack):
             return False
-    return cost <= demands.max_cost
+    return cost <= constraints.max_cost

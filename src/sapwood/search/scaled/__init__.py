@@ -20,8 +20,8 @@ from sapwood.search.checks import SettingError
 from sapwood.search.losses import SQUARED, Array, Loss
 
 if TYPE_CHECKING:
-    from sapwood.search.calibration import Calibration
     from sapwood.search.protocol import Rows
+    from sapwood.search.scaled.calibration import Calibration
 
 LOSS_NAMES = ("squared", "absolute", "huber", "relative", "quantile", "poisson")
 
@@ -117,7 +117,7 @@ class Scaled(Loss):
 
     def with_delta(self, fitted: Array, y: Array) -> Scaled:
         """Return Huber's loss for errors like these."""
-        from sapwood.search.calibration import spread_of
+        from sapwood.search.scaled.calibration import spread_of
 
         error = float(np.median(np.nan_to_num(abs(fitted - y), nan=math.inf)))
         delta = np.clip(_HUBER_DELTA * error, _LEAST_DELTA * spread_of(y), np.ptp(y) or 1.0)
@@ -145,7 +145,7 @@ class Scaled(Loss):
 
     def calibration(self, y: Array) -> Calibration:
         """Return the loss's shape on targets like these."""
-        from sapwood.search.calibration import TRIED_ROWS
+        from sapwood.search.scaled.calibration import TRIED_ROWS
 
         return _calibration(replace(self, tempered=True), tuple(y[:TRIED_ROWS].tolist()))
 
@@ -185,7 +185,7 @@ def _vectors(fitted: Array, y: Array, weight: Array) -> Array:
 
 @lru_cache(maxsize=16)
 def _calibration(loss: Scaled, y: tuple[float, ...]) -> Calibration:
-    from sapwood.search.calibration import calibrate
+    from sapwood.search.scaled.calibration import calibrate
 
     return calibrate(loss.of_rows, np.array(y), loss.name)
 

@@ -1,8 +1,8 @@
-"""Views of a problem: another problem, whose formulas can be turned into formulas for this one."""
+"""Views in pure numbers, on which any formula is dimensionally sound."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,14 +11,16 @@ import numpy as np
 from sapwood.kernels.evaluate import evaluate
 from sapwood.language.formula import Formula
 from sapwood.language.units.unit import Unit
-from sapwood.search.informed import clearing, products
-from sapwood.search.informed.buckingham import Array, Basis, Powers
+from sapwood.search.informed import products
 from sapwood.search.informed.drafts import Draft
-from sapwood.search.informed.fitter import Fitter
-from sapwood.search.informed.pairs import Pair
+from sapwood.search.informed.drafts.fewer_constants import with_fewer_constants
+from sapwood.search.informed.drafts.fitter import Fitter
 from sapwood.search.informed.products import Term
-from sapwood.search.informed.settling import settled
 from sapwood.search.informed.templates import CONSTANT, name_of, substituted
+from sapwood.search.informed.views import expansion
+from sapwood.search.informed.views.buckingham import Array, Basis, Powers
+from sapwood.search.informed.views.pairs import Pair
+from sapwood.search.informed.views.view import View, of_formulas, recast, usable
 from sapwood.search.losses import SQUARED
 from sapwood.search.protocol import Problem, Rows
 from sapwood.search.ranges import ranges_of
@@ -28,7 +30,6 @@ _LEAST_USABLE = 0.5  # of the rows. A pure number is undefined where one of its 
 # Dividing a target by a scale divides these losses by this power of it. Any other is in the
 # target's own unit. One of these then stands in for it, and constants are refitted at the end.
 _DEGREES = {"squared": 2, "absolute": 1, "quantile": 1, "relative": 0}
-_LARGEST = 1e100  # A search squares its target.
 
 
 class Units(NamedTuple):
@@ -36,52 +37,6 @@ class Units(NamedTuple):
 
     columns: Mapping[str, Unit]
     target: Unit
-
-
-class View(NamedTuple):
-    """A problem that stands in for another."""
-
-    name: str
-    problem: Problem
-    rows_of: Callable[[Rows], Rows]
-    lift: Callable[[Formula], Formula]
-    hides_constants: bool = False
-    """Whether a lifted formula has constants that the search could not fit."""
-
-
-def recast(problem: Problem, rows: Rows, columns: Sequence[str]) -> Problem:
-    """Return a problem on other rows and columns. What holds only of the first one's is dropped."""
-    return replace(
-        problem,
-        rows=rows,
-        columns=tuple(columns),
-        device="cpu",
-        constraints=problem.constraints and problem.constraints.structural(),
-        guesses=(),
-        template=None,
-    )
-
-
-def usable(X: Array, y: Array, weight: Array) -> Rows:
-    """Return the rows that a search can take."""
-    with np.errstate(all="ignore"):
-        kept = np.isfinite(X).all(axis=1) & (abs(y) < _LARGEST) & np.isfinite(weight)
-        weight = np.where(kept, weight, 0.0)
-        weight = weight / weight.max()
-    kept = weight > 0
-    return Rows(X[kept], y[kept], weight[kept] / (weight[kept].mean() if kept.any() else 1))
-
-
-def as_it_is(problem: Problem) -> View:
-    """Return the view that changes nothing."""
-    return View("", problem, lambda rows: rows, lambda formula: formula)
-
-
-def with_guesses(problem: Problem, guesses: Sequence[Formula]) -> View:
-    """Return the view that has each guess as one more column, for any algorithm to build on."""
-    named = {name: guess for guess in guesses if (name := name_of(guess)) not in problem.columns}
-    plain = {name: Formula.variable(name) for name in problem.columns}
-    return _of_formulas(problem, plain | named)._replace(hides_constants=True)
 
 
 def with_pairs(problem: Problem, units: Units, pairs: Sequence[Pair]) -> tuple[View, Units]:
@@ -94,31 +49,7 @@ def with_pairs(problem: Problem, units: Units, pairs: Sequence[Pair]) -> tuple[V
         joined = joined.simplify(None, problem.operators)
         formulas[name_of(joined)] = joined
         kept[name_of(joined)] = replace(unit, offset=unit.offset + sign * other.offset)
-    return _of_formulas(problem, formulas), Units(kept, units.target)
-
-
-def within(outer: View, inner: View) -> View:
-    """Return a view of a view's problem as one of the first problem."""
-    return inner._replace(
-        rows_of=lambda rows: inner.rows_of(outer.rows_of(rows)),
-        lift=lambda formula: outer.lift(inner.lift(formula)),
-    )
-
-
-def _of_formulas(problem: Problem, named: Mapping[str, Formula]) -> View:
-    """The view whose columns are these formulas."""
-    ranges = ranges_of(problem.rows.X, problem.columns)
-    formulas = [formula.with_columns(problem.columns) for formula in named.values()]
-
-    def rows_of(rows: Rows) -> Rows:
-        return usable(evaluate(formulas, rows.X).T, rows.y, rows.weight)
-
-    def lift(formula: Formula) -> Formula:
-        whole = substituted(formula, named).with_columns(problem.columns)
-        return whole.simplify(ranges, problem.operators)
-
-    inner = recast(problem, rows_of(problem.rows), list(named))
-    return View(str(list(named)), inner, rows_of, lift)
+    return of_formulas(problem, formulas), Units(kept, units.target)
 
 
 def in_si(X: Array, problem: Problem, units: Units) -> dict[str, Array]:
@@ -161,7 +92,7 @@ class Dimensionless:
         part = fitter.simplified(part - target.shift)
         y = self.rows_of(self.problem.rows).y
         start = np.full(1, np.median(y) if len(y) else 1.0)
-        return settled(fitter.fitted(Draft((part,), {name: start})), fitter, snap)
+        return with_fewer_constants(fitter.fitted(Draft((part,), {name: start})), fitter, snap)
 
     def rows_of(self, rows: Rows, weighted: bool = True) -> Rows:
         """Return the pure numbers of some rows."""
@@ -177,7 +108,7 @@ class Dimensionless:
 
     def lift(self, formula: Formula) -> Formula:
         """Return the formula for the user's target, in the user's columns and units."""
-        terms = clearing.in_columns(products.read(formula), self.numbers, self.scale)
+        terms = expansion.in_columns(products.read(formula), self.numbers, self.scale)
         columns, target = self.units.columns, self.units.target
         scales = {name: unit.scale for name, unit in columns.items()}
         absolute = {
@@ -186,8 +117,8 @@ class Dimensionless:
             if unit.offset
         }
         writings = []
-        for cleared in clearing.clearings(terms, self.positive):
-            whole = products.write(clearing.in_scale(cleared, scales, 1 / target.scale))
+        for cleared in expansion.cleared_fractions(terms, self.positive):
+            whole = products.write(expansion.in_scale(cleared, scales, 1 / target.scale))
             whole = substituted(whole - target.shift if target.offset else whole, absolute)
             writings.append(whole.with_columns(self.problem.columns))
         short = (w.simplify(self.ranges, self.problem.operators) for w in dict.fromkeys(writings))

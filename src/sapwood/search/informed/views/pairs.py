@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sapwood.language.units.unit import Unit
-from sapwood.search.informed.buckingham import Array
+from sapwood.search.informed.views.buckingham import Array
 
 _ROWS, _LEAST_ROWS, _MOST_COLUMNS = 256, 40, 24
 _WIDTHS = (0.5, 1.5, 5.0)  # of the kernel, in typical distances between rows

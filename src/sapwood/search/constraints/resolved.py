@@ -1,4 +1,4 @@
-"""Constraints in a search's own terms, and the test of a formula against them."""
+"""Constraints resolved against one table's columns, and the test of a formula against them."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Nesting(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Restraints:
+class ResolvedConstraints:
     """A user's `Constraints`, on the columns that a search sees. Forbidden ones are not there."""
 
     max_depth: float = math.inf
@@ -44,12 +44,12 @@ class Restraints:
     """Of each column, over all rows: where the bounds and directions must hold."""
 
     @property
-    def shapes(self) -> bool:
+    def limits_values(self) -> bool:
         """Whether anything is demanded of a formula's values."""
         return self.bounds != EVERYTHING or bool(self.rising)
 
-    def structural(self) -> Restraints:
-        """Return those that speak of no column and no value."""
+    def structural(self) -> ResolvedConstraints:
+        """Return only the limits on a formula's shape, which hold for any columns and target."""
         return replace(self, required=(), bounds=EVERYTHING, rising={}, ranges={})
 
     def admits(self, formula: Formula) -> bool:

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.language.formula import Formula
+from sapwood.search.large.all_rows import AllRows
 from sapwood.search.protocol import Problem, Rows
-from sapwood.search.whole import Whole
 
 Array = NDArray[np.float64]
 
@@ -28,7 +28,9 @@ _NEIGHBOURS = 8  # rows of the sample on either side, between which all rows pla
 _STEEPNESS = 20.0  # tanh of this is 1 to the last digit
 
 
-def stepped(formulas: Sequence[Formula], problem: Problem, whole: Whole) -> tuple[Formula, ...]:
+def stepped(
+    formulas: Sequence[Formula], problem: Problem, all_rows: AllRows
+) -> tuple[Formula, ...]:
     """Return the plainest formula that fits the usual rows, plus a step, if one is called for."""
     rows, names = problem.rows, {operator.name for operator in problem.operators}
     allowed = {"add", "mul"} <= names and names & {"gt", "lt", "tanh"}
@@ -44,8 +46,10 @@ def stepped(formulas: Sequence[Formula], problem: Problem, whole: Whole) -> tupl
             return ()
         ordered = np.sort(rows.X[:, column])
         low, high = ordered.take([place - _NEIGHBOURS, place + 1 + _NEIGHBOURS], mode="clip")
-        cells = whole.X[:, column]
-        near = whole.gather(np.flatnonzero((cells >= low) & (cells <= high) & (whole.weight > 0)))
+        cells = all_rows.X[:, column]
+        near = all_rows.gather(
+            np.flatnonzero((cells >= low) & (cells <= high) & (all_rows.weight > 0))
+        )
         place = _best_split(near.X[:, column], _pulls(base(near.X), near, problem))[1]
         below, above = np.sort(near.X[:, column])[place : place + 2].tolist()
         sides = (rows.X[:, column] <= below, rows.X[:, column] > below)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sapwood.kernels.evaluate import evaluate
 from sapwood.language.formula import Formula, Variable
 from sapwood.search.losses import Likelihood, Loss
-from sapwood.search.programs.constants import NUDGE
+from sapwood.search.programs.constant_fitting import NUDGE
 from sapwood.search.protocol import Rows
 
 Array = NDArray[np.float64]

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from sapwood.search.informed.drafts import Draft
-from sapwood.search.informed.exploring import explored
-from sapwood.search.informed.fitter import Fitter
+from sapwood.search.informed.drafts.fitter import Fitter
+from sapwood.search.informed.drafts.multistart import fit_from_many_starts
 from sapwood.search.protocol import Rows
 
 _SEARCHED = 48  # groups
@@ -42,7 +42,7 @@ def widened(drafts: list[Draft], whole: Fitter) -> list[Draft]:
     smaller = [d for k, d in enumerate(drafts) if all(sizes[k] < size for size in sizes[:k])]
     best, *others = (whole.fitted(spread(draft, whole)) for draft in smaller[:_MOST_FORMS])
     if best.own and best.loss > whole.floor:
-        found = explored(best, whole, 0).values
+        found = fit_from_many_starts(best, whole, 0).values
         own = {name: found[name] for name in found if name in best.own}
         again = whole.fitted(best._replace(values=best.values | own))
         best = again if again.loss < best.loss else best

@@ -9,7 +9,7 @@ from sapwood.language.operators import resolve_operators
 from sapwood.models.zigzag.genomes import Genomes
 from sapwood.search.boap.population import Population, merge, select
 from sapwood.search.boap.settings import Boap
-from sapwood.search.programs.objective import Loss, Objective
+from sapwood.search.programs.objective import Metric, Objective
 from sapwood.search.programs.scoring import Scorer
 from sapwood.search.programs.space import Space
 
@@ -20,7 +20,7 @@ LAW = X[:, 0] * X[:, 1] + X[:, 2] * X[:, 2]
 
 
 def scorer(y=LAW, space=SPACE):
-    return Scorer(space, Objective(X, y, np.full(len(y), 1 / len(y)), Loss.SQUARED))
+    return Scorer(space, Objective(X, y, np.full(len(y), 1 / len(y)), Metric.SQUARED))
 
 
 def trained(evaluations, y=LAW, space=SPACE, seed=0, **settings):
@@ -91,7 +91,7 @@ def test_a_copy_goes_on_as_the_original_does_even_if_it_is_inspected():
 def test_a_prior_starts_from_good_programs_and_matches_columns_by_name():
     prior = trained(30_000, population_size=300, tournament=6)[0].distribution()
     shuffled = Space(resolve_operators("sin mul add sub"), ("c", "a", "b"), 30)
-    objective = Objective(X[:, [2, 0, 1]], LAW, np.full(40, 1 / 40), Loss.SQUARED)
+    objective = Objective(X[:, [2, 0, 1]], LAW, np.full(40, 1 / 40), Metric.SQUARED)
     fresh, primed = Boap().model(shuffled, 1), Boap().model(shuffled, 1)
     primed.start_from(prior)
     fresh, primed = (Scorer(shuffled, objective).score(m.sample()) for m in (fresh, primed))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sapwood.kernels.slopes import NUDGE
 from sapwood.language.formula import Formula
-from sapwood.search.programs.objective import Loss, Objective
+from sapwood.search.programs.objective import Metric, Objective
 from sapwood.search.programs.scoring import Scorer
 from sapwood.search.programs.space import Batch, Space
 from sapwood.search.protocol import Problem, Rows
@@ -17,7 +17,7 @@ from sapwood.search.protocol import Problem, Rows
 MOST_STEPS = 8
 # Each step tries all of these at once and keeps the best. The first is nearly Gauss-Newton.
 DAMPINGS = np.array([1e-13, 1e-7, 1e-4, 1e-2, 1.0, 1e2])
-LEAST_GAIN = 1e-4
+LEAST_GAIN = 1e-4  # of the loss. After a step that gains less, the fit ends.
 # The values at which a constant can drop out of a formula.
 NEUTRAL = np.array([0.0, 1.0, -1.0])
 
@@ -27,7 +27,7 @@ class ConstantFitter:
 
     def __init__(self, problem: Problem, rows: Rows) -> None:
         self.space = Space(problem.operators, problem.columns, problem.max_size)
-        self.scorer = Scorer(self.space, Objective(*rows, Loss.SQUARED))
+        self.scorer = Scorer(self.space, Objective(*rows, Metric.SQUARED))
         self.rows, self.share, self.loss = rows, rows.weight / rows.weight.sum(), problem.loss
 
     def values(self, formula: Formula) -> NDArray[np.float64]:

@@ -1,0 +1,1 @@
+"""What reads every row of a table that is searched by sample."""
