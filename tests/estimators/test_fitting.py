@@ -7,8 +7,8 @@ import pytest
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 from sapwood import Formula, SymbolicRegressor
-from sapwood.estimators.residuals import gross_outliers
-from sapwood.estimators.split import hold_out, split_rows
+from sapwood.estimators.fitting.outliers import gross_outliers
+from sapwood.estimators.fitting.split import hold_out, split_rows
 from sapwood.estimators.table import Table
 from sapwood.search.protocol import Candidate, Rows, Status
 

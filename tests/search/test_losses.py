@@ -6,7 +6,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from sapwood.estimators.fitting import start_fit
+from sapwood.estimators.fitting.fit import start_fit
 from sapwood.estimators.inputs import read_examples
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import make_table

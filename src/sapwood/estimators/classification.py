@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from sapwood.estimators import labels, summary
 from sapwood.estimators.fitted import Fitted
+from sapwood.estimators.fitting.split import Holdout
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.settings import Settings
-from sapwood.estimators.split import Holdout
 from sapwood.estimators.table import Table
 from sapwood.estimators.tallies import Tally, tally
 from sapwood.estimators.uncertainty.words import constant_lines
@@ -195,7 +195,7 @@ def fit_classification(
     threshold: float | None = None,
 ) -> Classification:
     """Search for each class in turn, with the same rows held out for all."""
-    from sapwood.estimators.fitting import start_fit  # Loads Numba.
+    from sapwood.estimators.fitting.fit import start_fit  # Loads Numba.
 
     classes, codes = labels.read_classes(table)
     _check_threshold(threshold, len(classes))

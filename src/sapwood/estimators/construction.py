@@ -69,7 +69,7 @@ def fit_construction(
     table: Table, count: int, settings: Settings, watcher: Watcher | None = None
 ) -> Construction:
     """Search for each numeric target and each class, and take `count` features from the results."""
-    from sapwood.estimators.fitting import start_fit  # Loads Numba.
+    from sapwood.estimators.fitting.fit import start_fit  # Loads Numba.
 
     if not is_whole(count, 1):
         raise SettingError("n_components", count, "a whole number of at least 1")

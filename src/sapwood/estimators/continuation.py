@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import Any, NamedTuple
 
 from sapwood.estimators.checkpoints import Checkpoint, SavedSearch
-from sapwood.estimators.posing import Posed
+from sapwood.estimators.fitting.problem import Posed
 from sapwood.estimators.settings import Arguments, Settings
 from sapwood.run.fingerprints import fingerprint
 from sapwood.run.packing import pack, unpack

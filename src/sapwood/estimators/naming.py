@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from sapwood.estimators.encoding import Encoding
+from sapwood.estimators.fitting.knowledge import template_of
 from sapwood.estimators.groups import label_text
-from sapwood.estimators.informing import template_of
 from sapwood.estimators.result import Result
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.summary import DISPLAY_DIGITS, Section, display, letters_of

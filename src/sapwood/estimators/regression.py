@@ -100,7 +100,7 @@ def _precision(noise: Noise | None, weight: Array | None, sigma: Array | None) -
 
 def fit_regression(table: Table, settings: Settings, watcher: Watcher | None = None) -> Regression:
     """Search for each target in turn, on the rows that have it."""
-    from sapwood.estimators.fitting import start_fit  # Loads Numba.
+    from sapwood.estimators.fitting.fit import start_fit  # Loads Numba.
 
     targets = {target.name: target.numbers() for target in table.targets}
     loss = resolve_loss(settings.loss)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from sapwood.search.front import Entry, entry_of_size
 
 if TYPE_CHECKING:
+    from sapwood.estimators.fitting.split import Scheme
     from sapwood.estimators.sample import Sample
-    from sapwood.estimators.split import Scheme
     from sapwood.estimators.uncertainty.errors import Uncertainty
     from sapwood.language.formula import Formula
     from sapwood.run.budget import StopReason

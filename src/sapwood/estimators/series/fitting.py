@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sapwood.estimators.fitting.split import MOST_TEST_ROWS, TEST_SHARE
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.result import Result
 from sapwood.estimators.series.backtest import backtest
@@ -16,7 +17,6 @@ from sapwood.estimators.series.design import Design, Wishes, design_for
 from sapwood.estimators.series.observations import Series, carried_forward
 from sapwood.estimators.series.searching import search_series
 from sapwood.estimators.settings import Settings
-from sapwood.estimators.split import MOST_TEST_ROWS, TEST_SHARE
 from sapwood.estimators.table import Target
 from sapwood.language.formula import Formula
 from sapwood.search.checks import SettingError
@@ -41,7 +41,7 @@ def fit_forecast(
     date_column: dict[str, str] | None = None,
 ) -> Forecast:
     """Fit a series that starts and ends with a value."""
-    from sapwood.estimators.fitting import start_fit  # Loads Numba.
+    from sapwood.estimators.fitting.fit import start_fit  # Loads Numba.
 
     if not (settings.cv is None or isinstance(settings.cv, str)):
         raise SettingError(

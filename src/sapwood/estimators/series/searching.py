@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.estimators.fitting.split import Holdout
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.result import Result
 from sapwood.estimators.sample import MOST_ROWS, Sample
 from sapwood.estimators.series.design import Design
 from sapwood.estimators.series.lags import earlier_name
 from sapwood.estimators.series.observations import carried_forward
-from sapwood.estimators.split import Holdout
 from sapwood.estimators.table import Examples, Target, make_table
 from sapwood.language.formula import Formula, Node, Variable
 from sapwood.run.seeds import derive
 from sapwood.search.front import Entry, build_front
 
 if TYPE_CHECKING:
-    from sapwood.estimators.fitting import Fit
+    from sapwood.estimators.fitting.fit import Fit
 
 # A forecast gains from weak terms that a law would do without, so the choice is by this many nats
 # for each node, which is close to Akaike's criterion, rather than by description length.

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.estimators.concluding import conclude
 from sapwood.estimators.continuation import Beginning, Continuation
-from sapwood.estimators.posing import Goal, Posed, pose
+from sapwood.estimators.fitting.finish import conclude
+from sapwood.estimators.fitting.problem import Goal, Posed, pose
+from sapwood.estimators.fitting.split import Holdout, hold_out
 from sapwood.estimators.result import Result
 from sapwood.estimators.settings import Settings
-from sapwood.estimators.split import Holdout, hold_out
 from sapwood.estimators.table import Table
 from sapwood.run.budget import Budget
 from sapwood.run.clock import Clock, start_clock

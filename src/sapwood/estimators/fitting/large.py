@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.estimators.delivery import Delivery
-from sapwood.estimators.split import Holdout, Split
+from sapwood.estimators.fitting.delivery import Delivery
+from sapwood.estimators.fitting.split import Holdout, Split
 from sapwood.estimators.table import Table
 from sapwood.language.formula import Formula
 from sapwood.language.operators import Operator

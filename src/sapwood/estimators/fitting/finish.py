@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from sapwood.estimators import large, residuals
-from sapwood.estimators.delivery import Delivery, deliver
-from sapwood.estimators.indicators import plainer
-from sapwood.estimators.posing import Posed
+from sapwood.estimators.fitting import large, outliers
+from sapwood.estimators.fitting.delivery import Delivery, deliver
+from sapwood.estimators.fitting.indicators import plainer
+from sapwood.estimators.fitting.problem import Posed
 from sapwood.estimators.result import Result
 from sapwood.estimators.sample import take_sample
 from sapwood.run.rounds import Outcome
@@ -70,5 +70,5 @@ def _as_it_ended(posed: Posed, state: State) -> Posed:
 def _outliers(delivery: Delivery, posed: Posed) -> list[int]:
     rows, (front, chosen, _) = posed.holdout.all, delivery
     if posed.source:
-        return residuals.outliers_among_all(chosen.formula, posed.source.all_rows, rows).tolist()
-    return rows[residuals.suspect_rows(front, chosen, posed.split.all)].tolist()
+        return outliers.outliers_among_all(chosen.formula, posed.source.all_rows, rows).tolist()
+    return rows[outliers.suspect_rows(front, chosen, posed.split.all)].tolist()

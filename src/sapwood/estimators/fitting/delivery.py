@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sapwood.estimators.constraining import last_resorts
-from sapwood.estimators.split import Positions, Split
+from sapwood.estimators.fitting.constraints import last_resorts
+from sapwood.estimators.fitting.split import Positions, Split
 from sapwood.language.formula import Formula
 from sapwood.search.choice import choose, description_cost
 from sapwood.search.constraints.resolved import ResolvedConstraints

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.estimators import large
-from sapwood.estimators.constraining import check_reach, constrain
-from sapwood.estimators.informing import informed, learned, takes_all_rows, template_of
+from sapwood.estimators.fitting import large
+from sapwood.estimators.fitting.constraints import check_reach, constrain
+from sapwood.estimators.fitting.knowledge import informed, learned, takes_all_rows, template_of
+from sapwood.estimators.fitting.split import Holdout, Split, sampled, split_rows
 from sapwood.estimators.settings import Settings
-from sapwood.estimators.split import Holdout, Split, sampled, split_rows
 from sapwood.estimators.table import Table, precision_of, weighted_by_sigma
 from sapwood.language.operators import resolve_operators
 from sapwood.run.sampling import FIRST_ROWS, Sampled, Source
