@@ -13,6 +13,8 @@ from benchmarks.common import ROOT
 # What the `sapwood` script runs.
 COMMAND = ("-c", "import sys; from sapwood.cli.main import main; sys.exit(main())")
 BYTES_PER_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+# As after `pip install`. Without cached bytecode, imports alone take seconds.
+_WITH_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
 
 
 class Usage(NamedTuple):
@@ -32,7 +34,7 @@ def python(arguments: Sequence[str], **environment: str) -> Usage:
             stdout=log,
             stderr=log,
             cwd=ROOT,
-            env=os.environ | environment,
+            env=os.environ | _WITH_BYTECODE | environment,
         ) as child:
             _, status, usage = os.wait4(child.pid, 0)
         wall = time.perf_counter() - started

@@ -1,0 +1,1 @@
+"""How long every feature takes, through the API and as a command."""

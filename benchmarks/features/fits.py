@@ -1,0 +1,119 @@
+"""Whole fits of every kind."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+import sapwood
+from benchmarks.common import print_table
+from benchmarks.features.inputs import SHAPES, inputs_of, table, table_file
+from benchmarks.features.timing import Bench
+from sapwood import Constraints, Forecaster, Hints, SymbolicClassifier, SymbolicTransformer
+
+TARGETS = {100: 3, 10_000: 15}
+"""Seconds for a fit with the default algorithm and no limit."""
+SMALL, LARGE, TENFOLD = SHAPES
+# A search does the same work on any large table. So at ten times the size it is cut short, and the
+# time beyond this limit is what the rows cost: reading, encoding, refitting and measuring.
+TENFOLD_SECONDS = 0.5
+
+
+class Fit(NamedTuple):
+    """One fit, as the API and as the command ask for it."""
+
+    target: str
+    flags: Sequence[str] = ()
+    estimator: Any = sapwood.SymbolicRegressor
+    arguments: Mapping[str, Any] = {}
+    fit_arguments: Mapping[str, Any] = {}
+    more_inputs: Sequence[str] = ()
+
+    def call(self, frame: pd.DataFrame, **settings: Any) -> object:
+        model = self.estimator(**self.arguments, **settings)
+        if self.estimator is Forecaster:
+            return model.fit(frame[self.target])
+        X, y = frame[[*inputs_of(frame), *self.more_inputs]], frame[self.target.split(",")]
+        return model.fit(X, y.squeeze(), **self.fit_arguments)
+
+    def command(self, frame: pd.DataFrame) -> list[str]:
+        if self.estimator is Forecaster:
+            return ["forecast", "--target", self.target]
+        columns = ",".join([*inputs_of(frame), *(n for n in self.more_inputs if n not in self.flags)])
+        return ["fit", "--target", self.target, "--columns", columns, *self.flags]
+
+
+_TEMPLATE = "f(x0, x1)/(k + x2)"
+FITS = {
+    "Regression": Fit("y"),
+    "A short law": Fit("law"),
+    "Categories, dates, gaps": Fit("decay", more_inputs=["kind", "day", "patchy"]),
+    "Two targets": Fit("y,law"),
+    "Two classes": Fit("two", estimator=SymbolicClassifier),
+    "Three classes": Fit("three", estimator=SymbolicClassifier),
+    "Transformer": Fit("law", ["--features", "3"], SymbolicTransformer),
+    "Forecasting": Fit("series", estimator=Forecaster),
+    "Units": Fit(
+        "law",
+        ["--units", "x0=kg,x1=m/s", "--target-unit", "J"],
+        fit_arguments={"units": {"x0": "kg", "x1": "m/s"}, "target_unit": "J"},
+    ),
+    "Template": Fit("law", ["--template", _TEMPLATE], arguments={"prior": Hints(template=_TEMPLATE)}),
+    "Groups": Fit(
+        "decay", ["--groups", "kind"], fit_arguments={"groups": "kind"}, more_inputs=["kind"]
+    ),
+    "Huber's loss": Fit("decay", ["--loss", "huber"], arguments={"loss": "huber"}),
+    "Constraints": Fit(
+        "law",
+        ["--rising", "x0", "--bounds", "0:"],
+        arguments={"constraints": Constraints(rising="x0", bounds=(0, None))},
+    ),
+    **{
+        name.upper(): Fit("y", ["--algorithm", name], arguments={"algorithm": name})
+        for name in ("pipe", "boap", "gp")
+    },
+}
+
+
+def measure(bench: Bench) -> None:
+    """Print a line for each kind of fit."""
+    lengths, lines = bench.lengths(SHAPES), []
+    for name in filter(bench.wants, FITS):
+        FITS[name].call(table(SMALL, bench.seed), max_evaluations=1)  # loads the kernels
+        lines.append([name, *(cell for rows in lengths for cell in _cells(bench, name, rows))])
+    if bench.wants("evolve"):
+        _evolve(table(SMALL, bench.seed), max_evaluations=1)
+        lines.append(["`evolve`", *(cell for rows in lengths for cell in _evolved(bench, rows))])
+    header = ["Fit, s"]
+    for rows in lengths:
+        aim = f"target {TARGETS[rows]}" if rows in TARGETS else f"limited to {TENFOLD_SECONDS}"
+        header += [f"{rows:,} x {SHAPES[rows]}, {aim}: API", "command"]
+    print_table(header, lines)
+
+
+def _cells(bench: Bench, name: str, rows: int) -> list[str]:
+    """On the large table the API is timed only once, as the command does the same and more."""
+    fit, frame = FITS[name], table(rows, bench.seed)
+    target = None if "algorithm" in fit.arguments else TARGETS.get(rows)
+    limit = TENFOLD_SECONDS if rows == TENFOLD else None
+    call = ""
+    if rows != LARGE or name == "Regression":
+        seconds = bench.call(lambda: fit.call(frame, random_state=bench.seed, max_time=limit))
+        call = bench.judged(seconds, target)
+    path, flags = table_file(rows, bench.seed, bench.folder), ["--time", limit] if limit else []
+    seconds = bench.command(*fit.command(frame), path, "--seed", bench.seed, *flags)
+    print(name, rows, call, seconds, flush=True)
+    return [call, bench.judged(seconds, target)]
+
+
+def _evolved(bench: Bench, rows: int) -> list[str]:
+    frame, limit = table(rows, bench.seed), TENFOLD_SECONDS if rows == TENFOLD else None
+    seconds = bench.call(lambda: _evolve(frame, random_state=bench.seed, max_time=limit))
+    return [bench.judged(seconds, None), ""]
+
+
+def _evolve(frame: pd.DataFrame, **settings: Any) -> object:
+    X, y = frame[inputs_of(frame)].to_numpy(), frame["y"].to_numpy()
+    with np.errstate(all="ignore"):
+        return sapwood.evolve(lambda f: np.abs(f(X) - y).mean(), variables=X.shape[1], **settings)
