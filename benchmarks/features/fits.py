@@ -103,7 +103,6 @@ def _cells(bench: Bench, name: str, rows: int) -> list[str]:
         call = bench.judged(seconds, target)
     path, flags = table_file(rows, bench.seed, bench.folder), ["--time", limit] if limit else []
     seconds = bench.command(*fit.command(frame), path, "--seed", bench.seed, *flags)
-    print(name, rows, call, seconds, flush=True)
     return [call, bench.judged(seconds, target)]
 
 

@@ -153,3 +153,13 @@ def test_the_command_reports_what_its_saved_model_predicts(options, tmp_path, ca
     expected = metrics.balanced_accuracy_score(THREE, predicted.prediction)
     assert report["balanced_accuracy"] == pytest.approx(expected)
     assert set(report["test_precision"]) == set(report["test_recall"]) == set(THREE)
+
+
+def test_probabilities_stay_right_at_extreme_log_odds():
+    X = np.arange(30.0)[:, None]
+    model = SymbolicClassifier(max_evaluations=1, random_state=0).fit(X, X[:, 0] // 10)
+    odds = np.array([[0.3, -2, 5], [-900, -901, -903], [800, 900, -800], [-1e308] * 3])
+    logs = -np.logaddexp(0, -odds)
+    shares = np.exp(logs - logs.max(axis=1, keepdims=True))
+    expected = shares / shares.sum(axis=1, keepdims=True)
+    assert model._fitted.probabilities(odds) == pytest.approx(expected, rel=1e-12)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -42,6 +44,8 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> int:
     """Run the command and return its exit status. Bad input gets one line and no traceback."""
+    if arguments is None:
+        _collect_garbage_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every console can show every name.
     try:
@@ -54,6 +58,12 @@ def main(arguments: list[str] | None = None) -> int:
     except ValueError as error:
         tell(f"Error: {error}")
     return 1
+
+
+def _collect_garbage_seldom() -> None:
+    """Imports make many lasting objects. Scanning them is a quarter of a short command's time."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _describe(error: OSError) -> str:

@@ -207,13 +207,15 @@ class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
             raise ValueError("A split of cv tests on rows that it trains on. Keep them apart.")
         return folds
 
-    def _frame(self, X: Any) -> Frame:
-        """Read rows to predict, which must have the fitted columns."""
+    def _frame(self, X: Any, whole: bool = False) -> Frame:
+        """Read rows that have the fitted columns: `whole`, or only enough to predict."""
         check_is_fitted(self)
-        frame = inputs.read_frame(X)
+        names, kinds = self._fitted.encoding.features, self._fitted.encoding.kinds
+        needed = set(names) if whole else self._fitted.required
+        unused = {k for k, n in enumerate(names) if n not in needed and kinds.get(n) == "number"}
+        frame = inputs.read_frame(X, unused)
         given = X if frame.matrix is None else frame.matrix
         validate_data(self, given, reset=False, skip_check_array=True)
-        names = self._fitted.encoding.features
         return frame._replace(columns=dict(zip(names, frame.columns.values(), strict=True)))
 
     def _finish(self, fitted: F) -> Self:

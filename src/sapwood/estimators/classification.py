@@ -34,6 +34,8 @@ CLASS_SIZE = 25
 CLASS_OPERATORS = "+ - * / neg square sqrt log"
 # This many rows give a precision or a recall to its third digit.
 MOST_TALLIED_ROWS = 50_000
+# Below this, a probability equals its odds to the last digit.
+_TINY_LOG_ODDS = -40.0
 
 
 class Scores(NamedTuple):
@@ -79,7 +81,9 @@ class Classification(Fitted):
 
     def log_odds(self, frame: Frame) -> NDArray[np.float64]:
         """Return a column for each formula. Where it is undefined, the class's share decides."""
-        values = np.column_stack(self.values(frame))
+        values = np.array(self.values(frame)).T
+        if np.isfinite(values).all():
+            return values
         if undefined := np.isnan(values).any(axis=1).sum():
             logging.getLogger("sapwood").warning(
                 f"A formula is undefined on {undefined:,} of the rows. "
@@ -89,10 +93,21 @@ class Classification(Fitted):
 
     def probabilities(self, log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
         """Return a column for each class. More than two are scaled to add up to 1."""
-        both = np.hstack([-log_odds, log_odds]) if len(self.classes) == 2 else log_odds
-        logs = -np.logaddexp(0, -both)
-        chances = np.exp(logs - logs.max(axis=1, keepdims=True))
-        return chances / chances.sum(axis=1, keepdims=True)
+        chances = np.empty((len(self.classes), len(log_odds)))
+        if len(self.classes) == 2:
+            np.multiply([[1], [-1]], log_odds.T, out=chances)
+        else:  # Far below 0 only the differences count, so such rows are moved up.
+            highest = reduce(np.maximum, log_odds.T)
+            np.negative(log_odds.T, out=chances)
+            low = np.flatnonzero(highest < _TINY_LOG_ODDS)
+            chances[:, low] = chances[:, low] + highest[low] - _TINY_LOG_ODDS
+        with np.errstate(over="ignore"):
+            np.exp(chances, out=chances)
+        chances += 1
+        np.reciprocal(chances, out=chances)
+        if len(self.classes) > 2:
+            chances /= chances.sum(axis=0)
+        return chances.T
 
     def decide(self, log_odds: NDArray[np.float64]) -> NDArray[np.intp]:
         """Return the position in `classes` of each row's prediction."""

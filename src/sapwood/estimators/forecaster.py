@@ -119,7 +119,7 @@ class Forecaster(SymbolicEstimator[Forecast]):
         given = _dates(series, dates)
         return self._fitted.one_step(_target(series), _regressors(X), given, int(start))
 
-    def _frame(self, X: Any) -> Frame:
+    def _frame(self, X: Any, whole: bool = True) -> Frame:
         """Read the regressors on the steps ahead."""
         return inputs.read_frame(X)
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
+from collections.abc import Container, Iterator
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -13,11 +16,17 @@ from sapwood.estimators.frames import Frame, default_names
 from sapwood.estimators.table import Examples, Target
 from sapwood.language.cells import as_array
 
-_CATEGORICAL_TYPES = ("category", "Categorical", "Enum")  # as pandas and polars print them
+# The types of columns, as pandas and polars print them.
+_CATEGORICAL_TYPES = ("category", "Categorical", "Enum")
+_NUMBER_TYPE = re.compile(r"(?i)(float|u?int)\d+")
+_UNREAD = np.empty(0)
 
 
-def read_frame(X: Any) -> Frame:
-    """Return the columns of a pandas or polars frame, or of anything like a 2-D array."""
+def read_frame(X: Any, unused: Container[int] = ()) -> Frame:
+    """Return the columns of a pandas or polars frame, or of anything like a 2-D array.
+
+    A frame's numeric columns at the positions in `unused` are left empty, which saves time.
+    """
     if not _is_frame(X):
         X = as_array(X) if isinstance(X, list | tuple) else X
         matrix = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
@@ -30,10 +39,21 @@ def read_frame(X: Any) -> Frame:
     if not named and any(isinstance(label, str) for label in labels):
         raise TypeError("Only some columns of X are named by text. Use X.rename(columns=str).")
     names = list(map(str, labels)) if named else default_names(len(labels))
-    columns = {name: as_array(X[label]) for name, label in zip(names, labels, strict=True)}
-    types = zip(names, map(str, X.dtypes), strict=True)
-    categorical = frozenset(name for name, kind in types if kind.startswith(_CATEGORICAL_TYPES))
-    return Frame(columns, len(X), named, categorical)
+    columns, categorical = {}, set()
+    for dtype, places in _places_by_type(X):
+        is_number = _NUMBER_TYPE.fullmatch(str(dtype))
+        read = [place for place in places if not (is_number and place in unused)]
+        columns |= {names[place]: as_array(X[labels[place]]) for place in read}
+        if str(dtype).startswith(_CATEGORICAL_TYPES):
+            categorical.update(names[place] for place in places)
+    return Frame(dict.fromkeys(names, _UNREAD) | columns, len(X), named, frozenset(categorical))
+
+
+def _places_by_type(frame: Any) -> Iterator[tuple[Any, list[int]]]:
+    """Each run of columns of one type. To print the type of every column would be slow."""
+    types = list(frame.dtypes)
+    for dtype, places in groupby(range(len(types)), types.__getitem__):
+        yield dtype, list(places)
 
 
 def read_examples(X: Any, y: Any) -> Examples:
@@ -92,7 +112,8 @@ def _is_frame(X: Any) -> bool:
 
 
 def _labels(frame: Any) -> list[Any]:
-    for label, count in Counter(frame.columns).items():
+    labels = list(frame.columns)
+    for label, count in Counter(labels).items():
         if count > 1:
             raise ValueError(f"{count} columns are named {label!r}. Give each its own name.")
-    return list(frame.columns)
+    return labels

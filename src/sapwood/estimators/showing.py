@@ -94,10 +94,12 @@ class Showing:
         return examples, Outlook()
 
     def _rows(self, X: Any, groups: Any) -> Frame | None:
-        return None if X is None else with_labels(self._frame(X), self._current().encoding, groups)
+        if X is None:
+            return None
+        return with_labels(self._frame(X, whole=True), self._current().encoding, groups)
 
     def _current(self) -> Fitted:
         raise NotImplementedError
 
-    def _frame(self, X: Any) -> Frame:
+    def _frame(self, X: Any, whole: bool) -> Frame:
         raise NotImplementedError
