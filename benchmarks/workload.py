@@ -4,7 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def friedman(rows: int, columns: int, seed: int = 0) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def friedman(
+    rows: int, columns: int, seed: int = 0
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Friedman's first problem (1991). Columns after the fifth are idle."""
     rng = np.random.default_rng(seed)
     X = rng.uniform(size=(rows, columns))

@@ -1,7 +1,7 @@
 """Time every feature through the API and as a command, each beside its target.
 
-    python -m benchmarks.features
-    python -m benchmarks.features fits --only units groups --rows 100
+python -m benchmarks.features
+python -m benchmarks.features fits --only units groups --rows 100
 """
 
 import tempfile

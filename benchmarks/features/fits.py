@@ -40,7 +40,9 @@ class Fit(NamedTuple):
     def command(self, frame: pd.DataFrame) -> list[str]:
         if self.estimator is Forecaster:
             return ["forecast", "--target", self.target]
-        columns = ",".join([*inputs_of(frame), *(n for n in self.more_inputs if n not in self.flags)])
+        columns = ",".join(
+            [*inputs_of(frame), *(n for n in self.more_inputs if n not in self.flags)]
+        )
         return ["fit", "--target", self.target, "--columns", columns, *self.flags]
 
 
@@ -59,7 +61,9 @@ FITS = {
         ["--units", "x0=kg,x1=m/s", "--target-unit", "J"],
         fit_arguments={"units": {"x0": "kg", "x1": "m/s"}, "target_unit": "J"},
     ),
-    "Template": Fit("law", ["--template", _TEMPLATE], arguments={"prior": Hints(template=_TEMPLATE)}),
+    "Template": Fit(
+        "law", ["--template", _TEMPLATE], arguments={"prior": Hints(template=_TEMPLATE)}
+    ),
     "Groups": Fit(
         "decay", ["--groups", "kind"], fit_arguments={"groups": "kind"}, more_inputs=["kind"]
     ),

@@ -58,7 +58,9 @@ def _plot(kind: str) -> Output:
 
 def _report(fit: str) -> Output:
     command = "report MODEL --out OUT" + " --data DATA" * (fit != "Forecasting")
-    return Output(lambda s: s.model.save_report(s.out), command, fit, reads_rows=fit == "Regression")
+    return Output(
+        lambda s: s.model.save_report(s.out), command, fit, reads_rows=fit == "Regression"
+    )
 
 
 OUTPUTS = {

@@ -49,7 +49,10 @@ def measure(bench: Bench) -> None:
         for layout in case.layouts
         if bench.wants(f"{name}, {layout}")
     ]
-    print_table(["Prediction, ms (target)", *(f"{rows:,} row" + "s" * (rows > 1) for rows in lengths)], lines)
+    print_table(
+        ["Prediction, ms (target)", *(f"{rows:,} row" + "s" * (rows > 1) for rows in lengths)],
+        lines,
+    )
 
 
 def _cases(seed: int) -> dict[str, Case]:

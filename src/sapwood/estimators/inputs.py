@@ -39,7 +39,7 @@ def read_frame(X: Any, unused: Container[int] = ()) -> Frame:
     if not named and any(isinstance(label, str) for label in labels):
         raise TypeError("Only some columns of X are named by text. Use X.rename(columns=str).")
     names = list(map(str, labels)) if named else default_names(len(labels))
-    columns, categorical = {}, set()
+    columns, categorical = {}, set[str]()
     for dtype, places in _places_by_type(X):
         is_number = _NUMBER_TYPE.fullmatch(str(dtype))
         read = [place for place in places if not (is_number and place in unused)]
