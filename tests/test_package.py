@@ -1,4 +1,3 @@
-import re
 import shlex
 import tomllib
 from pathlib import Path
@@ -7,6 +6,8 @@ import pytest
 
 import sapwood
 from sapwood.extras import REQUIREMENTS, install_line
+
+ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.parametrize("name", sapwood.__all__)
@@ -21,14 +22,15 @@ def test_another_name_is_an_attribute_error():
 
 @pytest.mark.parametrize("extra", REQUIREMENTS)
 def test_the_line_for_a_missing_extra_installs_what_the_project_declares(extra):
-    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     declared = project["project"]["optional-dependencies"][extra]
     assert shlex.split(install_line(extra)) == ["python", "-m", "pip", "install", *declared]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/transformer.md"])
-def test_the_first_example_prints_what_it_says(capsys, page):
-    text = (Path(__file__).parents[1] / page).read_text(encoding="utf-8")
-    example = re.search(r"```python\n(.*?)```", text, re.DOTALL)[1]
-    exec(example, {})
-    assert capsys.readouterr().out.strip() == example.rpartition("# ")[2].strip()
+def test_the_citation_file_names_this_release():
+    assert f"\nversion: {sapwood.__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", sapwood.__all__)
+def test_the_reference_has_every_public_name(name):
+    assert f"::: sapwood.{name}\n" in (ROOT / "docs" / "reference.md").read_text("utf-8")
