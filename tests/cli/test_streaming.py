@@ -1,15 +1,11 @@
-import csv
 import gzip
-import io
 
 import duckdb
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from sapwood import SymbolicRegressor
-from sapwood.cli import pieces
+from sapwood.cli import tables
 from sapwood.cli.main import main
 
 
@@ -23,9 +19,9 @@ def model(tmp_path_factory):
 
 @pytest.fixture
 def predict(model, capsys, monkeypatch):
-    def run(path, *options, piece=300):
-        monkeypatch.setattr(pieces, "PIECE_BYTES", piece)
-        monkeypatch.setattr(pieces, "PIECE_CELLS", piece // 5)
+    def run(path, *options, piece=21):
+        monkeypatch.setattr(tables, "PIECE_CELLS", piece)
+        monkeypatch.setattr(tables, "LEAST_PIECE_ROWS", 1)
         return main(["predict", model, str(path), *options]), *capsys.readouterr()
 
     return run
@@ -56,7 +52,7 @@ def test_a_bad_cell_far_down_is_named_and_spoils_no_earlier_output(predict, tmp_
     path.write_bytes(table({77: "oops"}))
     out.write_text("earlier")
     status, _, err = predict(path, "--out", str(out))
-    assert status == 1 and "rows.csv: row 77 below the header, column 'x1'" in err
+    assert status == 1 and "rows.csv: line 99, column 'x1'" in err
     assert out.read_text() == "earlier"
 
 
@@ -66,13 +62,7 @@ def test_a_decimal_mark_that_is_settled_early_holds_for_the_rest(predict, tmp_pa
     assert predict(path)[1].split()[-1] == "100.0"
 
 
-@settings(max_examples=60, deadline=None, derandomize=True, database=None)
-@given(st.lists(st.lists(st.text('a,"\n', max_size=4), min_size=2, max_size=2), max_size=30))
-def test_a_file_is_only_ever_cut_between_rows(tmp_path_factory, rows):
-    path = tmp_path_factory.getbasetemp() / "cut.csv"
-    with path.open("w", newline="") as file:
-        csv.writer(file).writerows(rows)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pieces, "PIECE_BYTES", 24)
-        texts = [text.decode() for text, _ in pieces._texts(path, ",")]
-    assert [row for text in texts for row in csv.reader(io.StringIO(text))] == rows
+def test_plain_numbers_settle_the_decimal_mark_too(predict, tmp_path):
+    path = tmp_path / "rows.tsv"
+    path.write_text("x0\tx1\n" + "1.234\t2\n" * 70 + "1,5\t2\n")
+    assert "line 72, column 'x0': '1,5'" in predict(path)[2]

@@ -1,4 +1,8 @@
+import bz2
+import csv
 import gzip
+import lzma
+import shlex
 
 import duckdb
 import numpy as np
@@ -7,10 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sapwood.cli import tables
-from sapwood.cli.spelling import Spelling
-from sapwood.cli.tables import Roles, read_inputs
+from sapwood.cli.reading.opening import open_table
+from sapwood.cli.reading.options import FileOptions
+from sapwood.cli.tables import Roles
 
 CLEAN = "a,b,y\n1.5,2000.25,3\n2.5,-1.125,4\n3,7,1e-3\n"
+SPACED = CLEAN.replace(",", " ")
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 ROWS = [[1.5, 2000.25, 3], [2.5, -1.125, 4], [3, 7, 0.001]]
 
@@ -26,8 +32,9 @@ def write(tmp_path):
     return write
 
 
-def read_training(path, target, decimal=None, dates=None, **roles):
-    return tables.read_training(path, Roles([target], **roles), Spelling(decimal, dates))
+def read_training(path, target, columns=(), ignore=(), categorical=(), **options):
+    roles = Roles([target], columns, ignore, categorical)
+    return tables.read_training(path, roles, FileOptions(**options))
 
 
 def rows(table):
@@ -59,6 +66,27 @@ SAME_AS_CLEAN = {
     "title that is the target's name": "y,,\n,,\n" + CLEAN,
     "comments": "# made by a logger\n# y: volts\n" + EUROPEAN,
     "target in capitals": CLEAN.replace("y", "Y"),
+    "thousands apostrophes": CLEAN.replace("2000", "2'000"),
+    "currency": "a,b,y\n$1.5,2000.25 €,3\n$2.5,-1.125 €,4\n$3,7 €,1e-3\n",
+    "percent": "a,b,y\n150%,2000.25,3\n250 %,-1.125,4\n300%,7,1e-3\n",
+    "empty rows": CLEAN.replace("3\n2.5", "3\n,,\n\n2.5"),
+    "footer": CLEAN + "Source: a logger\n",
+    "footer below an empty row": CLEAN + ",,\nSource: a logger,,\n",
+    "two files joined": CLEAN.replace("3\n2.5", "3\na,b,y\n2.5"),
+    "comment among the rows": CLEAN.replace("3\n2.5", "3\n# cold, wet, dark\n2.5"),
+    "details above": "sep=,\ntarget,y\nrate,100\n" + CLEAN,
+    "names of groups above": "inputs,,output\n" + CLEAN,
+    "header from NumPy": "# " + CLEAN,
+    "markdown": "| a | b | y |\n|---|--:|---|\n|1.5|2000.25|3|\n|2.5|-1.125|4|\n|3|7|1e-3|\n",
+    "dat": SPACED,
+    "dat, aligned": "   a        b     y\n 1.5  2000.25     3\n 2.5   -1.125     4 \n 3 7 1e-3",
+    "dat, aligned by tabs": "a\tb\ty\n1.5\t\t2000.25\t3\n2.5\t\t-1.125\t4\n3\t7\t\t1e-3\n",
+    "dat, comments": "# y in volts\n" + SPACED.replace("3\n2.5", "3 # cold\n% 1 2 3\n\n2.5"),
+    "dat, header in a comment": "# y in volts\n#\n#" + SPACED.replace("y\n", "y\n# -----\n"),
+    "dat, labelled header": "# columns: " + SPACED,
+    "dat, title": "Values of y\n\n" + SPACED,
+    "dat, decimal commas": SPACED.replace(".", ","),
+    "dat, Fortran": SPACED.replace("1e-3", "1D-3").replace("2000.25", "0.200025D4"),
     "index column": ",a,b,y\n0,1.5,2000.25,3\n1,2.5,-1.125,4\n2,3,7,1e-3\n",
 }
 
@@ -80,20 +108,28 @@ def test_a_file_as_people_save_it_gives_the_clean_result(write, form):
         ("a,y\n1,\n", "no usable rows: the target 'y' is empty"),
         ("y\n1\n2\n", "no column to predict 'y' from"),
         ("a,yy\n1,2\n", "no column 'y'. Its columns are 'a', 'yy'. Did you mean 'yy'"),
-        ("1,2\n3,4\n", "add a first line that names the columns"),
-        ("a y\n1 2\n", "not with spaces"),
+        ("1,2\n3,4\n", "No line above its rows names .* 'x0', 'x1'"),
+        ("a b y\n1 2 3\n4   6\n7 8 9\n", "line 3 has 2 cells, but the table has 3"),
+        ("a,y\n(1.5),1\n(2.5),2\n3,3\n", r"'\(1.5\)' is not a finite number"),
+        ("a,y\n1.5-,1\n2.5-,2\n3,3\n", "'1.5-' is not a finite number"),
+        ("a,y\n1,1\n2,2\nlost,3\n4,4\nlow,5\n", "line 4, column 'a': 'lost'"),
+        ("a,y\n5%,1\n6%,2\n7,3\n", "'7' is not written with %"),
+        ("a,y\n$5,1\n$6,2\n€7,3\n", r"'€7' is not written with \$"),
+        ("a,y\n" + "1.234,2.345\n" * 9 + '"1,5",1\n', "'1.234' could be .*--decimal"),
+        ("t,y\n13/01/2020,1\n14/01/2020,2\n01/13/2020,3\n", "line 4, .* not a date in dmy order"),
+        ("\n\n  \n", "is empty"),
         ("a,a,y\n1,2,3\n", "2 columns named 'a'"),
         ("a,y,y\n1,2,3\n", "2 columns named 'y'"),
-        ("a,y\n1,2\nabout 3,4\n", "row 2 below the header, column 'a': 'about 3'.*--ignore 'a'"),
-        ("a,y\n#DIV/0!,2\n1,2\n", "row 1 .* '#DIV/0!' is not a finite number"),
+        ("a,y\n1,2\nabout 3,4\n", "line 3, column 'a': 'about 3'.*--ignore a"),
+        ("a,y\n#DIV/0!,2\n1,2\n", "line 2, .* '#DIV/0!' is not a finite number"),
         ("a,y\n1,inf\n1,2\n", "column 'y': 'inf' is not a finite number"),
         ("a,y\n2020_01,2\n1,2\n", "'2020_01' is not a finite number"),
         ("a,y\n2020-01-02,2\n1,2\n", "'2020-01-02' is not a finite number"),
         ("a;y\n1,5;2,5\n3.5;4\n", "'3.5' is not a finite number with a decimal comma"),
         ('a,y\n"1,234",2\n', "'1,234' could be 1234 or 1.234.*--decimal"),
         ("a;y\n1.234;2\n", "'1.234' could be 1.234 or 1234.*--decimal"),
-        ("t,y\n2020-01-01,1\n2020-02-30,2\n", "row 2 .* '2020-02-30' is not a date"),
-        ("a,y\n1,2\n1,5,2\n", "row 2 below the header has more cells than the header's 2"),
+        ("t,y\n2020-01-01,1\n2020-02-30,2\n", "line 3, .* '2020-02-30' is not a date"),
+        ("a,y\n1,2\n1,5,2\n", "line 3 has 3 cells, but the table has 2"),
         ("a,y\n1,2\n\xe9,3\n".encode("latin-1"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
@@ -106,12 +142,12 @@ def test_a_file_that_cannot_be_trusted_gets_one_line_with_the_cause(write, conte
 
 def test_the_decimal_option_settles_what_is_ambiguous(write):
     path = write("a;y\n1,234;2\n")
-    assert rows(read_training(path, "y", decimal=".")) == [[1234, 2]]
-    assert rows(read_training(path, "y", decimal=",")) == [[1.234, 2]]
+    assert rows(read_training(path, "y", decimal="point")) == [[1234, 2]]
+    assert rows(read_training(path, "y", decimal="comma")) == [[1.234, 2]]
 
 
 def test_rows_without_a_target_are_dropped_and_counted(write):
-    table = read_training(write("a,y\n1,2\nN/A,3\n,4\n5,NaN\n6\n7,8\n"), "y")
+    table = read_training(write("a,y\n1,2\nN/A,3\n,4\n5,NaN\n6,\n7,8\n"), "y")
     assert table.encoding.names == ("a", "missing(a)")
     assert rows(table) == [[1, 0, 2], [1, 1, 3], [1, 1, 4], [7, 0, 8]]
     assert table.notes == ("Dropped 2 of 6 rows that have no value for 'y'.",)
@@ -125,6 +161,8 @@ def test_rows_without_a_target_are_dropped_and_counted(write):
         ("2021/3/4", "2021/12/25 18:30"),
         ("04.03.2021", "25.12.2021 18:30:00"),
         ("3/4/21", "12/25/21 6:30 PM"),
+        ("4th March 2021", "2021-Dec-25 18:30"),
+        ("2021-03-04 00:00 UTC", "25.12.2021 18:30"),
         ("4-Mar-21", "25 December 2021 18:30"),
         ("March 4, 2021", "Dec 25, 2021 18:30"),
     ],
@@ -137,7 +175,7 @@ def test_dates_are_read_as_people_write_them(write, cells):
 
 def test_the_dates_option_settles_what_is_ambiguous(write):
     path = write("t,y\n01/01/2020,1\n03/04/2020,2\n")
-    with pytest.raises(ValueError, match=r"row 2 .* could be 2020-04-03 or 2020-03-04.*--dates"):
+    with pytest.raises(ValueError, match=r"line 3, .* could be 2020-04-03 or 2020-03-04.*--dates"):
         read_training(path, "y")
     assert [read_training(path, "y", dates=o).X[1, 0] for o in ("dmy", "mdy")] == [93, 63]
 
@@ -159,12 +197,12 @@ def test_naming_a_column_keeps_it_from_being_taken_for_identifiers(write):
 
 
 def test_a_stray_word_far_down_a_file_is_found(write):
-    with pytest.raises(ValueError, match=r"row 30001 below the header, column 'y': 'oops'"):
+    with pytest.raises(ValueError, match=r"line 30002, column 'y': 'oops'"):
         read_training(write("a,y\n" + "1,2\n" * 30_000 + "3,oops\n"), "y")
 
 
 def test_an_open_quote_cannot_swallow_rows_but_a_note_may_span_lines(write):
-    with pytest.raises(ValueError, match="row 1 below the header opens a quote"):
+    with pytest.raises(ValueError, match="line 2 opens a quote"):
         read_training(write('a,y,note\n1,2,"x\n3,4,y\n5,6,z\n'), "y", ignore=["note"])
     path = write('a,y,note\n1,2,"x\nand, more"\n3,4,y\n')
     assert rows(read_training(path, "y", ignore=["note"])) == [[1, 2], [3, 4]]
@@ -177,30 +215,132 @@ def test_columns_can_be_picked_or_ignored(write):
 
 
 @pytest.mark.parametrize("name", ["run[1].csv", "a=9/t*.csv", "it's.CSV"])
-def test_a_path_is_never_a_pattern(write, name):
+def test_a_path_is_never_a_pattern(write, name, tmp_path):
+    for stem, content in (("p1", "a,b,y\n9,9,9\n"), ("p[1]", CLEAN)):
+        duckdb.read_csv(write(content)).write_parquet(str(tmp_path / f"{stem}.parquet"))
+    assert rows(read_training(tmp_path / "p[1].parquet", "y")) == ROWS
     write("a,b,y\n9,9,9\n", "run1.csv")
     write("a,b,y\n9,9,9\n", "a=9/tt.csv")
     assert rows(read_training(write(CLEAN, name), "y")) == ROWS
 
 
-def test_gzip_and_parquet_are_read(write, tmp_path):
-    assert rows(read_training(write(gzip.compress(CLEAN.encode()), "t.csv.gz"), "y")) == ROWS
+@pytest.mark.parametrize(("ending", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+def test_compressed_text_is_read_unless_it_is_cut_short(write, ending, module):
+    content = module.compress(CLEAN.encode())
+    assert rows(read_training(write(content, f"t.csv.{ending}"), "y")) == ROWS
+    with pytest.raises(ValueError, match="cannot be read"):
+        read_training(write(content[:-12], f"t.csv.{ending}"), "y")
+
+
+def test_parquet_is_read(write, tmp_path):
     duckdb.read_csv(write(CLEAN)).write_parquet(str(tmp_path / "t.parquet"))
     assert rows(read_training(tmp_path / "t.parquet", "y")) == ROWS
 
 
-@pytest.mark.parametrize("name", ["t.parquet", "t.csv.gz", "t.xlsx"])
+@pytest.mark.parametrize("name", ["t.parquet", "t.csv.gz", "t.xz", "t.xlsx"])
 def test_a_file_that_is_not_what_its_name_says_is_refused(write, name):
-    with pytest.raises(ValueError, match="CSV"):
+    with pytest.raises(ValueError, match="cannot be read"):
         read_training(write(CLEAN, name), "y")
 
 
-def test_inputs_are_matched_by_name_and_keep_their_rows(write):
-    kinds = {"m": "number", "M": "number"}
-    frame = read_inputs(write("note,M,m\nx,1,2\n,,\ny,3,4\n"), kinds, ["idle"])
-    np.testing.assert_array_equal(list(frame.columns.values()), [[2, np.nan, 4], [1, np.nan, 3]])
+def read_inputs(path, fitted):
+    encoding = fitted.encoding
+    [frame] = tables.read_inputs(path, encoding.kinds, encoding, FileOptions())
+    return [column.tolist() for column in frame.columns.values()]
+
+
+def test_inputs_are_matched_by_name_and_case_tells_two_apart(write):
+    fitted = read_training(write("m,M,y\n1,2,3\n4,5,6\n"), "y")
+    assert read_inputs(write("note,M,m\nx,1,2\n,,\ny,3,4\n"), fitted) == [[2, 4], [1, 3]]
     with pytest.raises(ValueError, match="no column 'M'"):
-        read_inputs(write("m\n1\n"), kinds)
+        read_inputs(write("m\n1\n"), fitted)
+
+
+def test_new_rows_may_be_spelled_otherwise_than_those_of_the_fit(write):
+    fitted = read_training(write("k,t,x,y\n" + "é,2020-01-13,1.5,1\ne,2020-01-14,2,2\n" * 2), "y")
+    new = write("K;T;X\ne\N{COMBINING ACUTE ACCENT};13.01.2020;1,5\n")
+    assert read_inputs(new, fitted) == [["é"], [np.datetime64("2020-01-13", "us").item()], [1.5]]
+
+
+@pytest.mark.parametrize("content", [SPACED, CLEAN, EUROPEAN])
+@pytest.mark.parametrize("above", ["", "# made by a logger\n", "Trial\n"])
+def test_columns_without_a_header_are_named_like_an_arrays(write, above, content):
+    table = read_training(write(above + content.partition("\n")[2]), "x2")
+    assert (table.encoding.names, rows(table)) == (("x0", "x1"), ROWS)
+
+
+def test_new_rows_without_a_header_may_not_lack_a_column(write):
+    fitted = read_training(write("1 2 3\n4 5 6\n"), "x0")
+    encoding = fitted.encoding
+    with pytest.raises(ValueError, match="no column 'x2'"):
+        list(tables.read_inputs(write("2 3\n"), {"x1": "number"}, encoding, FileOptions()))
+
+
+def test_names_between_spaces_keep_their_units_and_quotes(write):
+    table = read_training(write("# t [s]  x (m)  y [m/s]\n1 2 3\n4 5 6\n"), "Y")
+    assert table.encoding.columns == ("t [s]", "x (m)")
+    table = read_training(write('"the kind" y\n' + '"a b" 1\n"c # d" 2\n' * 2), "y")
+    assert table.encoding.labels == {"the kind": {"a b", "c # d"}}
+
+
+def test_a_hash_between_commas_need_not_start_a_comment(write):
+    table = read_training(write("# of rooms,y\n1,2\n#N/A,3\n4,5\n"), "y")
+    assert (table.encoding.columns, len(table.X)) == (("# of rooms",), 3)
+    assert len(read_training(write("#,x,y\n#1,1,2\n#2,3,4\n"), "y").X) == 2
+
+
+def test_an_unlabelled_row_of_sums_is_skipped_but_a_category_called_total_is_not(write):
+    table = read_training(write("a,y\n1,2\n2,3\n3,5\n4,7\n5,9\n15,26\n"), "y")
+    assert len(table.X) == 5
+    assert "line 7 of" in table.notes[0]
+    assert len(read_training(write("k,y\nMen,1\nMen,2\nTotal,3\nTotal,5\n"), "y").X) == 4
+
+
+@pytest.mark.parametrize(
+    ("content", "flag"),
+    [
+        (CLEAN.replace("y\n", "y\nkg,m,s\n"), "--skip-lines 2"),
+        (CLEAN + "Source: A, B\n", "--skip-lines 5"),
+        (CLEAN + "1,2,not measured\n", "--missing 'not measured'"),
+        (CLEAN + "1,2,inf\n", "--missing inf"),
+        (CLEAN + "1,2\n", "--pad"),
+        (CLEAN.replace("b", "a"), "--rename-repeats"),
+        (CLEAN.replace("b", "é").encode("cp1252"), "--encoding cp1252"),
+        (CLEAN.encode("utf-16"), "--encoding utf-16"),
+    ],
+)
+def test_the_flag_that_a_message_names_settles_it(write, content, flag):
+    with pytest.raises(ValueError, match=flag):
+        read_training(write(content), "y")
+    name, *value = shlex.split(flag)
+    given = value if name == "--missing" else value[0] if value else True
+    assert rows(read_training(write(content), "y", **{name[2:].replace("-", "_"): given})) == ROWS
+
+
+def test_a_number_may_stand_for_a_missing_cell(write):
+    assert rows(read_training(write(CLEAN + "1,2,-999.0\n"), "y", missing=["-999"])) == ROWS
+
+
+def test_skipped_lines_may_run_to_the_end(write):
+    path = write("p,q,y\n" + CLEAN + "\nz,y\n1,2\n")
+    assert rows(read_training(path, "y", skip_lines="1,6-")) == ROWS
+    with pytest.raises(ValueError, match="--skip-lines has '5-3'"):
+        read_training(path, "y", skip_lines="5-3")
+
+
+@settings(derandomize=True, deadline=None, max_examples=100, database=None)
+@given(
+    st.lists(st.text('ab ,;"\n', max_size=5), min_size=1, max_size=12),
+    st.sampled_from(",;\t|"),
+    st.integers(1, 5),
+)
+def test_any_label_survives_quoting_and_pieces(tmp_path_factory, labels, separator, size):
+    path = tmp_path_factory.getbasetemp() / "labels.csv"
+    with path.open("w", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows([("n", "label"), *enumerate(labels)])
+    with open_table(path, ["n", "label"], FileOptions()) as table:
+        read = [cell for piece in table.pieces({1: "text"}, size) for cell in piece.column(1).text]
+    assert list(map(str.strip, read)) == list(map(str.strip, labels))
 
 
 @settings(derandomize=True, deadline=None, max_examples=15)

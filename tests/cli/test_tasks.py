@@ -9,8 +9,9 @@ import pytest
 
 import sapwood
 from sapwood.cli.main import main
+from sapwood.cli.reading.options import FileOptions
 from sapwood.cli.tables import Roles, read_training
-from sapwood.cli.tasks import tell_task
+from sapwood.cli.tasks import infer_task
 from sapwood.estimators.exports.formats import FORMATS
 
 FIXTURES = Path(__file__).parents[1] / "estimators"
@@ -108,7 +109,7 @@ def test_the_user_says_which_rows_test(run, flags, line):
 )
 def test_the_task_follows_the_target(tmp_path, cells, task):
     (path := tmp_path / "t.csv").write_text("x,y\n" + "".join(f"1,{c}\n" for c in cells) * 20)
-    told, line = tell_task(read_training(path, Roles(["y"])))
+    told, line = infer_task(read_training(path, Roles(["y"]), FileOptions()))
     assert told == task
     assert line.startswith(f"Task: {task}, as 'y' holds")
 

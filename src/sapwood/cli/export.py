@@ -5,45 +5,44 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
-from sapwood.cli.console import DatesOption, DecimalOption, ModelArgument, SizeOption, tell
+from sapwood.cli.arguments import ModelArgument, SizeOption, check_outputs
+from sapwood.cli.console import tell
+from sapwood.cli.reading.options import FileOptions
 from sapwood.estimators.exports.formats import CODE, FORMATS, WORKBOOK
 
 
 def export(
     model: ModelArgument,
-    to: Annotated[
-        str, typer.Option(metavar="FORMAT", help=f"One of: {', '.join(FORMATS)}, {WORKBOOK}.")
-    ],
+    *,
+    to: Annotated[str, Option(metavar="FORMAT", help=f"One of: {', '.join(FORMATS)}, {WORKBOOK}.")],
     size: SizeOption = None,
     only: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help='One of several outputs, or the class: "prediction".'),
+        Option(metavar="NAME", help='One of several outputs, or the class: "prediction".'),
     ] = None,
     fill: Annotated[
         bool | None,
-        typer.Option(help="Treat an empty cell as predict does. By default, only in code."),
+        Option(help="Treat an empty cell as predict does. By default, only in code."),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write to this file instead of printing.")
+        Path | None, Option(metavar="FILE", help="Write to this file instead of printing.")
     ] = None,
     data: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Put this table's rows in the workbook.")
+        Path | None, Option(metavar="FILE", help="Put this table's rows in the workbook.")
     ] = None,
-    decimal: DecimalOption = None,
-    dates: DatesOption = None,
+    reading: FileOptions,
 ) -> None:
     """Write a model as code, as mathematics or as a workbook."""
     from sapwood.estimators.classification import Classification
     from sapwood.estimators.exports import texts
-    from sapwood.estimators.files import check_writable, write_atomically
+    from sapwood.estimators.files import write_atomically
     from sapwood.estimators.forecasting import Forecast
     from sapwood.estimators.saved import read_to_use
 
     fitted, to = read_to_use(model, size), to.lower()
-    if out:
-        check_writable(out, inputs=[model, data or model])
+    check_outputs({"--out": out}, model, data)
     if to != WORKBOOK:
         if data:
             raise ValueError(f"Only a workbook holds rows. Drop --data, or pass --to {WORKBOOK}.")
@@ -61,15 +60,12 @@ def export(
     if only is not None or fill is False:
         raise ValueError("A workbook computes all that predict does. Drop --only and --no-fill.")
 
-    from sapwood.cli.spelling import Spelling
-    from sapwood.cli.tables import check_labels, read_inputs
+    from sapwood.cli.tables import read_inputs
     from sapwood.estimators.exports.workbook import workbook
 
     frame = None
     if data:
         wanted = fitted.regressors if isinstance(fitted, Forecast) else fitted.required
-        spelling = Spelling(decimal and decimal.mark, dates)
-        frame = read_inputs(data, wanted, fitted.encoding.columns, spelling)
-        check_labels(frame, fitted.encoding)
+        [frame] = read_inputs(data, wanted, fitted.encoding, reading)
     write_atomically(out, workbook(fitted, frame))
     tell(f"Wrote the workbook to {out}.")

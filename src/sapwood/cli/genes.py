@@ -13,7 +13,8 @@ import numpy as np
 from rich import box
 from rich.table import Table
 
-from sapwood.cli import options, reproduction
+from sapwood.cli import reproduction
+from sapwood.cli.arguments import naming_flags
 from sapwood.experiments import genes
 from sapwood.experiments.genes import CATEGORIES, Outcome
 
@@ -29,7 +30,7 @@ def reproduce_genes(
     runs, done = genes.plan(methods or genes.METHODS, seeds), []
     organisms = genes.read_organisms(data)
     with (
-        options.naming_flags(),
+        naming_flags(),
         reproduction.progress(len(runs)) as watch,
         suppress(KeyboardInterrupt),
     ):

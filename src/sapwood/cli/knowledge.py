@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sapwood.cli.console import Task
+from sapwood.cli.arguments import Task
 
 if TYPE_CHECKING:
     from sapwood.estimators.table import Table

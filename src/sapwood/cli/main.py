@@ -5,12 +5,14 @@ from __future__ import annotations
 import atexit
 import gc
 import io
+import os
 import sys
 from typing import Annotated
 
 import typer
 
 from sapwood import __version__
+from sapwood.cli.arguments import with_option_groups
 from sapwood.cli.console import tell
 from sapwood.cli.export import export
 from sapwood.cli.fit import fit
@@ -21,12 +23,8 @@ from sapwood.cli.reproduce import reproduce
 
 # Plain help starts twice as fast as Rich's.
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-app.command()(fit)
-app.command()(forecast)
-app.command()(predict)
-app.command()(export)
-app.command()(report)
-app.command()(reproduce)
+for _command in (fit, forecast, predict, export, report, reproduce):
+    app.command()(with_option_groups(_command))
 
 
 @app.callback(invoke_without_command=True)
@@ -47,16 +45,24 @@ def main(arguments: list[str] | None = None) -> int:
     if arguments is None:
         _collect_garbage_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # Not every console can show every name.
+        # A file or a pipe gets UTF-8. A console may not be able to show every name.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
-        return app(arguments, prog_name="sapwood", standalone_mode=False) or 0
+        status = app(arguments, prog_name="sapwood", standalone_mode=False)
+        sys.stdout.flush()
+        return status or 0
     except typer.TyperException as error:
         tell(f"Error: {' '.join(error.format_message().split()).rstrip('.')}. See --help.")
         return error.exit_code
+    except BrokenPipeError:  # The reader has seen enough, as `head` does.
+        _discard_output()
     except OSError as error:
         tell(f"Error: {_describe(error)}")
     except ValueError as error:
         tell(f"Error: {error}")
+    except MemoryError:
+        tell("Error: There is not enough memory. Use fewer rows or columns, or a Parquet file.")
     return 1
 
 
@@ -64,6 +70,11 @@ def _collect_garbage_seldom() -> None:
     """Imports make many lasting objects. Scanning them is a quarter of a short command's time."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+
+
+def _discard_output() -> None:
+    """Python would try again at exit to write what it still holds, and report that it failed."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _describe(error: OSError) -> str:

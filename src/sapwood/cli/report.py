@@ -5,35 +5,33 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
+from typer import Option
 
-from sapwood.cli.console import DatesOption, DecimalOption, ModelArgument, SizeOption, tell
+from sapwood.cli.arguments import ModelArgument, SizeOption, check_outputs
+from sapwood.cli.console import tell
+from sapwood.cli.reading.options import FileOptions
 
 if TYPE_CHECKING:
-    from sapwood.cli.spelling import Spelling
     from sapwood.estimators.fitted import Fitted
     from sapwood.estimators.table import Examples
 
 
 def report(
     model: ModelArgument,
-    out: Annotated[Path, typer.Option(metavar="HTML", help="The page to write.")],
+    *,
+    out: Annotated[Path, Option(metavar="HTML", help="The page to write.")],
     data: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Rows to plot. A model holds none.")
+        Path | None, Option(metavar="FILE", help="Rows to plot. A model holds none.")
     ] = None,
     size: SizeOption = None,
-    decimal: DecimalOption = None,
-    dates: DatesOption = None,
+    reading: FileOptions,
 ) -> None:
     """Write a page with a saved model's front, plots and exports."""
-    from sapwood.cli.spelling import Spelling
-    from sapwood.estimators.files import check_writable
     from sapwood.estimators.saved import read_model
 
     fitted = read_model(model).select(size)
-    check_writable(out, inputs=[model, data or model])
-    spelling = Spelling(decimal and decimal.mark, dates)
-    write_report(out, fitted, examples=data and _read_examples(data, fitted, spelling))
+    check_outputs({"--out": out}, model, data)
+    write_report(out, fitted, examples=data and _read_examples(data, fitted, reading))
 
 
 def write_report(path: Path, fitted: Fitted, **shown: Any) -> None:
@@ -46,21 +44,20 @@ def write_report(path: Path, fitted: Fitted, **shown: Any) -> None:
     tell(f"Wrote the report to {path}.")
 
 
-def _read_examples(path: Path, fitted: Fitted, spelling: Spelling) -> Examples:
-    from sapwood.cli.tables import check_labels, read_inputs
+def _read_examples(path: Path, fitted: Fitted, options: FileOptions) -> Examples:
+    from sapwood.cli.tables import read_examples
     from sapwood.estimators.classification import Classification
-    from sapwood.estimators.table import Examples, Target
     from sapwood.search.losses import LOGISTIC
 
     if fitted.kind == "forecaster":
         raise ValueError("A forecaster is shown against its own series. Drop --data.")
+    classes = {}
     if isinstance(fitted, Classification):
         numbered = all(type(label) in (int, float, bool) for label in fitted.classes)
         kinds = {fitted.target: "number" if numbered else "text"}
+        classes = {fitted.target: list(map(str, fitted.classes))}
     else:  # A transformer's search for a label is named as a test of its column.
         kinds = {r.target: "number" for r in fitted.results if r.loss != LOGISTIC.name}
         tests = (r.target for r in fitted.results if r.loss == LOGISTIC.name)
         kinds |= {test.partition(" == ")[0]: "text" for test in tests}
-    frame = read_inputs(path, fitted.encoding.kinds | kinds, fitted.encoding.columns, spelling)
-    check_labels(frame, fitted.encoding)
-    return Examples(frame, tuple(Target(name, frame.columns[name]) for name in kinds))
+    return read_examples(path, kinds, fitted.encoding, options, classes)

@@ -8,8 +8,11 @@ from typing import Annotated
 
 import typer
 
+from sapwood.cli.arguments import JsonOption
+from sapwood.cli.console import tell
 
-class Task(StrEnum):
+
+class Experiment(StrEnum):
     """The experiments of the two papers."""
 
     REGRESSION = "regression"
@@ -19,7 +22,7 @@ class Task(StrEnum):
 
 
 def reproduce(
-    task: Annotated[Task, typer.Argument(metavar="regression|parity|sunspots|genes")],
+    task: Annotated[Experiment, typer.Argument(metavar="regression|parity|sunspots|genes")],
     algorithm: Annotated[
         list[str] | None,
         typer.Option(
@@ -48,7 +51,7 @@ def reproduce(
     jobs: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Threads. By default, all cores.")
     ] = None,
-    json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    json: JsonOption = False,
 ) -> None:
     """Repeat an experiment of the PIPE or BOAP paper.
 
@@ -57,10 +60,9 @@ def reproduce(
     Ctrl-C reports the runs that have finished.
     """
     from sapwood.cli import reproduction
-    from sapwood.cli.console import tell
     from sapwood.experiments.study import plan_study
 
-    if task is Task.GENES:
+    if task is Experiment.GENES:
         if data is None or changes:
             raise ValueError("The genes need --data DIR, and take no --set. See docs/papers.md.")
         from sapwood.cli.genes import RUNS, reproduce_genes

@@ -1,26 +1,34 @@
-"""From a file to the table that `fit` or `predict` needs."""
+"""From a file to the table that a fit needs, or to the columns that a model needs."""
 
 from __future__ import annotations
 
-from collections import Counter
+import re
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.cli.header import Header, locate
-from sapwood.cli.pieces import pieces
-from sapwood.cli.reader import TableFile
-from sapwood.cli.spelling import AS_FOUND, Cells, Spelling, truth_values
+from sapwood.cli.console import tell
+from sapwood.cli.reading.cells import TRUTH, Cells, truth_values
+from sapwood.cli.reading.opening import open_table
+from sapwood.cli.reading.options import FileOptions
+from sapwood.cli.reading.rows import Kinds, Rows, TableFile
 from sapwood.estimators.encoding import Encoding
 from sapwood.estimators.frames import NUMBER, Frame
 from sapwood.estimators.groups import with_own_test
 from sapwood.estimators.table import Examples, Table, Target, make_table, with_sigma
-from sapwood.estimators.units import short_names
 from sapwood.language.cells import empty
 
 KINDS = {"f": "number", "O": "text", "M": "date"}
+# `predict` reads about so many cells at a time, but enough rows to be worth each column's upkeep.
+PIECE_CELLS, LEAST_PIECE_ROWS = 2**21, 100
+# A last row of sums is no coincidence if two columns add up so many values, to four digits.
+LEAST_SUMMED, SUM_TOLERANCE = 5, 1e-4
+
+_UNNAMED = re.compile(r"x\d+")
 
 
 class Roles(NamedTuple):
@@ -35,110 +43,120 @@ class Roles(NamedTuple):
     sigma: str | None = None
 
 
-def read_training(
-    path: Path, roles: Roles, spelling: Spelling = AS_FOUND, labels: bool = False
-) -> Table:
+def read_training(path: Path, roles: Roles, options: FileOptions, labels: bool = False) -> Table:
     """Read a file to fit. With `labels`, a target may mix words and numbers."""
-    file = TableFile(path, [part for text in roles.targets for part in (text, *text.split(","))])
-    header = file.header
-    outputs, categorical = (
-        positions_of(header, n, path) for n in (roles.targets, roles.categorical)
-    )
-    grouping = [locate(header, roles.groups, path)] if roles.groups else []
-    bars = [locate(header, roles.sigma, path)] if roles.sigma else []
-    named = positions_of(header, roles.columns, path)
-    left_out = {*outputs, *grouping, *bars, *positions_of(header, roles.ignore, path)}
-    wanted = named or range(len(header.names))
-    inputs = [i for i in wanted if i not in left_out and header.names[i]]
-    if not inputs:
-        raise ValueError(
-            f"{path} has no column to predict {header.names[outputs[0]]!r} from. "
-            "Give it at least one."
-        )
-    [(commonest, count)] = Counter(header.names[i] for i in (*inputs, *outputs)).most_common(1)
-    if count > 1:
-        raise ValueError(f"{path} has {count} columns named {commonest!r}. Rename all but one.")
-    file.rows -= file.ends_in_total
-    if not file.rows:
-        raise ValueError(f"{path} has no usable rows: there is nothing below the header. Add some.")
+    expected = [part for text in roles.targets for part in (text, *text.split(","))]
+    with open_table(path, expected, options) as file:
+        names = file.names
+        outputs = file.locate_listed(roles.targets)
+        named = file.locate_listed(roles.columns)
+        categorical = file.locate_listed(roles.categorical)
+        grouping = [file.locate_typed(roles.groups)] if roles.groups else []
+        bars = [file.locate_typed(roles.sigma)] if roles.sigma else []
+        left_out = {*outputs, *grouping, *bars, *file.locate_listed(roles.ignore)}
+        wanted = [i for i in named or range(len(names)) if i not in left_out]
+        inputs, nameless = [i for i in wanted if names[i]], [i for i in wanted if not names[i]]
+        if not inputs:
+            raise ValueError(
+                f"{file.name} has no column to predict {names[outputs[0]]!r} from. "
+                "Give it at least one."
+            )
+        file.refuse_repeats([*inputs, *outputs])
+        as_labels = {*categorical, *grouping, *(outputs if labels else ())}
+        kinds = {i: "labels" if i in as_labels else None for i in (*inputs, *grouping, *outputs)}
+        kinds |= dict.fromkeys(bars, "number")
+        rows = all_rows(file, kinds | dict.fromkeys(nameless))
 
-    as_labels = {*categorical, *grouping, *(outputs if labels else ())}
-    kinds = {i: "labels" if i in as_labels else None for i in (*inputs, *grouping, *outputs)}
-    read = Cells(file, spelling, optional=inputs).read(kinds | dict.fromkeys(bars, "number"))
-    columns = {header.names[i]: truth_as_numbers(read[i]) for i in inputs}
+    read = without_sums(file, rows, Cells(file, optional=inputs).read(rows, kinds))
+    columns = {names[i]: truth_as_numbers(read[i]) for i in inputs}
     texts = [name for name, column in columns.items() if column.dtype.kind == "O"]
-    declared = [header.names[i] for i in categorical]
-    frame = Frame(columns, file.rows, categorical=frozenset(texts + declared))
-    targets = tuple(Target(header.names[i], read[i]) for i in outputs)
-    table = make_table(
-        Examples(frame, targets), keep=[header.names[i] for i in (*named, *categorical)]
-    )
+    declared = frozenset(texts + [names[i] for i in categorical])
+    frame = Frame(columns, len(read[outputs[0]]), categorical=declared)
+    targets = tuple(Target(names[i], read[i]) for i in outputs)
+    table = make_table(Examples(frame, targets), keep=[names[i] for i in (*named, *categorical)])
     if bars:
         table = with_sigma(table, read[bars[0]], first_row=1)
-
-    notes = [
-        f"Left out column {i + 1}, which has no name."
-        for i in wanted
-        if not header.names[i] and not file.is_empty(i)
-    ]
-    if header.rows_above:
-        notes.append(f"Skipped what stands above the header, which starts {header.names[0]!r}.")
-    if file.ends_in_total:
-        notes.append("Skipped the last row, which is labelled as a total.")
     groups = read[grouping[0]] if grouping else None
     if groups is not None and (gaps := empty(groups) & (table.weight > 0)).any():
-        raise ValueError(f"{file.cell(grouping, gaps)} names no group. Give every row its group.")
-    return table._replace(notes=(*notes, *table.notes), groups=groups)
+        place = file.place(rows.lines[int(gaps.argmax())], grouping[0])
+        raise ValueError(f"{place} names no group. Give every row its group.")
+    unused = [i + 1 for i in nameless if not rows.column(i).is_empty]
+    notes = [f"Left out column {number}, which has no name." for number in unused]
+    return table._replace(notes=(*file.notes, *notes, *table.notes), groups=groups)
 
 
-def add_test(table: Table, path: Path, spelling: Spelling = AS_FOUND) -> Table:
+def all_rows(file: TableFile, kinds: Kinds) -> Rows:
+    """Return the rows of a file that must have some."""
+    [rows] = file.pieces(kinds)
+    if not rows.lines:
+        raise ValueError(f"{file.name} has no usable rows: there is nothing below the header.")
+    return rows
+
+
+def without_sums(
+    file: TableFile, rows: Rows, columns: dict[int, NDArray[Any]]
+) -> dict[int, NDArray[Any]]:
+    """Return the columns without their last row, if its numbers are the sums of those above."""
+    summed = 0
+    for column in columns.values():
+        if column.dtype.kind == "f" and not np.isnan(column[-1]):
+            if abs(np.nansum(column[:-1]) - column[-1]) > SUM_TOLERANCE * abs(column[-1]):
+                return columns
+            summed += int((np.abs(column[:-1]) > 0).sum() >= LEAST_SUMMED)
+    if summed < 2:
+        return columns
+    place = f"{file.ROW} {rows.lines[-1]} of {file.name}"
+    file.notes.append(f"Skipped {place}, which holds the sums of the rows above.")
+    return {position: column[:-1] for position, column in columns.items()}
+
+
+def add_test(table: Table, path: Path, options: FileOptions) -> Table:
     """Return the table with a file's rows as its test set."""
     kinds = {target.name: KINDS[target.values.dtype.kind] for target in table.targets}
-    frame = read_inputs(path, table.encoding.kinds | kinds, table.encoding.columns, spelling)
-    check_labels(frame, table.encoding)
-    targets = tuple(Target(name, frame.columns[name]) for name in kinds)
-    return with_own_test(table, Examples(frame, targets))
+    classes = {t.name: set(t.values) for t in table.targets if kinds[t.name] == "text"}
+    examples = read_examples(path, kinds, table.encoding, options, classes)
+    if not examples.frame.rows:
+        raise ValueError(f"{path} has no rows to test on. Add some, or drop --test.")
+    return with_own_test(table, examples)
+
+
+def read_examples(
+    path: Path,
+    targets: Mapping[str, str],
+    encoding: Encoding,
+    options: FileOptions,
+    classes: Mapping[str, Collection[str]],
+) -> Examples:
+    """Read a model's inputs, and `targets` of the given kinds. `classes` are their labels."""
+    [frame] = read_inputs(path, {**encoding.kinds, **targets}, encoding, options)
+    columns = _spelled_as_known(frame.columns, classes)
+    return Examples(frame, tuple(Target(name, columns[name]) for name in targets))
 
 
 def read_inputs(
     path: Path,
     kinds: Mapping[str, str],
-    others: Collection[str] = (),
-    spelling: Spelling = AS_FOUND,
-) -> Frame:
-    """Read columns by name, each of a known kind. `others` are the model's further columns."""
-    expected = {*kinds, *others}
-    return _inputs(Cells(TableFile(path, expected), spelling), kinds, expected)
-
-
-def stream_inputs(
-    path: Path, kinds: Mapping[str, str], others: Collection[str], spelling: Spelling
+    encoding: Encoding,
+    options: FileOptions,
+    in_pieces: bool = False,
 ) -> Iterator[Frame]:
-    """Do as `read_inputs`, a piece at a time. A spelling that one settles holds for the rest."""
-    expected = {*kinds, *others}
-    for file in pieces(path, expected):
-        cells = Cells(file, spelling)
-        yield _inputs(cells, kinds, expected)
-        spelling = cells.settled
-
-
-def _inputs(cells: Cells, kinds: Mapping[str, str], expected: Collection[str]) -> Frame:
-    file = cells.file
-    positions = {name: locate(file.header, name, file.path, expected) for name in kinds}
-    read = cells.read({positions[name]: kind for name, kind in kinds.items()})
-    return Frame({name: read[position] for name, position in positions.items()}, file.rows)
-
-
-def check_labels(frame: Frame, encoding: Encoding) -> None:
-    """Refuse a column of numbers in place of one of words. A file has no types to show that."""
-    for name, labels in encoding.labels.items():
-        if encoding.kinds[name] == "text" and not any(map(NUMBER.fullmatch, labels)):
-            found = set(frame.columns.get(name, ())) - {""}
-            if found and all(map(NUMBER.fullmatch, found)):
-                raise ValueError(
-                    f"Column {name!r} held text in the fit, and now holds numbers. "
-                    f"Give it labels such as {min(labels)!r}, or fit again."
-                )
+    """Yield a model's columns by name, each of a known kind: in one frame, or a piece at a time."""
+    expected = {*kinds, *encoding.columns}
+    with open_table(path, expected, options) as file:
+        positions = {name: file.locate(name, expected) for name in kinds}
+        if not file.header.is_named:  # A column less than in the fit would shift the others.
+            for name in filter(_UNNAMED.fullmatch, encoding.columns):
+                file.locate(name)
+        wanted = {positions[name]: kind for name, kind in kinds.items()}
+        size = max(PIECE_CELLS // len(file.names), LEAST_PIECE_ROWS) if in_pieces else None
+        cells = Cells(file)
+        for number, rows in enumerate(file.pieces(wanted, size)):
+            read = cells.read(rows, wanted)
+            columns = {name: read[position] for name, position in positions.items()}
+            if not number:
+                _check_labels(columns, encoding)
+            yield Frame(_spelled_as_known(columns, encoding.labels), len(rows.lines))
+    tell(*file.notes)
 
 
 def truth_as_numbers(column: NDArray[Any]) -> NDArray[Any]:
@@ -146,13 +164,31 @@ def truth_as_numbers(column: NDArray[Any]) -> NDArray[Any]:
     return column if (numbers := truth_values(column)) is None else numbers
 
 
-def positions_of(header: Header, given: Sequence[str], path: Path) -> list[int]:
-    """Locate an option's names. Commas separate them, unless the whole text names a column.
+def _check_labels(columns: Mapping[str, NDArray[Any]], encoding: Encoding) -> None:
+    """Refuse a column of numbers in place of one of words. A file has no types to show that."""
+    for name, labels in encoding.labels.items():
+        if encoding.kinds[name] == "text" and not any(map(NUMBER.fullmatch, labels)):
+            found = set(columns.get(name, ())) - {""}
+            if found and all(map(NUMBER.fullmatch, found)):
+                raise ValueError(
+                    f"Column {name!r} held text in the fit, and now holds numbers. "
+                    f"Give it labels such as {min(labels)!r}, or fit again."
+                )
 
-    A unit in a header, as in `speed [m/s]`, may be left out.
-    """
-    names = [
-        name for text in given for name in ([text] if text in header.names else text.split(","))
-    ]
-    headers = {short: name for name, short in short_names(header.names).items()}
-    return list(dict.fromkeys(locate(header, headers.get(n, n), path) for n in names))
+
+def _spelled_as_known(
+    columns: Mapping[str, NDArray[Any]], labels: Mapping[str, Collection[Any]]
+) -> dict[str, NDArray[Any]]:
+    """Write a label as the fit did, if it differs only as programs do: TRUE, or a split accent."""
+
+    def key(label: str) -> str:
+        label = unicodedata.normalize("NFC", label.strip())
+        return label.lower() if label.lower() in TRUTH else label
+
+    result = dict(columns)
+    for name, column in columns.items():
+        if name in labels and column.dtype.kind == "O":
+            known = {key(label): label for label in labels[name]}
+            new = {cell: known.get(key(cell), cell) for cell in set(column) - set(labels[name])}
+            result[name] = np.array(list(map(new.get, column, column)), dtype=object)
+    return result

@@ -1,4 +1,4 @@
-"""Telling from the target what `sapwood fit` is to do, and doing it."""
+"""Inferring from the target what `sapwood fit` is to do, and doing it."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sapwood.cli.console import Task
-from sapwood.cli.spelling import truth_values
+from sapwood.cli.arguments import Task
+from sapwood.cli.reading.cells import truth_values
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.frames import listed
 from sapwood.estimators.labels import read_classes
@@ -23,7 +23,7 @@ MOST_NUMBERED_CLASSES = 10
 LEAST_ROWS_PER_CLASS = 5
 
 
-class Options(NamedTuple):
+class TaskOptions(NamedTuple):
     """The options whose meaning or default depends on the task."""
 
     features: int | None
@@ -32,7 +32,7 @@ class Options(NamedTuple):
     threshold: float | None
 
 
-def tell_task(table: Table) -> tuple[Task, str]:
+def infer_task(table: Table) -> tuple[Task, str]:
     """Return the task that suits the targets, and a line that says why."""
     target = table.targets[0]
     values = target.values[target.present]
@@ -55,7 +55,7 @@ def tell_task(table: Table) -> tuple[Task, str]:
     return Task.REGRESSION, f"Task: regression, as {target.name!r} holds numbers."
 
 
-def prepared(table: Table, task: Task, options: Options) -> Table:
+def prepared(table: Table, task: Task, options: TaskOptions) -> Table:
     """Return the table with its targets as the task needs them, or say what does not suit it."""
     if task is Task.CLASSIFICATION:
         if len(table.targets) > 1:
@@ -71,7 +71,7 @@ def prepared(table: Table, task: Task, options: Options) -> Table:
 
 
 def run_task(
-    task: Task, table: Table, settings: Settings, options: Options, watcher: Watcher | None
+    task: Task, table: Table, settings: Settings, options: TaskOptions, watcher: Watcher | None
 ) -> Fitted:
     """Fit the kind of model that the task calls for."""
     features, max_size, balanced, threshold = options

@@ -1,0 +1,134 @@
+"""What every reader gives: a header, and rows whose cells are not yet interpreted."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from itertools import count
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.cli.reading.header import Header, matches
+from sapwood.cli.reading.options import FileOptions
+from sapwood.estimators.frames import listed
+from sapwood.estimators.units import short_names
+
+NAMES_LISTED = 12
+
+Kinds = Mapping[int, str | None]
+"""For the columns to read, by position: "number", "text", "date", "labels" or None.
+
+"labels" means numbers if all the cells are numbers, and otherwise text. None means any kind.
+"""
+
+
+class Column(NamedTuple):
+    """A column's cells. Each is in one of the two fields, and is "" or NaN in the other."""
+
+    text: Sequence[str] | None
+    numbers: NDArray[np.float64] | None = None
+    """The cells that the reader already has as numbers."""
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether no cell holds anything."""
+        no_numbers = self.numbers is None or np.isnan(self.numbers).all()
+        return bool(no_numbers) and not any(self.text or ())
+
+
+class Rows(NamedTuple):
+    """Some consecutive rows of data."""
+
+    lines: Sequence[int]
+    """Where each stands in the file, counted from 1."""
+    column: Callable[[int], Column]
+    """Returns the column at a position."""
+
+
+class TableFile(ABC):
+    """An open file with named columns. Its rows can be read once."""
+
+    ROW: Literal["line", "row"] = "line"
+
+    def __init__(self, name: str, header: Header, options: FileOptions) -> None:
+        self.name, self.header, self.options = name, header, options
+        self.names = _without_repeats(header.names) if options.rename_repeats else header.names
+        self.notes: list[str] = []
+        """What was skipped or assumed. It is complete once all rows are read."""
+        if not header.is_named:
+            self.notes.append(f"{name} has no header, so its columns are called x0, x1 and so on.")
+        if header.is_below_title:
+            self.notes.append(f"Skipped what stands above {self.ROW} {header.line} of {name}.")
+
+    @abstractmethod
+    def pieces(self, kinds: Kinds, rows: int | None = None) -> Iterator[Rows]:
+        """Yield the data in one or more pieces of about so many rows. By default, in one."""
+
+    def place(self, line: int, position: int) -> str:
+        """Say where a cell is."""
+        return f"{self.name}: {self.ROW} {line}, column {self.names[position]!r}"
+
+    def locate(self, name: str, others: Collection[str] = ()) -> int:
+        """Return the position of a column. Letter case counts only where it tells two apart.
+
+        `others` are further names in play, so that a column `m` is not taken for a missing `M`.
+        """
+        found = matches(self.names, name, others)
+        if not found:
+            raise ValueError(f"{self.name} has no column {name!r}. {self._advice(name)}")
+        if len(found) > 1:
+            self.refuse_repeats(found)
+            raise ValueError(
+                f"{name!r} could be {listed(self.names[p] for p in found)} of {self.name}. "
+                "Write it as the file does."
+            )
+        return found[0]
+
+    def locate_typed(self, name: str) -> int:
+        """Locate a name from the command line, which may lack the unit of `speed [m/s]`."""
+        if not matches(self.names, name):
+            headers = short_names(self.names)
+            if len(found := matches(list(headers.values()), name)) == 1:
+                name = list(headers)[found[0]]
+        return self.locate(name)
+
+    def locate_listed(self, given: Sequence[str]) -> list[int]:
+        """Locate an option's names. Commas separate them, unless the whole text names a column."""
+        lists = ([text] if matches(self.names, text) else text.split(",") for text in given)
+        return list(dict.fromkeys(self.locate_typed(name) for names in lists for name in names))
+
+    def refuse_repeats(self, positions: Sequence[int]) -> None:
+        """Refuse columns of which two have one name."""
+        [(name, repeats)] = Counter(self.names[p] for p in positions).most_common(1)
+        if repeats > 1:
+            places = " and ".join(str(p + 1) for p in positions if self.names[p] == name)
+            raise ValueError(
+                f"{self.name} has {repeats} columns named {name!r}: columns {places}. Rename all "
+                f"but one, or pass --rename-repeats to call the second {name + '.1'!r}."
+            )
+
+    def _advice(self, wanted: str) -> str:
+        if not self.header.is_named:
+            return (
+                f"No {self.ROW} above its rows names each of its {len(self.names):,} columns, so "
+                f"they are called {listed(self.names, NAMES_LISTED)}. Use those, or add a header."
+            )
+        names = listed((name[:60] for name in self.names if name), NAMES_LISTED)
+        close = get_close_matches(wanted, self.names, n=1)
+        return f"Its columns are {names}." + (f" Did you mean {close[0]!r}?" if close else "")
+
+
+def _without_repeats(names: Sequence[str]) -> list[str]:
+    """Number the repeats of a name as pandas does: a, a.1, a.2."""
+    taken, seen, result = set(names), set(), []
+    for name in names:
+        if name and name in seen:
+            name = next(new for k in count(1) if (new := f"{name}.{k}") not in taken)
+            taken.add(name)
+        seen.add(name)
+        result.append(name)
+    return result
