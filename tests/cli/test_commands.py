@@ -1,4 +1,6 @@
+import csv
 import errno
+import io
 import json
 import os
 import signal
@@ -8,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import xlsxwriter
 
 import sapwood
 from sapwood import Formula, Operator, SymbolicRegressor
@@ -127,6 +130,76 @@ def test_predict_matches_columns_by_name_and_keeps_every_row(run, model):
     assert Path("out.csv").read_text() == out
 
 
+def test_standard_input_and_a_pipe_are_read_like_a_file(run, model, monkeypatch):
+    content = Path("data.csv").read_bytes()
+    Path("out.csv").write_text("earlier")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+    assert run("predict", "model.json", "-", "--out", "out.csv")[0] == 0
+    reader, writer = os.pipe()
+    os.write(writer, content)
+    os.close(writer)
+    expected = run("predict", "model.json", "data.csv")[1]
+    assert run("predict", "model.json", f"/dev/fd/{reader}")[1] == expected
+    assert Path("out.csv").read_text() == expected
+    os.close(reader)
+
+
+def test_every_command_reads_a_sheet(run):
+    with xlsxwriter.Workbook("book.xlsx") as book:
+        for name, rows in (("old", slice(80)), ("new", slice(80, None))):
+            sheet = book.add_worksheet(name)
+            lines = [["distance", "time", "speed"], *np.column_stack([X, Y])[rows].tolist()]
+            for index, line in enumerate(lines):
+                sheet.write_row(index, 0, line)
+    sheets = ("--sheet", "old", "--test", "book.xlsx", "--test-sheet", "new")
+    report = json.loads(run("fit", "book.xlsx", *FIT[2:], *sheets, "--json", "--out", "m.json")[1])
+    assert (report["formula"], report["test_rows"]) == ("distance/time", 20)
+    predicted = run("predict", "m.json", "book.xlsx", "--sheet", "new")[1].split()[1:]
+    assert list(map(float, predicted)) == pytest.approx(Y[80:])
+    for command in (("report", "--out", "r.html"), ("export", "--to", "xlsx", "--out", "m.xlsx")):
+        assert run(*command, "m.json", "--data", "book.xlsx")[0] == 1
+        assert run(*command, "m.json", "--data", "book.xlsx", "--sheet", "new")[0] == 0
+    out = run("forecast", "book.xlsx", *FIT[2:], "--sheet", "old", "--json")[1]
+    assert len(json.loads(out)["forecast"]) == 12
+
+
+def test_odd_names_stay_distinct_and_stay_text_in_a_spreadsheet(run):
+    names = ["yield %", "yield_%", "m/s", "Température", "<b>", 'a"b', "N", "=1+1", "@y"]
+    inputs = np.random.default_rng(0).uniform(1, 3, (50, 7))
+    targets = np.column_stack([inputs[:, 0] - inputs[:, 1], inputs[:, 3] * inputs[:, 5]])
+    with open("data.csv", "w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([names, *np.column_stack([inputs, targets]).tolist()])
+    run(*FIT[:3], "=1+1,@y", *FIT[4:], "--out", "model.json")
+    header, *rows = csv.reader(run("predict", "model.json", "data.csv")[1].splitlines())
+    assert header == ["'=1+1", "'@y"]
+    np.testing.assert_allclose(np.array(rows, dtype=float), targets)
+
+
+def test_a_predicted_label_stays_text_in_a_spreadsheet(run):
+    labels = ["=A1", "-", "-1.5"]
+    Path("data.csv").write_text("x,speed\n" + "".join(f"{i},{labels[i // 9]}\n" for i in range(27)))
+    run(*FIT, "--task", "classification", "--out", "model.json")
+    rows = csv.DictReader(run("predict", "model.json", "data.csv")[1].splitlines())
+    assert {row["prediction"] for row in rows} == {"'=A1", "-", "-1.5"}
+
+
+def test_a_closed_pipe_loses_no_file_and_prints_no_traceback():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "sapwood", *FIT, "--out", "model.json", "--report", "r.html"]
+    err = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True).stderr
+    os.close(writer)
+    assert err.splitlines()[-1] == "Wrote the report to r.html."
+    assert Path("model.json").exists()
+
+
+def test_ctrl_c_while_reading_ends_quietly_and_spoils_no_output(run, model, monkeypatch):
+    monkeypatch.setattr(np, "loadtxt", lambda *_, **__: signal.raise_signal(signal.SIGINT))
+    status, out, err = run("predict", "model.json", "data.csv", "--out", "out.csv")
+    assert (status, out, err.strip()) == (130, "", "")
+    assert sorted(os.listdir()) == ["data.csv", "model.json"]
+
+
 def test_a_constant_predicts_every_row_too(run):
     SymbolicRegressor().fit(X, np.full(100, 7.0)).save("model.json")
     assert run("predict", "model.json", "data.csv")[1].split() == ["prediction"] + ["7.0"] * 100
@@ -160,6 +233,17 @@ def test_export_takes_another_size(run, model):
         ("fit data.csv --target speed --out gone/model.json", "gone/model.json: No such file"),
         ("fit data.csv --target speed --out .", "a folder"),
         ("fit data.csv --target speed --out data.csv", "would replace an input"),
+        ("fit data.csv --target speed --report gone/page.html", "gone/page.html: No such file"),
+        ("fit data.csv --target speed --checkpoint data.csv", "would replace an input"),
+        ("fit data.csv --target speed --out a --report a", "--out and --report both name a"),
+        ("fit data.csv --target speed --encoding klingon", "--encoding klingon is not known"),
+        ("fit data.csv --target speed --sheet 2", "is not a workbook"),
+        ("fit - --target speed --test -", "Give --test a file"),
+        ("forecast data.csv --target speed --csv gone/next.csv", "gone/next.csv: No such file"),
+        ("forecast data.csv --target speed --csv data.csv", "would replace an input"),
+        ("predict model.json data.csv --out data.csv", "would replace an input"),
+        ("predict model.json data.csv --out -", "--out needs the name of a file"),
+        ("report model.json --out model.json", "would replace an input"),
         ("predict data.csv data.csv", "data.csv is damaged, or is not a Sapwood model"),
         (f"predict model.json {PLANETS.name}", "no column 'time'"),
         ("export gone.json --to c", "gone.json: No such file"),

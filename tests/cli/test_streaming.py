@@ -52,7 +52,7 @@ def test_a_bad_cell_far_down_is_named_and_spoils_no_earlier_output(predict, tmp_
     path.write_bytes(table({77: "oops"}))
     out.write_text("earlier")
     status, _, err = predict(path, "--out", str(out))
-    assert status == 1 and "rows.csv: line 99, column 'x1'" in err
+    assert status == 1 and "rows.csv: line 98, column 'x1'" in err
     assert out.read_text() == "earlier"
 
 

@@ -70,6 +70,7 @@ SAME_AS_CLEAN = {
     "currency": "a,b,y\n$1.5,2000.25 €,3\n$2.5,-1.125 €,4\n$3,7 €,1e-3\n",
     "percent": "a,b,y\n150%,2000.25,3\n250 %,-1.125,4\n300%,7,1e-3\n",
     "empty rows": CLEAN.replace("3\n2.5", "3\n,,\n\n2.5"),
+    "dashes for units": CLEAN.replace("y\n", "y\n-,-,-\n"),
     "footer": CLEAN + "Source: a logger\n",
     "footer below an empty row": CLEAN + ",,\nSource: a logger,,\n",
     "two files joined": CLEAN.replace("3\n2.5", "3\na,b,y\n2.5"),

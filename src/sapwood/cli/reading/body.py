@@ -12,7 +12,7 @@ from sapwood.cli.reading.rows import TableFile
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum):?")
 _RULE = re.compile(r"[-=:+]{3,}")  # Such as -----, drawn below a header.
 # A whole row whose first cell does not start like this is data, and needs no closer look.
-_UNUSUAL = re.compile(r"(?i)\s*(?:$|[#%!/]|[-=:+]{3}|total|sum|grand)")
+_UNUSUAL = re.compile(r"(?i)\s*(?:$|[#%!/]|-\s*$|[-=:+]{3}|total|sum|grand)")
 
 
 class Body:
@@ -74,7 +74,8 @@ class Body:
                 self._gap.append(line)
             return False
         is_rule = all(map(_RULE.fullmatch, filled))
-        if is_rule or cells == header.names or is_comment(cells, header.separator):
+        is_no_units = line == header.line + 1 and len(filled) > 1 and set(filled) == {"-"}
+        if is_rule or is_no_units or cells == header.names or is_comment(cells, header.separator):
             return False
         if _TOTAL.fullmatch(filled[0]):
             self._totals[filled[0]] += 1
