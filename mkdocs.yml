@@ -75,6 +75,7 @@ nav:
   - Reference:
       - reference.md
       - command.md
+      - files.md
       - formulas.md
       - kernels.md
       - project/CHANGELOG.md

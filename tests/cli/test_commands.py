@@ -253,7 +253,7 @@ def test_export_takes_another_size(run, model):
     ],
 )
 def test_bad_input_gets_one_line_and_no_search(run, model, monkeypatch, arguments, message):
-    monkeypatch.setattr("sapwood.estimators.fitting.start_fit", None)
+    monkeypatch.setattr("sapwood.estimators.fitting.fit.start_fit", None)
     Path(PLANETS.name).write_bytes(PLANETS.read_bytes())
     status, out, err = run(*arguments.split())
     assert status != 0

@@ -187,4 +187,4 @@ def test_the_command_resumes_only_when_asked(path, capsys):
     assert status == 1 and "Pass --resume" in error
     assert fit(*keeping, "--resume", "--evaluations", "60000") == fit("--evaluations", "60000")
     assert "Add --checkpoint" in fit("--resume")[2]
-    assert "its own file" in fit("--checkpoint", str(table), "--resume")[2]
+    assert "would replace an input" in fit("--checkpoint", str(table), "--resume")[2]
