@@ -12,9 +12,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
+from python_calamine import load_workbook
 
 from sapwood import Forecaster, Formula, SymbolicClassifier, SymbolicRegressor, SymbolicTransformer
 from sapwood.cli.main import main
+from sapwood.estimators.exports.xlsx import Column, xlsx_file
 from sapwood.language.export.expressions import sql_name
 from sapwood.search.front import Entry
 
@@ -260,3 +262,28 @@ def test_the_command_writes_a_workbook_of_a_files_rows(regressor, tmp_path, monk
         main(["export", "model.json", "--to", "xlsx", "--data", "new.csv", "--out", "b.xlsx"]) == 0
     )
     agree(Sheet("b.xlsx").read("y", range(12)), regressor.predict(NEW))
+
+
+@pytest.mark.filterwarnings("ignore:The default load_merged_cells")
+def test_a_workbook_keeps_any_text_and_every_digit(tmp_path):
+    texts = [" =1+1 ", "<b>&amp;", "_x0041_", "a\x01b\r\nc", "温度", ""]
+    numbers = [0.1 + 0.2, -1e-7, 3, np.nan, np.inf, None]
+    moments = [datetime(2021, 3, 14), datetime(2021, 3, 14, 6, 30)]
+    columns = [
+        Column("text", texts),
+        Column("number", numbers),
+        Column("date", moments),
+        Column("sum", [2.5, "<x>"], lambda row: f'=IF(B{row}<0,"<x>",2.5)'),
+    ]
+    (tmp_path / "book.xlsx").write_bytes(xlsx_file({"One": columns}))
+    header, *rows = load_workbook(tmp_path / "book.xlsx").get_sheet_by_name("One").to_python()
+    found = dict(zip(header, map(list, zip(*rows, strict=True)), strict=True))
+    assert found["text"] == texts[:5]
+    assert found["number"] == [*numbers[:3], "", ""]
+    assert found["date"][:2] == [moments[0].date(), moments[1]]
+    assert found["sum"][:2] == Sheet(tmp_path / "book.xlsx").read("sum", [0, 1]) == [2.5, "<x>"]
+
+
+def test_a_workbook_too_large_for_its_file_is_refused_before_it_is_written():
+    with pytest.raises(ValueError, match="1,000,000 rows, and a workbook with these formulas"):
+        xlsx_file({"One": [Column("y", range(10**6), lambda row: "=1" + "+1" * 4000)]})

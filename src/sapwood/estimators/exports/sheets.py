@@ -3,39 +3,30 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
 from sapwood.estimators.classification import Classification
 from sapwood.estimators.encoding import Encoding
 from sapwood.estimators.exports import classes, steps
+from sapwood.estimators.exports.xlsx import FIRST_ROW, Column
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.groups import require_known
 from sapwood.estimators.series.lags import STEP, earlier_name, lag_name
-from sapwood.language.export.expressions import column_letters, over_cells
+from sapwood.language.export.expressions import MAX_EXCEL_ROWS, column_letters, over_cells
 from sapwood.language.export.readings import excel_literal
 from sapwood.language.formula import Formula, Reading
 
-FIRST_ROW = 2
 SEASON_SHEET = "Season"
 _USUAL_STEPS = 24
-# Stands for a row's number while a formula is written once for all rows. A file can hold none of
-# these characters, so no label that passes `_cell_formula` has one.
-_ROW, _UNWRITABLE = "\0", re.compile("[\0-\x08\x0b\x0c\x0e-\x1f]")
-
-
-class Column(NamedTuple):
-    """A header, and the cells below it."""
-
-    title: str
-    values: Sequence[Any]
-    """What was typed, or what the formula gives, for programs that do not calculate."""
-    formula: Callable[[int], str] | None = None
-    """From a row's number to its cell's formula."""
+_UNWRITABLE = re.compile("[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")  # in a cell's formula
+# Stands for a row's number while a formula is written once for all rows. It is unwritable, so no
+# label holds it.
+_ROW = "\0"
 
 
 def columns_of(fitted: Fitted, frame: Frame | None) -> list[Column]:
@@ -55,10 +46,19 @@ def columns_of(fitted: Fitted, frame: Frame | None) -> list[Column]:
     return [*inputs, *(Column(n, v.tolist(), _cell_formula(f, letters)) for n, v, f in results)]
 
 
-def _cell_formula(formula: Formula, letters: Mapping[str, str]) -> Callable[[int], str]:
-    _check(over_cells(formula, {name: f"{letter}1" for name, letter in letters.items()}))
-    text = over_cells(formula, {name: letter + _ROW for name, letter in letters.items()})
-    return lambda row: text.replace(_ROW, str(row))
+def _cell_formula(
+    formula: Formula, letters: Mapping[str, str], above: Mapping[str, int] | None = None
+) -> Callable[[int], str]:
+    """Each name is read from its column: in the cell's own row, or so many rows `above`."""
+    # On the last row the addresses are longest, so there the formula must meet Excel's limits.
+    _check(over_cells(formula, {n: f"{letter}{MAX_EXCEL_ROWS}" for n, letter in letters.items()}))
+    marks = {name: f"{_ROW}{(above or {}).get(name, 0)}{_ROW}" for name in letters}
+    text = over_cells(formula, {name: letter + marks[name] for name, letter in letters.items()})
+    if not above:
+        parts = text.split(_ROW)[::2]
+        return lambda row: str(row).join(parts)
+    parts = text.split(_ROW)
+    return lambda row: "".join(str(row - int(p)) if k % 2 else p for k, p in enumerate(parts))
 
 
 def _check(text: str) -> str:
@@ -102,21 +102,21 @@ def _series(fitted: Forecast, future: Frame | None) -> list[Column]:
     ahead, adjusted_ahead = fitted.ahead(future.rows, future), fitted.adjusted(future.rows, future)
     positions = fitted.end + np.arange(-known, future.rows)
     cells, gap = fitted.encoding.convert(future), [None] * (known - 1)
-    names = [STEP, *regressors, "observed", "season", "adjusted"]
-    step, *outside, observed, season, adjusted = map(column_letters, range(1, 1 + len(names)))
+    _, step, *outside, observed, season, adjusted = map(column_letters, range(5 + len(regressors)))
     value, effect, own = Formula.variable("value"), Formula.variable("effect"), {"effect": season}
     bare = _cell_formula(steps.removed(fitted, value, effect), own | {"value": observed})
     whole = _cell_formula(steps.restored(fitted, value, effect), own | {"value": adjusted})
-    recurrence = steps.adjusted_step(fitted, True)
+    above = {lag_name(lag): lag for lag in fitted.recurrence.lags}
+    letters = dict.fromkeys(above, adjusted) | {STEP: step}
+    for name, letter in zip(regressors, outside, strict=True):
+        letters |= {earlier_name(name): letter, name: letter}
+        above |= {earlier_name(name): 1, name: 0}
+    onward = _cell_formula(steps.adjusted_step(fitted, True), letters, above)
 
     def stepped(row: int) -> str:
         if row < FIRST_ROW + known:
             return bare(row)
-        places = {lag_name(lag): f"{adjusted}{row - lag}" for lag in fitted.recurrence.lags}
-        for name, letter in zip(regressors, outside, strict=True):
-            places |= {earlier_name(name): f"{letter}{row - 1}", name: f"{letter}{row}"}
-        onward = _check(over_cells(recurrence, places | {STEP: f"{step}{row}"}))
-        return f'=IF({observed}{row}="",{onward[1:]},{bare(row)[1:]})'
+        return f'=IF({observed}{row}="",{onward(row)[1:]},{bare(row)[1:]})'
 
     def seasonal(row: int) -> str:
         effects = f"{SEASON_SHEET}!$A${FIRST_ROW}:$A${FIRST_ROW + pattern.period - 1}"
