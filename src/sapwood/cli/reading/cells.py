@@ -32,8 +32,6 @@ CELLS_TO_TELL_MARK = 10_000
 # 1.234 is a thousand and more only with a cell like 1,5 for each so many. Fewer may be slips.
 UNCLEAR_PER_CERTAIN = 10
 
-_MARKS = {"point": ".", "comma": ",", None: None}
-
 
 def truth_values(text: NDArray[Any]) -> NDArray[np.float64] | None:
     """Return 0 and 1 for a column of "false" and "true" in any letter case, and otherwise None."""
@@ -51,7 +49,6 @@ class Cells:
     def __init__(self, file: TableFile, optional: Collection[int] = ()) -> None:
         """`optional` are the positions of the columns that the user could leave out."""
         self._file, self._optional = file, optional
-        self._mark = _MARKS[file.options.decimal]
         self._orders: dict[int, str] = {}
         self._stated_gaps = [text.strip() for text in file.options.missing or ()]
         self._label_gaps = MISSING.union(map(str.lower, self._stated_gaps))
@@ -60,9 +57,10 @@ class Cells:
     def read(self, rows: Rows, kinds: Kinds) -> dict[int, NDArray[Any]]:
         """Return the columns at these positions, each of its kind."""
         self._rows = rows
-        numeric = [position for position, kind in kinds.items() if kind not in ("text", "date")]
-        self._mark = self._mark or self._find_mark(numeric)
-        mark = self._mark or "."
+        numeric = [position for position, kind in kinds.items() if kind in ("number", None)]
+        if numeric and not self._file.mark:
+            self._file.mark = self._find_mark(numeric)
+        mark = self._file.mark or "."
         return {position: self._column(position, kind, mark) for position, kind in kinds.items()}
 
     def _column(self, position: int, kind: str | None, mark: str) -> NDArray[Any]:
@@ -122,8 +120,8 @@ class Cells:
         top = 1 + CELLS_TO_TELL_MARK // (1 + len(positions))
         if mark := _shown_mark(*numbers.count_marks(text[:top] for text in self._texts(positions))):
             return mark
-        # Between semicolons, even a plain 1.234 may mean a thousand and more.
-        doubted, usual = (",.", None) if self._file.header.separator == ";" else (",", ".")
+        usual = self._file.usual_mark
+        doubted = [mark for mark in numbers.OTHER_MARK if mark != usual]
         if any(mark in text for text in map("".join, self._texts(positions)) for mark in doubted):
             certain, unclear = numbers.count_marks(self._texts(positions))
             if mark := _shown_mark(certain, unclear):

@@ -20,7 +20,7 @@ ROWS_COMPARED = 20
 Row = tuple[int, list[str]]
 """The number of a line, counted from 1, and its cells."""
 
-NUMBER_LIKE = re.compile(r"(?:\d[eEdDT]|[\d\s.,;:/|+\N{MINUS SIGN}-])*+")
+NUMBER_LIKE = re.compile(r"(?:[\d\s.,;:/|+\N{MINUS SIGN}-]++|(?<=\d)[eEdDT])*+")
 _COMMENT_MARK = re.compile(r"(?:#(?!N/A|[A-Z/0]+[!?])|%|!|//)+")  # Not #N/A or #DIV/0!.
 _OPENING_HASH = re.compile(r"#+ +(?!of )")  # As NumPy writes a header. Not as in "# of rooms".
 _NAME_WITH_UNIT = re.compile(r"\S+(?: +(?:\[[^]]*\]|\([^)]*\)))?")

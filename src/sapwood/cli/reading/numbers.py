@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from itertools import chain
+from operator import methodcaller
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,15 +16,17 @@ from numpy.typing import NDArray
 NOT_A_NUMBER = math.inf
 """What a cell reads as unless it is empty, which is NaN, or a finite number."""
 OTHER_MARK = {".": ",", ",": "."}
+# So many cells that show one decimal mark are no slip, and the rest need not be counted.
+ENOUGH_CELLS = 100
 
-_SIGN_OF_UNIT = re.compile("[%$€£¥₹]")
+_CURRENCIES = "$€£¥₹"
 _GROUP_MARKS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\u2019"
 _NUMBER = {
     mark: re.compile(
-        rf"([-+]?)(?:[$€£¥₹]\s?)?([-+]?)"
+        rf"([-+]?)(?:[{_CURRENCIES}]\s?)?([-+]?)"
         rf"([1-9]\d{{0,2}}(?:[{_GROUP_MARKS}{thousands}]\d{{3}})+|\d*)(?:[{mark}](\d*))?"
         # Fortran's D is an exponent after a fraction or before a sign. 3D1 is a label.
-        rf"(?:(?:[eE]|[dD](?=[-+])|(?(4)[dD]|(?!)))([-+]?\d{{1,4}}))?\s?([%$€£¥₹]?)"
+        rf"(?:(?:[eE]|[dD](?=[-+])|(?(4)[dD]|(?!)))([-+]?\d{{1,4}}))?\s?([%{_CURRENCIES}]?)"
     )
     for mark, thousands in OTHER_MARK.items()
 }
@@ -49,7 +52,7 @@ def read_numbers(cells: Sequence[str], mark: str, gaps: Collection[str]) -> NDAr
     cells = list(map(as_nan.get, cells, cells))
     whole = "".join(cells)
     if OTHER_MARK[mark] not in whole and "_" not in whole:  # Python would read 1_0 as 10.
-        plain = cells if mark == "." else (cell.replace(",", ".") for cell in cells)
+        plain = cells if mark == "." else map(methodcaller("replace", ",", "."), cells)
         with suppress(ValueError):
             return np.fromiter(map(float, plain), np.float64, len(cells))
     values = {c: math.nan if c.strip().lower() in gaps else number(c, mark) for c in set(cells)}
@@ -64,14 +67,16 @@ def count_marks(columns: Iterable[Iterable[str]]) -> tuple[Counter[str], Counter
             marks = [mark for mark in OTHER_MARK if math.isfinite(number(cell, mark))]
             if len(marks) == 2:
                 unclear["," if "," in cell else "."] += 1
-            else:
-                certain.update(marks)
+            elif marks:
+                certain[marks[0]] += 1
+                if certain[marks[0]] >= max(ENOUGH_CELLS, unclear.total()):
+                    break
     return certain, unclear
 
 
 def unit_sign(text: str) -> str:
-    """Return the first percent or currency sign in a text, or ""."""
-    return match[0] if (match := _SIGN_OF_UNIT.search(text)) else ""
+    """Return a percent or currency sign in a text, or ""."""
+    return next((sign for sign in "%" + _CURRENCIES if sign in text), "")
 
 
 def is_nearly_number(cell: str) -> bool:

@@ -57,6 +57,10 @@ class TableFile(ABC):
     def __init__(self, name: str, header: Header, options: FileOptions) -> None:
         self.name, self.header, self.options = name, header, options
         self.names = _without_repeats(header.names) if options.rename_repeats else header.names
+        self.mark = {"point": ".", "comma": ",", None: None}[options.decimal]
+        """The decimal mark, once the user or the cells read so far have settled it."""
+        self.usual_mark = None if header.separator == ";" else "."
+        """The mark of cells that show none. Between semicolons, 1.234 may well be 1234."""
         self.notes: list[str] = []
         """What was skipped or assumed. It is complete once all rows are read."""
         if not header.is_named:

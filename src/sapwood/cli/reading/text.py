@@ -10,7 +10,6 @@ import csv
 import gzip
 import io
 import lzma
-import marshal
 import re
 import sys
 import zlib
@@ -25,6 +24,7 @@ from numpy.typing import NDArray
 
 from sapwood.cli.reading.body import Body
 from sapwood.cli.reading.header import MOST_LINES_ABOVE, ROWS_COMPARED, Row, find_header
+from sapwood.cli.reading.numbers import count_marks
 from sapwood.cli.reading.options import SEPARATORS, STANDARD_INPUT, FileOptions
 from sapwood.cli.reading.rows import Column, Kinds, Rows, TableFile
 
@@ -38,6 +38,7 @@ _DECOMPRESSORS: dict[str, Callable[..., Any]] = {
     ".bz2": bz2.open,
     ".xz": lzma.open,
 }
+_JOINT = "\0"  # Joins the cells of a batch. In a file it is only padding, and is dropped.
 _COMMENT_AT_END = re.compile(r" #( [^\"]*)?$")
 
 
@@ -57,7 +58,7 @@ class Lines:
             new = list(islice(self._stream, wanted))
             if new and first == 1:
                 new[0] = new[0].removeprefix("\N{BYTE ORDER MARK}")
-                if "\0" in new[0]:
+                if "\0" in new[0]:  # UTF-16 without its mark, or no text at all.
                     raise UnicodeError
         for lines in self._options.skipped:
             part = slice(max(lines.start - first, 0), max(lines.stop - first, 0))
@@ -108,13 +109,9 @@ class TextFile(TableFile):
     def pieces(self, kinds: Kinds, rows: int | None = None) -> Iterator[Rows]:
         """Yield the data in one or more pieces of about so many rows. By default, in one."""
         wants_text = not {"text", "date"}.isdisjoint(kinds.values())
-        # Between semicolons, even a plain 1.234 may mean a thousand and more.
-        by_point = self.options.decimal == "point" or not (
-            self.options.decimal or self.header.separator == ";"
-        )
         while True:
             first, lines = self._lines.taken + 1, self._lines.take(rows)
-            plain = by_point and not wants_text and self._body.is_after_data
+            plain = not wants_text and self._body.is_after_data
             if plain and (matrix := self._plain_numbers(lines)) is not None:
                 yield _of_numbers(first, matrix)
             else:
@@ -128,25 +125,39 @@ class TextFile(TableFile):
         if not (lines and lines[0].strip()):
             return None
         separator = self.header.separator.strip(" ") or None
+        mark = self.mark or self._evident_mark(lines[0].split(separator))
+        if not mark or (mark == "," and (separator == "," or any("." in line for line in lines))):
+            return None
+        pointed = lines if mark == "." else (line.replace(",", ".") for line in lines)
         try:
-            matrix = np.loadtxt(lines, delimiter=separator, comments=None, ndmin=2)
+            matrix = np.loadtxt(pointed, delimiter=separator, comments=None, ndmin=2)
         except ValueError:
             return None
         has_gaps = any(map(str.strip, lines[len(matrix) :]))  # Blank lines make no rows.
-        is_plain = matrix.shape[1] == len(self.names) and not (has_gaps or np.isinf(matrix).any())
-        return matrix if is_plain else None
+        if has_gaps or matrix.shape[1] != len(self.names) or np.isinf(matrix).any():
+            return None
+        self.mark = mark
+        return matrix
+
+    def _evident_mark(self, cells: list[str]) -> str | None:
+        certain, _ = count_marks([cells])
+        return next(iter(certain), self.usual_mark)
 
     def _split(self, first: int, lines: list[str], kinds: Kinds) -> Rows:
         data = chain(self._body.data(self._rows(first, lines)), self._at_end())
         numbers: list[int] = []
-        packed: dict[int, list[bytes]] = {position: [] for position in kinds}
+        packed: dict[int, list[str]] = {position: [] for position in kinds}
         while batch := list(islice(data, BATCH_ROWS)):
             batch_numbers, rows = zip(*batch, strict=True)
             numbers += batch_numbers
             for position, cells in enumerate(zip(*rows, strict=True)):
                 if position in packed:
-                    packed[position].append(marshal.dumps(cells))
-        return Rows(numbers, lambda p: Column([*chain(*map(marshal.loads, packed[p]))]))
+                    packed[position].append(_JOINT.join(cells))
+
+        def column(position: int) -> Column:
+            return Column(_JOINT.join(packed[position]).split(_JOINT) if numbers else [])
+
+        return Rows(numbers, column)
 
     def _at_end(self) -> Iterator[Row]:
         if not self._lines.peek(1):
@@ -197,6 +208,7 @@ def _open(path: Path, encoding: str, resources: ExitStack) -> IO[str]:
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    lines = (line.replace(_JOINT, "") for line in lines)
     if separator == " ":
         lines = (_COMMENT_AT_END.sub("", " ".join(line.split())) for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
