@@ -34,7 +34,7 @@ def write(tmp_path):
 
 def read_training(path, target, columns=(), ignore=(), categorical=(), **options):
     roles = Roles([target], columns, ignore, categorical)
-    return tables.read_training(path, roles, FileOptions(**options))
+    return tables.read_training(path, roles, FileOptions(**options))[0]
 
 
 def rows(table):
@@ -119,6 +119,8 @@ def test_a_file_as_people_save_it_gives_the_clean_result(write, form):
         ("a,y\n" + "1.234,2.345\n" * 9 + '"1,5",1\n', "'1.234' could be .*--decimal"),
         ("t,y\n13/01/2020,1\n14/01/2020,2\n01/13/2020,3\n", "line 4, .* not a date in dmy order"),
         ("\n\n  \n", "is empty"),
+        ("# a yy\n1 2\n", "Its columns are 'a', 'yy'. Did you mean 'yy'"),
+        ("a,b\n1,y\n2,n\n", "no column 'y'. Its columns are 'a', 'b'"),
         ("a,a,y\n1,2,3\n", "2 columns named 'a'"),
         ("a,y,y\n1,2,3\n", "2 columns named 'y'"),
         ("a,y\n1,2\nabout 3,4\n", "line 3, column 'a': 'about 3'.*--ignore a"),
@@ -164,6 +166,7 @@ def test_rows_without_a_target_are_dropped_and_counted(write):
         ("3/4/21", "12/25/21 6:30 PM"),
         ("4th March 2021", "2021-Dec-25 18:30"),
         ("2021-03-04 00:00 UTC", "25.12.2021 18:30"),
+        ("Thursday, March 4, 2021", "Sat 25 Dec 2021 18:30"),
         ("4-Mar-21", "25 December 2021 18:30"),
         ("March 4, 2021", "Dec 25, 2021 18:30"),
     ],
@@ -189,6 +192,16 @@ def test_labels_truth_values_and_codes_are_told_apart(write):
     labels = ('s == "-"', 's == "None"', "missing(s)")
     assert table.encoding.names == (*labels, "t", "missing(t)", "k == 2", "k == 1")
     assert table.X[:, 3].tolist() == [1, 0, 1, 1, 1, 1]
+
+
+def test_a_target_of_truth_values_has_two_classes_in_any_letter_case(write):
+    table = read_training(write("a,y\n1,TRUE\n2,true\n3,False\n"), "y")
+    assert table.targets[0].values.tolist() == ["true", "true", "False"]
+
+
+def test_groups_have_the_files_name_for_them_however_it_is_typed(write):
+    path, roles = write("site,a,y\np,1,2\nq,3,4\n"), Roles(["y"], groups="SITE")
+    assert tables.read_training(path, roles, FileOptions())[1] == "site"
 
 
 def test_naming_a_column_keeps_it_from_being_taken_for_identifiers(write):

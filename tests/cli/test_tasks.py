@@ -109,7 +109,7 @@ def test_the_user_says_which_rows_test(run, flags, line):
 )
 def test_the_task_follows_the_target(tmp_path, cells, task):
     (path := tmp_path / "t.csv").write_text("x,y\n" + "".join(f"1,{c}\n" for c in cells) * 20)
-    told, line = infer_task(read_training(path, Roles(["y"]), FileOptions()))
+    told, line = infer_task(read_training(path, Roles(["y"]), FileOptions())[0])
     assert told == task
     assert line.startswith(f"Task: {task}, as 'y' holds")
 

@@ -22,7 +22,7 @@ def read(tmp_path):
                     sheet.write_row(corner[0] + index, corner[1], row)
             if change:
                 change(sheet)
-        return read_training(path, Roles(["y"]), FileOptions(**options))
+        return read_training(path, Roles(["y"]), FileOptions(**options))[0]
 
     return read
 

@@ -4,46 +4,46 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, NamedTuple
+from dataclasses import dataclass
+from typing import Annotated
 
-import typer
+from typer import Option
 
 from sapwood.search.checks import SettingError, is_whole
 from sapwood.search.constraints import Constraints
 
 
-def _option(metavar: str, text: str) -> typer.models.OptionInfo:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="Constraints")
-
-
-MaxDepth = Annotated[int | None, _option("N", "The most nodes from the root to a leaf.")]
-Costs = Annotated[list[str] | None, _option("OP=N", "What operators cost: sin=3,exp=2. Others: 1.")]
-MaxCost = Annotated[float | None, _option("N", "The most that a formula may cost: --max-size.")]
-Nest = Annotated[
-    list[str] | None, _option("OUTER:INNER", "Bar operators inside one: sin:sin,cos or exp:log=1.")
-]
-Require = Annotated[list[str] | None, _option("A,B", "Every formula uses these columns.")]
-Bounds = Annotated[str | None, _option("LOW:HIGH", "Keep predictions within: 0:1, or 0: alone.")]
-Rising = Annotated[list[str] | None, _option("A,B", "Predictions never fall as these grow.")]
-Falling = Annotated[list[str] | None, _option("A,B", "Predictions never rise as these grow.")]
-NoConstants = Annotated[
-    bool,
-    typer.Option("--no-constants", help="No numbers in formulas.", rich_help_panel="Constraints"),
-]
-
-
-class Flags(NamedTuple):
+@dataclass(frozen=True)
+class ConstraintOptions:
     """The options, as they were typed."""
 
-    max_depth: int | None
-    costs: list[str] | None
-    max_cost: float | None
-    nest: list[str] | None
-    require: list[str] | None
-    no_constants: bool
-    bounds: str | None
-    rising: list[str] | None
-    falling: list[str] | None
+    max_depth: Annotated[
+        int | None, Option(metavar="N", help="The most nodes from the root to a leaf.")
+    ] = None
+    cost: Annotated[
+        list[str] | None,
+        Option(metavar="OP=N", help="What operators cost: sin=3,exp=2. Others: 1."),
+    ] = None
+    max_cost: Annotated[
+        float | None, Option(metavar="N", help="The most that a formula may cost: --max-size.")
+    ] = None
+    nest: Annotated[
+        list[str] | None,
+        Option(metavar="OUTER:INNER", help="Bar operators inside one: sin:sin,cos or exp:log=1."),
+    ] = None
+    require: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Every formula uses these columns.")
+    ] = None
+    no_constants: Annotated[bool, Option("--no-constants", help="No numbers in formulas.")] = False
+    bounds: Annotated[
+        str | None, Option(metavar="LOW:HIGH", help="Keep predictions within: 0:1, or 0: alone.")
+    ] = None
+    rising: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Predictions never fall as these grow.")
+    ] = None
+    falling: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Predictions never rise as these grow.")
+    ] = None
 
     def constraints(self, columns: Sequence[str] = ()) -> Constraints | None:
         """Read them. Commas separate names, unless the whole text is one of the `columns`."""
@@ -56,7 +56,7 @@ class Flags(NamedTuple):
                 raise SettingError(flag, limit, "a number of at least 1")
         constraints = Constraints(
             max_depth=self.max_depth,
-            costs=_costs(self.costs or []),
+            costs=_costs(self.cost or []),
             max_cost=self.max_cost,
             nesting=_nesting(self.nest or []),
             required=names(self.require),

@@ -8,9 +8,10 @@ from typing import Annotated
 
 from typer import Option
 
-from sapwood.cli import constraints, knowledge
+from sapwood.cli import knowledge
 from sapwood.cli.arguments import FileArgument, Task, naming_flags
 from sapwood.cli.console import tell
+from sapwood.cli.constraints import ConstraintOptions
 from sapwood.cli.reading.options import STANDARD_INPUT, FileOptions
 from sapwood.cli.searching import SearchOptions
 
@@ -74,15 +75,7 @@ def fit(
     sigma: Annotated[
         str | None, Option(metavar="COLUMN", help="The column of the target's error bars.")
     ] = None,
-    max_depth: constraints.MaxDepth = None,
-    cost: constraints.Costs = None,
-    max_cost: constraints.MaxCost = None,
-    nest: constraints.Nest = None,
-    require: constraints.Require = None,
-    no_constants: constraints.NoConstants = False,
-    bounds: constraints.Bounds = None,
-    rising: constraints.Rising = None,
-    falling: constraints.Falling = None,
+    demands: ConstraintOptions,
     search: SearchOptions,
     reading: FileOptions,
 ) -> None:
@@ -108,9 +101,6 @@ def fit(
     task = Task.FEATURES if features else task
     if task is Task.FEATURES and search.size is not None:
         raise ValueError("Constructed features have no front. Drop --size, or use --max-size.")
-    demands = constraints.Flags(
-        max_depth, cost, max_cost, nest, require, no_constants, bounds, rising, falling
-    )
     demands.constraints()
     with naming_flags():
         if resolve_loss(loss) != SQUARED or sigma:
@@ -122,9 +112,9 @@ def fit(
     search.check_files({}, file, test)
 
     roles = Roles(target, columns or (), ignore or (), categorical or (), groups or hold_out, sigma)
-    table = read_training(file, roles, reading, labels=task is Task.CLASSIFICATION)
+    table, grouping = read_training(file, roles, reading, labels=task is Task.CLASSIFICATION)
     task, reason = (task, f"Task: {task}, as asked.") if task else tasks.infer_task(table)
-    table = knowledge.with_groups(table, task, groups)
+    table = knowledge.with_groups(table, task, grouping if groups else None)
     table = table if no_units else knowledge.with_stated_units(table, task, units, target_unit)
     settings = replace(settings, constraints=demands.constraints(table.encoding.columns))
     if settings.constraints and task is Task.FEATURES:

@@ -44,7 +44,7 @@ def with_groups(table: Table, task: Task, column: str | None) -> Table:
         raise ValueError(
             "Only a regression has constants for each group. Pass --task regression, or --hold-out."
         )
-    return with_own_constants(table._replace(groups=None), column.strip(), table.groups)
+    return with_own_constants(table._replace(groups=None), column, table.groups)
 
 
 def with_stated_units(

@@ -43,8 +43,13 @@ class Roles(NamedTuple):
     sigma: str | None = None
 
 
-def read_training(path: Path, roles: Roles, options: FileOptions, labels: bool = False) -> Table:
-    """Read a file to fit. With `labels`, a target may mix words and numbers."""
+def read_training(
+    path: Path, roles: Roles, options: FileOptions, labels: bool = False
+) -> tuple[Table, str | None]:
+    """Return the table to fit, and the file's own name for its column of groups.
+
+    With `labels`, a target may mix words and numbers.
+    """
     expected = [part for text in roles.targets for part in (text, *text.split(","))]
     with open_table(path, expected, options) as file:
         names = file.names
@@ -82,7 +87,8 @@ def read_training(path: Path, roles: Roles, options: FileOptions, labels: bool =
         raise ValueError(f"{place} names no group. Give every row its group.")
     unused = [i + 1 for i in nameless if not rows.column(i).is_empty]
     notes = [f"Left out column {number}, which has no name." for number in unused]
-    return table._replace(notes=(*file.notes, *notes, *table.notes), groups=groups)
+    table = table._replace(notes=(*file.notes, *notes, *table.notes), groups=groups)
+    return table, names[grouping[0]] if grouping else None
 
 
 def all_rows(file: TableFile, kinds: Kinds) -> Rows:

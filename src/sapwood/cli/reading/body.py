@@ -74,7 +74,7 @@ class Body:
                 self._gap.append(line)
             return False
         is_rule = all(map(_RULE.fullmatch, filled))
-        is_no_units = line == header.line + 1 and len(filled) > 1 and set(filled) == {"-"}
+        is_no_units = line == header.line + 1 and self._width > 1 and set(filled) == {"-"}
         if is_rule or is_no_units or cells == header.names or is_comment(cells, header.separator):
             return False
         if _TOTAL.fullmatch(filled[0]):

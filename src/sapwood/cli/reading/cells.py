@@ -86,6 +86,9 @@ class Cells:
         text = _all_text(column)
         labels = {cell: unicodedata.normalize("NFC", cell.strip()) for cell in set(text)}
         labels |= {cell: "" for cell, label in labels.items() if label.lower() in self._label_gaps}
+        if all(label.lower() in TRUTH for label in labels.values()):  # TRUE and true are one.
+            spelling = {label.lower(): label for label in sorted(labels.values())}
+            labels = {cell: spelling[label.lower()] for cell, label in labels.items()}
         return np.array(list(map(labels.__getitem__, text)), dtype=object)
 
     def _numbers(self, column: Column, mark: str) -> NDArray[np.float64]:

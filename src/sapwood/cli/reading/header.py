@@ -71,7 +71,7 @@ def find_header(splits: Mapping[str, list[Row]], expected: Collection[str]) -> H
     candidates = [each for s, rows in filled.items() for each in _candidates(rows, s, keys)]
     if candidates:
         return max(candidates, key=lambda candidate: candidate[0])[1]
-    starts = [start for s, rows in filled.items() if (start := _table_start(rows, s))]
+    starts = [start for s, rows in filled.items() if (start := _table_start(rows, s, keys))]
     return max(starts, key=lambda header: len(header.names) > 1, default=None)
 
 
@@ -141,7 +141,7 @@ def _count_words(cells: Sequence[str]) -> int:
     return sum(not NUMBER_LIKE.fullmatch(cell) for cell in cells)
 
 
-def _table_start(rows: list[Row], separator: str) -> Header | None:
+def _table_start(rows: list[Row], separator: str, keys: set[str]) -> Header | None:
     """Return the first row of the usual width: as the header, or as data if it is of numbers."""
     data = [row for row in rows if not is_comment(row[1], separator)]
     if not data:
@@ -151,6 +151,10 @@ def _table_start(rows: list[Row], separator: str) -> Header | None:
     line, cells = next((row for row in wide if not _is_title(row[1])), wide[0])
     if 2 * _count_words(cells) > sum(map(bool, cells)):
         return Header(cells, line, separator)
+    if keys.isdisjoint(default_names(width)):  # The user may have mistyped a name in a comment.
+        for number, comment in reversed(rows):
+            if number < data[0][0] and len(names := _names(comment, separator)) == width:
+                return Header(names, number, separator)
     titled = line > data[0][0]
     return Header(list(default_names(width)), line, separator, False, titled)
 

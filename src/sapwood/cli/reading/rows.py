@@ -117,9 +117,13 @@ class TableFile(ABC):
 
     def _advice(self, wanted: str) -> str:
         if not self.header.is_named:
+            quotes = " with quotes around a name that holds a space" * (
+                self.header.separator == " "
+            )
             return (
                 f"No {self.ROW} above its rows names each of its {len(self.names):,} columns, so "
-                f"they are called {listed(self.names, NAMES_LISTED)}. Use those, or add a header."
+                f"they are called {listed(self.names, NAMES_LISTED)}. Use those, or add a "
+                f"header{quotes}."
             )
         names = listed((name[:60] for name in self.names if name), NAMES_LISTED)
         close = get_close_matches(wanted, self.names, n=1)
