@@ -4,6 +4,7 @@ import shutil
 import zipfile
 from io import BytesIO
 from pathlib import Path
+from xml.etree.ElementTree import tostring
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -118,3 +119,14 @@ def test_the_commands_write_reports(table, tmp_path, monkeypatch, capsys):
 def test_every_saved_model_has_a_report(fixture, tmp_path):
     sapwood.load(fixture).save_report(tmp_path / "page.html")
     assert "Download a workbook" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_a_page_counts_all_the_rows_that_it_was_given(models, table, tmp_path):
+    X, y = (part.iloc[[*range(150)] * 80] for part in table)
+    models["regressor"].save_report(tmp_path / "page.html", X, y)
+    assert "600 of the 12,000 rows" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_a_formula_too_deep_for_mathml_is_shown_as_text():
+    shown = equation("y", Formula.parse("1/(x + " * 500 + "x" + ")" * 500))
+    assert tostring(shown, "unicode", "html").count("1/(x + ") == 500

@@ -129,7 +129,7 @@ def test_no_two_boxes_of_a_tree_overlap(formula):
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
-@given(st.lists(st.floats(-1e250, 1e250).filter(lambda v: not 0 < abs(v) < 1e-250)), st.booleans())
+@given(st.lists(st.floats()), st.booleans())
 def test_any_axis_has_ticks_that_say_where_they_are(values, log):
     axis = axis_for("", values, log=log)
     ticks = ticks_of(axis)

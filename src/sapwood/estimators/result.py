@@ -72,7 +72,7 @@ class Result:
             return uncertainty
         raise ValueError(
             f"The formula for {self.target!r} has no error bars, which take more rows than it has "
-            "fitted constants. Select a smaller formula, or fit again with more rows."
+            "constants, and at most 200 of those. Select a smaller formula, or fit on more rows."
         )
 
     @property

@@ -17,7 +17,7 @@ from sapwood.estimators.frames import Frame
 from sapwood.estimators.result import Result
 from sapwood.estimators.tallies import Tally
 from sapwood.estimators.text import printable
-from sapwood.estimators.uncertainty.words import CAVEAT, with_error
+from sapwood.estimators.uncertainty.words import CAVEAT, rounded_to, with_error
 from sapwood.language.formula import Formula
 from sapwood.report.markup import tag
 from sapwood.report.mathml import equation, uncluttered
@@ -49,6 +49,13 @@ def card(title: str | None, *content: Any) -> Element:
     return tag("section.card", title and tag("h3", title), content)
 
 
+def button(content: Any, pressed: bool, classes: str = "", **data: Any) -> Element:
+    """Return a button that shows one part of the page. `data` tells the page's script which."""
+    return tag(
+        f"button{classes}", content, type="button", aria_pressed=str(pressed).lower(), **data
+    )
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Element:
     """Return a table of text."""
     head = tag("thead", tag("tr", (tag("th", printable(cell)) for cell in header)))
@@ -58,7 +65,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Element:
 
 def remarks(lines: Iterable[str], kind: str = "note") -> list[Element]:
     """Return a paragraph for each line. One that is indented is a row of a table."""
-    return [tag(f"p.{kind}" + ".row" * line.startswith(" "), printable(line)) for line in lines]
+    return [
+        tag(f"p.{kind}.row" if line.startswith(" ") else f"p.{kind}", printable(line))
+        for line in lines
+    ]
 
 
 def formula(name: str, shown: Formula) -> Element:
@@ -69,10 +79,12 @@ def formula(name: str, shown: Formula) -> Element:
 
 def measures(report: Mapping[str, Any]) -> Element:
     """Return the main numbers of a `Fitted.report`."""
-    known = [
-        (*shown, report[key]) for key, shown in _MEASURES.items() if report.get(key) is not None
-    ]
-    return tag("dl", (tag("div", tag("dt", n), tag("dd", format(v, f))) for n, f, v in known))
+    items = (
+        tag("div", tag("dt", name), tag("dd", format(report[key], style)))
+        for key, (name, style) in _MEASURES.items()
+        if report.get(key) is not None
+    )
+    return tag("dl", items)
 
 
 def constants(result: Result) -> Element | None:
@@ -81,18 +93,17 @@ def constants(result: Result) -> Element | None:
     if uncertainty is None or uncertainty.exact:
         return None
     formula, rows = result.selected.formula, []
+    # A constant that differs by group is no node of its own, and is listed with its groups.
     shown = [each for each in uncertainty.constants(formula) if each.value in formula.nodes]
-    for value, _, error, low, high in shown:  # Those of groups have a table of their own.
+    for value, _, error, low, high in shown:
         ends = "not determined"
         if math.isfinite(reach := high - value):
-            ends = " to ".join(with_error(end, reach).partition(" ")[0] for end in (low, high))
+            ends = " to ".join(rounded_to(end, reach) for end in (low, high))
         spread = with_error(value, error, "±") if error is not None else "not fitted"
         rows.append([f"{value:.6g}", spread, ends])
-    note = (
-        f"These hold {CAVEAT} and the rows are independent. "
-        + "A simple number was snapped to, not fitted. Its interval is what the data allow."
-        * (not all(each.fitted for each in shown))
-    )
+    note = f"These hold {CAVEAT} and the rows are independent."
+    if not all(each.fitted for each in shown):
+        note += " A simple number was snapped to, not fitted. Its interval is what the data allow."
     header = ["In the formula", "With its standard error", "95% interval"]
     return card("Constants", table(header, rows), remarks([note])) if rows else None
 
@@ -112,25 +123,20 @@ def scores(fitted: Classification) -> Element | None:
         [name, *("-" if share is None else f"{share:.3f}" for share in shares)]
         for name, *shares in zip(fitted.names, *columns.values(), strict=True)
     ]
-    rule = fitted.threshold is not None
-    line = f"{fitted.names[1]} is predicted from a probability of {fitted.threshold}."
-    return card("Classes", table(["Class", *columns], rows), remarks([line] * rule))
+    rule = f"{fitted.names[1]} is predicted from a probability of {fitted.threshold}."
+    notes = [] if fitted.threshold is None else [rule]
+    return card("Classes", table(["Class", *columns], rows), remarks(notes))
 
 
 def exports(fitted: Fitted, whole: bool = True, future: Frame | None = None) -> Element:
     """Return a tab for each text export, and for a `whole` model a link to its workbook."""
     panes = {name: _export_pane(fitted, to) for to, name in _EXPORTS.items()}
-    tabs = [
-        tag("button", name, type="button", data_format=name, aria_pressed=str(not k).lower())
-        for k, name in enumerate(panes)
-    ]
+    tabs = [button(name, k == 0, data_format=name) for k, name in enumerate(panes)]
     shown = (
         tag("div", pane, data_pane=n, hidden=k > 0) for k, (n, pane) in enumerate(panes.items())
     )
     link = _workbook_link(fitted, future) if whole else None
-    return card(
-        "Take it with you" if whole else "This formula alone", tag("div.tabs", tabs, link), shown
-    )
+    return card("Exports" if whole else "This formula alone", tag("div.tabs", tabs, link), shown)
 
 
 def _export_pane(fitted: Fitted, to: str) -> list[Element]:

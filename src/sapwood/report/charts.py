@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from sapwood.estimators.sample import Array
+from sapwood.estimators.text import printable
 from sapwood.language.formula import Formula
 from sapwood.report.figures import (
     Axis,
@@ -20,10 +21,13 @@ from sapwood.report.figures import (
 from sapwood.report.views import View
 
 MOST_POINTS = 600
+"""In one chart. More would hide each other, and swell the page."""
 # Rows are put in this many bins at most, of at least this many each, to see a class's share.
 _MOST_BINS, _ROWS_PER_BIN = 10, 12
 _HISTOGRAM_BINS = 20
 _FEW_MOMENTS = 12  # A history with more is long enough for a log axis.
+_LEAST_SIZE_AXIS = 5  # so that its ticks are whole numbers
+_ZERO_LOSS_GAP = 1000  # A loss of 0 is drawn this many times below the next.
 _SHARES = Axis("", -0.04, 1.04)
 
 
@@ -33,15 +37,17 @@ def front(view: View) -> Chart:
     sizes = [entry.size for entry in entries]
     tested = [np.nan if entry.test_loss is None else entry.test_loss for entry in entries]
     losses, tests = _above_zero(np.array([[entry.loss for entry in entries], tested]))
-    chosen = sizes.index(view.result.chosen_size)
+    chosen = view.result.chosen_size
     marks: list[Points | Line] = [Line(*_steps(np.array(sizes), losses), "faint")]
     if np.isfinite(tests).any():
         marks.append(Points(sizes, tests, "faint", "held out", large=True))
-    marks.append(Points(sizes, losses, "data", "all rows", True, sizes))
-    marks.append(
-        Points([sizes[chosen]], [losses[chosen]], "model", "chosen", True, [sizes[chosen]])
-    )
-    x = axis_for("size", 0, sizes, max(sizes[-1], 5))
+    marks += [
+        Points(sizes, losses, "data", "all rows", large=True, keys=sizes),
+        Points(
+            [chosen], [losses[sizes.index(chosen)]], "model", "chosen", large=True, keys=[chosen]
+        ),
+    ]
+    x = axis_for("size", 0, sizes, max(sizes[-1], _LEAST_SIZE_AXIS))
     return Chart("The front", x, axis_for("loss", losses, tests, log=True), marks)
 
 
@@ -63,7 +69,7 @@ def observed(view: View) -> Chart:
     rows = view.rows.thinned(MOST_POINTS)
     values = rows.values(view.formula)
     x = axis_for(f"observed {view.subject}", rows.y, values, log=spans_decades(rows.y))
-    marks = Line(x[1:3], x[1:3], "faint"), Points(rows.y, values, "data")
+    marks = Line(x.ends, x.ends, "faint"), Points(rows.y, values, "data")
     return Chart("Predicted against observed", x, x._replace(label="predicted"), marks)
 
 
@@ -73,12 +79,10 @@ def residuals(view: View) -> Chart:
         return _separation(view)
     rows = view.rows.thinned(MOST_POINTS)
     values = rows.values(view.formula)
-    x, left = (
-        axis_for(f"predicted {view.subject}", values, log=spans_decades(values)),
-        rows.y - values,
-    )
-    marks = Line(x[1:3], [0, 0], "faint"), Points(values, left, "data")
-    return Chart("Residuals", x, axis_for("observed - predicted", left, -left), marks)
+    errors = rows.y - values
+    x = axis_for(f"predicted {view.subject}", values, log=spans_decades(values))
+    marks = Line(x.ends, [0, 0], "faint"), Points(values, errors, "data")
+    return Chart("Residuals", x, axis_for("observed - predicted", errors, -errors), marks)
 
 
 def feature(view: View, name: str, formula: Formula) -> Chart:
@@ -95,6 +99,7 @@ def chance(log_odds: Array) -> Array:
 
 
 def _calibration(view: View) -> Chart:
+    """Rows are binned by their probability. Each bin's mean is set against its true share."""
     rows = view.rows
     chances = chance(rows.values(view.formula))
     count = min(max(len(chances) // _ROWS_PER_BIN, 1), _MOST_BINS)
@@ -102,11 +107,12 @@ def _calibration(view: View) -> Chart:
     members = [bins == each for each in np.unique(bins)]
     x, y = ([np.average(v[m], weights=rows.weight[m]) for m in members] for v in (chances, rows.y))
     marks = Line([0, 1], [0, 1], "faint"), Line(x, y, "data"), Points(x, y, "data", large=True)
-    predicted = _SHARES._replace(label=axis_for(f"probability that {view.subject}", 0).label)
+    predicted = _SHARES._replace(label=printable(f"probability that {view.subject}"))
     return Chart("Calibration", predicted, _SHARES._replace(label="observed share"), marks)
 
 
 def _separation(view: View) -> Chart:
+    """Two histograms of the probability: on the class's rows, and on the others."""
     chances, edges = chance(view.rows.values(view.formula)), np.linspace(0, 1, _HISTOGRAM_BINS + 1)
     marks: list[Mark] = []
     outline, tops = np.repeat(edges, 2), []
@@ -122,10 +128,13 @@ def _separation(view: View) -> Chart:
 
 
 def _steps(x: Array, y: Array) -> tuple[Array, Array]:
+    """A staircase that holds each y until the next x."""
     return np.repeat(x, 2)[1:], np.repeat(y, 2)[:-1]
 
 
 def _above_zero(losses: Array) -> Array:
     """A loss of exactly 0 is drawn well below all others, so that the axis can be a log."""
     positive = losses[losses > 0]
-    return np.where(losses == 0, positive.min() / 1000, losses) if len(positive) else losses
+    return (
+        np.where(losses == 0, positive.min() / _ZERO_LOSS_GAP, losses) if len(positive) else losses
+    )

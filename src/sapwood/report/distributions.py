@@ -16,10 +16,12 @@ from sapwood.report.trees import prototype_tree
 from sapwood.search.pipe.distribution import PipeDistribution
 
 _BAR_WIDTH, _BAR_HEIGHT, _ROW_HEIGHT, _ARC_ROOM, _GAP = 520, 19, 23, 110, 8  # in pixels
-_LETTERS = 44
-_MOST_ROWS, _MOST_PARTS, _MOST_OUTCOMES = 18, 3, 12
+_LETTERS = 44  # of a row's name
+_LEAST_LETTERS = 8  # A box with room for fewer shows a longer name only under the pointer.
+_MOST_ROWS, _MOST_PARTS, _MOST_OUTCOMES = 18, 3, 12  # that fit on one screen
 
 Row = tuple[str, Mapping[str, float], Tone]
+"""A bar's name, the odds of its outcomes, and its colour."""
 
 
 def diagram_of(distribution: Any) -> Diagram | None:
@@ -32,23 +34,30 @@ def diagram_of(distribution: Any) -> Diagram | None:
 
 
 def _terms(learned: Distribution) -> Diagram:
-    """Decisions that have split by context have learned most. Those with no choice are left out."""
-    names = [name for name, odds in learned.decisions.items() if len(odds) > 1]
-    roots = list(dict.fromkeys(name.partition(", ")[0] for name in names))
-    split = {name.partition(", ")[0] for name in names if ", " in name}
-    kinds = Counter[str]()
-    ranks = {}
-    for root in roots:  # The first of each kind, such as "factors (term)", before any second.
-        kinds[root.partition(" (")[0]] += 1
-        ranks[root] = 0 if root in split else kinds[root.partition(" (")[0]]
-    kept = sorted(names, key=lambda name: ranks[name.partition(", ")[0]])[:_MOST_ROWS]
-    kept.sort(key=lambda name: roots.index(name.partition(", ")[0]))
+    kept = _main_decisions([name for name, odds in learned.decisions.items() if len(odds) > 1])
     rows: list[Row] = [("columns", learned.columns, "data")]
     rows += [
         ("a part to reuse", {_shortened(part): 1}, "faint") for part in learned.parts[:_MOST_PARTS]
     ]
     rows += [(name, learned.decisions[name], "model") for name in kept]
     return _bars("What the search learned: the odds of each choice", rows)
+
+
+def _main_decisions(names: Sequence[str]) -> list[str]:
+    """Those that there is room for. A name reads "kind (place)" or "kind (place), context".
+
+    Decisions that have split by context have learned most, and go first. Of the others, the first
+    of each kind goes before any second.
+    """
+    roots = {name: name.partition(", ")[0] for name in names}
+    split = {root for name, root in roots.items() if name != root}
+    seen, ranks = Counter[str](), {}
+    for root in dict.fromkeys(roots.values()):
+        kind = root.partition(" (")[0]
+        seen[kind] += 1
+        ranks[root] = 0 if root in split else seen[kind]
+    kept = sorted(names, key=lambda name: ranks[roots[name]])[:_MOST_ROWS]
+    return [name for root in ranks for name in kept if roots[name] == root]
 
 
 def _network(network: BayesianNetwork) -> Diagram:
@@ -67,6 +76,7 @@ def _network(network: BayesianNetwork) -> Diagram:
 
 
 def _tally(variable: NetworkVariable) -> Mapping[str, float]:
+    """How often each value occurred, over all leaves. A continuous variable gives its range."""
     counts = Counter[float]()
     for node in variable.tree:
         if isinstance(node, Leaf):
@@ -91,7 +101,7 @@ def _bars(title: str, rows: Sequence[Row], arcs: Sequence[tuple[int, int]] = ())
             width, full = share * _BAR_WIDTH, f"{outcome} ({share:.0%})" if ranked[1:] else outcome
             room = int((width - _GAP / 2) / LETTER_WIDTH)
             text = [clipped(full if len(full) <= room else outcome, room)]
-            text *= room >= min(len(outcome), 8)
+            text = text if room >= min(len(outcome), _LEAST_LETTERS) else []
             boxes.append(
                 Box(x, middle - _BAR_HEIGHT / 2, width, _BAR_HEIGHT, text, tone, share, full)
             )

@@ -59,7 +59,7 @@ def _chart(chart: Chart, ax: Any) -> None:
 
 
 def _axis(axis: Axis, ax: Any, name: str) -> None:
-    ax.set(**{f"{name}scale": "log" if axis.log else "linear", f"{name}lim": axis[1:3]})
+    ax.set(**{f"{name}scale": "log" if axis.log else "linear", f"{name}lim": axis.ends})
     side = getattr(ax, f"{name}axis")
     side.set_label_text(axis.label, **_PLAIN)
     if axis.ticks:
@@ -77,8 +77,9 @@ def _diagram(diagram: Diagram, ax: Any) -> None:
     for link in diagram.links:
         ax.plot(*zip(*link, strict=True), color=_COLOURS["faint"], linewidth=1)
     for box in diagram.boxes:
-        colour = to_rgba(_COLOURS[box.tone], box.opacity)
-        ax.add_patch(Rectangle(box[:2], *box[2:4], facecolor=colour, edgecolor=ax.get_facecolor()))
+        fill = to_rgba(_COLOURS[box.tone], box.opacity)
+        colours = {"facecolor": fill, "edgecolor": ax.get_facecolor()}
+        ax.add_patch(Rectangle((box.x, box.y), box.width, box.height, **colours))
         middle = box.x + box.width / 2, box.y + box.height / 2
         ax.text(*middle, "\n".join(box.text), ha="center", **text)
     for caption in diagram.captions:

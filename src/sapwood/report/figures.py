@@ -12,16 +12,18 @@ from sapwood.estimators.text import printable
 Tone = Literal["model", "data", "faint"]
 
 TEXT_SIZE = 12
-LETTER_WIDTH = 7.0
-"""In pixels, as are a diagram's places. It is enough for most text of `TEXT_SIZE`."""
+LINE_HEIGHT, LETTER_WIDTH = 15, 7.0
+"""In pixels, as are a diagram's places. They are enough for most text of `TEXT_SIZE`."""
 
 _MARGIN = 0.05  # of an axis's range, at either end
+_ROUNDING = 1e-13  # Values that differ by less than this share are one value to an axis.
+_SMALLEST, _LARGEST = 1e-250, 1e250  # magnitudes that leave room for an axis's margins and ticks
 # Positive values get a log axis if the middle nine tenths of them span this factor.
 _WIDE_RANGE = 100
 
 
 class Axis(NamedTuple):
-    """One of a chart's two."""
+    """A chart's horizontal or vertical scale."""
 
     label: str
     low: float
@@ -29,6 +31,11 @@ class Axis(NamedTuple):
     log: bool = False
     ticks: Sequence[tuple[float, str]] = ()
     """Places with their names, instead of round numbers."""
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The lowest and the highest value that it shows."""
+        return self.low, self.high
 
 
 class Points(NamedTuple):
@@ -119,10 +126,11 @@ def axis_for(label: str, *values: Any, log: bool = False) -> Axis:
     """Return an axis that holds the finite values. It is a log axis only if all are positive."""
     shown = np.concatenate([np.ravel(each) for each in values]).astype(np.float64)
     shown = shown[np.isfinite(shown)] if np.isfinite(shown).any() else np.zeros(1)
+    shown = np.sign(shown) * np.clip(abs(shown), _SMALLEST, _LARGEST)
     log = bool(log and shown.min() > 0)
     low, high = np.log10([shown.min(), shown.max()]) if log else (shown.min(), shown.max())
     size = max(abs(low), abs(high))
-    margin = _MARGIN * (high - low) if high - low > 1e-13 * size else _MARGIN * size or 0.5
+    margin = _MARGIN * (high - low) if high - low > _ROUNDING * size else _MARGIN * size or 0.5
     ends = np.array([low - margin, high + margin])
     low, high = (10**ends if log else ends).tolist()
     return Axis(printable(label), low, high, log)

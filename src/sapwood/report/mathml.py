@@ -19,14 +19,20 @@ from sapwood.report.markup import tag
 _MINUS = "\N{MINUS SIGN}"
 _SIGNS = {"add": "+", "sub": _MINUS, "mul": "\N{DOT OPERATOR}", "lt": "<", "gt": ">"}
 
+# Each level can nest three elements. Browsers take 512, and Python's writer of HTML recurses.
+_MOST_DEPTH = 100
+
 Row = list[Element]
 
 
 class _Piece(NamedTuple):
+    """The elements of a subformula, and how tightly its outermost operator binds."""
+
     row: Row
     binding: int = Binding.ATOM
 
     def at(self, binding: int) -> Row:
+        """In brackets if it binds less tightly than `binding`."""
         return self.row if self.binding >= binding else _bracketed(self.row)
 
     def after_sign(self) -> Row:
@@ -36,6 +42,8 @@ class _Piece(NamedTuple):
 
 def equation(name: str, formula: Formula) -> Element:
     """Return `name = formula`, cut before each + and - since browsers wrap no MathML."""
+    if formula.depth > _MOST_DEPTH:
+        return tag("div.code", tag("pre", printable(f"{name} = {formula.rounded(DISPLAY_DIGITS)}")))
     parts: list[Row] = [[_name(name), tag("mo", "=", form="infix")], []]
     for element in fold(formula.rounded(DISPLAY_DIGITS).nodes, _leaf, _apply).row:
         if element.get("form") == "infix" and element.text != _SIGNS["mul"]:
@@ -45,7 +53,7 @@ def equation(name: str, formula: Formula) -> Element:
 
 
 def uncluttered(formula: Formula) -> tuple[Formula, list[str]]:
-    """Return the formula with plain columns and named groups' constants, and what fills a gap."""
+    """Return the formula without its fills and groups' tables, and a sentence on the fills."""
     plain = {
         leaf: Variable(leaf.name) if leaf.kind == "number" else replace(leaf, fill=None)
         for leaf in formula.readings
@@ -53,7 +61,7 @@ def uncluttered(formula: Formula) -> tuple[Formula, list[str]]:
     }
     told = [f"{leaf.fill:.6g} for {Formula([bare])}" for leaf, bare in plain.items()]
     plain |= {leaf: Variable(name) for leaf, name in letters_of(formula).items()}
-    return formula.replaced(plain), [f"An empty cell counts as {', '.join(told)}."] * bool(told)
+    return formula.replaced(plain), [f"An empty cell counts as {', '.join(told)}."] if told else []
 
 
 def _name(name: str) -> Element:

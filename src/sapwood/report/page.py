@@ -19,11 +19,12 @@ from sapwood.estimators.sample import leaves_of
 from sapwood.estimators.table import Examples
 from sapwood.estimators.text import printable
 from sapwood.report import cards, charts, panels, svg
-from sapwood.report.cards import card, remarks
+from sapwood.report.cards import button, card, remarks
 from sapwood.report.markup import tag
 from sapwood.report.series import Outlook
 from sapwood.report.views import View, view_of
 
+_LISTED_COLUMNS = 8
 _TITLES = {
     "regressor": "A formula for {}",
     "classifier": "Telling the classes of {} apart",
@@ -44,6 +45,19 @@ def page(
         [fitted.target] if isinstance(fitted, Classification) else [v.result.target for v in views]
     )
     title = printable(_TITLES[fitted.kind].format(", ".join(targets)))
+    with np.errstate(all="ignore"):  # A formula may be undefined between its rows.
+        main = tag("main", _content(views, outlook or Outlook(), first_row))
+    rows, columns = max(view.result.rows for view in views), fitted.encoding.kinds
+    facts = f"Fitted to {rows:,} rows. Columns: {listed(columns, _LISTED_COLUMNS)}."
+    if examples is not None:
+        facts += " The plots show the rows that were given for this page."
+    header = tag("header", tag("h1", title), remarks([facts, *fitted.notes]))
+    footer = tag("footer", f"Made by Sapwood {__version__}.")
+    return _document(title, header, main, footer)
+
+
+def _document(title: str, *content: Element) -> str:
+    """Its policy lets the browser run this one script, and load nothing."""
     style, script = (
         files(__package__).joinpath(f"page.{end}").read_text("utf-8") for end in ("css", "js")
     )
@@ -57,14 +71,7 @@ def page(
         tag("title", title),
         tag("style", style),
     )
-    with np.errstate(all="ignore"):  # A formula may be undefined between its rows.
-        main = tag("main", _content(views, outlook or Outlook(), first_row))
-    rows, columns = max(view.result.rows for view in views), fitted.encoding.kinds
-    facts = f"Fitted to {rows:,} rows. Columns: {listed(columns, 8)}."
-    facts += " The plots show other rows, given for this page." * (examples is not None)
-    header = tag("header", tag("h1", title), remarks([facts, *fitted.notes]))
-    footer = tag("footer", f"Made by Sapwood {__version__}.")
-    html = tag("html", head, tag("body", header, main, footer, tag("script", script)), lang="en")
+    html = tag("html", head, tag("body", content, tag("script", script)), lang="en")
     return f"<!DOCTYPE html>\n{tostring(html, 'unicode', 'html')}\n"
 
 
@@ -74,17 +81,8 @@ def _content(views: Sequence[View], outlook: Outlook, first_row: int) -> Iterato
         several = "each formula" if len(views) > 1 else "them"
         yield tag("h2", f"The search behind {several}")
     if len(views) > 1:
-        tabs = [
-            tag(
-                "button",
-                printable(v.result.target),
-                type="button",
-                data_search=k,
-                aria_pressed=str(not k).lower(),
-            )
-            for k, v in enumerate(views)
-        ]
-        yield tag("nav.tabs", tabs)
+        names = (printable(view.result.target) for view in views)
+        yield tag("nav.tabs", (button(name, k == 0, data_search=k) for k, name in enumerate(names)))
     for number, view in enumerate(views):
         parts = panels.search(view, outlook, first_row)
         yield tag("div.search", parts, data_searched=number, hidden=number > 0)

@@ -22,8 +22,10 @@ from sapwood.report.markup import tag
 from sapwood.report.mathml import uncluttered
 from sapwood.report.views import View
 
-_MOST_SLICES, _MOST_STEPS = 6, 240
-_LISTED_LETTERS = 200
+_MOST_SLICES = 6  # columns along which a panel plots its formula
+_MOST_STEPS = 240  # of a forecast, whose table is repeated in every panel
+_LISTED_LETTERS = 200  # of a formula in the list of the front
+_FRONT_WIDTH = 340  # pixels
 
 
 def is_whole_model(view: View) -> bool:
@@ -32,7 +34,7 @@ def is_whole_model(view: View) -> bool:
 
 
 def equation_of(view: View) -> Element:
-    """Return what the formula gives and the formula, with any units and groups' constants named."""
+    """Return `name = formula`, with any units, and names for constants that differ by group."""
     fitted, result = view.fitted, view.result
     if isinstance(fitted, Regression):
         return cards.formula(*readable(result, fitted.naming(result), fitted.encoding))
@@ -45,20 +47,14 @@ def search(view: View, outlook: series.Outlook, first_row: int) -> list[Element]
     """Return the front beside the panels, and below them how the search went."""
     result, entries = view.result, []
     for entry in result.front:
-        cells = str(entry.size), f"{entry.loss:.3g}"
-        entries.append(
-            tag(
-                "button.entry" + ".chosen" * (entry.size == result.chosen_size),
-                (tag("span", cell) for cell in cells),
-                tag("code", clipped(str(uncluttered(entry.formula)[0].rounded()), _LISTED_LETTERS)),
-                type="button",
-                data_size=entry.size,
-                aria_pressed=str(entry.size == result.selected_size).lower(),
-            )
-        )
+        text = clipped(str(uncluttered(entry.formula)[0].rounded()), _LISTED_LETTERS)
+        cells = tag("span", str(entry.size)), tag("span", f"{entry.loss:.3g}"), tag("code", text)
+        classes = ".entry.chosen" if entry.size == result.chosen_size else ".entry"
+        pressed = entry.size == result.selected_size
+        entries.append(cards.button(cells, pressed, classes, data_size=entry.size))
     front = card(
         None,
-        svg.figure(charts.front(view), 340),
+        svg.figure(charts.front(view), _FRONT_WIDTH),
         remarks(["The best formula at each size. Click one to see it."]),
         tag("div.entry.heads", (tag("span", head) for head in ("Size", "Loss", "Formula"))),
         tag("div.entries", entries),
@@ -72,16 +68,19 @@ def search(view: View, outlook: series.Outlook, first_row: int) -> list[Element]
         )
         for entry in result.front
     ]
-    learned, told = diagram_of(result.distribution), summary.search_lines(result.select(None))
+    learned, lines = diagram_of(result.distribution), summary.search_lines(result.select(None))
+    if isinstance(view.fitted, Forecast):  # The first says that no rows were held out for a test.
+        lines = lines[1:]
     story = card(
         "How the search went",
-        remarks(told[1:] if isinstance(view.fitted, Forecast) else told),
+        remarks(lines),
         tag("div.story", svg.figure(charts.history(view)), learned and svg.figure(learned)),
     )
     return [tag("div.sides", tag("aside", front), tag("div", panels)), story]
 
 
 def _panel(view: View, outlook: series.Outlook, first_row: int) -> Iterator[Element | None]:
+    """The cards for one entry of a front. One of several formulas is shown as a regression."""
     fitted, result, whole = view.fitted, view.result, is_whole_model(view)
     alone = Regression(settings=fitted.settings, encoding=fitted.encoding, results=(result,))
     model = fitted if whole else alone
@@ -89,14 +88,14 @@ def _panel(view: View, outlook: series.Outlook, first_row: int) -> Iterator[Elem
     lines, warnings = list[str](), summary.warning_lines(result, first_row)
     if whole or not view.has_labels:
         report, section = model.report(first_row), model.sections(first_row)[0]
-        told = {*constant_lines(result), *summary.search_lines(result)}
-        lines = [*section.equations[1:], *(line for line in section.lines if line not in told)]
+        elsewhere = {*constant_lines(result), *summary.search_lines(result)}  # on other cards
+        lines = [*section.equations[1:], *(line for line in section.lines if line not in elsewhere)]
         warnings = list(section.warnings)
     is_chosen = result.selected_size == result.chosen_size
     status = "The chosen formula" if is_chosen else f"The fit chose size {result.chosen_size}"
     yield card(
         None,
-        tag("p.status" + ".chosen" * is_chosen, status),
+        tag("p.status.chosen" if is_chosen else "p.status", status),
         equation_of(view),
         cards.measures(report),
         remarks(lines),

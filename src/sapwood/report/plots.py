@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from sapwood.estimators.forecasting import Forecast
 from sapwood.language.formula import Formula
 from sapwood.report import charts, series, slices
 from sapwood.report.distributions import diagram_of
 from sapwood.report.drawing import draw
-from sapwood.report.figures import Figure
+from sapwood.report.figures import Chart
 from sapwood.report.trees import formula_tree
 from sapwood.report.views import View
 from sapwood.search.checks import SettingError
@@ -25,14 +27,16 @@ def plot_view(view: View, kind: str, column: str | None, outlook: series.Outlook
         raise ValueError(f'The plot {kind!r} takes no column. Use plot("along", column=...).')
     if kind in ("tree", "distribution"):
         return plot_object(view.formula if kind == "tree" else view.result.distribution, ax)
-    figure: Figure
-    if kind == "forecast":
-        if not isinstance(view.fitted, Forecast):
-            raise ValueError("Only a Forecaster has a forecast to plot. Choose another kind.")
-        figure = series.forecast(view.fitted, *outlook.of(view.fitted), outlook.level)
-    else:
-        figure = slices.along(view, column) if kind == "along" else getattr(charts, kind)(view)
-    return draw(figure, ax)
+    with np.errstate(all="ignore"):  # A formula may be undefined between its rows.
+        return draw(_chart(view, kind, column, outlook), ax)
+
+
+def _chart(view: View, kind: str, column: str | None, outlook: series.Outlook) -> Chart:
+    if kind != "forecast":
+        return slices.along(view, column) if kind == "along" else getattr(charts, kind)(view)
+    if not isinstance(view.fitted, Forecast):
+        raise ValueError("Only a Forecaster has a forecast to plot. Choose another kind.")
+    return series.forecast(view.fitted, *outlook.of(view.fitted), outlook.level)
 
 
 def plot_object(thing: Any, ax: Any) -> Any:

@@ -17,7 +17,7 @@ from sapwood.report.figures import Band, Chart, Line, axis_for
 _USUAL_STEPS = 12
 # The past that is shown is this many times the forecast, and at least this many steps.
 _PAST_TO_FUTURE, _LEAST_PAST = 4, 100
-_NAMED_STEPS = 4
+_DATE_TICKS = 4
 
 
 class Outlook(NamedTuple):
@@ -46,7 +46,7 @@ def forecast(fitted: Forecast, values: Array, ends: Array, level: float) -> Char
     middle, low, high = (np.append(past[-1], each) for each in (values, low, high))
     x = axis_for("" if fitted.calendar else "step", known, ahead)
     if fitted.calendar:
-        named = np.unique(np.linspace(known[0], ahead[-1], _NAMED_STEPS).astype(np.intp))
+        named = np.unique(np.linspace(known[0], ahead[-1], _DATE_TICKS).astype(np.intp))
         x = x._replace(ticks=list(zip(named.tolist(), fitted.labels(named), strict=True)))
     marks = (
         Band(onward, low, high, "model", f"{100 * level:g}% interval"),

@@ -17,7 +17,8 @@ from sapwood.report.charts import MOST_POINTS, chance
 from sapwood.report.figures import Band, Chart, Line, Mark, Points, axis_for, clipped, spans_decades
 from sapwood.report.views import View
 
-_GRID = 120
+_GRID = 120  # points of a curve
+_TITLE_LETTERS = 22  # of a column's name
 _HALF_WIDTH = 0.3  # of a category's mark, where categories are 1 apart
 _LETTERS_ACROSS = 54  # that the names of all categories share
 
@@ -78,11 +79,12 @@ def along(view: View, column: str | None = None) -> Chart:
 
 
 def chart_along(view: View, direction: Direction, directions: list[Direction]) -> Chart:
-    """Each point is a row's residual, moved to where the other columns are typical."""
+    """Return the curve with the other columns typical. Each point is that plus a row's residual."""
     rows, uncertainty = view.rows.thinned(MOST_POINTS), view.result.uncertainty()
     typical = [(other, other.typical(rows.columns)) for other in directions]
 
     def held(places: Array) -> Columns:
+        """Rows at these places along the direction, and typical in all others."""
         parts = [other.columns(np.full(len(places), place)) for other, place in typical]
         return {k: v for part in (*parts, direction.columns(places)) for k, v in part.items()}
 
@@ -97,14 +99,14 @@ def chart_along(view: View, direction: Direction, directions: list[Direction]) -
         names = [clipped(name, max(_LETTERS_ACROSS // count, 2)) for name in direction.levels]
         x = x._replace(low=-0.5, high=count - 0.5, ticks=list(enumerate(names)))
 
-    [curve], ends = values_of([view.formula], held(grid)), None
+    curve, ends = values_of([view.formula], held(grid))[0], None
     if uncertainty and not uncertainty.exact:
         ends = uncertainty.interval(view.formula, held(grid), USUAL_LEVEL, noise=True).T
     if view.has_labels:
         curve, ends, points = chance(curve), None if ends is None else chance(ends), rows.y
         y = axis_for(f"probability that {view.subject}", 0, 1)
     else:
-        values, [moved] = rows.values(view.formula), values_of([view.formula], held(places))
+        values, moved = rows.values(view.formula), values_of([view.formula], held(places))[0]
         noise = uncertainty and uncertainty.noise
         stretch = noise.size(moved) / noise.size(values) if noise else 1
         points = moved + stretch * (rows.y - values)
@@ -115,15 +117,15 @@ def chart_along(view: View, direction: Direction, directions: list[Direction]) -
     ]
     if ends is not None:
         marks.insert(0, Band(drawn_at, ends[0], ends[1], "model", f"{USUAL_LEVEL:.0%} interval"))
-    others = ", all else typical" * (len(directions) > 1)
-    return Chart(f"Along {clipped(direction.name, 22)}{others}", x, y, marks)
+    others = ", all else typical" if len(directions) > 1 else ""
+    return Chart(f"Along {clipped(direction.name, _TITLE_LETTERS)}{others}", x, y, marks)
 
 
 def _categories(name: str, leaves: list[Reading], columns: Columns) -> Direction:
+    """The leaves test a column for labels, or give it a constant for each group."""
+    tables = [dict(leaf.constants) or {leaf.argument: 1.0} for leaf in leaves]
     levels = {
-        label if isinstance(label, str) else shortest(label): [
-            dict(leaf.constants).get(label, float(leaf.argument == label)) for leaf in leaves
-        ]
+        label if isinstance(label, str) else shortest(label): [t.get(label, 0.0) for t in tables]
         for each in leaves
         for label in each.labels
     }

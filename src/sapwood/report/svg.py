@@ -10,12 +10,23 @@ import numpy as np
 
 from sapwood.estimators.sample import Array
 from sapwood.report import figures
-from sapwood.report.figures import LETTER_WIDTH, Axis, Band, Chart, Diagram, Line, Points, clipped
+from sapwood.report.figures import (
+    LETTER_WIDTH,
+    LINE_HEIGHT,
+    Axis,
+    Band,
+    Chart,
+    Diagram,
+    Line,
+    Points,
+    clipped,
+)
 from sapwood.report.markup import tag
 from sapwood.report.ticks import ticks_of
 
 CHART_WIDTH, _HEIGHT = 380, 260
-_TOP, _RIGHT, _BOTTOM, _LABEL_ROOM, _LINE_HEIGHT = 6, 12, 40, 26, 15
+_TOP, _RIGHT, _BOTTOM, _LABEL_ROOM = 6, 12, 40, 26  # a chart's margins, in pixels
+_X_LETTERS, _Y_LETTERS = 48, 33  # that fit along each axis
 _FAR = 5_000  # pixels. Browsers draw nothing of a line that runs much further out.
 _LEAST_SCALE = 0.7  # of a diagram, beyond which it scrolls
 
@@ -36,11 +47,13 @@ def figure(shown: figures.Figure, width: int = CHART_WIDTH) -> Element:
 
 
 def _scale(axis: Axis, start: float, end: float) -> Scale:
+    """From values to pixels. On a log axis, a value of 0 or less lies far outside the chart."""
+
     def even(values: Any) -> Array:
         numbers = np.asarray(values, dtype=np.float64)
         return np.log10(np.maximum(numbers, axis.low / 1e3)) if axis.log else numbers
 
-    low, high = even([axis.low, axis.high])
+    low, high = even(axis.ends)
     return lambda values: np.clip(
         start + (even(values) - low) / (high - low) * (end - start), -_FAR, _FAR
     )
@@ -69,8 +82,8 @@ def _chart(chart: Chart, width: int) -> Element:
         tag("path.rule", d=f"M{left} {_TOP}v{height}h{inner}"),
         (tag("text.tick", text, x=within(p, text), y=_TOP + height + 12) for p, text in xs),
         (tag("text.tick.end", text, x=left - 5, y=_TOP + p) for p, text in ys),
-        tag("text", clipped(chart.x.label, 48), x=left + inner / 2, y=_HEIGHT - 9),
-        tag("text", clipped(chart.y.label, 33), transform=upright),
+        tag("text", clipped(chart.x.label, _X_LETTERS), x=left + inner / 2, y=_HEIGHT - 9),
+        tag("text", clipped(chart.y.label, _Y_LETTERS), transform=upright),
         viewBox=f"0 0 {width} {_HEIGHT}",
         role="img",
         aria_label=chart.title,
@@ -98,15 +111,15 @@ def _mark(mark: Points | Line | Band, x: Scale, y: Scale) -> Any:
     if isinstance(mark, Line):
         return tag(f"path.line.{mark.tone}", d="".join(_through(run.tolist()) for run in runs))
     points = [point for run in runs for point in run.tolist()]
-    if not mark.large:
+    if not mark.large:  # One path of strokes without length, which the style sheet makes round.
         pixels = dict.fromkeys(f"M{a:.0f} {b:.0f}h0" for a, b in points)
         return tag(f"path.cloud.{mark.tone}", d="".join(pixels))
-    dot, keys = f"circle.dot.{mark.tone}", mark.keys or [None] * len(points)  # type: ignore[list-item]
+    dot = f"circle.dot.{mark.tone}"
+    if not mark.keys:
+        return [tag(dot, cx=a, cy=b, r=3) for a, b in points]
     return [
-        tag(
-            dot, key and tag("title", f"Size {key}"), cx=a, cy=b, r=4.5 if key else 3, data_size=key
-        )
-        for (a, b), key in zip(points, keys, strict=True)
+        tag(dot, tag("title", f"Size {key}"), cx=a, cy=b, r=4.5, data_size=key)
+        for (a, b), key in zip(points, mark.keys, strict=True)
     ]
 
 
@@ -114,9 +127,9 @@ def _diagram(diagram: Diagram) -> Element:
     boxes = []
     for box in diagram.boxes:
         place = {"x": box.x, "y": box.y, "width": box.width, "height": box.height}
-        first = box.y + box.height / 2 - _LINE_HEIGHT * (len(box.text) - 1) / 2
+        first = box.y + box.height / 2 - LINE_HEIGHT * (len(box.text) - 1) / 2
         lines = [
-            tag("text", line, x=box.x + box.width / 2, y=first + _LINE_HEIGHT * number)
+            tag("text", line, x=box.x + box.width / 2, y=first + LINE_HEIGHT * number)
             for number, line in enumerate(box.text)
         ]
         shape = tag(f"rect.{box.tone}", **place, rx=4, fill_opacity=box.opacity)

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from sapwood.report.figures import Axis
 
-_MOST, _MOST_LETTERS = 7, 32
+_MOST, _FEW = 7, 4  # ticks on an axis, and on one where they would crowd
+_MOST_LETTERS = 32  # of all the ticks together, before they crowd
 _LEAST_DECADES = 1.3  # for ticks at powers of ten. A shorter log axis takes even ones.
 _PLAIN = (1e-4, 1e6)  # magnitudes that need no exponent
 
@@ -27,8 +28,8 @@ def ticks_of(axis: Axis, most: int = _MOST) -> Sequence[tuple[float, str]]:
     places = [k * step for k in range(math.ceil(axis.low / step), math.floor(axis.high / step) + 1)]
     digits = math.floor(math.log10(max(abs(axis.low), abs(axis.high)))) - power + 1
     ticks = [(place, _written(place, max(digits, 1))) for place in places]
-    crowded = sum(len(text) for _, text in ticks) > _MOST_LETTERS and most > 4
-    return ticks_of(axis, 4) if crowded else ticks
+    crowded = sum(len(text) for _, text in ticks) > _MOST_LETTERS and most > _FEW
+    return ticks_of(axis, _FEW) if crowded else ticks
 
 
 def _written(value: float, digits: int) -> str:

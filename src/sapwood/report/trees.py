@@ -8,14 +8,16 @@ from typing import NamedTuple
 from sapwood.language.formula import Formula
 from sapwood.language.nodes import Leaf, fold
 from sapwood.language.operators import OPERATORS, Operator
-from sapwood.report.figures import LETTER_WIDTH, Box, Diagram, Tone, clipped
+from sapwood.report.figures import LETTER_WIDTH, LINE_HEIGHT, Box, Diagram, Tone, clipped
 from sapwood.search.pipe.distribution import PipeDistribution
 
 MOST_NODES = 300
-_PROTOTYPE_NODES = 31
+"""Of a formula. With more, the boxes are too small to read."""
+_PROTOTYPE_NODES = 31  # five full levels
 _LEAST_SHOWN_CHANCE = 0.1  # of a runner-up
-_LETTERS = 22
-_LINE_HEIGHT, _PADDING, _GAP, _DROP = 15, 9, 8, 18  # in pixels
+_HINTED_SYMBOLS = 8  # listed under the pointer
+_LETTERS = 22  # in a box
+_PADDING, _GAP, _DROP = 9, 8, 18  # pixels within a box, beside it, and down to its children
 _SIGNS = {"add": "+", "sub": "\N{MINUS SIGN}", "mul": "\N{MULTIPLICATION SIGN}", "div": "÷"}
 
 
@@ -41,9 +43,10 @@ def formula_tree(formula: Formula) -> Diagram:
         if isinstance(node, Operator):
             nodes.append(_Node([_SIGNS.get(node.name, node.name)], "faint", 0.5, "", children))
         else:
-            leaf, tone = Formula([node]), "model" if isinstance(node, float) else "data"
+            leaf = Formula([node])
+            tone: Tone = "model" if isinstance(node, float) else "data"
             text = clipped(str(leaf.rounded()), _LETTERS)
-            nodes.append(_Node([text], tone, 0.5, str(leaf), ()))  # type: ignore[arg-type]
+            nodes.append(_Node([text], tone, 0.5, str(leaf), ()))
         return len(nodes) - 1
 
     fold(formula.nodes, add, add)
@@ -69,7 +72,7 @@ def prototype_tree(tree: PipeDistribution) -> Diagram:
         (most, name), *rest = ranked[place]
         shown = [(most, name), *(pair for pair in rest[:2] if pair[0] >= _LEAST_SHOWN_CHANCE)]
         text = [f"{clipped(_SIGNS.get(n, n), _LETTERS)} ({p:.0%})" for p, n in shown]
-        hint = ", ".join(f"{n} ({p:.1%})" for p, n in ranked[place][:8])
+        hint = ", ".join(f"{n} ({p:.1%})" for p, n in ranked[place][:_HINTED_SYMBOLS])
         below = [order.index(child) for child in children.get(place, ())]
         nodes.append(_Node(text, "model" if name in tree.operators else "data", most, hint, below))
     return _laid_out("PIPE's prototype tree: the likeliest symbols at each place", nodes)
@@ -78,7 +81,7 @@ def prototype_tree(tree: PipeDistribution) -> Diagram:
 def _laid_out(title: str, nodes: Sequence[_Node]) -> Diagram:
     """Each subtree gets a strip of its own, with its root above the middle of its children."""
     widths = [LETTER_WIDTH * max(map(len, node.text)) + 2 * _PADDING for node in nodes]
-    height = _LINE_HEIGHT * max((len(node.text) for node in nodes), default=1) + _PADDING
+    height = LINE_HEIGHT * max((len(node.text) for node in nodes), default=1) + _PADDING
     strips: list[float] = []
     for node, width in zip(nodes, widths, strict=True):
         strips.append(max(width + _GAP, sum(strips[child] for child in node.children)))

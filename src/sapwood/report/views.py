@@ -21,7 +21,7 @@ from sapwood.search.losses import LOGISTIC
 
 
 class View(NamedTuple):
-    """The entry that a result has in use."""
+    """A model, one of its searches, and rows. It shows the entry that the search has selected."""
 
     fitted: Fitted
     result: Result
@@ -44,8 +44,9 @@ class View(NamedTuple):
         """What is predicted: a target's name, or a statement that a row has a class."""
         if isinstance(self.fitted, Classification):
             return f"{self.fitted.target} is {self.result.target}"
-        seasonal = isinstance(self.fitted, Forecast) and self.fitted.pattern.period > 1
-        return self.result.target + " without its season" * seasonal
+        if isinstance(self.fitted, Forecast) and self.fitted.pattern.period > 1:
+            return f"{self.result.target} without its season"
+        return self.result.target
 
     @property
     def has_labels(self) -> bool:
@@ -54,6 +55,7 @@ class View(NamedTuple):
 
     def at(self, size: int) -> View:
         """Return the view of another entry of the front."""
+        # Not a subclass's `select`: constructed features refuse one, but their search has a front.
         fitted = Fitted.select(self.fitted, size, self.result.target)
         return self._replace(fitted=fitted, result=fitted.result_for(self.result.target))
 
@@ -65,11 +67,11 @@ def view_of(fitted: Fitted, target: str | None = None, examples: Examples | None
         return View(fitted, result, result.sample)
     if isinstance(fitted, Forecast):
         raise ValueError("A forecaster is shown against its own series. Give it no other.")
-    y = _goal(fitted, result, examples.targets)
-    rows = np.flatnonzero(~np.isnan(y))
-    if not len(rows):
+    y = _target_values(fitted, result, examples.targets)
+    known = np.flatnonzero(~np.isnan(y))
+    if not len(known):
         raise ValueError(f"No row has a value for {result.target!r}. Give rows that do.")
-    rows = rows[spread(len(rows), MOST_ROWS)]
+    rows = known[spread(len(known), MOST_ROWS)]
     formulas = [*(entry.formula for entry in result.front), *fitted.formulas.values()]
     require_known(formulas, examples.frame)
     leaves = leaves_of(formulas) or list(fitted.encoding.inputs)[:1]
@@ -77,10 +79,10 @@ def view_of(fitted: Fitted, target: str | None = None, examples: Examples | None
         [Formula([leaf]) for leaf in leaves], taken(examples.frame, rows)
     )
     columns = dict(zip(leaves, values, strict=True))
-    return View(fitted, result, Sample(columns, y[rows], np.ones(len(rows)), len(rows)))
+    return View(fitted, result, Sample(columns, y[rows], np.ones(len(rows)), len(known)))
 
 
-def _goal(fitted: Fitted, result: Result, targets: tuple[Target, ...]) -> Array:
+def _target_values(fitted: Fitted, result: Result, targets: tuple[Target, ...]) -> Array:
     """What the search had for its target, with NaN on a row that has none."""
     if isinstance(fitted, Classification):
         label = fitted.classes[fitted.names.index(result.target)]

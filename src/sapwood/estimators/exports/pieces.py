@@ -9,6 +9,7 @@ from sapwood.language.formula import Formula, Node, Reading, Variable
 from sapwood.language.operators import Operator
 from sapwood.language.writing import shortest
 
+# The operators that are undefined on some finite arguments.
 _PARTIAL = ("div", "sqrt", "pow", "log", "asin", "acos")
 
 _OTHERWISE = Operator(

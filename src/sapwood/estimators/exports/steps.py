@@ -17,7 +17,7 @@ def adjusted_step(fitted: Forecast, fill: bool) -> Formula:
     """Return what `Recurrence.step` computes from the adjusted lags."""
     recurrence, encoding = fitted.recurrence, fitted.encoding
     formula, (low, high) = fitted.results[0].selected.formula, recurrence.bounds
-    beyond = []
+    beyond = []  # How far each input is from the middle of its fitted range, in half ranges.
     for leaf in leaves_of([formula]):
         span = recurrence.ranges.get(encoding.variables[leaf].name)
         if span and not (isinstance(leaf, Reading) and leaf.kind in ("equals", "missing")):

@@ -87,8 +87,8 @@ class Uncertainty(Struct, frozen=True):
             return values[:, None] + student * np.outer(errors, [-1, 1])
         low, middle, high = self.noise.ends(level, student)
         size = self.noise.scale * self.noise.size(values, weight)
-        centre, wobble = values + middle * size, student * errors
-        below, above = (np.hypot((end - middle) * size, wobble) for end in (low, high))
+        centre, from_constants = values + middle * size, student * errors
+        below, above = (np.hypot((end - middle) * size, from_constants) for end in (low, high))
         return np.column_stack([centre - below, centre + above])
 
     def _propagated(self, formula: Formula, columns: Columns) -> tuple[Array, Array]:
@@ -104,6 +104,7 @@ class Uncertainty(Struct, frozen=True):
         return values, errors
 
     def _student(self, level: float) -> float:
+        """The half width of an interval, in standard errors."""
         from scipy.special import stdtrit
 
         check_level(level)

@@ -22,7 +22,7 @@ from sapwood.estimators.uncertainty.slopes import constants_of, values_and_slope
 from sapwood.language.formula import Formula
 from sapwood.search.losses import LOGISTIC, SQUARED
 
-_ROUNDING = 1e-13
+_ROUNDING = 1e-13  # A share that is smaller than this counts as none.
 # Round data can give a round best value. That is then within this many standard errors of the best.
 _AT_BEST = 1e-6
 # A combination of constants that moves the formula by less than this share is not determined.
@@ -58,6 +58,7 @@ def estimate(formula: Formula, sample: Sample) -> Uncertainty | None:
 def _estimate(
     fitted: NDArray[np.bool_], ties: Array, values: Array, slopes: Array, sample: Sample
 ) -> Uncertainty | None:
+    """`fitted` and `ties` are what `parameters_of` returns."""
     count, residuals = len(values), sample.y - values
     freedom = count - ties.shape[1]
     if freedom < 1 or not np.isfinite(residuals).all():
@@ -81,8 +82,8 @@ def _estimate(
     basis, share = _basis(ties, slopes, rows.curvature), count / sample.total
     root = basis.constants @ _root(basis, rows, share)
     free = ties.any(axis=1)
-    leeways = _leeways(slopes, basis, rows) * math.sqrt(share)
-    errors = np.where(free, np.hypot.reduce(root, axis=1), leeways)
+    if_freed = _errors_if_freed(slopes, basis, rows) * math.sqrt(share)
+    errors = np.where(free, np.hypot.reduce(root, axis=1), if_freed)
     errors[basis.loose > math.sqrt(_LEAST_SINGULAR)] = math.inf
     steps = basis.constants @ (rows.pull @ basis.slopes)
     fitted = fitted | (free & (abs(steps) < _AT_BEST * errors) & (not exact))
@@ -114,6 +115,7 @@ def _noise(values: Array, residuals: Array, sample: Sample, freedom: int) -> tup
 
 
 def _basis(ties: Array, slopes: Array, curvature: Array) -> _Basis:
+    """By the SVD of the weighted slopes, scaled so that the units of constants do not matter."""
     design = np.sqrt(curvature)[:, None] * (slopes @ ties)
     lengths = abs(design).max(axis=0, initial=0)
     lengths[lengths == 0] = 1
@@ -125,7 +127,7 @@ def _basis(ties: Array, slopes: Array, curvature: Array) -> _Basis:
 
 
 def _root(basis: _Basis, rows: evidence.Evidence, share: float) -> Array:
-    """A root of the mean square error along the basis, of a fit to more rows than this `share`."""
+    """A root of the mean square error along the basis. The rows are this `share` of the fit's."""
     count, width = basis.slopes.shape
     scatter = (basis.slopes.T * rows.scatter) @ basis.slopes * count / (count - width / 2)
     step = rows.pull @ basis.slopes
@@ -136,7 +138,7 @@ def _root(basis: _Basis, rows: evidence.Evidence, share: float) -> Array:
     return directions * np.sqrt(np.maximum(variances, 0))
 
 
-def _leeways(slopes: Array, basis: _Basis, rows: evidence.Evidence) -> Array:
+def _errors_if_freed(slopes: Array, basis: _Basis, rows: evidence.Evidence) -> Array:
     """Each constant's standard error, if it alone joined the parameters."""
     lengths = abs(slopes).max(axis=0)
     slopes = slopes / np.where(lengths > 0, lengths, 1)

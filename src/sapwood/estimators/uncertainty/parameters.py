@@ -28,9 +28,10 @@ _LEAST_FREEDOM = 2  # that snapped constants leave for measuring the noise
 
 
 def parameters_of(formula: Formula, slopes: Array) -> tuple[NDArray[np.bool_], Array]:
-    """Mark the fitted constants, and give a column for each parameter: how it moves each of them.
+    """Return which constants were fitted, and a matrix of constants by parameters.
 
-    Fitted constants of one magnitude are one parameter that is written twice.
+    The matrix says how far a parameter moves each constant. Fitted constants of one magnitude are
+    one parameter that is written twice.
     """
     constants = np.array(constants_of(formula))
     is_mean = formula.size == 1
@@ -38,11 +39,13 @@ def parameters_of(formula: Formula, slopes: Array) -> tuple[NDArray[np.bool_], A
     magnitudes = np.unique(abs(constants[fitted]))
     ties = (abs(constants)[:, None] == magnitudes) * np.copysign(fitted, constants)[:, None]
     followed = zip(formula.nodes, (*formula.nodes[1:], None), strict=True)
+    # In postfix order, an exponent is the node just before its power.
     exponents = [after == OPERATORS["pow"] for node, after in followed for _ in held_by(node)]
     snapped = np.flatnonzero(~fitted & ~np.array(exponents, dtype=bool))
+    # Of two that undo each other, a 1 is the one to leave out.
     for place in sorted(snapped, key=lambda place: abs(constants[place]) == 1):
         wider = np.column_stack([ties, np.arange(len(constants)) == place])
-        if len(slopes) - wider.shape[1] >= _LEAST_FREEDOM and _last_counts(slopes @ wider):
+        if len(slopes) - wider.shape[1] >= _LEAST_FREEDOM and _last_is_independent(slopes @ wider):
             ties = wider
     return fitted, ties
 
@@ -60,7 +63,8 @@ def is_simple(value: float) -> bool:
     return False
 
 
-def _last_counts(slopes: Array) -> bool:
+def _last_is_independent(slopes: Array) -> bool:
+    """Whether the last column is more than a combination of the others."""
     lengths = abs(slopes).max(axis=0)
     last = np.asarray(np.linalg.qr(slopes / np.where(lengths > 0, lengths, 1), mode="r"))[:, -1]
     return bool(abs(last[-1]) > _UNDONE * np.linalg.norm(last))

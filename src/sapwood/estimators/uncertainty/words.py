@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 import math
+import sys
 from typing import Any
 
 from sapwood.estimators.result import Result
 
 CAVEAT = "if the form is right"
+_ERROR_DIGITS, _USUAL_DIGITS = 2, 6
 
 
 def with_error(value: float, error: float, sign: str = "+/-") -> str:
-    """Write a value to the second digit of its error."""
+    """Write a value and its error, both to the error's second digit."""
     if math.isinf(error):
-        return f"{value:.6g} (not determined)"
-    spare = (
-        math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) if value and error else 4
-    )
-    digits = min(max(spare + 2, 1), 15)
-    return f"{_figure(value, digits)} {sign} {_figure(error, 2)}"
+        return f"{value:.{_USUAL_DIGITS}g} (not determined)"
+    return f"{rounded_to(value, error)} {sign} {_figure(error, _ERROR_DIGITS)}"
+
+
+def rounded_to(value: float, error: float) -> str:
+    """Write a value to the second digit of a finite error."""
+    if not (value and error):
+        return _figure(value, _USUAL_DIGITS)
+    certain = math.floor(math.log10(abs(value))) - math.floor(math.log10(error))
+    return _figure(value, min(max(certain + _ERROR_DIGITS, 1), sys.float_info.dig))
 
 
 def constant_lines(result: Result) -> list[str]:
@@ -27,8 +33,8 @@ def constant_lines(result: Result) -> list[str]:
     if uncertainty is None or uncertainty.exact:
         return []
     formula = result.selected.formula
-    tabled = {value for leaf in formula.readings for _, value in leaf.constants}  # by group
-    constants = [each for each in uncertainty.distinct(formula) if each[0] not in tabled]
+    by_group = {value for leaf in formula.readings for _, value in leaf.constants}
+    constants = [each for each in uncertainty.distinct(formula) if each[0] not in by_group]
     fitted = [with_error(value, error) for value, is_fitted, error in constants if is_fitted]
     snapped = [with_error(v, e) for v, is_fitted, e in constants if not is_fitted and e < math.inf]
     return [
