@@ -123,7 +123,7 @@ def chart_along(view: View, direction: Direction, directions: list[Direction]) -
 
 def _categories(name: str, leaves: list[Reading], columns: Columns) -> Direction:
     """The leaves test a column for labels, or give it a constant for each group."""
-    tables = [dict(leaf.constants) or {leaf.argument: 1.0} for leaf in leaves]
+    tables = [dict(leaf.constants) or dict.fromkeys(leaf.labels, 1.0) for leaf in leaves]
     levels = {
         label if isinstance(label, str) else shortest(label): [t.get(label, 0.0) for t in tables]
         for each in leaves
