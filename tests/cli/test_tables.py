@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from sapwood.cli import tables
 from sapwood.cli.reading.opening import open_table
 from sapwood.cli.reading.options import FileOptions
+from sapwood.cli.series import read_series
 from sapwood.cli.tables import Roles
 
 CLEAN = "a,b,y\n1.5,2000.25,3\n2.5,-1.125,4\n3,7,1e-3\n"
@@ -202,6 +203,23 @@ def test_a_target_of_truth_values_has_two_classes_in_any_letter_case(write):
 def test_groups_have_the_files_name_for_them_however_it_is_typed(write):
     path, roles = write("site,a,y\np,1,2\nq,3,4\n"), Roles(["y"], groups="SITE")
     assert tables.read_training(path, roles, FileOptions())[1] == "site"
+
+
+def test_categories_keep_their_signs(write):
+    table = read_training(write("a,y\n" + "5%,1\n5,2\n" * 2), "y", categorical=["a"])
+    assert table.encoding.labels == {"a": {"5%", "5"}}
+
+
+def test_the_search_for_a_series_dates_neither_settles_nor_refuses_anything(write):
+    def series(*values):
+        lines = (f"{2000 + i}\t{i or 'dry'}\t{value}\n" for i, value in enumerate(values))
+        path = write("year\tdaylight\ty\n" + "".join(lines))
+        return read_series(path, "y", None, (), FileOptions())
+
+    read = series("1,5", "2,250", "3")
+    assert (read.known.values.tolist(), read.date_column) == ([1.5, 2.25, 3], {"year": "number"})
+    with pytest.raises(ValueError, match="--decimal"):
+        series("1,234", "2,250", "3")
 
 
 def test_naming_a_column_keeps_it_from_being_taken_for_identifiers(write):

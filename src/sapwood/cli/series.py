@@ -105,7 +105,9 @@ def _find_dates(cells: Cells, rows: Rows, candidates: Mapping[int, str]) -> int 
     """Return the first of the columns that holds dates, or else one of years that never repeat."""
     years = None
     for position, name in candidates.items():
-        column = cells.read(rows, {position: None})[position]
+        # Labels settle no decimal mark, and are never refused.
+        kind = None if cells.starts_with_dates(rows.column(position)) else "labels"
+        column = cells.read(rows, {position: kind})[position]
         if column.dtype.kind == "M" or PERIOD.fullmatch(str(column[0])):
             return position
         if name.lower() == "year" and column.dtype.kind == "f" and len(set(column)) == len(column):

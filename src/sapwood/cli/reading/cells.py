@@ -67,11 +67,15 @@ class Cells:
         column = self._rows.column(position)
         if kind == "text":
             return self._labels(column)
-        if kind == "date" or (kind is None and self._starts_with_dates(column)):
+        if kind == "date" or (kind is None and self.starts_with_dates(column)):
             return self._dates(position, self._labels(column), required=kind == "date")
         values = self._numbers(column, mark)
+        has_signs = bool(numbers.unit_sign("".join(column.text or ())))
+        if kind == "labels" and has_signs:
+            return self._labels(column)
         if not (bad := np.isinf(values)).any():
-            self._check_signs(position, column, values)
+            if has_signs:
+                self._check_signs(position, column.text or (), values)
             return values
         text = self._labels(column)
         if kind == "number" and (truth := truth_values(text)) is not None:
@@ -97,19 +101,17 @@ class Cells:
             read = numbers.read_numbers(text, mark, self._gaps)
             values = read if values is None else np.where(np.isnan(values), read, values)
         assert values is not None
-        for gap in self._stated_gaps:  # So that -999 also stands for -999.0.
+        for gap in self._stated_gaps:  # By value too, so that -999 also stands for -999.0.
             if math.isfinite(value := numbers.number(gap, mark)):
                 values = np.where(values == value, np.nan, values)
-        for infinity in {"inf", "-inf"} & self._gaps if column.text is None else ():
-            values = np.where(values == float(infinity), np.nan, values)
+            elif text is None and gap in ("inf", "-inf"):  # As Parquet can store it.
+                values = np.where(values == float(gap), np.nan, values)
         return values
 
-    def _check_signs(self, position: int, column: Column, values: NDArray[np.float64]) -> None:
+    def _check_signs(self, position: int, text: Sequence[str], values: NDArray[np.float64]) -> None:
         """Refuse a column that mixes 5% with 5, or dollars with euros."""
-        if not (column.text and numbers.unit_sign("".join(column.text))):
-            return
-        signs = np.array(list(map(numbers.unit_sign, column.text)))
-        counted = (np.abs(values) > 0) & np.array(list(map(bool, column.text)))
+        signs = np.array(list(map(numbers.unit_sign, text)))
+        counted = (np.abs(values) > 0) & np.array(list(map(bool, text)))
         for usual, _ in Counter(signs[counted].tolist()).most_common(1):
             if (odd := counted & (signs != usual)).any():
                 wanted = f"with {usual}" if usual else "without a sign"
@@ -146,7 +148,8 @@ class Cells:
                         "Say which with --decimal point or --decimal comma."
                     )
 
-    def _starts_with_dates(self, column: Column) -> bool:
+    def starts_with_dates(self, column: Column) -> bool:
+        """Return whether most of a column's first cells look like dates."""
         cells = (
             cell for cell in map(str.strip, column.text or ()) if cell.lower() not in self._gaps
         )
@@ -169,10 +172,9 @@ class Cells:
         stated = self._file.options.dates or self._orders.get(position)
         order = stated or min(bad, key=lambda order: bad[order].sum())
         if bad[order].any():
-            in_no_order = all(rows[bad[order].argmax()] for rows in bad.values())
-            self._refuse(
-                position, bad[order], "a date" if in_no_order else f"a date in {order} order"
-            )
+            in_no_order = all(each[bad[order].argmax()] for each in bad.values())
+            expected = "a date" if in_no_order else f"a date in {order} order"
+            self._refuse(position, bad[order], expected)
         if any(map(np.any, bad.values())):
             self._orders[position] = order
         elif not stated and (differing := filled & (readings["dmy"] != readings["mdy"])).any():
