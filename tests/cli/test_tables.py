@@ -6,6 +6,7 @@ import shlex
 
 import duckdb
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -262,6 +263,14 @@ def test_compressed_text_is_read_unless_it_is_cut_short(write, ending, module):
     assert rows(read_training(write(content, f"t.csv.{ending}"), "y")) == ROWS
     with pytest.raises(ValueError, match="cannot be read"):
         read_training(write(content[:-12], f"t.csv.{ending}"), "y")
+
+
+def test_parquet_keeps_its_names_and_is_read_in_pieces_whatever_they_are(tmp_path):
+    columns = {"s": [{"p": [1], "q": 2}] * 3, "M": [0] * 3, "m": [1, 2, 3], "file_row_number": 7}
+    pl.DataFrame(columns).write_parquet(tmp_path / "t.parquet")
+    with open_table(tmp_path / "t.parquet", [], FileOptions()) as file:
+        assert file.names == list(columns)
+        assert [p.column(2).numbers.tolist() for p in file.pieces({2: None}, 2)] == [[1, 2], [3]]
 
 
 def test_parquet_is_read(write, tmp_path):

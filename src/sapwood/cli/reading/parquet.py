@@ -26,13 +26,14 @@ class ParquetFile(TableFile):
 
     def __init__(self, path: Path, options: FileOptions, resources: ExitStack) -> None:
         path.stat()
-        self._path = path
+        # DuckDB takes a path for a URL or a glob pattern, where it looks like one.
+        self._path, self._pattern = path, glob.escape(str(path.absolute()))
         self._duckdb = duckdb.connect(config={"autoinstall_known_extensions": False})
         resources.enter_context(self._duckdb).execute("SET enable_progress_bar = false")
         with self._explaining():
-            table = self._table()
+            table, stored = self._table(), self._stored_names()
         self._is_numeric = [bool(_NUMERIC.fullmatch(kind.id)) for kind in table.types]
-        names = [_PANDAS_INDEX.sub("", name.strip()) for name in table.columns]
+        names = [_PANDAS_INDEX.sub("", name.strip()) for name in stored]
         super().__init__(str(path), Header(names), options)
 
     def pieces(self, kinds: Kinds, rows: int | None = None) -> Iterator[Rows]:
@@ -48,9 +49,7 @@ class ParquetFile(TableFile):
         number, text = "coalesce(#{}::DOUBLE, 'nan'::DOUBLE)", "coalesce(#{}::VARCHAR, '')"
         query = [f"{(number if p in numeric else text).format(p + 1)} AS c{p}" for p in kinds]
         with self._explaining():
-            table = self._table(numbered=is_part)
-            if is_part:
-                table = table.filter(f"file_row_number BETWEEN {lines[0] - 1} AND {lines[-1] - 1}")
+            table = self._part(lines) if is_part else self._table()
             fetched = table.select(", ".join(query)).fetchnumpy() if query else {}
 
         def column(position: int) -> Column:
@@ -60,9 +59,28 @@ class ParquetFile(TableFile):
         return Rows(lines, column)
 
     def _table(self, numbered: bool = False) -> duckdb.DuckDBPyRelation:
-        # DuckDB takes a path for a URL or a glob pattern, where it looks like one.
-        pattern = glob.escape(str(self._path.absolute()))
-        return self._duckdb.read_parquet(pattern, hive_partitioning=False, file_row_number=numbered)
+        return self._duckdb.read_parquet(
+            self._pattern, hive_partitioning=False, file_row_number=numbered
+        )
+
+    def _part(self, lines: range) -> duckdb.DuckDBPyRelation:
+        """DuckDB's row numbers let it jump to a part, unless the file has a column of that name."""
+        if "file_row_number" in map(str.lower, self.names):
+            return self._table().limit(len(lines), offset=lines[0] - 1)
+        return self._table(True).filter(
+            f"file_row_number BETWEEN {lines[0] - 1} AND {lines[-1] - 1}"
+        )
+
+    def _stored_names(self) -> list[str]:
+        """DuckDB's own names ignore letter case: it would call the columns M and m `M`, `m_1`."""
+        query = "SELECT name, coalesce(num_children, 0) FROM parquet_schema(?)"
+        _root, *fields = self._duckdb.execute(query, [self._pattern]).fetchall()
+        names, nested = [], 0
+        for name, children in fields:  # Each is followed by the fields inside it.
+            if not nested:
+                names.append(name)
+            nested = max(nested - 1, 0) + children
+        return names
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
