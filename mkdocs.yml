@@ -29,6 +29,10 @@ plugins:
             docstring_section_style: list
             docstring_options: {warn_unknown_params: false, warn_missing_types: false}
             extensions: [scripts/mkdocs_hooks.py]
+            filters:  # Leave out what only Sapwood's own code calls.
+              - "!^_(?!_call__)"
+              - "!^(advance|enclose|evaluation_cost|is_defined|model|packed|search|stated)$"
+              - "!^(from_dict|to_dict|wrong_count)$"
             heading_level: 3
             members_order: source
             merge_init_into_class: true

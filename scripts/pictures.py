@@ -84,17 +84,17 @@ def learning() -> Figure:
 
 
 def prototype_tree() -> Figure:
-    """What PIPE has learned early in a search for a*a + b."""
+    """What PIPE has learned in a search for a*a + b, with a seed whose tree is easy to read."""
     X = np.random.default_rng(0).uniform(-2, 2, (30, 2))
     search = sapwood.evolve(
-        lambda formula: np.abs(formula(X) - X[:, 0] ** 2 - X[:, 1]).mean() + 0.01 * formula.size,
+        lambda formula: np.abs(formula(X) - X[:, 0] ** 2 - X[:, 1]).mean() + 0.05 * formula.size,
         variables=["a", "b"],
         operators="+ - * /",
         constants=False,
-        max_evaluations=600,
-        random_state=0,
+        max_evaluations=2000,
+        random_state=2,
     )
-    figure = Figure(figsize=(8, 3.5), layout="constrained")
+    figure = Figure(figsize=(4.6, 2.6), layout="constrained")
     search.distribution.plot(ax=figure.subplots())
     return figure
 
