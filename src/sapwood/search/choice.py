@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ from sapwood.search.prices import ARITHMETIC, MOST_EVIDENCE, column_cost, fitted
 from sapwood.search.protocol import Candidate, Problem, Rows
 from sapwood.search.ranges import Ranges, as_ranges, ranges_of, widened
 from sapwood.search.scaled import Scaled
+from sapwood.search.support import Support
 
 Array = NDArray[np.float64]
 
@@ -34,6 +36,7 @@ _SMALL_SHARE = 0.02  # of the targets, below whose size errors stop shrinking wi
 # Some wave fits any noise, so only arithmetic is trusted far.
 _LEAST_FOR_A_RELATION = 4.0
 _CAUTIOUS_ARITHMETIC, _CAUTIOUS_OTHERWISE, _CAUTIOUS_LIKELIHOOD = 2.0, 1.2, 1.5
+_ROWS_TO_SPARE = (20, 100)  # From so many on, the gain must not rest on one row, or on two.
 
 # Where this share of the variance stays unexplained, each node past a readable size must take about
 # 1.6% off the squared error, however many rows vouch for it.
@@ -43,6 +46,7 @@ _NOISY, _READABLE_SIZE, _NODE_NATS_A_ROW = 0.01, 25, 0.008
 # ranges, and the share of that if it may do so only just outside them.
 _IRREGULAR_NATS, _IRREGULAR_NATS_A_ROW, _ROUGH_NATS_A_ROW = 4.0, 0.005, 0.05
 _IRREGULAR_OUTSIDE = 0.4
+_HIDDEN_POLE = 1e9  # times the charge, if the data do not show it: only a last resort
 _MOST_PROOFS = 12
 
 
@@ -78,9 +82,8 @@ def misfits(fitted: Array, rows: Rows) -> tuple[float, float]:
     return _gaussian(squares), _gaussian(squares / sizes**2) + np.log(sizes).sum()
 
 
-def _nats(formula: Formula, rows: Rows, problem: Problem) -> float:
-    """What it takes to describe the targets, given a formula."""
-    fitted = formula.with_columns(problem.columns)(rows.X)
+def _nats(fitted: Array, rows: Rows, problem: Problem) -> float:
+    """What it takes to describe the targets, given a formula's values."""
     if isinstance(problem.loss, Likelihood):
         return len(rows.y) * problem.loss.mean(fitted, rows)
     if isinstance(problem.loss, Scaled):
@@ -96,29 +99,45 @@ def _cautious_emphasis(formula: Formula, problem: Problem) -> float:
     return _CAUTIOUS_ARITHMETIC if names <= ARITHMETIC else _CAUTIOUS_OTHERWISE
 
 
-def _irregularity(formula: Formula, inside: Ranges, outside: Ranges) -> float:
+def _irregularity(formula: Formula, inside: Ranges, outside: Ranges, support: Support) -> float:
     if is_regular(formula, outside):
         return 0.0
-    return _IRREGULAR_OUTSIDE if is_regular(formula, inside) else 1.0
+    if is_regular(formula, inside):
+        return _IRREGULAR_OUTSIDE
+    return _HIDDEN_POLE if support.hides_a_pole(formula, inside) else 1.0
 
 
-def _tamest(scores: Array, formulas: Sequence[Formula], problem: Problem, charge: float) -> int:
+def _tamest(scores: Array, formulas: Sequence[Formula], support: Support, charge: float) -> int:
     """The lowest score, once those that may misbehave are charged for it."""
+    problem = support.problem
     used = {name for formula in formulas for name in formula.variables}
     places = [place for place, name in enumerate(problem.columns) if name in used]
-    X = problem.rows.X[: problem.growth * MOST_EVIDENCE, places]
+    X = support.rows.X[:, places]
     names = [problem.columns[place] for place in places]
     inside, outside = ranges_of(X, names), as_ranges(names, *widened(X))
-    best, least = 0, math.inf
-    for index in np.argsort(scores, kind="stable")[:_MOST_PROOFS].tolist():
-        if scores[index] >= least:
+    best, least, proofs = 0, math.inf, 0
+    for index in np.argsort(scores, kind="stable").tolist():
+        if scores[index] >= least or proofs == _MOST_PROOFS:
             break
-        score = scores[index] + charge * _irregularity(formulas[index], inside, outside)
+        irregularity = _irregularity(formulas[index], inside, outside, support)
+        score, proofs = scores[index] + charge * irregularity, proofs + (irregularity <= 1)
         if score < least:
             best, least = index, score
     return best
 
 
+def _is_related(
+    fitted: Sequence[Array], gains: Array, needed: Array, least: float, support: Support
+) -> bool:
+    """Whether any formula beats the constant, and not just by chasing a wild row or two."""
+    spared = sum(len(support.rows.y) >= rows for rows in _ROWS_TO_SPARE)
+    return any(
+        support.gain_without(spared, fitted[index], fitted[0]) > min(least, gains[index] / 2)
+        for index in np.flatnonzero(gains > needed).tolist()
+    )
+
+
+@np.errstate(all="ignore")
 def choose(candidates: Sequence[Candidate], problem: Problem) -> int:
     """Return the index of the candidate that describes the search rows most briefly.
 
@@ -126,8 +145,9 @@ def choose(candidates: Sequence[Candidate], problem: Problem) -> int:
     """
     rows = Rows(*(array[: problem.growth * MOST_EVIDENCE] for array in problem.rows))
     count, formulas = len(rows.y), [candidate.refitted for candidate in candidates]
-    with np.errstate(all="ignore"):
-        nats = np.array([_nats(candidate.formula, rows, problem) for candidate in candidates])
+    support = Support(problem, rows, partial(_nats, problem=problem))
+    fitted = [support.values(candidate.formula) for candidate in candidates]
+    nats = np.array([support.nats(values, rows) for values in fitted])
     nats[np.isnan(nats)] = math.inf
     costs = np.array([candidate.cost for candidate in candidates])
     if isinstance(problem.loss, Likelihood):
@@ -140,10 +160,10 @@ def choose(candidates: Sequence[Candidate], problem: Problem) -> int:
     needed = np.maximum((costs - costs[0]) / caution, least)
     if not problem.admits(formulas[0]):
         costs[0] = math.inf
-    elif not (nats[0] - nats > needed).any():
+    elif not _is_related(fitted, nats[0] - nats, needed, least, support):
         return 0
     excess = np.maximum([formula.size - _READABLE_SIZE for formula in formulas], 0)
     sprawl = min(unexplained / _NOISY, 1) * count * _NODE_NATS_A_ROW * excess
     nats_a_row = _IRREGULAR_NATS_A_ROW + roughness(unexplained) * _ROUGH_NATS_A_ROW
     scores = nats + costs / emphasis + sprawl
-    return _tamest(scores, formulas, problem, _IRREGULAR_NATS + count * nats_a_row)
+    return _tamest(scores, formulas, support, _IRREGULAR_NATS + count * nats_a_row)

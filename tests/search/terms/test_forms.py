@@ -39,11 +39,15 @@ def fitted(form, y, lens=PLAIN):
     return refit(work, form, ITERATIONS)
 
 
+def column(symbol):
+    return Formula.variable(COLUMNS[symbol])
+
+
 @pytest.mark.parametrize("seed", range(25))
 def test_a_form_has_the_values_of_its_formula(seed):
     text = random_text(np.random.default_rng(seed), 3)
     form, y = form_of(text), Formula.parse(text)(X)
-    np.testing.assert_allclose(to_formula(form, COLUMNS, CALLS)(X), y, rtol=1e-12)
+    np.testing.assert_allclose(to_formula(form, column, CALLS)(X), y, rtol=1e-12)
     form["free"] = False
     assert fitted(form, y) < 1e-26
 
@@ -63,4 +67,4 @@ def test_a_form_that_is_undefined_on_a_row_has_no_loss():
 
 def test_only_runs_of_nines_or_zeros_are_shortened():
     form = with_short_decimals(form_of("3.6999998*x0 + 1.23456789123*x1"))
-    assert to_formula(form, COLUMNS, CALLS) == Formula.parse("3.7*x0 + 1.23456789123*x1")
+    assert to_formula(form, column, CALLS) == Formula.parse("3.7*x0 + 1.23456789123*x1")

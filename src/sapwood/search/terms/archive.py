@@ -97,7 +97,10 @@ def _file(form: Form, loss: float, lens: int, island: Record) -> bool:
     """Keep a polished form if it is the best of its size. Returns whether it beat all smaller."""
     rules, work = island.rules, island.work
     loss = conform(form, loss, island, True)
-    size, cost = written_size(form), subtree_cost(form, 0, rules) + breach(form, island, True)
+    size, cost = (
+        written_size(form, rules),
+        subtree_cost(form, 0, rules) + breach(form, island, True),
+    )
     if size > rules.max_size or cost >= FORBIDDEN:
         return False
     entry, nats = island.archive[lens, size], misfit(loss, work.scope.evidence)
@@ -119,7 +122,7 @@ def _file(form: Form, loss: float, lens: int, island: Record) -> bool:
 def offer(form: Form, island: Record) -> bool:
     """Try a form for the archive. Returns whether it beat everything as small as itself."""
     work, rules = island.work, island.rules
-    size, cost = written_size(form), subtree_cost(form, 0, rules)
+    size, cost = written_size(form, rules), subtree_cost(form, 0, rules)
     if size > rules.max_size + SHRINKAGE or (cost >= FORBIDDEN and rules.products):
         return False
     advanced = False

@@ -96,12 +96,12 @@ class Finisher:
 
     def __init__(self, problem: Problem, setup: Setup, snap: bool) -> None:
         self.snap = snap
-        self.problem, self.calls = problem, setup.vocabulary.calls
+        self.problem, self.setup, self.calls = problem, setup, setup.vocabulary.calls
         self.ranges = ranges_of(problem.rows.X, problem.columns)
 
     def written(self, form: Form, ranges: dict[str, tuple[float, float]]) -> Formula:
         """A form as its shortest formula."""
-        formula = to_formula(form, self.problem.columns, self.calls)
+        formula = self.setup.formula(form)
         constraints = self.problem.constraints
         ranges = (constraints and constraints.ranges) or ranges
         if constraints is None or constraints.constants:
@@ -121,12 +121,13 @@ class Finisher:
         contenders = [pair for pair in _contenders(archive) if pair[1]["form"]["span"][0] > 2]
         forms = [entry["form"][: entry["form"]["span"][0]] for _, entry in contenders]
         used = np.unique([0, *(s for f in forms for s in f["symbol"][f["kind"] == COLUMN])])
-        table = Table(rows.X[:, used], self.calls, self.problem.loss)
+        columns = self.setup.columns
+        table = Table(columns.values(rows.X, used), self.calls, self.problem.loss)
         work, scopes = aligned((1,), WORKSPACE), np.zeros(2, SCOPE)
         table.describe(work[0]["table"], rows.y)
         describe_scopes(scopes, rows, table)
-        names = [self.problem.columns[i] for i in used]
-        ranges = ranges_of(table.columns.T[: len(rows.y)], names)
+        sources = np.unique(columns.sources[used])
+        ranges = ranges_of(rows.X[:, sources], [columns.names[source] for source in sources])
         allowed, result = set(self.problem.operators), []
         for (lens, entry), form in zip(contenders, forms, strict=True):
             refitted, is_column = form.copy(), form["kind"] == COLUMN
@@ -137,14 +138,14 @@ class Finisher:
             if self.snap:
                 refitted = _rounded_off(work, refitted, loss)
             if isinstance(scaled := self.problem.loss, Scaled):
-                formula = to_formula(refitted, names, self.calls).with_columns(self.problem.columns)
-                if not scaled.fits_exactly(formula(rows.X), rows):
+                formula = to_formula(refitted, lambda k: columns.formula(used[k]), self.calls)
+                if not scaled.fits_exactly(formula.with_columns(columns.names)(rows.X), rows):
                     _fit_untempered(work, refitted, scaled, rows)
             refitted["symbol"] = form["symbol"]
             written = self.written(refitted, ranges)
             if self.problem.constraints is not None and not self.problem.admits(written):
                 written = self.written(form, ranges)  # The last rows took it over a limit.
-            blind = to_formula(form, self.problem.columns, self.calls)
+            blind = self.setup.formula(form)
             softness = None if lens == PLAIN else float(scopes[lens]["softness"])
             candidate = Candidate(blind, written, float(entry["cost"]), softness)
             if allowed.issuperset(n for n in candidate.refitted.nodes if isinstance(n, Operator)):

@@ -24,7 +24,7 @@ from sapwood.models.terms.model import (
 )
 from sapwood.search.protocol import Problem
 from sapwood.search.terms.setting_up import Setup
-from sapwood.search.terms.translation import to_form, to_formula
+from sapwood.search.terms.translation import to_form
 
 _MEMORY = 1500  # lessons. Older ones are forgotten, as BOA forgets earlier generations.
 _PART_ODDS = 1.5  # of a promoted part, against a piece of the current formula
@@ -104,6 +104,13 @@ class Learner:
         lessons = known.lessons[known.lessons["root"] != grammar.LINK]
         return self._built(lessons, known.parts, round_number)
 
+    def without_shifts(self, known: Knowledge) -> Knowledge:
+        """What was learned, less what is about shifted columns."""
+        lessons, columns = known.lessons, self.setup.columns
+        shifted = (lessons["root"] == COLUMN_CHOICE) & (lessons["outcome"] >= len(columns.names))
+        parts = known.parts[~columns.uses_a_shift(known.parts)]
+        return known._replace(lessons=lessons[~shifted], parts=parts)
+
     def update(self, known: Knowledge, reports: Sequence[Any], round_number: int) -> Knowledge:
         """Take in the islands' reports of one round."""
         if self.rate == 0:
@@ -122,7 +129,7 @@ class Learner:
         model["part_count"] = len(every_part)
         odds = self.odds_with_parts if len(every_part) else self.odds
         rate = self.rate or 1 / _PRIOR_LESSONS  # A given prior holds even when nothing is learned.
-        learn(model, odds, lessons, len(self.problem.columns), rate, round_number * _GOLDEN % 1)
+        learn(model, odds, lessons, len(self.setup.columns), rate, round_number * _GOLDEN % 1)
         return Knowledge(lessons, parts, model)
 
     def distribution(self, known: Knowledge, best: Form) -> Distribution:
@@ -140,8 +147,9 @@ class Learner:
         if self.rate:
             kinds, spans = best["kind"], best["span"]
             forms[:0] = [best[i:] for i in range(spans[0]) if kinds[i] != COLUMN and spans[i] > 2]
-        texts = [str(to_formula(form, columns, self.setup.vocabulary.calls)) for form in forms]
-        shares = np.bincount(model["columns"], minlength=len(columns)) / COLUMN_SLOTS
+        texts = [str(self.setup.formula(form)) for form in forms]
+        drawn = self.setup.columns.sources[model["columns"]]
+        shares = np.bincount(drawn, minlength=len(columns)) / COLUMN_SLOTS
         return Distribution(
             dict(zip(columns, shares.tolist(), strict=True)), decisions, tuple(dict.fromkeys(texts))
         )

@@ -18,6 +18,7 @@ from sapwood.search.losses import Likelihood
 from sapwood.search.pace import round_length
 from sapwood.search.protocol import Candidate, Problem, Rows, Status
 from sapwood.search.terms.climbing.climbs import run_round
+from sapwood.search.terms.columns import Shift
 from sapwood.search.terms.finishing import Finisher, carry_over
 from sapwood.search.terms.guesses import plant
 from sapwood.search.terms.island import ENTRY, REPORT
@@ -33,8 +34,11 @@ if TYPE_CHECKING:
     from sapwood.search.terms.settings import Terms
 
 # An island's effort in a round. Early rounds are short, so that an easy law is reported at once and
-# the model is updated often; later ones, of about 15 ms, keep threads busy between merges.
-_FIRST_EFFORT, _LAST_EFFORT, _GROWTH = 6e6, 8e7, 1.3
+# the model is updated often. They grow to about 15 ms, and after a second on to about 50 ms with a
+# share of the run so far: the longer they are, the less threads wait for each other.
+_FIRST_EFFORT, _USUAL_EFFORT, _GROWTH = 6e6, 8e7, 1.3
+_GROWING_ROUNDS = 50  # more than it takes, and few enough that the power is finite
+_LONG_EFFORT, _SHARE_OF_RUN = 2.5e8, 0.06
 _PROGRESS = 2.0  # nats by which the best score must fall to count as progress
 _OF_LATE = 0.3  # of the run so far: progress within that means that the tactics are working
 
@@ -51,6 +55,7 @@ class State(NamedTuple):
     reports: tuple[NDArray[Any], ...]
     knowledge: Knowledge
     tactics: Tactics
+    shifts: tuple[Shift, ...] = ()  # what the symbols after the problem's columns stand for
 
 
 class Report(NamedTuple):
@@ -62,8 +67,9 @@ class Report(NamedTuple):
 
 
 def _round_effort(state: State) -> float:
-    usual = min(_FIRST_EFFORT * _GROWTH ** min(state.rounds, 50), _LAST_EFFORT)
-    return round_length(usual, state.effort, MOST_EFFORT, len(state.reports))
+    usual = min(_FIRST_EFFORT * _GROWTH ** min(state.rounds, _GROWING_ROUNDS), _USUAL_EFFORT)
+    paced = round_length(usual, state.effort, MOST_EFFORT, len(state.reports))
+    return max(paced, min(_SHARE_OF_RUN * state.effort, _LONG_EFFORT))
 
 
 class TermsSearch:
@@ -78,7 +84,7 @@ class TermsSearch:
         self.learner = Learner(problem, self.setup, settings.learning_rate)
         self.finisher = Finisher(problem, self.setup, settings.snap)
         self.mean = problem.loss.best_constant(self.setup.rows)
-        self.yardstick = Yardstick(problem, self.setup.rows, self.setup.vocabulary)
+        self.yardstick = Yardstick(problem, self.setup.rows, self.setup.formula)
 
     def start(self, seed: int) -> State:
         """Return the state before the first round."""
@@ -91,11 +97,14 @@ class TermsSearch:
         plant(self.problem, self.setup, archive, reports)
         self._purge(archive)
         knowledge, tactics = self.learner.start(), self._tactics(archive, 0, working=True)
-        return State(0, 0, 0.0, 0.0, math.inf, archive, reports, knowledge, tactics)
+        shifts = self.setup.columns.shifts
+        return State(0, 0, 0.0, 0.0, math.inf, archive, reports, knowledge, tactics, shifts)
 
     def adopt(self, state: State) -> State:
         """Refit the archive on these rows, keep what was learned, and begin new climbs."""
         fresh = self.start(0)
+        if state.shifts != fresh.shifts:
+            state = self._without_shifts(state)
         with raising_operator_errors():
             carry_over(state.archive, fresh.archive, self.setup.island())
         self._purge(fresh.archive)  # The columns' ranges may have grown.
@@ -103,9 +112,17 @@ class TermsSearch:
             loss=self._least_loss(fresh.archive),
             archive=fresh.archive,
             reports=fresh.reports,
+            shifts=fresh.shifts,
             knowledge=self.learner.adopt(state.knowledge, state.rounds),
             tactics=self._tactics(fresh.archive, state.rounds, working=True),
         )
+
+    def _without_shifts(self, state: State) -> State:
+        """Forget all that is about shifted columns, which these rows count from elsewhere."""
+        archive = raw(state.archive).copy().view(ENTRY)
+        archive["score"][self.setup.columns.uses_a_shift(archive["form"])] = math.inf
+        knowledge = self.learner.without_shifts(state.knowledge)
+        return state._replace(archive=archive, knowledge=knowledge)
 
     def portion(self, state: State, islands: range) -> State:
         """A step reads the archive, the model and its own island's report."""
@@ -138,7 +155,7 @@ class TermsSearch:
         progress = archive["score"].min(axis=1) < state.archive["score"].min(axis=1) - _PROGRESS
         progress_at = effort if progress.any() else state.progress_at
         working = effort - progress_at <= _OF_LATE * effort
-        return State(
+        return state._replace(
             rounds=state.rounds + 1,
             evaluations=state.evaluations + sum(int(record["evaluations"]) for record in records),
             effort=effort,

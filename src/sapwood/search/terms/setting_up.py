@@ -8,20 +8,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.kernels.forms.nodes import Record
+from sapwood.kernels.forms.nodes import Form, Record
 from sapwood.kernels.interpreter import aligned
+from sapwood.language.formula import Formula
 from sapwood.models.terms import grammar
 from sapwood.search.constraints.spot_checks import spot_check_rows
 from sapwood.search.losses import SQUARED
 from sapwood.search.prices import MOST_EVIDENCE
 from sapwood.search.protocol import Problem, Rows
 from sapwood.search.ranges import two_valued, widened
+from sapwood.search.terms.columns import Columns
 from sapwood.search.terms.constrained.demands import describe_demands
 from sapwood.search.terms.cuda import link_to
 from sapwood.search.terms.island import ISLAND, LARGEST_SIZE
 from sapwood.search.terms.sweeps.records import describe_recipes
 from sapwood.search.terms.table import Table
 from sapwood.search.terms.targets import describe_scopes, describe_targets, spans_orders
+from sapwood.search.terms.translation import to_formula
 from sapwood.search.terms.vocabulary import Vocabulary
 from sapwood.search.terms.yardstick import measured_constant
 
@@ -56,8 +59,9 @@ class Setup:
     def __init__(self, problem: Problem, snap: bool) -> None:
         self.rows = rows = Rows(*(part[: problem.growth * MOST_EVIDENCE] for part in problem.rows))
         self.vocabulary = vocabulary = Vocabulary(problem.operators)
+        self.columns = columns = Columns(problem, rows.X)
         pairs = spot_check_rows(problem.constraints, problem.columns)
-        probed = np.vstack([rows.X, _probes(rows.X), pairs])
+        probed = columns.extended(np.vstack([rows.X, _probes(rows.X), pairs]))
         self.table = table = Table(probed, vocabulary.calls, problem.loss, len(rows.y))
         self.max_size = min(problem.max_size, LARGEST_SIZE)
         self.lenses = 1 + (problem.loss == SQUARED and spans_orders(rows.y))
@@ -71,13 +75,17 @@ class Setup:
         links = describe_targets(island["targets"], rows, table, vocabulary.exponents)
         vocabulary.describe(island["rules"], *rows.X.shape)
         describe_recipes(island["recipes"], vocabulary)
-        island["rules"]["max_size"] = self.max_size
+        rules = island["rules"]
+        rules["max_size"], rules["first_shifted"] = self.max_size, len(columns.names)
+        rules["narrow"] = -1
+        rules["narrow"][: len(columns.shifts)] = [shift.column for shift in columns.shifts]
         island["lenses"], island["snap"], island["probes"] = self.lenses, snap, _PROBES
         island["lowest"], island["highest"] = problem.loss.tame_range(rows.y)
         island["baseline"] = measured_constant(problem.loss, rows)
         if problem.constraints is not None:
             demands = island["demands"]
-            describe_demands(demands, problem.constraints, problem.columns, table)
+            sources = [columns.names[source] for source in columns.sources]
+            describe_demands(demands, problem.constraints, sources, table)
             demands["first_probe"], demands["probes"] = len(probed) - len(pairs), len(pairs)
         request = island["request"]
         request["arity"], request["calls"] = island["work"]["table"]["arity"], len(vocabulary.calls)
@@ -87,6 +95,10 @@ class Setup:
         names = [call.name for call in vocabulary.calls]
         self.decisions = grammar.decisions(names, vocabulary.exponents, vocabulary.sums, links)
         self._addresses = table.addresses()
+
+    def formula(self, form: Form) -> Formula:
+        """Write a form out as it stands."""
+        return to_formula(form, self.columns.formula, self.vocabulary.calls)
 
     def restore_addresses(self, scope: Record) -> None:
         """Undo `number_addresses`."""

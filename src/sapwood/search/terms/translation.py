@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -25,8 +25,8 @@ def _raised(base: Postfix, exponent: float) -> Postfix:
     return base if exponent == 1 else [*base, exponent, OPERATORS["pow"]]
 
 
-def to_formula(form: Form, columns: Sequence[str], calls: Sequence[Operator]) -> Formula:
-    """Write out a form, or any subtree of one, as it stands."""
+def to_formula(form: Form, column: Callable[[int], Formula], calls: Sequence[Operator]) -> Formula:
+    """Write out a form, or any subtree of one, as it stands. `column` writes a column's symbol."""
     nodes = form[["kind", "symbol", "span", "value"]][: form["span"][0]].tolist()
 
     def children(index: int) -> Iterator[int]:
@@ -38,7 +38,7 @@ def to_formula(form: Form, columns: Sequence[str], calls: Sequence[Operator]) ->
     def base(index: int) -> Postfix:
         kind, symbol, _, value = nodes[index]
         if kind == COLUMN:
-            return [Variable(columns[symbol])]
+            return list(column(symbol).nodes)
         if kind == CALL:
             return [*(node for child in children(index) for node in base(child)), calls[symbol]]
         if kind == SUM:

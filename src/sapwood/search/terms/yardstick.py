@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from sapwood.kernels.charges import RESOLUTION
+from sapwood.kernels.forms.nodes import Form
+from sapwood.language.formula import Formula
 from sapwood.search.losses import Array, Likelihood, Loss
 from sapwood.search.protocol import Problem, Rows
 from sapwood.search.scaled import Scaled
-from sapwood.search.terms.translation import to_formula
-from sapwood.search.terms.vocabulary import Vocabulary
 
 
 def measured_constant(loss: Loss, rows: Rows) -> float:
@@ -27,9 +28,8 @@ def measured_constant(loss: Loss, rows: Rows) -> float:
 class Yardstick:
     """Reads the entries of an archive."""
 
-    def __init__(self, problem: Problem, rows: Rows, vocabulary: Vocabulary) -> None:
-        self.loss, self.rows = problem.loss, rows
-        self.columns, self.calls = problem.columns, vocabulary.calls
+    def __init__(self, problem: Problem, rows: Rows, write: Callable[[Form], Formula]) -> None:
+        self.loss, self.rows, self.columns, self.write = problem.loss, rows, problem.columns, write
         self.mean_square = float(np.mean(rows.weight * rows.y**2))
         scaled = isinstance(self.loss, Scaled)
         self.baseline = measured_constant(self.loss, rows) if scaled else self.loss.baseline(rows)
@@ -56,5 +56,4 @@ class Yardstick:
         )
 
     def _values(self, entry: Any) -> Array:
-        formula = to_formula(entry["form"], self.columns, self.calls)
-        return formula.with_columns(self.columns)(self.rows.X)
+        return self.write(entry["form"]).with_columns(self.columns)(self.rows.X)

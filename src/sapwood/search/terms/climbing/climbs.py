@@ -14,7 +14,7 @@ from sapwood.search.terms.archive import recall
 from sapwood.search.terms.climbing.lessons import commend_form
 from sapwood.search.terms.climbing.moves import judge, make_move
 from sapwood.search.terms.climbing.scopes import undo_link
-from sapwood.search.terms.climbing.starts import begin, begin_from_sweep, wants_a_sweep
+from sapwood.search.terms.climbing.starts import begin, begin_from_sweep, next_number, wants_a_sweep
 from sapwood.search.terms.pricing.cost import subtree_cost
 from sapwood.search.terms.rewriting.refining import misfit
 from sapwood.search.terms.rewriting.relaxing import loosen
@@ -51,7 +51,7 @@ def _next_climb(island: Record) -> None:
         begin(island)
         ready = True
     climb.score, climb.patience, climb.moves, climb.last_move = math.inf, 0, 0, REFIT
-    climb.number = 0
+    climb.number = next_number(climb.number)
     climb.strict = island.demands.stated and uniform(island.dice.random) < _STRICT
     if ready:
         loosen(island.trial, 0, island)

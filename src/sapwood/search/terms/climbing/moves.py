@@ -55,7 +55,7 @@ def judge(island: Record) -> bool:
     if is_strict(island):
         loss = conform(form, loss, island, True)
         cost = subtree_cost(form, 0, island.rules)
-    if loss == math.inf or written_size(form) > island.rules.max_size + SHRINKAGE:
+    if loss == math.inf or written_size(form, island.rules) > island.rules.max_size + SHRINKAGE:
         return False
     unspent = 1 - count_free(form) / climb.scope.rows  # Each constant could fit a row by itself.
     score = misfit(loss, evidence * unspent) + cost

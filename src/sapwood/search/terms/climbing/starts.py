@@ -36,9 +36,10 @@ from sapwood.search.terms.rewriting.tidy import tidy
 from sapwood.search.terms.sweeps.drawing import PLAINEST, SMALL, draw_kind
 from sapwood.search.terms.sweeps.uses import sweep_for_form
 
-# The first four islands open with the plainest tries: y as a sum, |y| as a product, and a sweep
-# for each. A later climb has the number 0.
-_OPENING_SUM, _OPENING_PRODUCT, _OPENING_SWEEP, _OPENING_LOG_SWEEP = range(-1, -5, -1)
+# The first four islands open with the plainest tries: y as a line and then as any sum, |y| as a
+# product, and a sweep for each. A later climb has the number 0.
+_OPENING_LINE, _OPENING_PRODUCT, _OPENING_SWEEP, _OPENING_LOG_SWEEP = range(-1, -5, -1)
+_OPENING_SUM = -(1 << 32)  # no island's number
 
 # The most that a climb's form may cost, in nats: from about three terms to about twelve.
 _LEAST_ALLOWANCE, _MOST_ALLOWANCE = 30.0, 130.0
@@ -92,11 +93,27 @@ def _add_a_line(island: Record) -> None:
 
 
 @helper(allocates=False)
+def next_number(number: int) -> int:
+    """The number of the climb after this one."""
+    return _OPENING_SUM if number == _OPENING_LINE else 0
+
+
+@helper(allocates=False)
+def _try_a_line(island: Record) -> None:
+    """Only try y as a line in all columns, which a climb would take a move for each to reach."""
+    climb = island.report.climb
+    climb.brief, climb.uncredited, climb.allowance = True, 0, math.inf
+    look(island, ITSELF, PLAIN, island.whole[PLAIN].evidence)
+    _write_constant(island)
+    _add_a_line(island)
+
+
+@helper(allocates=False)
 def wants_a_sweep(island: Record) -> bool:
     """Whether the next climb is to start from a sweep."""
     climb = island.report.climb
     opening = climb.number in (_OPENING_SWEEP, _OPENING_LOG_SWEEP) and island.tactics.sweeping > 0
-    return opening or climb.credit > 0
+    return opening or (climb.credit > 0 and climb.number != _OPENING_SUM)
 
 
 @helper(allocates=False)
@@ -156,6 +173,9 @@ def _begin_afresh(island: Record, evidence: float, part: int) -> None:
 def begin(island: Record) -> None:
     """Start afresh, from the archive or from a line, as the model and the tactics decide."""
     climb, dice, form = island.report.climb, island.dice, island.trial
+    if climb.number == _OPENING_LINE:
+        _try_a_line(island)
+        return
     dice.traced, climb.brief = 0, False
     start = decide(island.request.model, dice, grammar.START, 0, 0)
     evidence, lens = some_evidence(island), below(dice.random, island.lenses)

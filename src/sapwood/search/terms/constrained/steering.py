@@ -101,7 +101,7 @@ def extra_cost(form: Form, island: Record) -> float:
 def is_well_built(form: Form, island: Record) -> bool:
     """Whether a form keeps to the limits on cost, nesting and depth."""
     demands, pow_symbol = island.demands, island.work.table.pow_symbol
-    if written_size(form) + extra_cost(form, island) > demands.max_cost:
+    if written_size(form, island.rules) + extra_cost(form, island) > demands.max_cost:
         return False
     for index in range(form[0].span):
         if form[index].span == 1 and not _nests_within(form, index, demands, pow_symbol):

@@ -18,6 +18,7 @@ from sapwood.kernels.forms.nodes import (
 )
 from sapwood.kernels.forms.workspace import MAX_CALLS
 from sapwood.kernels.jit import helper
+from sapwood.search.terms.columns import MOST_SHIFTS
 from sapwood.search.terms.pricing.numbers import number_cost
 from sapwood.search.terms.pricing.patterns import (
     is_a_coincidence,
@@ -39,6 +40,8 @@ RULES = np.dtype(
         ("roots", "?"),
         ("powers", "?"),
         ("max_size", "i8"),
+        ("first_shifted", "i8"),  # the symbol from which columns are shifted copies
+        ("narrow", "i8", (MOST_SHIFTS,)),  # the columns that have one, then -1
         ("fitted_cost", "f8"),  # of a fitted number
         ("usual_digits", "f8"),  # the part of that which stands for its digits
         ("column_cost", "f8"),
@@ -55,6 +58,8 @@ _SIGN_COST = 0.05  # only enough to settle a tie
 _ROOT_SAVING = 1.0  # Laws take the root of a sum far more often than that of a column.
 _INTERCEPT_SAVING, _COINCIDENCE_COST = 1.0, 2.0
 _ECHO_COST = 0.5
+_SHIFT_COST = 3.0  # of the round number that a shifted column counts from
+_NARROW_POWER_COST = 3.0  # All powers of a narrow column fit alike, so the plain one should win.
 _NESTING_COST, _DISGUISE_COST = 2.0, 8.0
 
 # Exponents. Each kind has a least cost, and a rise with its size or with the log of that.
@@ -110,7 +115,9 @@ def _column_cost(form: Form, index: int, rules: Record) -> float:
         return _ECHO_COST
     if _SHARED_EXPONENT_COST < power < FORBIDDEN and shares_exponent(form, index):
         power = _SHARED_EXPONENT_COST
-    return rules.column_cost + power
+    for narrow in rules.narrow:
+        power += _NARROW_POWER_COST * (narrow == node.symbol and node.value != 1)
+    return rules.column_cost + power + _SHIFT_COST * (node.symbol >= rules.first_shifted)
 
 
 @helper(allocates=False, inline=False)

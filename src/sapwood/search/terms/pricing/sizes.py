@@ -5,6 +5,7 @@ from sapwood.kernels.forms.nodes import (
     PRODUCT,
     SUM,
     Form,
+    Record,
     after,
     find_column,
     is_factor,
@@ -32,7 +33,7 @@ def is_factored_out(form: Form, index: int) -> bool:
 
 
 @helper(allocates=False, inline=False)
-def written_size(form: Form) -> int:
+def written_size(form: Form, rules: Record) -> int:
     """About how many nodes the formula will have."""
     size = -1
     for index in range(form[0].span):
@@ -47,5 +48,6 @@ def written_size(form: Form) -> int:
         elif node.kind != COLUMN or not is_factored_out(form, index):
             power = abs(node.value)
             size += 0 if node.kind == SUM else 2
+            size += 2 * (node.kind == COLUMN and node.symbol >= rules.first_shifted)
             size += 0 if power == 1 else 1 if power in (0.5, 2.0) else 2
     return max(size, 1)
