@@ -12,10 +12,10 @@ from pyoperon.sklearn import SymbolicRegressor
 from benchmarks.common import Stopwatch
 from benchmarks.method import Array, Attempt, Predictor, Regression
 
-# Operon's defaults fit no constants, which would make it an unfair peer.
+# Operon's defaults fit no constants, which would make it an unfair peer. So would all sixteen of
+# Sapwood's default operators: it recovers more and predicts better with these ten.
 SETTINGS: dict[str, Any] = {
-    "allowed_symbols": "add,sub,mul,div,square,sqrt,pow,exp,log,sin,cos,tanh,asin,acos,atan,abs,"
-    "constant,variable",
+    "allowed_symbols": "add,sub,mul,div,square,sqrt,exp,log,sin,cos,constant,variable",
     "objectives": ["r2", "length"],
     "optimizer_iterations": 3,
     "population_size": 500,
