@@ -109,3 +109,20 @@ def test_constants_inside_a_formula_are_fitted():
 def test_settings_load_no_numba():
     code = "import sys, sapwood; sapwood.Pipe(), sapwood.Gp(); sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_fit_does_not_depend_on_which_algorithm_the_process_ran_before():
+    script = (
+        "import sys, numpy as np, sapwood;"
+        "X = np.random.default_rng(0).uniform(1, 3, (200, 4));"
+        "y = X[:, 0] * np.sin(X[:, 1]) / (1 + X[:, 2] ** 2);"
+        "fits = [sapwood.SymbolicRegressor(algorithm=a, random_state=0, max_evaluations=20_000)"
+        ".fit(X, y) for a in sys.argv[1:]];"
+        "print([str(entry.formula) for entry in fits[-1].front_])"
+    )
+    fit("pipe", max_evaluations=1)  # The second process must find PIPE in the cache.
+    alone, after_pipe = (
+        subprocess.check_output([sys.executable, "-c", script, *names])
+        for names in (["boap"], ["pipe", "boap"])
+    )
+    assert alone == after_pipe
