@@ -78,10 +78,13 @@ def _range(counts: Sequence[int]) -> str:
     return f"{min(counts):,} / {np.median(counts):,.0f} / {max(counts):,}"
 
 
+def quartiles(errors: Sequence[float]) -> list[float]:
+    """The least, the quartiles and the most. Each is some run's, as a neighbour may be infinite."""
+    return np.quantile(errors, [0, 0.25, 0.5, 0.75, 1], method="inverted_cdf").tolist()
+
+
 def _quartiles(errors: Sequence[float]) -> str:
-    # An error of some run, not one between two: those may be infinite.
-    quantiles = np.quantile(errors, [0, 0.25, 0.5, 0.75, 1], method="inverted_cdf")
-    return " / ".join(f"{value:.3g}" for value in quantiles)
+    return " / ".join(f"{value:.3g}" for value in quartiles(errors))
 
 
 def _mean(errors: Sequence[float]) -> str:

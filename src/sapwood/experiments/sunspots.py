@@ -19,7 +19,7 @@ FIRST_YEAR = 1700
 SCALE = 191.2
 
 # The paper names neither its inputs nor its operators, and of the settings only the crossover.
-# These were chosen by rolling validation before 1921, with benchmarks/sunspot_validation.py.
+# These were chosen by rolling validation before 1921, in benchmarks/papers/sunspots.py.
 LAGS = 12
 OPERATORS = "add sub mul sin"
 SETTINGS = Boap(

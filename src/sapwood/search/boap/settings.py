@@ -29,7 +29,10 @@ class Boap(ModelSettings):
     population_size: int = 1000
     """The genomes that are kept, and the offspring of each generation."""
     max_genes: int = 64
-    """The length of the longest genome. A program has at most as many nodes as it has genes."""
+    """The length of the longest genome. A program has at most as many nodes as it has genes.
+
+    Times `population_size`, it may be up to 10,000,000.
+    """
     initial_genes: int = 20
     """The length of the longest random genome at the start."""
     tournament: int = 2
@@ -43,7 +46,10 @@ class Boap(ModelSettings):
     constant_noise: float = 0.01
     """The least deviation of the noise that is added to a sampled constant."""
     window: int | None = None
-    """The members among which an offspring finds its rival. None follows hBOA's rule."""
+    """The members among which an offspring finds its rival.
+
+    None follows hBOA: a twentieth of the population, and at most the number of variables.
+    """
     duplicates: Literal["fitness", "program"] | None = None
     """An offspring is discarded if a member has the same "fitness", or the same "program".
 

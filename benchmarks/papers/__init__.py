@@ -1,0 +1,1 @@
+"""The tables of docs/papers.md and docs/boap.md."""
