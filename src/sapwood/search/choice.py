@@ -82,7 +82,7 @@ def misfits(fitted: Array, rows: Rows) -> tuple[float, float]:
     return _gaussian(squares), _gaussian(squares / sizes**2) + np.log(sizes).sum()
 
 
-def _nats(fitted: Array, rows: Rows, problem: Problem) -> float:
+def misfit_nats(fitted: Array, rows: Rows, problem: Problem) -> float:
     """What it takes to describe the targets, given a formula's values."""
     if isinstance(problem.loss, Likelihood):
         return len(rows.y) * problem.loss.mean(fitted, rows)
@@ -145,7 +145,7 @@ def choose(candidates: Sequence[Candidate], problem: Problem) -> int:
     """
     rows = Rows(*(array[: problem.growth * MOST_EVIDENCE] for array in problem.rows))
     count, formulas = len(rows.y), [candidate.refitted for candidate in candidates]
-    support = Support(problem, rows, partial(_nats, problem=problem))
+    support = Support(problem, rows, partial(misfit_nats, problem=problem))
     fitted = [support.values(candidate.formula) for candidate in candidates]
     nats = np.array([support.nats(values, rows) for values in fitted])
     nats[np.isnan(nats)] = math.inf

@@ -75,7 +75,7 @@ def test_shared_and_own_constants_are_fitted_together():
     y = np.array([1.0, 5.0, -2.0])[groups] * np.exp(-0.7 * t)
     panel = Panel.of(Rows(t[:, None], y, np.ones(47)), ["t"], SQUARED, groups, 3, 1000)
     start = {"a": np.ones(3), "k": np.ones(3)}
-    values, losses = fit(Formula.parse("a*exp(-k*t)"), panel, start, {"a"}, 30)
+    values, _, losses, _ = fit(Formula.parse("a*exp(-k*t)"), panel, start, {"a"}, 30)
     assert values["a"] == pytest.approx([1, 5, -2])
     assert values["k"] == pytest.approx([0.7] * 3)
     assert losses.sum() < 1e-25

@@ -45,13 +45,17 @@ class Informed:
             return Relay(self.algorithm, fitter, self.guesses, self._snap)
         guessed = [d for guess in self.guesses for d in fit_guess(guess, fitter, self._snap)]
         guesses = tuple(dict.fromkeys(map(fitter.written, guessed)))
-        general = as_it_is(replace(problem, guesses=(*problem.guesses, *guesses)))
+        general = [as_it_is(replace(problem, guesses=(*problem.guesses, *guesses)))]
         if guesses and not isinstance(self.algorithm, Terms):
-            general = with_guesses(problem, guesses)
+            # Constraints on columns and values can steer only a search on the columns as they are.
+            steered = (
+                problem.constraints and problem.constraints != problem.constraints.structural()
+            )
+            general = [*(general if steered else ()), with_guesses(problem, guesses)]
         narrow, scales = self._dimensionless(fitter)
         given = [*guessed, *scales]
         return Portfolio(
-            self.algorithm, [*narrow, general], fitter, given, self.units, bool(scales)
+            self.algorithm, [*narrow, *general], fitter, given, self.units, bool(scales)
         )
 
     def _dimensionless(self, fitter: Fitter) -> tuple[list[View], list[Draft]]:

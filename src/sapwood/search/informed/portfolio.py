@@ -74,9 +74,9 @@ class Portfolio:
 
     def start(self, seed: int) -> State:
         pairs = zip(self.views, self.searches, strict=True)
-        return self._begun([Member(view.name, search.start(seed)) for view, search in pairs])
+        return self._state_of([Member(view.name, search.start(seed)) for view, search in pairs])
 
-    def _begun(self, members: Sequence[Member]) -> State:
+    def _state_of(self, members: Sequence[Member]) -> State:
         best = min(self.given, key=lambda draft: draft.score, default=None)
         formula = self.fitter.written(best) if best else Formula([0.0], self.problem.columns)
         return State(tuple(members), 0, formula, best.loss if best else math.inf)
@@ -89,7 +89,7 @@ class Portfolio:
                 members.append(Member(view.name, search.adopt(known.state), known.rounds))
             else:
                 members.append(Member(view.name, search.start(0)))
-        adopted = self._begun(members)._replace(turn=self._next(members))
+        adopted = self._state_of(members)._replace(turn=self._next(members))
         if (loss := self._loss(state.best)) < adopted.loss:
             adopted = adopted._replace(best=state.best, loss=loss)
         return adopted._replace(evaluations=state.evaluations)
@@ -125,7 +125,7 @@ class Portfolio:
 
     def _loss(self, formula: Formula) -> float:
         """The excess over an exact fit's. One that may not be delivered has achieved nothing."""
-        if not (self.fitter.can_write(formula) and self.problem.admits(formula)):
+        if not self._admits(formula):
             return math.inf
         rows = Rows(*(array[: self.fitter.rows] for array in self.problem.rows))
         fitted = formula.with_columns(self.problem.columns)(rows.X)
@@ -167,8 +167,7 @@ class Portfolio:
         for view, search, member in zip(self.views, self.searches, state.members, strict=True):
             candidates = search.finish(member.state, view.rows_of(rows)) if member.rounds else []
             if view.hides_constants:
-                lifted = map(view.lift, shortlist(candidates, view.problem))
-                found += self.fitter.candidates([refit(f, self.fitter) for f in lifted], rows)
+                found += self.fitter.candidates(self._refitted(view, candidates), rows)
             for inner in candidates:
                 with suppress(ArithmeticError):
                     refitted = view.lift(inner.refitted)
@@ -179,15 +178,23 @@ class Portfolio:
                     found.append(Candidate(formula, refitted, cost, softness))
         by_charge = defaultdict(list)
         for candidate in found:
-            if self.fitter.can_write(candidate.refitted) and self.problem.admits(
-                candidate.refitted
-            ):
+            if self._admits(candidate.refitted):
                 by_charge[self._charge(candidate.refitted)].append(candidate)
         return [
             candidate._replace(cost=candidate.cost + charge)
             for charge, candidates in by_charge.items()
             for candidate in self._distinct(candidates, rows)
         ]
+
+    def _refitted(self, view: View, candidates: Sequence[Candidate]) -> list[Draft]:
+        drafts = []
+        for formula in shortlist(candidates, view.problem):
+            with suppress(ArithmeticError):
+                drafts.append(refit(view.lift(formula), self.fitter))
+        return drafts
+
+    def _admits(self, formula: Formula) -> bool:
+        return self.fitter.can_write(formula) and self.problem.admits(formula)
 
     def _charge(self, formula: Formula) -> float:
         carriers = dimensioned(formula, *self.units) if self.units else []

@@ -15,6 +15,8 @@ from sapwood.search.informed.drafts.least_squares import Array, Values
 from sapwood.search.informed.products import Factor, Sum, Term
 from sapwood.search.informed.templates import CONSTANT, constants_of
 
+_CLEARLY_BETTER = 1.0  # nats
+
 
 class Draft(NamedTuple):
     """One way to fill a template."""
@@ -26,6 +28,12 @@ class Draft(NamedTuple):
     loss: float = np.inf
     score: float = np.inf
     """The description length of the formula and of what it leaves out, in nats."""
+    tempered_loss: float = np.inf
+    """What the score counts: `loss`, in which a robust loss discounts gross outliers."""
+
+    def unless_beaten_by(self, other: Draft) -> Draft:
+        """Return this draft, or another if that is clearly better."""
+        return other if other.score < self.score - _CLEARLY_BETTER else self
 
     def in_group(self, formula: Formula, group: int) -> Formula:
         """Return a formula with the numbers that its constants have in one group."""
@@ -66,17 +74,20 @@ class Namer:
         return products.write(self._sum(terms, named=True))
 
     def _sum(self, terms: Sum, named: bool, bracket: bool = False) -> Sum:
-        """A bracket's scale belongs to its term, so one of its own terms may do without."""
-        constant = tuple(filter(_is_constant, terms))
-        ordered = [(term,) for term in terms if not _is_constant(term)] + [constant] * bool(
-            constant
-        )
+        """A coefficient of 1 is given a name only if `named`.
+
+        Even then a `bracket` keeps one such 1, since the term around it has a constant already.
+        """
+        summands = [
+            (self._varying(term), self._constant_part(term))
+            for term in itertools.filterfalse(_is_constant, terms)
+        ]
+        if constant := [self._constant_part(term) for term in filter(_is_constant, terms)]:
+            summands.append((Term(1.0, {}), np.sum(constant, axis=0)))
         result = []
-        for same in ordered:
-            rest = Term(1.0, {}) if same is constant else self._varying(same[0])
-            value = sum(map(self._constant_part, same))
-            if np.ptp(value) == 0 and abs(value[0]) == 1 and (bracket or not named):  # type: ignore[index]
-                result.append(rest._replace(coefficient=float(value[0])))  # type: ignore[index]
+        for rest, value in summands:
+            if np.ptp(value) == 0 and abs(value[0]) == 1 and (bracket or not named):
+                result.append(rest._replace(coefficient=float(value[0])))
                 bracket = False
             else:
                 result.append(rest._replace(powers={self.named(value): 1.0, **rest.powers}))

@@ -27,13 +27,15 @@ def with_fewer_constants(draft: Draft, fitter: Fitter, snap: bool) -> Draft:
     for _ in range(_PASSES if draft.score < math.inf else 0):
         before = draft.score
         for name in reversed(list(draft.values)):
-            draft = _settle(name, draft, fitter, snap)
+            draft = _without(name, draft, fitter, snap)
         if draft.score == before:
             break
     return draft
 
 
-def _settle(name: str, draft: Draft, fitter: Fitter, snap: bool) -> Draft:
+def _without(name: str, draft: Draft, fitter: Fitter, snap: bool) -> Draft:
+    """The draft with one constant shared by all groups, or a plain number, if that is better."""
+
     def refitted(trial: Draft) -> Draft:
         return fitter.fitted(trial, _HOPEFUL * draft.loss + _CLOSE * fitter.baseline)
 
@@ -53,7 +55,7 @@ def _settle(name: str, draft: Draft, fitter: Fitter, snap: bool) -> Draft:
             for part in draft.parts
         )
         trial = refitted(draft._replace(parts=parts))
-        lost = fitter.nats(trial.loss) - fitter.nats(draft.loss)
+        lost = fitter.nats(trial.tempered_loss) - fitter.nats(draft.tempered_loss)
         margin = 0.0 if abs(number) in (0, 1) else _MARGIN
         if trial.score < draft.score - margin and (number == 0 or lost < _TOLERATED):
             return trial

@@ -12,7 +12,7 @@ from sapwood.language.formula import Formula, Node, Reading, Variable
 from sapwood.language.operators import Operator
 from sapwood.search.choice import description_cost
 from sapwood.search.informed.drafts import Draft
-from sapwood.search.informed.drafts.least_squares import Panel, fit
+from sapwood.search.informed.drafts.least_squares import Array, Panel, fit, is_robust
 from sapwood.search.informed.templates import Template, constants_of
 from sapwood.search.losses import Likelihood
 from sapwood.search.prices import MOST_EVIDENCE, fitted_cost
@@ -22,7 +22,7 @@ from sapwood.search.scaled import Scaled
 from sapwood.search.terms.pricing.numbers import SIMPLE_COSTS, SIMPLE_NUMBERS
 
 STEPS = 30
-MOST_REFIT_ROWS = 100_000
+_MOST_REFIT_ROWS = 100_000
 _EXACT = 1e5  # times the loss that rounding explains: a fit this close is as good as any
 SIMPLE_PRICES = dict(zip(SIMPLE_NUMBERS.tolist(), SIMPLE_COSTS.tolist(), strict=True))
 
@@ -48,9 +48,9 @@ class Fitter:
         self.problem, self.template, self.groups = problem, template, groups
         self.count = groups.count if groups else 1
         rows, loss = problem.rows, problem.loss
-        self.degree = 2.0  # the power of a small error that the loss grows with
-        if isinstance(loss, Scaled):
-            loss, self.degree = replace(loss, tempered=False), loss.calibration(rows.y).degree
+        # The power of a small error that the loss grows with.
+        self.degree = loss.calibration(rows.y).degree if isinstance(loss, Scaled) else 2.0
+        self.robust = is_robust(loss, rows.y)
         self.panel = Panel.of(
             rows, problem.columns, loss, self.groups_of(rows), self.count, most_rows
         )
@@ -59,7 +59,9 @@ class Fitter:
         """The loss of an exact fit. Every other loss here is the excess over it."""
         self.floor = _EXACT * loss.least(rows) or np.finfo(float).tiny
         first = Rows(*(array[:MOST_EVIDENCE] for array in rows))
-        self.baseline = max(loss.baseline(first) - self.perfect, self.floor)
+        constant = np.full(self.panel.y.shape, loss.best_constant(first))
+        baseline = self._tempered(constant, loss.baseline(first) - self.perfect)
+        self.baseline = max(baseline, self.floor)
         self.ranges = ranges_of(rows.X, problem.columns)
 
     def groups_of(self, rows: Rows) -> NDArray[np.intp]:
@@ -68,14 +70,24 @@ class Fitter:
             return np.zeros(len(rows.y), np.intp)
         return rows.X[:, self.problem.columns.index(self.groups.column)].astype(np.intp) - 1
 
-    def fitted(self, draft: Draft, to_beat: float = math.inf) -> Draft:
+    def fitted(self, draft: Draft, to_beat: float = math.inf, steps: int = STEPS) -> Draft:
         """Return the draft with fitted values, its loss and its score."""
         formula = self.template.filled(draft.parts)
         start = {name: draft.values[name] for name in constants_of(formula)}
         own = draft.own.intersection(start)
-        values, losses = fit(formula, self.panel, start, own, STEPS, to_beat)
-        draft = Draft(draft.parts, values, own, float(losses.sum()))
-        return draft._replace(score=self.nats(draft.loss, self._free(draft)) + self._cost(draft))
+        found = fit(formula, self.panel, start, own, steps, to_beat)
+        draft = Draft(draft.parts, found.values, own, float(found.losses.sum()))
+        tempered = self._tempered(found.fitted, draft.loss)
+        score = self.nats(tempered, self._free(draft)) + self._cost(draft)
+        return draft._replace(score=score, tempered_loss=tempered)
+
+    def _tempered(self, fitted: Array, loss: float) -> float:
+        """The loss of some values on the panel, as the choice of formula counts it."""
+        if not self.robust or loss == math.inf:
+            return loss
+        real = self.panel.weight > 0
+        rows = Rows(np.empty((0, 0)), self.panel.y[real], self.rows * self.panel.weight[real])
+        return float(self.problem.loss.minimised(fitted[real], rows))
 
     def nats(self, loss: float, free: int = 0) -> float:
         """What the targets take to describe. Each `free` value explains one row away."""
@@ -131,20 +143,29 @@ class Fitter:
         return all(n in self.problem.operators for n in formula.nodes if isinstance(n, Operator))
 
     def candidates(self, drafts: list[Draft], rows: Rows) -> list[Candidate]:
-        """Return the drafts as candidates, refitted on `rows`."""
-        problem = replace(self.problem, rows=rows)
-        refitter = Fitter(problem, self.template, self.groups, MOST_REFIT_ROWS)
-        return [
-            Candidate(
-                self.written(draft),
-                refitter.written(refitter.fitted(draft)),
-                self._cost(draft) + self._overfit(draft),
+        """Return the drafts as candidates, refitted on `rows` unless that breaks a constraint."""
+        loss = self.problem.loss
+        plain = [replace(loss, tempered=False)] if self.robust and isinstance(loss, Scaled) else []
+        first, *last = (
+            Fitter(
+                replace(self.problem, rows=rows, loss=each),
+                self.template,
+                self.groups,
+                _MOST_REFIT_ROWS,
             )
-            for draft in drafts
-            if self.admits(draft)
-        ]
+            for each in (loss, *plain)
+        )
+        found = []
+        for draft in filter(self.admits, drafts):
+            refitted = first.fitted(draft)
+            if last and refitted.tempered_loss > first.floor:  # What is exact stays so.
+                refitted = last[0].fitted(refitted)
+            final = first.written(refitted if first.admits(refitted) else draft)
+            cost = self._cost(draft) + self._overfit(draft)
+            found.append(Candidate(self.written(draft), final, cost))
+        return found
 
     def _overfit(self, draft: Draft) -> float:
         """What groups' own constants flatter the loss by. The choice sees only the loss."""
-        shared = self.nats(draft.loss, len(draft.values) - len(draft.own))
-        return max(self.nats(draft.loss, self._free(draft)) - shared, 0.0)
+        shared = self.nats(draft.tempered_loss, len(draft.values) - len(draft.own))
+        return max(self.nats(draft.tempered_loss, self._free(draft)) - shared, 0.0)

@@ -56,6 +56,5 @@ def _fitted(start: Draft, fitter: Fitter, unknown: list[str]) -> Draft:
     best = fitter.fitted(start)
     for seed in range(_TRIES if unknown or fitter.count > 1 or best.loss == math.inf else 0):
         if best.loss > fitter.floor:
-            found = fit_from_many_starts(start, fitter, seed, unknown)
-            best = found if found.score < best.score - 1 else best
+            best = best.unless_beaten_by(fit_from_many_starts(start, fitter, seed, unknown))
     return best

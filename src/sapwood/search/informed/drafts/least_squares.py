@@ -1,4 +1,8 @@
-"""Levenberg and Marquardt's method for constants that groups of rows share or keep apart."""
+"""Levenberg and Marquardt's method for constants that groups of rows share or keep apart.
+
+It also fits many starts at once, each as a group. `programs/constant_fitting.py` has the method for
+one formula with plain numbers.
+"""
 
 from __future__ import annotations
 
@@ -10,10 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.kernels.evaluate import evaluate
+from sapwood.kernels.slopes import NUDGE
 from sapwood.language.formula import Formula, Variable
 from sapwood.search.losses import Likelihood, Loss
-from sapwood.search.programs.constant_fitting import NUDGE
 from sapwood.search.protocol import Rows
+from sapwood.search.scaled import Scaled
 
 Array = NDArray[np.float64]
 Values = dict[str, Array]
@@ -21,13 +26,15 @@ Values = dict[str, Array]
 
 _LEAST_ROWS = 24  # that are kept of a group, however many groups there are
 _FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-4, 1e-14, 1e3
-_EASE, _STIFFEN = 0.03, 30.0
-_LEAST_GAIN = 1e-7
+_EASE, _STIFFEN = 0.03, 30.0  # factors of the damping, after a good step and a bad one
+_LEAST_AFTER_FAILURE = 1e-5  # A damping below this would take many bad steps to have an effect.
+_LEAST_GAIN = 1e-7  # of the loss. A step that changes it less ends the fit.
+_USUAL_SHARE, _OUTLIER = 0.75, 100.0  # An outlier has so many times the loss at this quantile.
 _LOOKAHEAD = 10  # steps, over which the latest rate of progress is extrapolated
 
 
 class Panel(NamedTuple):
-    """Rows by group. Each array has a line for each group, padded with rows of weight 0."""
+    """Rows by group. Each array has a line for each group, padded with repeats of weight 0."""
 
     columns: dict[str, Array]
     y: Array
@@ -50,7 +57,7 @@ class Panel(NamedTuple):
         places = np.arange(min(int(sizes.max()), max(most // count, _LEAST_ROWS)))
         starts = sizes.cumsum()[:, None] - sizes
         taken = np.argsort(groups, kind="stable")[
-            (starts + places * (places < sizes)) % len(groups)
+            (starts + places % np.maximum(sizes, 1)) % len(groups)
         ]
         weight = rows.weight[taken] * (places < sizes) * np.maximum(sizes / len(places), 1)
         columns = {name: column[taken] for name, column in zip(names, rows.X.T, strict=True)}
@@ -72,6 +79,18 @@ class Panel(NamedTuple):
 
         columns = {name: tiled(array) for name, array in self.columns.items() if name in names}
         return Panel(columns, tiled(self.y), tiled(self.weight), self.loss)
+
+
+class Fit(NamedTuple):
+    """Values for a formula's constants, and what they give."""
+
+    values: Values
+    fitted: Array
+    """By group and row."""
+    losses: Array
+    """Each group's part of the loss beyond that of an exact fit."""
+    inlier_losses: Array
+    """The same, with the loss of gross outliers cut off, which no values would lower by much."""
 
 
 class _Slopes:
@@ -103,8 +122,8 @@ def fit(
     own: Collection[str],
     steps: int,
     to_beat: float = math.inf,
-) -> tuple[Values, Array]:
-    """Return values that are no worse than `start`, and each group's part of the excess loss.
+) -> Fit:
+    """Return values that are no worse than `start`.
 
     Constants that are not in `own` keep one value for all groups. The fit gives up once the loss
     is falling too slowly to get under `to_beat`.
@@ -114,39 +133,47 @@ def fit(
     is_own = np.array([name in own for name in names], dtype=bool)
     slopes_at, sizes = _Slopes(formula, panel, start), np.where(values == 0, 1.0, abs(values))
 
-    def look(values: Array) -> tuple[Array, Array, Array]:
+    def look(values: Array) -> tuple[Array, Array, Array, Array]:
         fitted, slopes = slopes_at(values, NUDGE * np.maximum(abs(values), sizes))
         excess = panel.loss.of_rows(fitted.ravel(), y).reshape(fitted.shape) - perfect
         losses = np.maximum((excess * panel.weight).sum(axis=1), 0)
         valid = np.isfinite(losses) & np.isfinite(values).all(axis=1)
-        return np.where(valid, losses, math.inf), fitted, slopes
+        losses = inliers = np.where(valid, losses, math.inf)
+        if robust:
+            usual = np.quantile(excess, _USUAL_SHARE, axis=1, keepdims=True, method="lower")
+            excess = np.minimum(excess, _OUTLIER * usual)
+            inliers = np.where(valid, (abs(excess) * panel.weight).sum(axis=1), math.inf)
+        return losses, inliers.copy(), fitted, slopes
 
     def judged(losses: Array) -> Array:
         """Groups that share a constant stand or fall together."""
         return losses.copy() if is_own.all() else np.full(groups, losses.sum())
 
     y, perfect, damping = panel.y.ravel(), panel.perfect, np.full(groups, _FIRST_DAMPING)
+    root, robust = np.sqrt(panel.weight), is_robust(panel.loss, y)
     with np.errstate(all="ignore"):
-        losses, fitted, slopes = look(values)
+        losses, inliers, fitted, slopes = present = look(values)
         for step in range(steps if names else 0):
-            residual, rate = (
-                a.reshape(groups, -1) for a in panel.loss.linearised(fitted.ravel(), y)
-            )
-            root = np.sqrt(panel.weight)
-            trial = values + _step(
-                slopes * (root * rate)[:, None], root * residual, is_own, damping
-            )
+            residual, rate = np.reshape(panel.loss.linearised(fitted.ravel(), y), (2, groups, -1))
+            weighted = slopes * (root * rate)[:, None]
+            trial = values + _step(weighted, root * residual, is_own, damping)
             tried = look(trial)
-            before, after = judged(losses), judged(tried[0])
+            before, after, least = judged(losses), judged(tried[0]), _LEAST_GAIN * judged(inliers)
             better = after < before
-            for kept, new in zip((values, losses, fitted, slopes), (trial, *tried), strict=True):
+            for kept, new in zip((values, *present), (trial, *tried), strict=True):
                 kept[better] = new[better]
-            damping = np.where(better, damping * _EASE, np.maximum(damping, 1e-5) * _STIFFEN)
-            settled = (abs(after - before) <= _LEAST_GAIN * before) | (damping > _MOST_DAMPING)
+            stiffer = np.maximum(damping, _LEAST_AFTER_FAILURE) * _STIFFEN
+            damping = np.where(better, damping * _EASE, stiffer)
+            done = (abs(after - before) <= least) | (damping > _MOST_DAMPING) | np.isinf(before)
             hope = np.where(better, losses * (after / before) ** _LOOKAHEAD, losses).sum()
-            if (settled | np.isinf(before)).all() or (step > 1 and hope > to_beat):
+            if done.all() or (step > 1 and hope > to_beat):
                 break
-    return dict(zip(names, values.T, strict=True)), losses
+    return Fit(dict(zip(names, values.T, strict=True)), fitted, losses, inliers)
+
+
+def is_robust(loss: Loss, y: Array) -> bool:
+    """Return whether a loss is meant to pass over gross outliers."""
+    return isinstance(loss, Scaled) and loss.shows_outliers(y)
 
 
 def _step(slopes: Array, residual: Array, is_own: NDArray[np.bool_], damping: Array) -> Array:

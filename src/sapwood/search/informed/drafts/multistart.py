@@ -16,9 +16,11 @@ from sapwood.search.informed.templates import columns_of
 _WORK = 12_000  # rows, over all starts and groups
 _ROWS, _LEAST_STARTS, _STEPS = 48, 4, 12  # of each group and start
 _PERIODIC = (OPERATORS["sin"], OPERATORS["cos"])
-_TIED = 1.001  # times the least loss
+_TIED = 0.001  # of the least loss: starts that end so close to it are as good
 _SPREADS = (0.0, 0.3, 1.0, 3.0)  # of the logarithm of a factor by which a start is moved
-_MOVED, _BORROWED, _REDRAWN, _TURNED = 0.5, 0.3, 0.15, 0.2  # chances
+# The chances that a start is multiplied by such a factor, taken from another group, drawn from the
+# data's scales, and negated.
+_MOVED, _BORROWED, _REDRAWN, _TURNED = 0.5, 0.3, 0.15, 0.2
 
 
 def fit_from_many_starts(
@@ -53,23 +55,23 @@ def fit_from_many_starts(
         return values.ravel()
 
     panel = fitter.panel.repeated(shape[0], rows, formula.variables)
-    values, losses = fit(formula, panel, {n: starts(n) for n in draft.values}, draft.values, _STEPS)
+    ends = fit(formula, panel, {n: starts(n) for n in draft.values}, draft.values, _STEPS)
     # Of equally good starts take the plainest: sin(x), and not -sin(-x).
-    losses = losses.reshape(shape)
-    tied = losses <= _TIED * losses.min(axis=0) + fitter.floor
+    values, losses = ends.values, ends.inlier_losses.reshape(shape)
+    tied = losses <= (1 + _TIED) * losses.min(axis=0) + fitter.floor
     oddness = np.sum([np.log1p(abs(v)) + (v < 0) for v in values.values()], axis=0).reshape(shape)
     best = np.where(tied, oddness, np.inf).argmin(axis=0) * groups + np.arange(groups)
     own = frozenset(draft.values if groups > 1 else ())
-    found = _unwound(formula, fitter, {name: each[best] for name, each in values.items()})
+    found = _least_phases(formula, fitter, {name: each[best] for name, each in values.items()})
     return fitter.fitted(Draft(draft.parts, found, own))
 
 
-def _unwound(formula: Formula, fitter: Fitter, values: Values) -> Values:
+def _least_phases(formula: Formula, fitter: Fitter, values: Values) -> Values:
     """Take whole turns off each constant that proves to be a phase."""
-    losses = fit(formula, fitter.panel, values, values, 0)[1]
+    losses = fit(formula, fitter.panel, values, values, 0).inlier_losses
     for name in list(values) if any(node in _PERIODIC for node in formula.nodes) else ():
         turned = np.remainder(values[name] + np.pi, 2 * np.pi) - np.pi
-        after = fit(formula, fitter.panel, values | {name: turned}, values, 0)[1]
+        after = fit(formula, fitter.panel, values | {name: turned}, values, 0).inlier_losses
         same = (abs(values[name]) > np.pi) & np.isclose(after, losses, 1e-6, fitter.floor)
         values = values | {name: np.where(same, turned, values[name])}
     return values

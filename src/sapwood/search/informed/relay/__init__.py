@@ -17,12 +17,16 @@ from sapwood.search.informed.drafts import Draft
 from sapwood.search.informed.drafts.fewer_constants import with_fewer_constants
 from sapwood.search.informed.drafts.fitter import Fitter
 from sapwood.search.informed.drafts.guesses import fit_guess
+from sapwood.search.informed.drafts.repair import repaired
 from sapwood.search.informed.relay import many_groups, redrafting, stages
 from sapwood.search.informed.templates import Template, columns_of
 from sapwood.search.protocol import Algorithm, Candidate, Problem, Rows, Search, Status
 
-_FIRST_ROUNDS, _GROWTH, _MOST_ROUNDS = 7, 1.3, 150  # of a stage
-_PROGRESS = 2.0  # nats
+# The rounds of a stage in the first cycle, their factor in each later one, and their limit.
+_FIRST_ROUNDS, _GROWTH, _MOST_ROUNDS = 7, 1.3, 150
+_CYCLES_OF_GROWTH = math.ceil(math.log(_MOST_ROUNDS / _FIRST_ROUNDS, _GROWTH))
+_PROGRESS = 2.0  # nats that a score must fall by, for that to count as progress
+_FREE_FORMULAS = 2  # of a stage's, whose pieces are tried as parts
 _RESTART = 2  # cycles without progress, after which the draft starts from constants again
 _PATIENCE = 3  # cycles without progress, after which the search has stalled
 
@@ -38,21 +42,23 @@ class State(NamedTuple):
     loss: float = math.inf
     stage: int = 0
     advanced: int = 0
-    """The stage after the last one to improve on `draft`,"""
+    """The stage after the last one that improved on `draft`."""
     improved: int = 0
-    """and on the whole front."""
+    """The stage after the last one that improved on the front's best."""
     evaluations: int = 0
     rounds: int = 0
+    """Of the present stage."""
     inner: Any = None
+    """The state of the present stage's search."""
 
 
 class Relay:
     """The search for the parts of one template."""
 
     def __init__(
-        self, algorithm: Algorithm, whole: Fitter, guesses: Sequence[Formula], snap: bool
+        self, algorithm: Algorithm, all_groups: Fitter, guesses: Sequence[Formula], snap: bool
     ) -> None:
-        self.whole, fitter = whole, many_groups.few_of(whole)
+        self.all_groups, fitter = all_groups, many_groups.largest_groups(all_groups)
         self.algorithm, self.fitter, self.guesses, self.snap = algorithm, fitter, guesses, snap
         self.tasks = stages.tasks_of(fitter)
         self._lock = threading.Lock()
@@ -68,10 +74,12 @@ class Relay:
 
     def start(self, seed: int) -> State:
         plainest = with_fewer_constants(self._blank, self.fitter, self.snap)
-        state = self._taken(State(seed, self._blank, ()), [plainest])._replace(draft=self._blank)
+        state = self._with_drafts(State(seed, self._blank, ()), [plainest])._replace(
+            draft=self._blank
+        )
         for guess in self.guesses:
-            state = self._taken(state, self._drafts_of(guess, state))
-        return self._opened(state._replace(advanced=0, improved=0))
+            state = self._with_drafts(state, self._drafts_of(guess, state))
+        return self._with_stage_started(state._replace(advanced=0, improved=0))
 
     def _drafts_of(self, guess: Formula, state: State) -> list[Draft]:
         fitter = self.fitter
@@ -92,14 +100,14 @@ class Relay:
                 self._current = key, problem, self.algorithm.search(problem)
             return self._current[1:]
 
-    def _opened(self, state: State) -> State:
+    def _with_stage_started(self, state: State) -> State:
         return state._replace(rounds=0, inner=self._stage(state)[1].start(state.seed + state.stage))
 
     def adopt(self, state: State) -> State:
         """The present stage starts again."""
         fresh = State(state.seed, self._blank, (), stage=state.stage)
-        fresh = self._taken(fresh, [self._blank, *map(self.fitter.fitted, state.front)])
-        return self._opened(fresh._replace(evaluations=state.evaluations))
+        fresh = self._with_drafts(fresh, [self._blank, *map(self.fitter.fitted, state.front)])
+        return self._with_stage_started(fresh._replace(evaluations=state.evaluations))
 
     def portion(self, state: State, islands: range) -> State:
         return state._replace(front=(), inner=self._stage(state)[1].portion(state.inner, islands))
@@ -113,16 +121,18 @@ class Relay:
         state = state._replace(inner=search.merge(state.inner, reports), rounds=state.rounds + 1)
         status = search.status(state.inner)
         state = state._replace(evaluations=earlier + status.evaluations)
-        rounds = min(_FIRST_ROUNDS * _GROWTH ** min(state.stage // cycle, 50), _MOST_ROUNDS)
+        rounds = min(
+            _FIRST_ROUNDS * _GROWTH ** min(state.stage // cycle, _CYCLES_OF_GROWTH), _MOST_ROUNDS
+        )
         if state.rounds < rounds and not status.solved:
             return state
-        state = self._taken(state, self._found(state))
+        state = self._with_drafts(state, self._found(state))
         state = state._replace(stage=state.stage + 1)
         if state.stage - state.advanced >= _RESTART * cycle:
             leader = self._leader(state.front)
             again = leader if state.draft.score > leader.score else self._blank
             state = state._replace(draft=again, advanced=state.stage)
-        return self._opened(state)
+        return self._with_stage_started(state)
 
     def _found(self, state: State) -> list[Draft]:
         """The drafts that come of the stage so far."""
@@ -131,7 +141,7 @@ class Relay:
         slot = self.tasks[state.stage % len(self.tasks)].slot
         part = None if slot == stages.FREE else template.slots[slot].part
         if part is None or not set(problem.columns) <= {*template.inputs[part], *state.draft.own}:
-            return self._from_pieces(formulas[:2], state)
+            return self._from_pieces(formulas[:_FREE_FORMULAS], state)
         changes = [{part: formula} for formula in formulas]
         return redrafting.redrafted(
             state.draft, changes, self.fitter, state.seed + state.stage, self.snap
@@ -144,10 +154,10 @@ class Relay:
         seed = state.seed + state.stage
         return redrafting.redrafted(state.draft, changes, self.fitter, seed, self.snap, likely)
 
-    def _taken(self, state: State, drafts: Sequence[Draft]) -> State:
+    def _with_drafts(self, state: State, drafts: Sequence[Draft]) -> State:
         """The state once some new drafts have been weighed."""
         sized: dict[int, Draft] = {}
-        admitted = list(filter(self.fitter.admits, drafts))
+        admitted = filter(None, (repaired(draft, self.fitter) for draft in drafts))
         for draft in sorted([*state.front, *admitted], key=lambda draft: draft.score):
             sized.setdefault(self.fitter.template.filled(draft.parts).size, draft)
         front = tuple(sized.values())
@@ -177,16 +187,18 @@ class Relay:
         )
 
     def best(self, state: State) -> Formula:
-        return self.whole.written(many_groups.spread(self._leader(state.front), self.whole))
+        return self.all_groups.written(
+            many_groups.resized(self._leader(state.front), self.all_groups)
+        )
 
     def finish(self, state: State, rows: Rows) -> list[Candidate]:
-        front = self._taken(state, self._found(state)).front if state.rounds else state.front
+        front = self._with_drafts(state, self._found(state)).front if state.rounds else state.front
         drafts = (
             list(front)
-            if self.whole is self.fitter or not front
-            else many_groups.widened(list(front), self.whole)
+            if self.all_groups is self.fitter or not front
+            else many_groups.fitted_to_all(list(front), self.all_groups)
         )
-        return self.whole.candidates(drafts, rows)
+        return self.all_groups.candidates(drafts, rows)
 
     def distribution(self, state: State) -> None:
         """Each stage learns of another problem, so there is none to hand on."""

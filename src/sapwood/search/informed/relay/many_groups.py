@@ -11,39 +11,39 @@ from sapwood.search.informed.drafts.fitter import Fitter
 from sapwood.search.informed.drafts.multistart import fit_from_many_starts
 from sapwood.search.protocol import Rows
 
-_SEARCHED = 48  # groups
+_SEARCHED = 48  # groups, the largest
 _MOST_FORMS = 5  # that are fitted to all groups
 
 
-def few_of(whole: Fitter) -> Fitter:
+def largest_groups(fitter: Fitter) -> Fitter:
     """Return the fitter of the largest groups, or of all if they are few."""
-    if not whole.groups or whole.count <= _SEARCHED:
-        return whole
-    problem, groups = whole.problem, whole.groups_of(whole.problem.rows)
-    shuffled = np.random.default_rng(0).permutation(whole.count)
-    sizes = np.bincount(groups, minlength=whole.count)[shuffled]
-    numbers = np.zeros(whole.count)
+    if not fitter.groups or fitter.count <= _SEARCHED:
+        return fitter
+    problem, groups = fitter.problem, fitter.groups_of(fitter.problem.rows)
+    shuffled = np.random.default_rng(0).permutation(fitter.count)
+    sizes = np.bincount(groups, minlength=fitter.count)[shuffled]
+    numbers = np.zeros(fitter.count)
     numbers[shuffled[np.argsort(-sizes, kind="stable")[:_SEARCHED]]] = 1 + np.arange(_SEARCHED)
     kept = numbers[groups] > 0
     X, y, weight = (array[kept] for array in problem.rows)
-    X[:, problem.columns.index(whole.groups.column)] = numbers[groups[kept]]
+    X[:, problem.columns.index(fitter.groups.column)] = numbers[groups[kept]]
     problem = replace(problem, rows=Rows(X, y, weight / weight.mean()))
-    return Fitter(problem, whole.template, replace(whole.groups, count=_SEARCHED))
+    return Fitter(problem, fitter.template, replace(fitter.groups, count=_SEARCHED))
 
 
-def spread(draft: Draft, whole: Fitter) -> Draft:
+def resized(draft: Draft, fitter: Fitter) -> Draft:
     """Return a draft of the few groups with a value for each of all, taken from the few in turn."""
-    return draft._replace(values={n: np.resize(v, whole.count) for n, v in draft.values.items()})
+    return draft._replace(values={n: np.resize(v, fitter.count) for n, v in draft.values.items()})
 
 
-def widened(drafts: list[Draft], whole: Fitter) -> list[Draft]:
+def fitted_to_all(drafts: list[Draft], fitter: Fitter) -> list[Draft]:
     """Return the best draft and some that are smaller, fitted to all groups. The best is first."""
-    sizes = [whole.template.filled(draft.parts).size for draft in drafts]
+    sizes = [fitter.template.filled(draft.parts).size for draft in drafts]
     smaller = [d for k, d in enumerate(drafts) if all(sizes[k] < size for size in sizes[:k])]
-    best, *others = (whole.fitted(spread(draft, whole)) for draft in smaller[:_MOST_FORMS])
-    if best.own and best.loss > whole.floor:
-        found = fit_from_many_starts(best, whole, 0).values
+    best, *others = (fitter.fitted(resized(draft, fitter)) for draft in smaller[:_MOST_FORMS])
+    if best.own and best.loss > fitter.floor:
+        found = fit_from_many_starts(best, fitter, 0).values
         own = {name: found[name] for name in found if name in best.own}
-        again = whole.fitted(best._replace(values=best.values | own))
+        again = fitter.fitted(best._replace(values=best.values | own))
         best = again if again.loss < best.loss else best
     return [best, *others]

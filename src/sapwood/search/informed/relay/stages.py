@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sapwood.kernels.evaluate import evaluate
+from sapwood.kernels.slopes import NUDGE
 from sapwood.language.formula import Formula
+from sapwood.search.constraints.resolved import ResolvedConstraints
 from sapwood.search.informed.drafts import Draft
 from sapwood.search.informed.drafts.fitter import Fitter
 from sapwood.search.informed.drafts.least_squares import Array
@@ -22,12 +24,12 @@ from sapwood.search.informed.templates import (
 from sapwood.search.informed.views.view import recast, usable
 from sapwood.search.losses import SQUARED
 from sapwood.search.prices import MOST_EVIDENCE
-from sapwood.search.programs.constant_fitting import NUDGE
 from sapwood.search.protocol import Problem, Rows
+from sapwood.search.ranges import Ranges, ranges_of
 
 FREE = -1
 _LEAST_ROWS = 5  # of a group that is searched on its own
-_NEWTON_STEPS = 40
+_NEWTON_STEPS = 40  # that solve a row for its slot's value
 _SOLVED = 1e-9  # of the target, that may be left of a row's residual
 
 
@@ -60,7 +62,7 @@ def stage_problem(fitter: Fitter, draft: Draft, task: Task, cycle: int) -> Probl
     problem, template = fitter.problem, fitter.template
     group, groups = group_of(fitter, cycle) if task.alone else None, fitter.groups_of(problem.rows)
     taken = np.flatnonzero((groups == group) | (group is None))[:MOST_EVIDENCE]
-    X, y, weight = (array[taken] for array in problem.rows)
+    X, y, weight = rows = Rows(*(array[taken] for array in problem.rows))
     data = dict(zip(problem.columns, X.T, strict=True))
     data |= {name: values[groups[taken]] for name, values in draft.values.items()}
 
@@ -68,32 +70,40 @@ def stage_problem(fitter: Fitter, draft: Draft, task: Task, cycle: int) -> Probl
         slot = template.slots[task.slot]
         part, names = draft.parts[slot.part], template.inputs[slot.part]
         own = [name for name in constants_of(part) if name in draft.own and group is None]
-        inputs = dict(zip(names, slot.arguments, strict=True)) | {
-            n: Formula.variable(n) for n in own
-        }
-        target, weights = y, weight
+        inputs = dict(zip(names, slot.arguments, strict=True))
+        inputs |= {name: Formula.variable(name) for name in own}
+        target = y, weight
         if not template.is_open:
             # Solving is exact on clean data, and a tangent is fairer to noise. They take turns.
             solve = problem.loss == SQUARED and cycle % 2 == 0
-            target, weights = _target(fitter, draft, task.slot, data, Rows(X, y, weight), solve)
-        rows = usable(evaluate(inputs.values(), data).T, target, weights)
+            target = _target(fitter, draft, task.slot, data, rows, solve)
+        rows = usable(evaluate(inputs.values(), data).T, *target)
         if len(rows.y):
             others = draft._replace(values={n: v for n, v in draft.values.items() if n not in own})
             start = others.in_group(part, group or 0)
-            inner = recast(problem, rows, list(inputs))
-            if limits := inner.constraints:
-                depth = max(limits.max_depth - template.depth_above(task.slot), 1)
-                inner = replace(inner, constraints=replace(limits, max_depth=depth))
             return replace(
-                inner,
+                recast(problem, rows, list(inputs)),
                 max_size=max(problem.max_size - template.outer.size + 1, 1),
                 loss=problem.loss if template.is_open else SQUARED,
                 guesses=(start,) if start.variables else (),
+                constraints=_constraints(fitter, task.slot, ranges_of(rows.X, list(inputs))),
             )
     # This is also what a slot gets if the formula does not depend on it as yet.
     inputs = {name_of(a): a for slot in template.slots for a in slot.arguments}
     inputs |= {name: Formula.variable(name) for name in columns_of(template.outer)}
     return recast(problem, usable(evaluate(inputs.values(), data).T, y, weight), list(inputs))
+
+
+def _constraints(fitter: Fitter, slot: int, ranges: Ranges) -> ResolvedConstraints | None:
+    """What a slot's part must obey. `ranges` are those of its inputs."""
+    given = fitter.problem.constraints
+    if given is None:
+        return None
+    if fitter.problem.template is None:  # The part is the whole formula.
+        required = tuple(columns for columns in given.required if ranges.keys() >= set(columns))
+        return replace(given, required=required, ranges={**ranges, **given.ranges})
+    depth = max(given.max_depth - fitter.template.depth_above(slot), 1)
+    return replace(given.structural(), max_depth=depth)
 
 
 def _target(

@@ -21,7 +21,7 @@ from sapwood.search.informed.views import expansion
 from sapwood.search.informed.views.buckingham import Array, Basis, Powers
 from sapwood.search.informed.views.pairs import Pair
 from sapwood.search.informed.views.view import View, of_formulas, recast, usable
-from sapwood.search.losses import SQUARED
+from sapwood.search.losses import SQUARED, Loss
 from sapwood.search.protocol import Problem, Rows
 from sapwood.search.ranges import ranges_of
 from sapwood.search.scaled import Scaled
@@ -66,13 +66,22 @@ class Dimensionless:
     def __init__(self, problem: Problem, units: Units, basis: Basis, weighted: bool) -> None:
         """Unless it is `weighted`, a view takes errors to grow with the target's scale."""
         self.problem, self.units, self.scale, self.weighted = problem, units, basis.scale, weighted
-        self.loss, target = problem.loss, units.target
-        if (self.scale or target.scale != 1 or target.offset) and self.loss.name not in _DEGREES:
-            self.loss = Scaled("absolute") if self.loss.name == "huber" else SQUARED
         self.numbers = {name_of(_product(powers)): powers for powers in basis.numbers}
         self.ranges = ranges_of(problem.rows.X, problem.columns)
         columns = in_si(problem.rows.X, problem, units)
         self.positive = {name for name, values in columns.items() if values.min() >= 0}
+        self.loss = self._loss_of_numbers()
+
+    def _loss_of_numbers(self) -> Loss:
+        """The user's loss if it ranks pure numbers as it does the targets, and else a stand-in."""
+        loss, target = self.problem.loss, self.units.target
+        if loss.name == "quantile" and not self.positive.issuperset(self.scale):
+            return Scaled("absolute")  # Dividing by a negative number swaps its two sides.
+        if loss.name == "relative" and target.offset:
+            return SQUARED  # An error's share of a temperature depends on where its zero is.
+        if loss.name in _DEGREES or not (self.scale or target.scale != 1 or target.offset):
+            return loss
+        return Scaled("absolute") if loss.name == "huber" else SQUARED
 
     def view(self) -> View | None:
         """Return the view, unless it has no column or loses many rows."""
