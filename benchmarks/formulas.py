@@ -5,6 +5,7 @@ python -m benchmarks.formulas [--sizes 100 1000 10000] [--only parse simplify] [
 
 import argparse
 import copy
+import gc
 import json
 import pickle
 import random
@@ -20,6 +21,7 @@ import numpy as np
 import sapwood
 from benchmarks.common import ROOT
 from sapwood import Formula
+from sapwood.language.export.symbolic import to_sympy_text
 from sapwood.language.intervals import bounds, is_regular
 from sapwood.language.proofs import is_monotone
 from sapwood.language.units.inference import with_units
@@ -55,6 +57,7 @@ SHAPES: dict[str, Callable[[int], str]] = {
     "Horner": lambda n: _nested([f"{1 / (k + 2)} + x0*(" for k in range(n // 4)]),
     "fraction": lambda n: _nested([f"x{k % 5}/(1 + " for k in range(n // 4)]),
     "sum of calls": lambda n: " + ".join(f"sin({term})" for term in _terms(n // 5)),
+    "sum of cases": lambda n: " - ".join(f"pdiv(x{k} > 1, x0 + {k})" for k in range(n // 8)),
     "cases": lambda n: _nested([f"if(x0 > {k}, x1, " for k in range(n // 5)]),
     "protected": lambda n: _nested([f"pdiv(x{k % 5}, 2 + " for k in range(n // 4)]),
 }
@@ -95,6 +98,7 @@ def actions(text: str, folder: Path) -> dict[str, Callable[[], Any]]:
         "units": partial(with_units, f, dict.fromkeys(f.columns, metre), read_unit("s")),
         "load, save": lambda: sapwood.load(path).save(path),
         **{to: getattr(f, f"to_{to}") for to in ("python", "c", "sql", "excel", "latex", "sympy")},
+        "sympy text": partial(to_sympy_text, f),
     }
 
 
@@ -118,6 +122,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for action in actions("x0 + 1", Path(folder)).values():
             action()  # Imports and compiling are not counted.
+        gc.freeze()  # Nor are the collector's passes over what was imported.
         for shape, text_of in SHAPES.items():
             for size in options.sizes:
                 for name, action in actions(text_of(size), Path(folder)).items():

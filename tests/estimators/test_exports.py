@@ -17,7 +17,7 @@ from python_calamine import load_workbook
 from sapwood import Forecaster, Formula, SymbolicClassifier, SymbolicRegressor, SymbolicTransformer
 from sapwood.cli.main import main
 from sapwood.estimators.exports.xlsx import Column, xlsx_file
-from sapwood.language.export.expressions import sql_name
+from sapwood.language.export.sql import sql_name
 from sapwood.search.front import Entry
 
 ODD = "=SORT(\"{0}'<b>"

@@ -4,6 +4,7 @@ import random
 import shutil
 import sqlite3
 import subprocess
+import sys
 
 import duckdb
 import ironcalc
@@ -12,6 +13,7 @@ import pytest
 import sympy
 from matplotlib.mathtext import MathTextParser
 
+from sapwood.language.export import symbolic
 from sapwood.language.formula import Formula
 from sapwood.language.operators import OPERATORS, Operator
 
@@ -150,6 +152,39 @@ def test_code_takes_deep_formulas_and_undefined_values(runner, reference, tmp_pa
     assert math.isnan(runner(parse("min(x, (-8)^0.5)"), [[1.0]], tmp_path)[0])
 
 
+LARGE = {
+    "wide": " + ".join(f"{k % 7}.5*x" for k in range(2501)),
+    "left": "(" * 500 + "x" + "*0.5 - t1)" * 500,
+    "right": "0.5 - x*(" * 500 + "t1" + ")" * 500,
+    "calls": "cos(" * 1000 + "x" + ")" * 1000,
+    "cases": "if(x > 0.7, t1, 0.001 + " * 500 + "x" + ")" * 500,
+    "repeating": "rlog(max(x, 3 + " * 334 + "t1" + "))" * 334,
+    "wide and deep": " - ".join(["sin(" * 30 + "x + t1" + ")" * 30] * 40),
+}
+
+
+@pytest.mark.parametrize("runner", [run_python, run_c, run_duckdb, run_sqlite])
+@pytest.mark.parametrize("shape", LARGE)
+def test_code_runs_at_10000_nodes_and_at_a_depth_of_1000(shape, runner, reference, tmp_path):
+    formula, X = parse(LARGE[shape], columns=["x", "t1"]), [[0.5, 2.0], [0.9, 0.25]]
+    assert list(runner(formula, X, tmp_path)) == pytest.approx(reference(formula, X), rel=1e-9)
+
+
+@pytest.mark.parametrize("runner", [run_duckdb, run_sqlite])
+def test_sql_runs_whatever_is_nested(runner, random_formula, reference, tmp_path):
+    rng, X = random.Random(0), [[0.5, 0.7, 0.9], [2.0, -1.0, 0.0]]
+    total = ["add", "sub", "neg", "sin", "abs", "min", "lt", "if", "rlog", "pdiv"]
+    for _ in range(8):
+        formula = Formula.parse("x", columns=list("xyz"))
+        for operator in map(OPERATORS.get, rng.choices(total, k=40)):
+            arguments = [
+                formula,
+                *(random_formula(rng, 3, total) for _ in range(operator.arity - 1)),
+            ]
+            formula = Formula.apply(operator, *rng.sample(arguments, len(arguments)))
+        assert runner(formula, X, tmp_path) == pytest.approx(reference(formula, X)), formula
+
+
 @pytest.mark.parametrize("connect", [duckdb.connect, sqlite3.connect])
 def test_sql_divides_integers_truly_and_hands_on_null(connect):
     formula = parse("min(a/b, 9)")
@@ -162,6 +197,11 @@ def test_sql_refuses_names_that_it_would_confuse():
     assert '"big"' in parse("M*m").to_sql(names={"M": "big"})
 
 
+def test_excel_counts_days_from_before_1900(tmp_path):
+    new_year_2000 = 36526
+    assert run_excel(parse('days(d, "1850-01-01")'), [[new_year_2000]], tmp_path) == [54786]
+
+
 def test_excel_reads_the_columns_in_order():
     assert parse("x0 + x26/x702").to_excel() == "=A2 + AA2 / AAA2"
 
@@ -169,13 +209,15 @@ def test_excel_reads_the_columns_in_order():
 @pytest.mark.parametrize(
     ("export", "text", "message"),
     [
-        ("to_sql", "rlog(" * 100 + "x" + ")" * 100, "5,000,000 characters"),
-        ("to_excel", "x" + " + x" * 2000, "8,191 characters"),
+        ("to_sql", "rlog(" * 1300 + "x" + ")" * 1300, "too large for SQL"),
+        ("to_excel", "x" + " + x" * 2000, "8,192 characters"),
+        ("to_excel", f"by(g, {', '.join(f'{k}: 1' for k in range(500))})", "8,192 characters"),
         ("to_excel", "sin(" * 65 + "x" + ")" * 65, "Excel allows 64"),
         ("to_excel", "x16384", "a sheet has 16,384"),
-        ("to_sympy", "sin(" * 1000 + "x" + ")" * 1000, "too large for SymPy"),
+        ("to_sympy", "sin(" * 1000 + "x" + ")" * 1000, r"sys.setrecursionlimit\(20000\)"),
+        ("to_sympy", "x" + " + x" * 10_000, "too large for SymPy"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_what_a_target_cannot_hold_is_refused(export, text, message):
     with pytest.raises(ValueError, match=message):
@@ -199,6 +241,41 @@ def test_sympy_takes_long_sums_and_towers_of_powers():
     assert len(parse(" + ".join(f"x{k}" for k in range(5001))).to_sympy().args) == 5001
     assert parse("9^9^9^9").to_sympy() == sympy.oo
     assert parse("(" * 40 + "2*x" + ")^2" * 40).to_sympy().has(sympy.Symbol("x"))
+
+
+def test_sympy_takes_runs_that_are_nested_to_the_right():
+    a, b, c, d = sympy.symbols("a b c d")
+    assert parse("a - (b - (c + d))").to_sympy() == a - b + c + d
+    assert parse("a/(b/(c*d))").to_sympy() == a * c * d / b
+    assert (
+        len(parse("".join(f"x{k} - (" for k in range(999)) + "a" + ")" * 999).to_sympy().args)
+        == 1000
+    )
+
+
+def test_sympy_keeps_the_value_of_a_formula_that_it_does_not_rewrite(
+    random_formula, stable_reference, monkeypatch
+):
+    monkeypatch.setattr(symbolic, "MAX_EVALUATED_SIZE", 0)
+    rng, X, compared = random.Random(1), [[0.3, -0.6, 0.8]], 0
+    for _ in range(60):
+        formula = random_formula(rng, 14)
+        read_back = sympy.sympify(symbolic.to_sympy_text(formula), evaluate=False)
+        if np.isfinite(expected := stable_reference(formula, X)[0]):
+            compared += 1
+            assert run_sympy(formula, X, None) == pytest.approx([expected]), formula
+            assert {str(symbol) for symbol in read_back.free_symbols} <= set("xyz")
+    assert compared > 20
+
+
+@pytest.mark.parametrize("shape", ["right", "calls"])
+def test_sympy_goes_as_deep_as_the_recursion_limit_allows(shape):
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(20_020)
+    try:
+        assert symbolic.to_sympy_text(parse(LARGE[shape])).count("(") >= 499
+    finally:
+        sys.setrecursionlimit(usual)
 
 
 @pytest.mark.parametrize("opening", ["tanh(x - ", "(x < 1 + ", "sin(rlog(x + 2)*"])
@@ -227,6 +304,7 @@ def test_sympy_expressions_equal_those_written_by_hand():
         ("sqrt(abs(theta - pi))", r"\sqrt{\left|\theta - \pi\right|}"),
         ("(x > 2) - x", r"\left[x > 2\right] - x"),
         ("`yield %` + `pi`", r"\mathrm{yield\ \%} + \mathrm{pi}"),
+        ("Δt*λ", r"\mathrm{{\Delta}t} \, \mathrm{{\lambda}}"),
         ("x1 + x_1", r"\mathrm{x1} + \mathrm{x\_1}"),
     ],
 )

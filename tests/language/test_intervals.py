@@ -163,3 +163,8 @@ def test_deep_formulas_are_bounded():
     assert bounds(formula, {"x": (0, 1)}) == pytest.approx([(5**0.5 - 1) / 2] * 2)
     assert is_regular(formula, {"x": (0, 1)})
     assert not is_regular(formula, {"x": (-2, 1)})
+
+
+def test_a_proof_that_cuts_the_box_reads_filled_columns():
+    formula = Formula.parse("1/(x^2 - 2*x + fill(y, 2.5))")
+    assert is_regular(formula, {"x": (0, 3), "y": (2, 3)})

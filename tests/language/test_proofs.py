@@ -112,3 +112,8 @@ def test_balancing_keeps_the_size_and_the_value(text, depth):
     assert (shallow.depth, shallow.size) == (depth, formula.size)
     assert Formula.parse(str(shallow)) == shallow
     np.testing.assert_allclose(shallow(row), formula(row))
+
+
+def test_a_sum_of_thousands_of_columns_is_proved_to_rise():
+    formula = Formula.parse(" + ".join(f"2*x{k}" for k in range(2500)))
+    assert is_monotone(formula, dict.fromkeys(formula.variables, (0, 1)), "x7", True)

@@ -20,10 +20,39 @@ def test_units_that_can_be_added_have_one_key():
     assert read_unit("-") == read_unit("") == PURE
 
 
-@pytest.mark.parametrize("text", ["furlongz", "m/(", "m+s", "10 m", "dB", "m^9^9^9", "m*" * 200])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "furlongz",
+        "m/(",
+        "m+s",
+        "10 m",
+        "dB",
+        "m^9^9^9",
+        "m*" * 200,
+        "m^1e999",
+        "m\nx",
+        "9⁹⁹⁹⁹⁹⁹⁹⁹⁹",
+        "(9*m)^999999999",
+        "hour^999999999",
+    ],
+)
 def test_a_bad_unit_gets_one_line(text):
     with pytest.raises(ValueError, match=r"^(Cannot read the|The) unit [^\n]*$"):
         read_unit(text)
+
+
+def test_powers_of_powers_are_multiplied_out():
+    assert read_unit("(m^2/s^2)^0.5") == read_unit("m s⁻¹") == read_unit("m/s")
+
+
+@pytest.mark.parametrize("opening", ["2 + x*(", "-(", "0.5*t - ("])
+def test_a_deep_formula_gets_its_units(opening):
+    formula = Formula.parse(opening * 1000 + "3" + ")" * 1000)
+    nodes = with_units(formula, UNITS, read_unit("kg"))
+    plain = Formula(n.value if isinstance(n, Quantity) else n for n in nodes)
+    assert plain({"x": [0.5], "t": [2.0]}) == formula({"x": [0.5], "t": [2.0]})
+    assert dimensioned(formula, UNITS, read_unit("kg"))
 
 
 def test_an_index_in_a_header_is_no_unit():

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from numba import njit
 
 from sapwood import Model
 from sapwood.run.fingerprints import fingerprint
@@ -84,6 +85,15 @@ def test_what_cannot_be_held_is_named():
 def test_only_named_tuples_are_built_by_name():
     with pytest.raises(ValueError, match="unknown record"):
         unpack(["record", "builtins", "print", ["hello"]], None)
+
+
+def test_a_compiled_function_counts_by_its_code():
+    def operator(x, *, scale=1):
+        return scale * x
+
+    before = fingerprint(njit(operator))
+    operator.__kwdefaults__ = {"scale": 2}
+    assert fingerprint(njit(operator)) != before
 
 
 def test_a_fingerprint_follows_content_and_not_layout():

@@ -49,7 +49,8 @@ class ConstraintOptions:
         """Read them. Commas separate names, unless the whole text is one of the `columns`."""
 
         def names(given: list[str] | None) -> list[str]:
-            return [n for t in given or () for n in ([t] if t in columns else t.split(","))]
+            parts = [p for t in given or () for p in ([t] if t in columns else t.split(","))]
+            return [part if part in columns else part.strip() for part in parts]
 
         for flag, limit in (("--max-depth", self.max_depth), ("--max-cost", self.max_cost)):
             if limit is not None and not 1 <= limit < math.inf:

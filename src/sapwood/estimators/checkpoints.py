@@ -1,7 +1,8 @@
-"""The checkpoint file: a first line, a checksum, and plain data in MessagePack."""
+"""The checkpoint file: a first line, a checksum, and compressed plain data in MessagePack."""
 
 from __future__ import annotations
 
+import errno
 import logging
 import zlib
 from hashlib import sha256
@@ -13,13 +14,17 @@ from typing import Any
 import msgspec
 
 from sapwood import __version__
-from sapwood.estimators.files import check_writable, replacing
+from sapwood.estimators.files import check_writable, read_up_to, replacing
 
 INTERVAL_SECONDS = 2.0
 MOST_WRITING_SHARE = 0.05  # of the run's time
+MAX_BYTES = 2**31
+"""Of the file, and of its content once that is decompressed."""
 
 _START = b"sapwood-checkpoint\n"
 _CHECKSUM_BYTES = sha256().digest_size
+_TOO_LARGE = f"holds more than the limit of {MAX_BYTES:,} bytes"
+_DAMAGE = (ValueError, RecursionError)  # msgspec's own errors are ValueErrors
 
 
 class SavedSearch(msgspec.Struct):
@@ -34,9 +39,22 @@ class SavedSearch(msgspec.Struct):
 class Content(msgspec.Struct):
     """All that a checkpoint holds."""
 
-    version: str
     seed: int
     searches: list[SavedSearch]
+
+
+class Envelope(msgspec.Struct):
+    """What follows the checksum: enough to refuse a file without decompressing it."""
+
+    version: str
+    size: int
+    compressed: bytes
+
+
+def sealed(envelope: Envelope) -> bytes:
+    """Return the whole file."""
+    body = msgspec.msgpack.encode(envelope)
+    return _START + sha256(body).digest() + body
 
 
 class Checkpoint:
@@ -55,10 +73,12 @@ class Checkpoint:
 
     def write(self, seed: int, searches: list[SavedSearch], began: float) -> None:
         """Replace the file. `began` is the `perf_counter` from before the searches were packed."""
-        body = zlib.compress(msgspec.msgpack.encode(Content(__version__, seed, searches)), 1)
+        plain = msgspec.msgpack.encode(Content(seed, searches))
         try:
+            if len(plain) > MAX_BYTES:
+                raise OSError(errno.EFBIG, f"It would hold over {MAX_BYTES:,} bytes")
             with replacing(self.path, one_draft=True) as file:
-                file.write(_START + sha256(body).digest() + body)
+                file.write(sealed(Envelope(__version__, len(plain), zlib.compress(plain, 1))))
         except OSError as error:
             if not self._failed:
                 logging.getLogger("sapwood").warning(
@@ -79,17 +99,27 @@ class Checkpoint:
         )
 
     def _read(self) -> Content:
-        with self.path.open("rb") as file:
-            start, checksum = file.read(len(_START)), file.read(_CHECKSUM_BYTES)
-            if start != _START:
-                raise self.refusal("is damaged, or is some other kind of file")
-            body = file.read()
-        if sha256(body).digest() != checksum:
+        envelope = self._envelope()
+        if envelope.version != __version__:
+            raise self.refusal(f"is from Sapwood {envelope.version!r}, not {__version__!r}")
+        if not 0 < envelope.size <= MAX_BYTES:
+            raise self.refusal(_TOO_LARGE)
+        try:
+            plain = zlib.decompressobj().decompress(envelope.compressed, envelope.size)
+            return msgspec.msgpack.decode(plain, type=Content)
+        except (*_DAMAGE, zlib.error) as error:
+            raise self.refusal("is damaged") from error
+
+    def _envelope(self) -> Envelope:
+        data = read_up_to(self.path, MAX_BYTES)
+        if data is None:
+            raise self.refusal(_TOO_LARGE)
+        if not data.startswith(_START):
+            raise self.refusal("is damaged, or is some other kind of file")
+        body = memoryview(data)[len(_START) + _CHECKSUM_BYTES :]
+        if not data.startswith(_START + sha256(body).digest()):
             raise self.refusal("is damaged")
         try:
-            content = msgspec.msgpack.decode(zlib.decompress(body), type=Content)
-        except (msgspec.DecodeError, zlib.error) as error:
+            return msgspec.msgpack.decode(body, type=Envelope)
+        except _DAMAGE as error:
             raise self.refusal("is from another release of Sapwood") from error
-        if content.version != __version__:
-            raise self.refusal(f"is from Sapwood {content.version}, not {__version__}")
-        return content

@@ -1,4 +1,4 @@
-"""Writing a file so that a failure loses nothing."""
+"""Writing a file so that a failure loses nothing, and reading one of a limited size."""
 
 from __future__ import annotations
 
@@ -14,10 +14,12 @@ from pathlib import Path
 from typing import BinaryIO
 from zlib import crc32
 
+_BLOCK_BYTES = 2**20
+
 
 def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Raise now the OSError that writing to `path` would raise later, and protect the inputs."""
-    target = path.resolve()
+    target = _resolved(path)
     if target.exists() and any(map(target.samefile, inputs)):
         raise ValueError(f"Writing to {path} would replace an input. Choose another path.")
     try:
@@ -25,6 +27,17 @@ def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
         tempfile.TemporaryFile(dir=target.parent).close()
     except OSError as error:
         raise _naming(path, error) from None
+
+
+def read_up_to(path: str | PathLike[str], limit: int) -> bytes | None:
+    """Return a file's content, or None if it has more bytes than `limit`. It may be a pipe."""
+    with open(path, "rb") as file:
+        if os.fstat(file.fileno()).st_size > limit:
+            return None
+        content = bytearray()
+        while len(content) <= limit and (block := file.read(_BLOCK_BYTES)):
+            content += block
+    return bytes(content) if len(content) <= limit else None
 
 
 def write_atomically(path: str | PathLike[str], content: str | bytes) -> None:
@@ -39,7 +52,7 @@ def replacing(path: str | PathLike[str], one_draft: bool = False) -> Iterator[Bi
 
     With `one_draft`, it has the same name each time, so a killed process leaves none for long.
     """
-    target = Path(path).resolve()
+    target = _resolved(path)
     label = f"{crc32(os.fsencode(target.name)):08x}" if one_draft else secrets.token_hex(4)
     draft = target.parent / f".sapwood-{label}.tmp"
     try:
@@ -47,12 +60,12 @@ def replacing(path: str | PathLike[str], one_draft: bool = False) -> Iterator[Bi
         draft.unlink(missing_ok=True)
         with open(draft, "xb") as file:
             try:
+                if target.exists():  # First, so that a private file's content is never public.
+                    shutil.copymode(target, draft)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
                 file.close()
-                if target.exists():
-                    shutil.copymode(target, draft)
                 draft.replace(target)
             finally:
                 draft.unlink(missing_ok=True)
@@ -60,6 +73,11 @@ def replacing(path: str | PathLike[str], one_draft: bool = False) -> Iterator[Bi
         if error.filename in (None, os.fspath(draft)):  # Any other is about one of the caller's.
             raise _naming(path, error) from None
         raise
+
+
+def _resolved(path: str | PathLike[str]) -> Path:
+    """`Path.resolve` would raise RuntimeError for a link that leads back to itself."""
+    return Path(os.path.realpath(path))
 
 
 def _check_replaceable(target: Path) -> None:

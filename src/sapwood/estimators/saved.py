@@ -10,13 +10,12 @@ from dataclasses import fields
 from functools import partial
 from numbers import Integral
 from os import PathLike, fspath
-from pathlib import Path
 from typing import Any, get_type_hints
 
 import msgspec
 
 from sapwood.estimators.encoding import Encoding, Input
-from sapwood.estimators.files import write_atomically
+from sapwood.estimators.files import read_up_to, write_atomically
 from sapwood.estimators.fitted import KINDS, Fitted, kind_class
 from sapwood.estimators.result import Result
 from sapwood.estimators.saved_format import (
@@ -38,6 +37,9 @@ from sapwood.search.front import Entry
 from sapwood.search.scaled import name_of
 
 FilePath = str | PathLike[str]
+
+MAX_BYTES = 2**28
+_QUOTED_CHARACTERS = 300  # of what was wrong, which may quote a value of any length
 
 # What a value of the wrong shape raises, in the JSON reader or in a distribution's `from_dict`.
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
@@ -62,7 +64,15 @@ def write_model(path: FilePath, fitted: Fitted) -> None:
     data = msgspec.to_builtins(
         model, enc_hook=lambda v: str(v) if isinstance(v, Formula) else v.tolist()
     )
-    write_atomically(path, json.dumps(data, indent=1, ensure_ascii=False) + "\n")
+    # A name that is not valid Unicode gets the very escape that JSON has for it.
+    text = json.dumps(data, indent=1, ensure_ascii=False) + "\n"
+    content = text.encode(errors="backslashreplace")
+    if len(content) > MAX_BYTES:
+        raise ValueError(
+            f"The model takes {len(content):,} bytes, and a saved one may have {MAX_BYTES:,}. "
+            "Pickle it, or fit fewer targets at a time."
+        )
+    write_atomically(path, content)
 
 
 def read_model(path: FilePath, operators: OperatorSpec | None = None) -> Fitted:
@@ -137,8 +147,10 @@ def _store_distribution(distribution: Any) -> dict[str, Any] | None:
 
 
 def _read(path: FilePath) -> SavedModel:
-    content = Path(path).read_bytes()
+    content = read_up_to(path, MAX_BYTES)
     with _blaming(path):
+        if content is None:
+            raise ValueError(f"it has over {MAX_BYTES:,} bytes")
         data = json.loads(content)
         if not isinstance(data, dict) or data.get("format") != FORMAT:
             raise ValueError(f'"format" is not "{FORMAT}"')
@@ -158,8 +170,9 @@ def _blaming(path: FilePath) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
+        reason = " ".join(str(error)[:_QUOTED_CHARACTERS].split()).rstrip(".")
         raise ValueError(
-            f"{fspath(path)} is damaged, or is not a Sapwood model ({str(error).rstrip('.')}). "
+            f"{fspath(path)} is damaged, or is not a Sapwood model ({reason}). "
             "Restore the file, or fit and save the model again."
         ) from error
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from sapwood.language import parser, printer
 from sapwood.language.columns import checked_columns, default_columns
-from sapwood.language.nodes import MAX_SIZE, Node, Variable, fold
+from sapwood.language.nodes import MAX_SIZE, Node, Variable, fold, subtree_starts
 from sapwood.language.operators import (
     Operator,
     OperatorLike,
@@ -124,14 +124,12 @@ class Formula(Plottable):
     @property
     def arguments(self) -> tuple[Formula, ...]:
         """The formulas that the root is applied to."""
-        starts: list[int] = []
-        for index, node in enumerate(self.nodes[:-1]):
-            if isinstance(node, Operator):
-                del starts[len(starts) - node.arity + 1 :]
-            else:
-                starts.append(index)
-        spans = zip(starts, [*starts[1:], -1], strict=False)
-        return tuple(Formula(self.nodes[start:end], self.columns) for start, end in spans)
+        starts, end = subtree_starts(self.nodes), self.size - 1
+        spans = []
+        while end:
+            spans.append(self.nodes[starts[end - 1] : end])
+            end = starts[end - 1]
+        return tuple(Formula(span, self.columns) for span in reversed(spans))
 
     @cached_property
     def packed(self) -> bytes:
@@ -144,9 +142,14 @@ class Formula(Plottable):
         """Return the same formula, for arrays whose columns are `names`."""
         return Formula(self.nodes, names)
 
-    def replaced(self, leaves: Mapping[Any, Node], columns: Iterable[str] | None = None) -> Formula:
-        """Return the formula with other nodes in place of some of its variables and readings."""
-        nodes = [leaves.get(n, n) if isinstance(n, _NAMED) else n for n in self.nodes]
+    def replaced(
+        self, leaves: Mapping[Any, Node | Formula], columns: Iterable[str] | None = None
+    ) -> Formula:
+        """Return the formula with nodes or formulas in place of some variables and readings."""
+        nodes: list[Node] = []
+        for node in self.nodes:
+            new = leaves.get(node, node) if isinstance(node, _NAMED) else node
+            nodes += new.nodes if isinstance(new, Formula) else (new,)
         return Formula(nodes, columns)
 
     def rounded(self, digits: int = 4) -> Formula:
@@ -204,13 +207,13 @@ class Formula(Plottable):
 
     def to_sql(self, names: Mapping[str, str] | None = None) -> str:
         """Return one SQL expression. `names` gives the table's name for any column that differs."""
-        from sapwood.language.export.expressions import to_sql
+        from sapwood.language.export.sql import to_sql
 
         return to_sql(self, names)
 
     def to_excel(self, row: int = 2) -> str:
         """Return a cell's formula, for a sheet that has `columns` from column A on."""
-        from sapwood.language.export.expressions import to_excel
+        from sapwood.language.export.excel import to_excel
 
         return to_excel(self, row)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from sapwood.language import affine
 from sapwood.language.interval_rules import EVERYTHING, Interval, hull
-from sapwood.language.nodes import Leaf, Node, Variable, fold
+from sapwood.language.nodes import Leaf, Node, Variable, fold, subtree_starts
 from sapwood.language.operators import OPERATORS, Operator
 from sapwood.language.readings import Reading
 
@@ -23,6 +23,7 @@ Box = dict[str, Interval]
 
 _EFFORT = 5_000  # nodes evaluated on sub-boxes before giving up: about 20 ms
 _MAX_HALVINGS = 12  # of each variable: a box that fails even then is taken to hold a real pole
+_MAX_AXES = 32  # each node's work grows with them, and no proof's effort reaches to cut more
 _WIDE_RATIO = 100.0  # a range that spans more than this factor is cut at its geometric mean
 
 
@@ -71,19 +72,17 @@ class _Proof:
 
     def holds(self, nodes: Sequence[Node]) -> bool:
         stack: list[Interval] = []
-        starts: list[int] = []
+        starts = subtree_starts(nodes)
         for index, node in enumerate(nodes):
             if not isinstance(node, Operator):
                 stack.append(leaf_bounds(node, self.box))
-                starts.append(index)
                 continue
             arguments = stack[-node.arity :]
-            del starts[len(starts) - node.arity + 1 :]
             if node.is_defined(*arguments):
                 value = node.enclose(*arguments)
             elif node.interval is None:
                 return False
-            elif refined := self.subdivided(nodes[starts[-1] : index + 1]):
+            elif refined := self.subdivided(nodes[starts[index] : index + 1]):
                 value = refined
             else:  # unless it lies in a branch that is not taken there
                 return OPERATORS["if"] in nodes[index:] and self.is_finite(nodes)
@@ -95,10 +94,9 @@ class _Proof:
 
     def subdivided(self, nodes: Sequence[Node], finite: bool = False) -> Interval | None:
         """Return bounds on a subtree, if it is defined on each of some boxes that cover ours."""
-        uses = Counter(node.name for node in nodes if isinstance(node, Variable))
-        # Intervals are already exact in a variable that appears once.
-        axes = [name for name, count in uses.items() if count > 1 and can_cut(self.box[name])]
-        pending = [({name: self.box[name] for name in uses}, 0)]
+        axes = axes_among(repeated_variables(nodes), self.box)
+        names = {node.name for node in nodes if isinstance(node, Variable | Reading)}
+        pending = [({name: self.box[name] for name in names}, 0)]
         result = None
         while pending:
             box, cuts = pending.pop()
@@ -116,9 +114,15 @@ class _Proof:
         return result
 
 
-def can_cut(interval: Interval) -> bool:
-    """Return whether an interval has `halves`."""
-    return interval.finite and interval.low < interval.high
+def repeated_variables(nodes: Iterable[Node]) -> list[str]:
+    """Return those that appear more than once. Intervals are already exact in any other."""
+    uses = Counter(node.name for node in nodes if isinstance(node, Variable))
+    return [name for name, count in uses.items() if count > 1]
+
+
+def axes_among(names: Iterable[str], box: Box) -> list[str]:
+    """Return the variables along which to cut the box into `halves`."""
+    return [n for n in names if box[n].finite and box[n].low < box[n].high][:_MAX_AXES]
 
 
 def halves(interval: Interval) -> tuple[Interval, Interval]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -39,3 +39,13 @@ def fold(nodes: Iterable[Node], leaf: Callable[[Leaf], T], apply: Callable[..., 
         else:
             stack.append(leaf(node))
     return stack[0]
+
+
+def subtree_starts(nodes: Sequence[Node]) -> list[int]:
+    """Return for each node where its subtree starts: that is `nodes[starts[k] : k + 1]`."""
+    starts: list[int] = []
+    for start, node in enumerate(nodes):
+        for _ in range(node.arity if isinstance(node, Operator) else 0):
+            start = starts[start - 1]
+        starts.append(start)
+    return starts

@@ -54,18 +54,21 @@ class _Bracket:
     arguments: int = 1
 
 
-def read(text: str, operators: Iterable[Operator] = ()) -> list[Node]:
-    """Return the nodes that `text` spells. It may call the built-in operators and `operators`."""
+def read(text: str, operators: Iterable[Operator] = (), typed: str | None = None) -> list[Node]:
+    """Return the nodes that `text` spells. It may call the built-in operators and `operators`.
+
+    If `text` was made from what a user `typed`, with nothing moved, errors quote that.
+    """
     if not isinstance(text, str):
         raise TypeError(f"A formula is parsed from text, not from {type(text).__name__}.")
     if len(text) > MAX_LENGTH:
         raise ValueError(f"The formula has {len(text):,} characters; the limit is {MAX_LENGTH:,}.")
-    return _Parser(text, operators).run()
+    return _Parser(text, operators, typed or text).run()
 
 
 class _Parser:
-    def __init__(self, text: str, operators: Iterable[Operator]) -> None:
-        self.text = text
+    def __init__(self, text: str, operators: Iterable[Operator], typed: str) -> None:
+        self.text, self.typed = text, typed
         self.functions = SPELLINGS | {operator.name: operator for operator in operators}
         self.nodes: list[Node] = []
         self.stack: list[_Waiting | _Bracket] = []
@@ -253,6 +256,6 @@ class _Parser:
                 self.nodes.append(operator)
 
     def fail(self, token: _Token, problem: str) -> NoReturn:
-        ahead = self.text[token.position : token.position + _QUOTED_CONTEXT]
+        ahead = self.typed[token.position : token.position + _QUOTED_CONTEXT]
         place = f"character {token.position + 1} ({ahead!r})" if ahead else "its end"
         raise ValueError(f"Cannot read the formula at {place}: {problem}.")

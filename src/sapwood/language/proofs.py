@@ -6,7 +6,7 @@ or that no proof was found in a fixed amount of work.
 
 from __future__ import annotations
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -15,8 +15,17 @@ from sapwood.language import affine
 from sapwood.language.affine import Affine
 from sapwood.language.formula import Formula
 from sapwood.language.interval_rules import EVERYTHING, ZERO, Interval
-from sapwood.language.intervals import Box, Ranges, box_of, can_cut, halves, is_regular, leaf_bounds
-from sapwood.language.nodes import Leaf, Variable, fold
+from sapwood.language.intervals import (
+    Box,
+    Ranges,
+    axes_among,
+    box_of,
+    halves,
+    is_regular,
+    leaf_bounds,
+    repeated_variables,
+)
+from sapwood.language.nodes import Leaf, Variable, fold, subtree_starts
 from sapwood.language.operators import OPERATORS, Operator
 
 _EFFORT = 4_000  # nodes evaluated on pieces of the box before giving up
@@ -30,9 +39,7 @@ def stays_within(formula: Formula, ranges: Ranges, low: float, high: float) -> b
     def values(box: Box, axes: Sequence[str]) -> Interval:
         return fold(formula.nodes, partial(_leaf, box=box, axes=axes), _enclosed).bounds
 
-    uses = Counter(node.name for node in formula.nodes if isinstance(node, Variable))
-    repeated = [name for name, count in uses.items() if count > 1]
-    wanted = Interval(low, high)
+    repeated, wanted = repeated_variables(formula.nodes), Interval(low, high)
     return _covers(formula, ranges, repeated, values, wanted) and is_regular(formula, ranges)
 
 
@@ -56,13 +63,14 @@ def is_monotone(formula: Formula, ranges: Ranges, name: str, rising: bool) -> bo
 
 def _involved(formula: Formula, name: str) -> list[str]:
     """The variables of the outermost terms that hold `name`. No other affects the slope."""
-    terms, found = [formula], list[str]()
-    while terms:
-        term = terms.pop()
-        if getattr(term.root, "symbol", None) in ("+", "-"):
-            terms += term.arguments
-        elif name in term.variables:
-            found += term.variables
+    nodes, starts = formula.nodes, subtree_starts(formula.nodes)
+    roots, found = [len(nodes) - 1], list[str]()
+    while roots:
+        root = roots.pop()
+        if nodes[root] in (OPERATORS["add"], OPERATORS["sub"]):
+            roots += [starts[root - 1] - 1, root - 1]
+        elif name in (variables := Formula(nodes[starts[root] : root + 1]).variables):
+            found += variables
     return list(dict.fromkeys(found))
 
 
@@ -75,7 +83,7 @@ def _covers(
 ) -> bool:
     """Whether cutting along `names` gives pieces on each of which the enclosure is as wanted."""
     whole = box_of(ranges, formula.variables)
-    axes = [name for name in names if can_cut(whole[name])]
+    axes = axes_among(names, whole)
     pending, effort = deque([(whole, 0)]), _EFFORT
     while pending:
         box, cuts = pending.popleft()

@@ -16,6 +16,7 @@ from sapwood.language.formula import Formula
 from sapwood.language.intervals import Ranges, bounds, box_of
 from sapwood.language.nodes import Leaf, Variable, fold
 from sapwood.language.operators import Operator, OperatorSpec, resolve_operators
+from sapwood.language.signs import with_plain_signs
 
 MAX_SIZE = 20_000
 """The most nodes in a formula to simplify, and in the result."""
@@ -53,7 +54,7 @@ def simplify(
     reader = _Reader(Algebra(build, box, sums.MOVES, products.MOVES, _EFFORT))
     tree = reader.settled(fold(formula.nodes, reader.leaf, reader.apply)).tree
     nodes = tree.postfix(MAX_SIZE)
-    return formula if nodes is None else Formula(nodes, formula.columns)
+    return with_plain_signs(formula if nodes is None else Formula(nodes, formula.columns), allowed)
 
 
 class _Value(NamedTuple):

@@ -52,9 +52,12 @@ def _parts(value: Any) -> list[Any] | None:
         return [type(value).__name__, *(getattr(value, f.name) for f in fields(value) if f.compare)]
     if isinstance(value, partial):
         return [value.func, value.args, value.keywords]
+    if isinstance(getattr(value, "py_func", None), FunctionType):  # compiled by Numba
+        return [value.py_func]
     if isinstance(value, FunctionType):
         captured = (cell.cell_contents for cell in value.__closure__ or ())
-        return [value.__code__, value.__defaults__, [v for v in captured if isinstance(v, Real)]]
+        numbers = [each for each in captured if isinstance(each, Real)]
+        return [value.__code__, value.__defaults__, value.__kwdefaults__, numbers]
     if isinstance(value, CodeType):
         return [value.co_code, value.co_names, value.co_consts]
     return None

@@ -57,33 +57,41 @@ def pack(value: Any) -> Any:
 
 
 def unpack(data: Any, start: Any, operators: Sequence[Operator] = ()) -> Any:
-    """Undo `pack`. `start` is whatever stands in the same place of a fresh state."""
+    """Undo `pack`, given a fresh state. Raises ValueError for what `pack` cannot have made."""
+    try:
+        return _unpack(data, start, operators)
+    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
+        raise ValueError(f"It holds no state: {error!r}.") from error
+
+
+def _unpack(data: Any, start: Any, operators: Sequence[Operator] = ()) -> Any:
+    """`start` is whatever stands in the same place of a fresh state."""
     if not isinstance(data, list):
         return data
     match data:
         case ["int", digits]:
             return int(digits)
-        case ["array" | "scalar" as tag, dtype, shape, content]:
+        case ["array" | "scalar" as tag, dtype, shape, bytes(content)]:
             array = np.frombuffer(bytearray(content), _dtype(dtype)).reshape(shape)
             return array if tag == "array" else array[()]
         case ["generator", packed]:
-            state = unpack(packed, None)
+            state = _unpack(packed, None)
             bits = _BIT_GENERATORS[state["bit_generator"]]()
             bits.state = state
             return np.random.Generator(bits)
         case ["dict", pairs]:
             known = start if isinstance(start, dict) else {}
-            keyed = ((unpack(key, None), item) for key, item in pairs)
-            return {key: unpack(item, known.get(key), operators) for key, item in keyed}
+            keyed = ((_unpack(key, None), item) for key, item in pairs)
+            return {key: _unpack(item, known.get(key), operators) for key, item in keyed}
         case ["record", module, name, items] if _is_named_tuple(
             kind := vars(sys.modules[module])[name]
-        ):
+        ) and len(items) == len(kind._fields):
             return tuple.__new__(kind, _unpack_each(items, start, operators))
         case ["formula", text, columns]:
             return Formula.parse(text, operators, columns)
         case ["model", attributes] if isinstance(start, Model):
             model = object.__new__(type(start))
-            vars(model).update(unpack(attributes, vars(start)))
+            vars(model).update(_unpack(attributes, vars(start)))
             return model
         case ["unchanged"] if start is not None:
             return start
@@ -94,7 +102,7 @@ def unpack(data: Any, start: Any, operators: Sequence[Operator] = ()) -> Any:
 
 def _unpack_each(items: list[Any], start: Any, operators: Sequence[Operator]) -> Iterator[Any]:
     known = iter(start if isinstance(start, list | tuple) else ())
-    return (unpack(item, next(known, None), operators) for item in items)
+    return (_unpack(item, next(known, None), operators) for item in items)
 
 
 def _is_named_tuple(kind: Any) -> bool:

@@ -17,7 +17,7 @@ from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.groups import require_known
 from sapwood.estimators.series.lags import STEP, earlier_name, lag_name
-from sapwood.language.export.expressions import MAX_EXCEL_ROWS, column_letters, over_cells
+from sapwood.language.export.excel import MAX_EXCEL_ROWS, column_letters, over_cells
 from sapwood.language.export.readings import excel_literal
 from sapwood.language.formula import Formula, Reading
 

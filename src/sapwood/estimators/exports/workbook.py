@@ -9,7 +9,7 @@ from sapwood.estimators.exports.xlsx import Column, xlsx_file
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.frames import Frame
-from sapwood.language.export.expressions import MAX_EXCEL_ROWS
+from sapwood.language.export.excel import MAX_EXCEL_ROWS
 
 
 def workbook(fitted: Fitted, frame: Frame | None = None) -> bytes:

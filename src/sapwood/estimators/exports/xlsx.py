@@ -18,7 +18,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from xlsxwriter import Workbook
 
-from sapwood.language.export.expressions import column_letters
+from sapwood.language.export.excel import column_letters
 
 FIRST_ROW = 2
 

@@ -120,9 +120,9 @@ class Layout:
             above[0] = build("neg", above[0])
         elif coefficient != 1:
             options = [self._divided([build.number(coefficient), *above], below)]
-            if 1 / _SAFE < abs(coefficient) < _SAFE and (
-                not numbers.is_short(coefficient) or not build.allows("mul")
-            ):
+            # `x/3` reads better than a long coefficient. `x/0.75` and `x/-3` do not.
+            reads_well = 0 < coefficient < 1 and not numbers.is_short(coefficient)
+            if 1 / _SAFE < abs(coefficient) < _SAFE and (reads_well or not build.allows("mul")):
                 inverse = numbers.tidy(1 / coefficient)
                 options.append(self._divided(above, [build.number(inverse), *below]))
             return cheapest(*options)
@@ -152,11 +152,12 @@ def _short_power(coefficient: float, exponent: float) -> float | None:
     """Return the square that a long coefficient is the root of, as 2 for 1.4142135623730951."""
     if numbers.is_short(coefficient) or not 1 / _SAFE < abs(coefficient) < _SAFE:
         return None
-    square = numbers.raised(abs(coefficient), exponent)
-    inverse = numbers.raised(abs(coefficient), -exponent)
-    return (
-        square if numbers.is_short(square) else 1 / inverse if numbers.is_short(inverse) else None
-    )
+    if numbers.is_short(numbers.tidy(1 / coefficient)):  # `sqrt(x)/3`, and not `sqrt(x/9)`
+        return None
+    square, inverse = (numbers.raised(abs(coefficient), e) for e in (exponent, -exponent))
+    if numbers.is_short(square):
+        return square
+    return 1 / inverse if inverse > 1 and numbers.is_short(inverse) else None
 
 
 def _factors(power: Tree, base: Tree) -> list[Tree]:

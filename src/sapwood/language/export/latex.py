@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -22,7 +23,16 @@ _GREEK = (
     "upsilon|phi|chi|psi|omega|Gamma|Delta|Theta|Lambda|Xi|Sigma|Phi|Psi|Omega"
 )
 _SYMBOL = re.compile(rf"(?:({_GREEK})|([A-Za-z]))(?:_?([0-9]+)|_([A-Za-z0-9]+))?")
+
+
+def _letter(name: str) -> str:
+    """Return the Greek letter that LaTeX has this command for."""
+    case = "SMALL" if name.islower() else "CAPITAL"
+    return unicodedata.lookup(f"GREEK {case} LETTER {name.upper().replace('LAMBDA', 'LAMDA')}")
+
+
 _ESCAPES = {
+    **{_letter(name): f"{{\\{name}}}" for name in (*_GREEK.split("|"), "pi", "Pi", "Upsilon")},
     **{character: "\\" + character for character in "#$%_{} "},
     "&": r"\text{\&}",  # Matplotlib knows no bare \&
     "\\": r"{\backslash}",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from datetime import date
 
@@ -10,6 +9,7 @@ from sapwood.language.readings import Reading
 from sapwood.language.writing import shortest
 
 _UNIX_EPOCH = date(1970, 1, 1).toordinal()
+_EXCEL_EPOCH = date(1899, 12, 30)
 _EXCEL_TEXT_LENGTH = 255  # the most characters between one pair of quotes
 
 PYTHON_HELPERS = {
@@ -127,10 +127,9 @@ def in_excel(reading: Reading, cell: str) -> str:
         return f'IF({cell}="",0,IF({cell}={shortest(label).upper()},1,0))'
     if reading.kind == "equals":
         return f"IF(EXACT({cell},{excel_literal(str(label))}),1,0)"
-    origin = _origin(reading)
     value = {
         "number": cell,
-        "days": f"{cell}-DATE({origin.year},{origin.month},{origin.day})",
+        "days": f"{cell}-{_excel_day(_origin(reading))}",
         "month": f"MONTH({cell})",
         "weekday": f"WEEKDAY({cell},2)",
         "weekend": f"INT(WEEKDAY({cell},2)/6)",
@@ -140,17 +139,24 @@ def in_excel(reading: Reading, cell: str) -> str:
     return f'IF({cell}="",{fill},{value})'
 
 
+def _excel_day(day: date) -> str:
+    """DATE adds 1900 to a year below that, and counts a 29 February 1900."""
+    if day.year > 1900:
+        return f"DATE({day.year},{day.month},{day.day})"
+    return f"({(day - _EXCEL_EPOCH).days})"
+
+
 def _origin(reading: Reading) -> date:
     return date.fromisoformat(str(reading.argument)) if reading.kind == "days" else date.min
 
 
 def excel_literal(value: str | float) -> str:
-    """Write a label. XlsxWriter would take `SORT(` for a call even in quotes, so that is cut."""
+    """Write a label."""
     if not isinstance(value, str):
         return shortest(value).upper()
     starts = range(0, len(value), _EXCEL_TEXT_LENGTH)
     joined = '"&"'.join(value[k : k + _EXCEL_TEXT_LENGTH].replace('"', '""') for k in starts)
-    return '"' + re.sub(r"(?<=[A-Z])\(", '"&"(', joined) + '"'
+    return f'"{joined}"'
 
 
 def sql_literal(value: str | float | None) -> str:

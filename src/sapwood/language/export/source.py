@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from sapwood.language.export.readings import C_MONTH, PYTHON_HELPERS, in_c, in_python
-from sapwood.language.export.templates import Slot, code, split
+from sapwood.language.export.templates import code, repeats
 from sapwood.language.formula import Formula
 from sapwood.language.nodes import Leaf, Variable, fold
 from sapwood.language.operators import Operator
@@ -155,9 +155,8 @@ def _statements(
             varies = not isinstance(node, float)
             values.append(_Value(Text((names[node],)) if varies else signed(repr(node)), 0, varies))
             continue
-        slots = [p.argument for p in split(node.forms.get(target, "")) if isinstance(p, Slot)]
         for k, place in enumerate(places):
-            if values[place].nesting >= (1 if slots.count(k) > 1 else _MAX_NESTING):
+            if values[place].nesting >= (1 if repeats(node, target, k) else _MAX_NESTING):
                 name(place)
         texts = [values[place].text for place in places]
         varies = any(values[place].varies for place in places)

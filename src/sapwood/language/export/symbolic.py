@@ -6,9 +6,10 @@ import builtins
 import keyword
 import math
 import sys
+from collections import deque
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cmp_to_key
+from functools import cmp_to_key, partial
 from typing import Any, NamedTuple
 
 import sympy
@@ -21,10 +22,12 @@ from sapwood.language.formula import Formula
 from sapwood.language.nodes import Leaf, Variable, fold
 from sapwood.language.operators import Operator
 
-MAX_NESTING = 50
-"""SymPy recurses, a dozen frames to a level. A run of sums or of products is one level."""
 MAX_SIZE = 20_000
 """Nodes, counting twice what a protected operator both tests and uses."""
+MAX_EVALUATED_SIZE = 500
+"""SymPy's own rewriting takes up to 2 ms a node, so a larger formula is built as it stands."""
+FRAMES_PER_LEVEL = 20
+"""What SymPy may need of Python's recursion limit. A run of sums or of products is one level."""
 
 _MAX_OPEN_CALLS = 3  # in one call that SymPy may still look into
 _MAX_INTEGER = 1e15  # larger floats are whole by accident
@@ -75,6 +78,7 @@ def _extreme(function: Any) -> Callable[..., Any]:
     return apply
 
 
+_SAME_NAME = ("sqrt", "exp", "log", "sin", "cos", "tanh", "asin", "acos", "atan")
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "square": lambda a: _power(a, sympy.Integer(2)),
     "pow": _power,
@@ -87,10 +91,13 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "pdiv": lambda a, b: _cases(sympy.S.One, _is_zero(b), a / b),
     "rlog": lambda a: _cases(sympy.S.Zero, _is_zero(a), sympy.log(_abs(a))),
     "neg": lambda a: -a,
-    **{
-        name: getattr(sympy, name)
-        for name in ("sqrt", "exp", "log", "sin", "cos", "tanh", "asin", "acos", "atan")
-    },
+    **{name: getattr(sympy, name) for name in _SAME_NAME},
+}
+_UNEVALUATED: dict[str, Callable[..., Any]] = {
+    "square": lambda a: sympy.Pow(a, 2, evaluate=False),
+    "pow": partial(sympy.Pow, evaluate=False),
+    "neg": lambda a: sympy.Mul(-1, a, evaluate=False),
+    **{name: partial(getattr(sympy, name), evaluate=False) for name in _SAME_NAME},
 }
 _RUNS = {"add": sympy.Add, "sub": sympy.Add, "mul": sympy.Mul, "div": sympy.Mul}
 
@@ -98,14 +105,25 @@ _RUNS = {"add": sympy.Add, "sub": sympy.Add, "mul": sympy.Mul, "div": sympy.Mul}
 class _Run(NamedTuple):
     """The operands of a sum or product so far. Joining them two at a time would be quadratic."""
 
-    operands: list[Any]
+    operands: deque[tuple[Any, bool]]
+    """Each with whether it is subtracted or divided by."""
     join: Any = None
+    inverted: bool = False
+    """Whether all of those flags stand for their opposites."""
 
-    def close(self) -> Any:
-        value = self.join(*self.operands) if self.join else self.operands[0]
-        if value.is_Number and value.is_finite and abs(value) > sys.float_info.max:
-            return sympy.oo * sympy.sign(value)  # as float64 does; exp() of it would never end
-        return value
+    @classmethod
+    def of(cls, value: Any) -> _Run:
+        return cls(deque([(value, False)]))
+
+    def joined(self, other: _Run, join: Any, inverts: bool) -> _Run:
+        """Return the run of both. The longer one is altered to take in the shorter."""
+        other_inverted = other.inverted != inverts
+        flip = self.inverted != other_inverted
+        if len(self.operands) >= len(other.operands):
+            self.operands.extend((value, flag != flip) for value, flag in other.operands)
+            return _Run(self.operands, join, self.inverted)
+        other.operands.extendleft((value, flag != flip) for value, flag in reversed(self.operands))
+        return _Run(other.operands, join, other_inverted)
 
 
 def to_sympy(formula: Formula) -> Any:
@@ -118,14 +136,15 @@ def to_sympy(formula: Formula) -> Any:
         reading: Variable(f"({plain.name})") if reading.kind == "equals" else plain
         for reading, plain in stand_ins(formula.readings, formula.columns).items()
     }
-    formula = formula.replaced(symbols)
-    converter = _Converter()
-    return converter.restored(fold(formula.nodes, _leaf, converter.apply).close())
+    converter = _Converter(evaluate=formula.size <= MAX_EVALUATED_SIZE)
+    run = fold(formula.replaced(symbols).nodes, _leaf, converter.apply)
+    return converter.restored(converter.closed(run))
 
 
 def to_sympy_text(formula: Formula) -> str:
     """Return text that `sympy.sympify` reads back, whatever the columns are called."""
-    return _Printer().doprint(to_sympy(formula))
+    order = None if formula.size <= MAX_EVALUATED_SIZE else "none"  # Sorting terms is quadratic.
+    return _Printer({"order": order}).doprint(to_sympy(formula))
 
 
 class _Printer(StrPrinter):
@@ -139,7 +158,7 @@ class _Printer(StrPrinter):
 
 
 def _leaf(node: Leaf) -> _Run:
-    return _Run([_number(node) if isinstance(node, float) else sympy.Symbol(node.name)])
+    return _Run.of(_number(node) if isinstance(node, float) else sympy.Symbol(node.name))
 
 
 def _number(value: float) -> Any:
@@ -160,30 +179,48 @@ class _Converter:
     `tanh`, and on cases inside conditions, which it multiplies out.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, evaluate: bool) -> None:
+        self.evaluate = evaluate
         self.stand_ins: dict[Any, Any] = {}
         self.hidden: dict[Any, Any] = {}
 
     def apply(self, operator: Operator, *arguments: _Run) -> _Run:
         if join := _RUNS.get(operator.name):
-            left, right = arguments
-            run = left if left.join is join else _Run([left.close()], join)
-            last = right.close()
-            run.operands.append(
-                -last if operator.name == "sub" else 1 / last if operator.name == "div" else last
-            )
-            return run
-        function = _FUNCTIONS[operator.name] if operator.is_builtin else form_of(operator, "sympy")
-        value = function(*[argument.close() for argument in arguments])
+            left, right = (r if r.join is join else _Run.of(self.closed(r)) for r in arguments)
+            return left.joined(right, join, operator.name in ("sub", "div"))
+        value = self.called(
+            operator.name if operator.is_builtin else operator, *map(self.closed, arguments)
+        )
         awkward = value.has(sympy.Piecewise, sympy.tanh) or (
             len(value.atoms(sympy.Function)) > _MAX_OPEN_CALLS
         )
         if value.is_number or not awkward:
-            return _Run([value])
+            return _Run.of(value)
         if value not in self.stand_ins:
             self.stand_ins[value] = sympy.Dummy()
             self.hidden[self.stand_ins[value]] = self.restored(value)
-        return _Run([self.stand_ins[value]])
+        return _Run.of(self.stand_ins[value])
+
+    def called(self, operator: Operator | str, *arguments: Any) -> Any:
+        """Apply a user's operator, or a built-in one by its name."""
+        if isinstance(operator, Operator):
+            return form_of(operator, "sympy")(*arguments)
+        if self.evaluate or operator not in _UNEVALUATED or all(a.is_number for a in arguments):
+            return _FUNCTIONS[operator](*arguments)
+        return _UNEVALUATED[operator](*arguments)
+
+    def closed(self, run: _Run) -> Any:
+        """Return the sum or product of a run's operands."""
+        undo = ("neg",) if run.join is sympy.Add else ("pow", sympy.S.NegativeOne)
+        operands = [
+            value if flag == run.inverted else self.called(undo[0], value, *undo[1:])
+            for value, flag in run.operands
+        ]
+        evaluate = self.evaluate or all(operand.is_number for operand in operands)
+        value = run.join(*operands, evaluate=evaluate) if run.join else operands[0]
+        if value.is_Number and value.is_finite and abs(value) > sys.float_info.max:
+            return sympy.oo * sympy.sign(value)  # as float64 does; exp() of it would never end
+        return value
 
     def restored(self, value: Any) -> Any:
         """Put the hidden calls back, without letting SymPy look into them."""
@@ -198,17 +235,22 @@ class _Converter:
 
 
 def _check_limits(formula: Formula) -> None:
-    def measure(operator: Operator, *arguments: tuple[int, int, Any]) -> tuple[int, int, Any]:
-        sizes, depths, joins = map(list, zip(*arguments, strict=True))
-        join = _RUNS.get(operator.name)
-        size = 1 + sum(sizes) + (sizes[-1] if operator.name in ("pdiv", "rlog") else 0)
-        if join and joins[0] is join:
-            depths[0] -= 1
-        if size > MAX_SIZE or max(depths) >= MAX_NESTING:
-            raise ValueError(
-                f"The formula is too large for SymPy: the limits are {MAX_SIZE:,} nodes and "
-                f"{MAX_NESTING} levels of nesting. Simplify it, or use another export."
-            )
-        return size, 1 + max(depths), join
+    most_levels = sys.getrecursionlimit() // FRAMES_PER_LEVEL
 
-    fold(formula.nodes, lambda _: (1, 0, None), measure)
+    def measure(operator: Operator, *arguments: tuple[int, int, Any]) -> tuple[int, int, Any]:
+        sizes = [size for size, _, _ in arguments]
+        size = 1 + sum(sizes) + (sizes[-1] if operator.name in ("pdiv", "rlog") else 0)
+        join = _RUNS.get(operator.name)
+        return size, max(n + (not join or inner is not join) for _, n, inner in arguments), join
+
+    size, levels, _ = fold(formula.nodes, lambda _: (1, 0, None), measure)
+    if size > MAX_SIZE:
+        raise ValueError(
+            f"The formula is too large for SymPy: the limit is {MAX_SIZE:,} nodes, and a protected "
+            "operator's argument counts twice. Simplify it, or use another export."
+        )
+    if levels > most_levels:
+        raise ValueError(
+            f"The formula nests {levels:,} levels, and SymPy has room for {most_levels:,}. Call "
+            f"sys.setrecursionlimit({levels * FRAMES_PER_LEVEL}) first, or use another export."
+        )

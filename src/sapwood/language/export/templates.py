@@ -33,7 +33,7 @@ def form_of(operator: Operator, target: str) -> Any:
 
 
 @lru_cache(maxsize=256)
-def split(template: str) -> tuple[str | Slot, ...]:
+def _split(template: str) -> tuple[str | Slot, ...]:
     """Cut a template into its literal text and its slots."""
     pieces = _PLACEHOLDER.split(template)
     parts: list[str | Slot] = [pieces[0]]
@@ -44,12 +44,17 @@ def split(template: str) -> tuple[str | Slot, ...]:
     return tuple(parts)
 
 
+def repeats(operator: Operator, target: str, argument: int) -> bool:
+    """Return whether the operator's template writes an argument more than once."""
+    return operator.forms.get(target, "").count(f"{{{argument}}}") > 1
+
+
 def fill(
     operator: Operator, target: str, arguments: Sequence[Text], binding: int, *brackets: str
 ) -> Text:
     """Put arguments in the operator's template, bracketing those looser than `binding`."""
     parts: list[str | Text] = []
-    for part in split(form_of(operator, target)):
+    for part in _split(form_of(operator, target)):
         if isinstance(part, str):
             parts.append(part)
         elif part.argument >= operator.arity:

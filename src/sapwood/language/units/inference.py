@@ -17,6 +17,7 @@ from sapwood.language.readings import Reading
 from sapwood.language.units.unit import PURE, Unit, read_unit
 
 _CONVERSION, _CARRIED, _IMPLIED = 0.01, 1.0, 2.5  # what a constant's unit costs
+_MOST_REACH = 64  # parts that one demand for a unit may visit, which keeps the time linear
 _MOST_OPTIONS = 6  # units for each part. A formula that needs no constant has only one.
 
 # Any other operator, a user's included, takes and gives pure numbers.
@@ -40,7 +41,20 @@ class _Option(NamedTuple):
 
     unit: Unit
     cost: float
-    nodes: tuple[Node | Quantity, ...]
+    items: tuple[_Option | Node | Quantity, ...]
+    """In postfix order. An option stands for its own items, which saves copying them."""
+
+    @property
+    def nodes(self) -> tuple[Node | Quantity, ...]:
+        nodes: list[Node | Quantity] = []
+        pending = list(self.items)
+        while pending:
+            item = pending.pop()
+            if isinstance(item, _Option):
+                pending += item.items
+            else:
+                nodes.append(item)
+        return tuple(reversed(nodes))
 
 
 class _Part(NamedTuple):
@@ -49,6 +63,9 @@ class _Part(NamedTuple):
     adapted: Callable[[Unit], _Option] | None = None
     """Makes a constant inside give the part any unit."""
     number: float | None = None
+    """Its value, if it is one constant."""
+    reach: int = 0
+    """How many parts `adapted` may visit."""
 
     def having(self, unit: Unit) -> _Option:
         """The cheapest way to give the part a unit."""
@@ -58,7 +75,7 @@ class _Part(NamedTuple):
         if ways and not ways[0].cost:
             return ways[0]
         ways += [self.adapted(unit)] if self.adapted else []
-        ways += [_Option(unit, first.cost + _IMPLIED, (one, *first.nodes, OPERATORS["mul"]))]
+        ways += [_Option(unit, first.cost + _IMPLIED, (one, first, OPERATORS["mul"]))]
         return min(ways, key=lambda option: option.cost)
 
 
@@ -97,12 +114,12 @@ def _constant(node: float | Reading) -> _Part:
     def adapted(unit: Unit) -> _Option:
         return _Option(unit, _CARRIED if unit.dimension else _CONVERSION, (Quantity(node, unit),))
 
-    return _Part([_Option(PURE, 0.0, (node,))], adapted, node if isinstance(node, float) else None)
+    number = node if isinstance(node, float) else None
+    return _Part([_Option(PURE, 0.0, (node,))], adapted, number, reach=1)
 
 
 def _joined(unit: Unit, operator: Operator, *arguments: _Option) -> _Option:
-    nodes = (*(node for argument in arguments for node in argument.nodes), operator)
-    return _Option(unit, sum(argument.cost for argument in arguments), nodes)
+    return _Option(unit, sum(argument.cost for argument in arguments), (*arguments, operator))
 
 
 def _part(options: Iterable[_Option], adapted: Callable[[Unit], _Option] | None = None) -> _Part:
@@ -119,6 +136,13 @@ def _part(options: Iterable[_Option], adapted: Callable[[Unit], _Option] | None 
 
 
 def _apply(operator: Operator, *parts: _Part) -> _Part:
+    part, reach = _by_rule(operator, *parts), 1 + sum(part.reach for part in parts)
+    return (
+        part._replace(reach=reach) if part.adapted and reach <= _MOST_REACH else _Part(part.options)
+    )
+
+
+def _by_rule(operator: Operator, *parts: _Part) -> _Part:
     name = operator.name
     if name in _PRODUCTS:
         return _product(operator, *parts)

@@ -8,18 +8,19 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from sapwood.language.writing import shortest
 
 Powers = tuple[tuple[str, float], ...]
 
-LONGEST_TEXT = 200
+MAX_LENGTH = 200
+MAX_POWER = 100  # Pint raises whole scales, such as 3600 for the hour, to a power in full.
 _DECIMALS = 9  # Powers, and logarithms of scales, that agree this far are the same.
 _SHOWN_DIGITS = 6
 
 _HEADER = re.compile(r"(?P<name>.*\S)\s*\[(?P<unit>[^\[\]]*)\]", re.DOTALL)
 _NO_UNIT = ("", "-", "1")
-_POWER_OF_A_NUMBER = re.compile(r"\d[\s.)]*(\*\*|\^)")  # Pint would work out 9^9^9 in full.
 
 
 @dataclass(frozen=True)
@@ -99,16 +100,14 @@ def read_unit(text: str) -> Unit:
         return PURE
     registry = pint.get_application_registry()
     try:
-        if len(text) > LONGEST_TEXT or _POWER_OF_A_NUMBER.search(text):
-            raise ValueError("It is too long, or raises a number to a power")
-        unit = registry.parse_units(text)
+        unit = registry.parse_units(_multiplied_out(text, registry))
         zero, one, two = (registry.Quantity(float(x), unit).to_base_units().m for x in range(3))
         scale = float(registry.get_base_units(unit)[0])
         symbols = [(registry.get_symbol(n), p) for n, p in registry.Quantity(1, unit).unit_items()]
     except Exception as error:  # Pint lets through whatever its parser meets.
         reason = f": {error}" if isinstance(error, pint.PintError | ValueError) else ""
         raise ValueError(
-            f"Cannot read the unit {text[:LONGEST_TEXT]!r}{reason.rstrip('.')}. "
+            f"Cannot read the unit {text[:MAX_LENGTH]!r}{' '.join(reason.split()).rstrip('.')}. "
             "Write it like kg*m/s^2."
         ) from None
     if not math.isclose(two - one, one - zero, rel_tol=1e-6) or not 0 < scale < math.inf:
@@ -118,6 +117,29 @@ def read_unit(text: str) -> Unit:
         )
     dimension = [(name.strip("[]"), power) for name, power in unit.dimensionality.items()]
     return Unit(_collected(symbols), _collected(dimension), scale, float(zero))
+
+
+class _Inexact(float):
+    """Given any type but `float` itself, Pint reads whole numbers as that type too."""
+
+
+def _multiplied_out(text: str, registry: Any) -> str:
+    """Return the unit as one product of powers, worked out in floats.
+
+    Left to itself, Pint works in exact integers, and would never finish with `9^9^9`.
+    """
+    from pint.util import ParserHelper
+
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"It has over {MAX_LENGTH} characters")
+    for preprocessor in registry.preprocessors:
+        text = preprocessor(text)
+    product: Any = ParserHelper.from_string(text.strip(), _Inexact)
+    if product.scale != 1:
+        raise ValueError("It has a number for a factor")
+    if not all(abs(power) <= MAX_POWER for power in product.values()):
+        raise ValueError(f"It has a power beyond {MAX_POWER}")
+    return "*".join(f"{name}**{shortest(float(power))}" for name, power in product.items() if power)
 
 
 def own_unit(text: str) -> Unit:

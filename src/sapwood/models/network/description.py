@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from sapwood.language.plottable import Plottable
 from sapwood.models.network.arrays import CONTINUOUS, NODE, NONE, VARIABLE, Network
 
+_MOST_OUTCOMES = 50_000_000  # Sampling lists each. BOAP's largest population has fewer.
 _SHOWN_VALUES = 3  # of each variable or leaf, when printing
 
 
@@ -117,6 +118,9 @@ class BayesianNetwork(Plottable):
         for index, variable in enumerate(network.variables):
             if not _is_sound(variable, index):
                 raise ValueError(f"The tree of the network's {variable.name!r} is damaged.")
+        leaves = (node for v in network.variables for node in v.tree if isinstance(node, Leaf))
+        if sum(sum(leaf.counts) for leaf in leaves) > _MOST_OUTCOMES:
+            raise ValueError(f"The network counts over {_MOST_OUTCOMES:,} outcomes.")
         return network
 
     @classmethod

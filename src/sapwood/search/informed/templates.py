@@ -12,7 +12,7 @@ from typing import NamedTuple
 from sapwood.language.formula import Formula, Node, Reading, Variable
 from sapwood.language.nodes import fold
 from sapwood.language.operators import SPELLINGS, Operator
-from sapwood.language.parser import READING_CALLS, TOKEN
+from sapwood.language.parser import READING_CALLS, TOKEN, read
 from sapwood.language.printer import quote
 from sapwood.language.units.unit import split_header
 
@@ -21,7 +21,8 @@ Inputs = Mapping[Variable | Reading, Sequence[str]]
 
 # No column's name starts with these, as no table holds such a character in its header.
 CONSTANT, _SLOT = "\0", "\1"
-MOST_NODES, MOST_CONSTANTS, MOST_SLOTS = 200, 24, 12
+MOST_CHARACTERS, MOST_NODES, MOST_CONSTANTS, MOST_SLOTS = 50_000, 200, 24, 12
+_COLUMNS_LISTED = 12
 _LEAST_MISSPELT, _LIKENESS = 4, 0.8  # A shorter name, such as x0 beside x, may well be a constant.
 
 
@@ -123,15 +124,12 @@ def columns_of(formula: Formula) -> list[str]:
 
 def substituted(formula: Formula, parts: Mapping[str, Formula]) -> Formula:
     """Return the formula with whole formulas in place of some of its variables."""
-    nodes: list[Node] = []
-    for node in formula.nodes:
-        is_replaced = isinstance(node, Variable) and node.name in parts
-        nodes += parts[node.name].nodes if is_replaced else [node]  # type: ignore[union-attr]
-    return Formula(nodes)
+    return formula.replaced({Variable(name): part for name, part in parts.items()})
 
 
 def read_guess(text: str, inputs: Inputs, operators: Sequence[Operator]) -> Formula:
     """Return a guess over the problem's columns. It may use only the allowed operators."""
+    _check_text(text)
     guess = _whole(text, inputs, operators, text)
     for formula in (guess, guess.simplify(None, operators)):
         extra = [n.name for n in formula.nodes if isinstance(n, Operator) and n not in operators]
@@ -142,6 +140,7 @@ def read_guess(text: str, inputs: Inputs, operators: Sequence[Operator]) -> Form
 
 def read_template(text: str, inputs: Inputs, operators: Sequence[Operator]) -> Template:
     """Return a template over the problem's columns."""
+    _check_text(text)
     known = {*SPELLINGS, *READING_CALLS, *(operator.name for operator in operators)}
     numbers: dict[tuple[str, int], int] = {}
     slots: list[Slot] = []
@@ -154,11 +153,15 @@ def read_template(text: str, inputs: Inputs, operators: Sequence[Operator]) -> T
                 f"The template calls {name} with one argument twice, or with different numbers "
                 "of them. Give each column once, and each part its own name."
             )
-        outer, done = outer + text[done:start] + quote(slot_name(len(slots))), end
+        outer += text[done:start] + quote(slot_name(len(slots))).ljust(end - start)
+        done = end
         slots.append(Slot(part, tuple(arguments), text[start:end]))
         if len(slots) > MOST_SLOTS:
             raise ValueError(f"The template calls its parts over {MOST_SLOTS} times. Shorten it.")
     whole = _whole(outer + text[done:], inputs, operators, text)
+    for number, slot in enumerate(slots):
+        if slot_name(number) not in whole.variables:  # Two names in backticks were read as one.
+            raise ValueError(f"In the template, {slot.text!r} needs an operator beside it.")
     if not (slots or constants_of(whole)):
         raise ValueError(
             f"The template {text!r} leaves nothing to find. Give it a part such as f(x) or a named "
@@ -167,10 +170,23 @@ def read_template(text: str, inputs: Inputs, operators: Sequence[Operator]) -> T
     return Template(whole, tuple(slots))
 
 
+def _check_text(text: str) -> None:
+    if len(text) > MOST_CHARACTERS:
+        raise ValueError(
+            f"A guess or a template has at most {MOST_CHARACTERS:,} characters. Shorten it."
+        )
+    if CONSTANT in text or _SLOT in text:
+        raise ValueError(f"{text!r} holds a control character. Remove it.")
+
+
 def _unknown_calls(text: str, known: set[str]) -> Iterator[tuple[str, int, int, list[str]]]:
-    """The name, span and arguments of each. One that is never closed is left to the parser."""
+    """The name, span and arguments of each."""
     name, start, depth, cuts = "", 0, 0, []
     for token in TOKEN.finditer(text):
+        if token["symbol"] in ('"', "`"):
+            raise ValueError(
+                f"In the template, the {token[0]} at character {token.end()} is never closed."
+            )
         if token["call"] and token["call"] not in known:
             if depth:
                 raise ValueError(
@@ -184,6 +200,8 @@ def _unknown_calls(text: str, known: set[str]) -> Iterator[tuple[str, int, int, 
                 cuts.append(token.start())
             if not depth:
                 yield name, start, token.end(), [text[a + 1 : b] for a, b in pairwise(cuts)]
+    if depth:
+        raise ValueError(f"In the template, the bracket of {name} is never closed.")
 
 
 def _arguments(
@@ -203,8 +221,10 @@ def _arguments(
 
 
 def _resolved(formula: Formula, inputs: Inputs, text: str) -> Formula:
+    """Replace the user's columns by the problem's, and mark other names as constants."""
+    if formula.size > MOST_NODES:
+        raise ValueError(f"A guess or a template has at most {MOST_NODES} nodes. Shorten it.")
     leaves: dict[Variable | Reading, Node] = {}
-    names = [leaf.name for leaf in inputs]
     for leaf in formula.nodes:
         if not isinstance(leaf, Variable | Reading) or leaf.name.startswith(_SLOT):
             continue
@@ -216,7 +236,7 @@ def _resolved(formula: Formula, inputs: Inputs, text: str) -> Formula:
                 "Use another column."
             )
         elif len(leaf.name) >= _LEAST_MISSPELT and (
-            close := get_close_matches(leaf.name, names, 1, _LIKENESS)
+            close := get_close_matches(leaf.name, [each.name for each in inputs], 1, _LIKENESS)
         ):
             raise ValueError(
                 f"{text!r} names {leaf.name!r}, which is no column. Did you mean {close[0]!r}? "
@@ -225,16 +245,15 @@ def _resolved(formula: Formula, inputs: Inputs, text: str) -> Formula:
         else:
             leaves[leaf] = Variable(CONSTANT + leaf.name)
     resolved = formula.replaced(leaves)
-    if resolved.size > MOST_NODES or len(constants_of(resolved)) > MOST_CONSTANTS:
+    if len(constants_of(resolved)) > MOST_CONSTANTS:
         raise ValueError(
-            f"A guess or a template has at most {MOST_NODES} nodes and {MOST_CONSTANTS} named "
-            "constants. Shorten it."
+            f"A guess or a template has at most {MOST_CONSTANTS} named constants. Shorten it."
         )
     return resolved
 
 
 def _whole(text: str, inputs: Inputs, operators: Sequence[Operator], typed: str) -> Formula:
-    formula = _resolved(Formula.parse(text, operators), inputs, typed)
+    formula = _resolved(Formula(read(text, operators, typed)), inputs, typed)
     if len(constants_of(formula)) == len(formula.variables):
         raise ValueError(f"{typed!r} uses no column. {_listing(inputs)}")
     return formula
@@ -242,4 +261,5 @@ def _whole(text: str, inputs: Inputs, operators: Sequence[Operator], typed: str)
 
 def _listing(inputs: Inputs) -> str:
     names = list(dict.fromkeys(quote(split_header(leaf.name)[0]) for leaf in inputs))
-    return f"The columns are {', '.join(names[:12])}{' and more' * (len(names) > 12)}."
+    more = " and more" * (len(names) > _COLUMNS_LISTED)
+    return f"The columns are {', '.join(names[:_COLUMNS_LISTED])}{more}."

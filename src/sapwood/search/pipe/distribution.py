@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import msgspec
+
 from sapwood.language.plottable import Plottable
 
 SHOWN_NODES = 30
@@ -43,11 +45,18 @@ class PipeDistribution(Plottable):
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> PipeDistribution:
         """Undo `to_dict`."""
-        nodes = (
-            PrototypeNode(n["parent"], n["slot"], n["constant"], tuple(n["probabilities"]))
-            for n in data["nodes"]
+        operators, variables = (
+            msgspec.convert(data[key], tuple[str, ...]) for key in ("operators", "variables")
         )
-        return cls(tuple(data["operators"]), tuple(data["variables"]), tuple(nodes))
+        rows = [[node[field] for field in PrototypeNode._fields] for node in data["nodes"]]
+        nodes = msgspec.convert(rows, tuple[PrototypeNode, ...])
+        for place, node in enumerate(nodes):
+            has_parent = not place or 0 <= node.parent < place
+            if not has_parent or len(node.probabilities) != len(operators) + len(variables) + 1:
+                raise ValueError(f"Node {place} of the prototype tree is damaged.")
+        if len(set(operators)) < len(operators) or len(set(variables)) < len(variables):
+            raise ValueError("The prototype tree names a symbol twice.")
+        return cls(operators, variables, nodes)
 
     def __str__(self) -> str:
         lines = [f"Prototype tree of {len(self.nodes)} nodes; the likeliest symbols at each place:"]

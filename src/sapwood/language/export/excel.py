@@ -1,6 +1,6 @@
-"""Single expressions for SQL and spreadsheets.
+"""A formula for a cell of a spreadsheet.
 
-Neither can name a value, so a form that needs an argument twice writes it twice. The length is
+A cell cannot name a value, so a form that needs an argument twice writes it twice. The length is
 known before the text is built, and is refused if it is too great.
 """
 
@@ -8,11 +8,10 @@ from __future__ import annotations
 
 import math
 import re
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from itertools import pairwise
 
-from sapwood.language.export.readings import in_excel, in_sql, sql_number
+from sapwood.language.export.readings import in_excel
 from sapwood.language.export.templates import code
 from sapwood.language.formula import Formula
 from sapwood.language.nodes import Leaf, Variable, fold
@@ -20,39 +19,11 @@ from sapwood.language.operators import Operator
 from sapwood.language.readings import Reading
 from sapwood.language.writing import Text, shortest, signed
 
-MAX_SQL_LENGTH = 5_000_000
 # Excel's own limits.
 MAX_EXCEL_LENGTH = 8_192
 MAX_EXCEL_NESTING = 64
 MAX_EXCEL_COLUMNS = 16_384
 MAX_EXCEL_ROWS = 1_048_576
-
-
-def sql_name(name: str) -> str:
-    """Quote a column's name."""
-    return '"' + name.replace('"', '""') + '"'
-
-
-def to_sql(formula: Formula, names: Mapping[str, str] | None = None) -> str:
-    """Return one SQL expression. `names` gives the table's name for any column that differs."""
-    renamed = dict(names or {})
-    spellings = Counter(name.lower() for name in formula.columns if name not in renamed)
-
-    def leaf(node: Leaf) -> Text:
-        if isinstance(node, float):
-            return signed(sql_number(node))
-        name = renamed.get(node.name, node.name)
-        if not name or "\0" in name or (node.name not in renamed and spellings[name.lower()] > 1):
-            raise ValueError(
-                f"SQL cannot refer to the column {name!r}: a name must not be empty, hold a NUL, "
-                "or differ from another only in case. "
-                f"Give its name in your table: to_sql(names={{{node.name!r}: ...}})."
-            )
-        if isinstance(node, Reading):
-            return Text((in_sql(node, sql_name(name)),))
-        return Text((f"CAST({sql_name(name)} AS DOUBLE PRECISION)",))
-
-    return _expression(formula, "sql", leaf, MAX_SQL_LENGTH)
 
 
 def to_excel(formula: Formula, row: int = 2) -> str:
@@ -71,10 +42,13 @@ def over_cells(formula: Formula, cells: Mapping[str, str]) -> str:
     def leaf(node: Leaf) -> Text:
         if isinstance(node, Variable | Reading):
             cell = cells[node.name]
-            return Text((in_excel(node, cell) if isinstance(node, Reading) else cell,))
+            return _if_short(Text((in_excel(node, cell) if isinstance(node, Reading) else cell,)))
         return signed("PI()" if node == math.pi else shortest(node).upper())
 
-    text = "=" + _expression(formula, "excel", leaf, MAX_EXCEL_LENGTH - 1)
+    def apply(operator: Operator, *arguments: Text) -> Text:
+        return _if_short(code(operator, "excel", arguments))
+
+    text = f"={fold(formula.nodes, leaf, apply)}"
     if (nesting := _nested_calls(text)) > MAX_EXCEL_NESTING:
         raise ValueError(
             f"The formula nests {nesting} functions, and Excel allows {MAX_EXCEL_NESTING}. "
@@ -83,17 +57,13 @@ def over_cells(formula: Formula, cells: Mapping[str, str]) -> str:
     return text
 
 
-def _expression(formula: Formula, target: str, leaf: Callable[[Leaf], Text], limit: int) -> str:
-    def apply(operator: Operator, *arguments: Text) -> Text:
-        text = code(operator, target, arguments)
-        if text.length > limit:
-            raise ValueError(
-                f"The {target} export would pass its limit of {limit:,} characters. "
-                "Choose a smaller formula, or export to Python or C."
-            )
-        return text
-
-    return str(fold(formula.nodes, leaf, apply))
+def _if_short(text: Text) -> Text:
+    if len("=") + text.length > MAX_EXCEL_LENGTH:
+        raise ValueError(
+            f"The formula takes more than the {MAX_EXCEL_LENGTH:,} characters that Excel allows. "
+            "Choose a smaller formula, or export to Python, C or SQL."
+        )
+    return text
 
 
 def column_letters(position: int) -> str:
