@@ -289,7 +289,7 @@ def test_one_seed_gives_one_result_on_any_number_of_threads(known):
         ({}, {"groups": "run"}, "is no column of X"),
         ({}, {"groups": RUNS, "test": (X, x)}, "test rows need their groups"),
         ({}, {"groups": RUNS, "test": (X, x, RUNS + 1)}, "the group '3'"),
-        ({"template": "f(x"}, {}, "Cannot read the formula"),
+        ({"template": "f(x"}, {}, "bracket of f is never closed"),
         ({"template": "f(g(x))"}, {}, "calls g inside f"),
         ({"template": "f(x, z)"}, {}, "a part is given 'z'"),
         ({"template": "f(x) + f(x, t)"}, {}, "different numbers"),

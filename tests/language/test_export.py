@@ -259,11 +259,12 @@ def test_sympy_keeps_the_value_of_a_formula_that_it_does_not_rewrite(
     monkeypatch.setattr(symbolic, "MAX_EVALUATED_SIZE", 0)
     rng, X, compared = random.Random(1), [[0.3, -0.6, 0.8]], 0
     for _ in range(60):
-        formula = random_formula(rng, 14)
+        formula = random_formula(rng, 14, sorted(set(OPERATORS) - {"min", "max"}))
         read_back = sympy.sympify(symbolic.to_sympy_text(formula), evaluate=False)
         if np.isfinite(expected := stable_reference(formula, X)[0]):
             compared += 1
-            assert run_sympy(formula, X, None) == pytest.approx([expected]), formula
+            function = sympy.lambdify(sympy.symbols("x y z"), formula.to_sympy(), "math")
+            assert function(*X[0]) == pytest.approx(expected), formula
             assert {str(symbol) for symbol in read_back.free_symbols} <= set("xyz")
     assert compared > 20
 

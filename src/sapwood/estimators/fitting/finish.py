@@ -10,8 +10,11 @@ from sapwood.estimators.fitting.indicators import plainer
 from sapwood.estimators.fitting.problem import Posed
 from sapwood.estimators.result import Result
 from sapwood.estimators.sample import take_sample
+from sapwood.language.formula import Formula
+from sapwood.language.signs import with_plain_signs
 from sapwood.run.rounds import Outcome
 from sapwood.run.sampling import Sampled, State
+from sapwood.search.protocol import Problem
 from sapwood.search.scaled import Scaled
 
 
@@ -30,6 +33,7 @@ def conclude(posed: Posed, outcome: Outcome, seed: int) -> Result:
             delivery, candidates, problem, split, source.all_rows
         )
     front, chosen, tested = delivery
+    front = [entry._replace(formula=_plain_signs(entry.formula, problem)) for entry in front]
     return Result(
         target=target,
         front=[entry._replace(formula=encoding.decoded(entry.formula)) for entry in front],
@@ -53,6 +57,12 @@ def conclude(posed: Posed, outcome: Outcome, seed: int) -> Result:
         tested={size: encoding.decoded(formula) for size, formula in tested.items()},
         seconds=outcome.snapshot.seconds,
     )
+
+
+def _plain_signs(formula: Formula, problem: Problem) -> Formula:
+    """A refit may have turned a constant negative. A template keeps its form as it was typed."""
+    plain = formula if problem.template else with_plain_signs(formula, problem.operators)
+    return plain if plain is formula or problem.admits(plain) else formula
 
 
 def _as_it_ended(posed: Posed, state: State) -> Posed:
