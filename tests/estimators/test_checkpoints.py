@@ -139,6 +139,13 @@ def test_a_full_disk_loses_neither_the_checkpoint_nor_the_result(path, monkeypat
     assert caplog.text.count("No space left") == 1
 
 
+def test_a_state_past_the_limit_is_not_written_and_the_run_goes_on(path, monkeypatch, caplog):
+    monkeypatch.setattr(checkpoints, "MAX_BYTES", 100)
+    assert outcome(regressor(checkpoint=path).fit(X, Y)) == outcome(regressor().fit(X, Y))
+    assert not path.exists()
+    assert caplog.text.count("over 100 bytes") == 1
+
+
 def test_a_path_that_cannot_be_written_is_refused_before_the_search(tmp_path):
     with pytest.raises(FileNotFoundError, match="absent"):
         regressor(checkpoint=tmp_path / "absent" / "run").fit(X, Y, progress=pytest.fail)

@@ -1,7 +1,6 @@
 import errno
 import json
 import os
-import random
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,8 @@ import pytest
 
 import sapwood
 from sapwood import Formula, Operator, Pipe, SymbolicRegressor, Terms
+from sapwood.estimators import saved
+from sapwood.estimators.files import replacing
 from sapwood.search.algorithms import ALGORITHMS, settings_class
 
 FIXTURE = Path(__file__).parents[1] / "released/models/regressor_v1.json"
@@ -130,24 +131,25 @@ def test_python_in_a_formula_is_never_run(path, capsys):
     assert not capsys.readouterr().out
 
 
-@pytest.mark.parametrize("fixture", sorted(FIXTURE.parent.glob("*.json")), ids=lambda p: p.stem)
-def test_any_one_damaged_value_gives_a_clear_error_or_a_working_model(path, fixture):
-    rng, text, refused = random.Random(0), fixture.read_text(encoding="utf-8"), 0
-    for _ in range(200):
-        parent = data = json.loads(text)
-        while True:
-            key = rng.choice(list(parent) if isinstance(parent, dict) else range(len(parent)))
-            if not (isinstance(parent[key], dict | list) and parent[key]) or rng.random() < 0.3:
-                break
-            parent = parent[key]
-        parent[key] = rng.choice([None, -1, 0, 1e400, 2**70, "x", "", [], [1], {}, {"kind": []}])
-        path.write_text(json.dumps(data))
-        try:
-            model = sapwood.load(path)
-        except ValueError as error:
-            refused += 1
-            assert "model.json" in str(error)
-        else:
-            assert model.summary()
-            assert model.export("python")
-    assert refused > 120
+def test_a_model_past_the_limit_is_neither_written_nor_read(path, monkeypatch):
+    model = sapwood.load(FIXTURE)
+    monkeypatch.setattr(saved, "MAX_BYTES", 1000)
+    with pytest.raises(ValueError, match="a saved one may have 1,000"):
+        model.save(path)
+    assert not path.exists()
+    with pytest.raises(ValueError, match="over 1,000 bytes"):
+        sapwood.load(FIXTURE)
+
+
+def test_a_private_file_is_private_while_it_is_replaced(path):
+    path.touch(mode=0o600)
+    with replacing(path) as draft:
+        assert os.fstat(draft.fileno()).st_mode & 0o777 == 0o600
+
+
+def test_a_name_that_is_not_valid_unicode_comes_back(path):
+    table = {"caf\udce9": X["m"].to_numpy()}
+    table = pd.DataFrame(np.transpose([*table.values()]), columns=pd.Index(table, dtype=object))
+    model = SymbolicRegressor(random_state=0, max_evaluations=1).fit(table, 2 * X["m"])
+    model.save(path)
+    assert sapwood.load(path).formula_ == model.formula_

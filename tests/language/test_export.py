@@ -239,6 +239,8 @@ def test_sympy_gets_exact_numbers_and_plain_symbols():
 
 def test_sympy_takes_long_sums_and_towers_of_powers():
     assert len(parse(" + ".join(f"x{k}" for k in range(5001))).to_sympy().args) == 5001
+    assert parse("asin(9)").to_sympy() is sympy.nan
+    assert parse("exp(1e300 + log(atan(9)))").to_sympy() == sympy.oo
     assert parse("9^9^9^9").to_sympy() == sympy.oo
     assert parse("(" * 40 + "2*x" + ")^2" * 40).to_sympy().has(sympy.Symbol("x"))
 
@@ -260,12 +262,12 @@ def test_sympy_keeps_the_value_of_a_formula_that_it_does_not_rewrite(
     rng, X, compared = random.Random(1), [[0.3, -0.6, 0.8]], 0
     for _ in range(60):
         formula = random_formula(rng, 14, sorted(set(OPERATORS) - {"min", "max"}))
-        read_back = sympy.sympify(symbolic.to_sympy_text(formula), evaluate=False)
         if np.isfinite(expected := stable_reference(formula, X)[0]):
             compared += 1
             function = sympy.lambdify(sympy.symbols("x y z"), formula.to_sympy(), "math")
             assert function(*X[0]) == pytest.approx(expected), formula
-            assert {str(symbol) for symbol in read_back.free_symbols} <= set("xyz")
+            read_back = sympy.sympify(symbolic.to_sympy_text(formula))
+            assert float(read_back.subs(zip("xyz", X[0], strict=True))) == pytest.approx(expected)
     assert compared > 20
 
 

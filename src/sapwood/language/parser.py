@@ -18,6 +18,7 @@ from sapwood.language.writing import INFIX, Binding
 MAX_LENGTH = 100 * MAX_SIZE
 """The most characters in a formula's text."""
 _MAX_TOKENS = 12 * MAX_SIZE  # a filled date, with its brackets and commas, is the longest node
+_MAX_OPEN = 2 * MAX_SIZE  # an operator that waits, and a bracket, for each node
 _QUOTED_CONTEXT = 20  # characters of the text that an error message shows
 
 TOKEN = re.compile(
@@ -84,7 +85,7 @@ class _Parser:
     def tokens(self) -> Iterator[_Token]:
         matches = (match for match in TOKEN.finditer(self.text) if match.lastgroup)
         for count, match in enumerate(matches):
-            if count > _MAX_TOKENS or len(self.nodes) > MAX_SIZE:
+            if count > _MAX_TOKENS or len(self.nodes) > MAX_SIZE or len(self.stack) > _MAX_OPEN:
                 raise ValueError(f"The formula is too long: the limit is {MAX_SIZE:,} nodes.")
             kind = str(match.lastgroup)
             yield _Token(match[kind] if kind == "symbol" else kind, match[kind], match.start())

@@ -21,7 +21,8 @@ def fingerprint(value: Any) -> str:
     """Return a digest of the content. A function counts by its code, whatever that calls."""
     digest = sha256()
     for piece in _pieces(value):
-        digest.update(f"{piece}\0".encode() if isinstance(piece, str) else piece)
+        is_text = isinstance(piece, str)
+        digest.update(f"{piece}\0".encode(errors="surrogatepass") if is_text else piece)
     return digest.hexdigest()
 
 

@@ -7,7 +7,8 @@ import keyword
 import math
 import sys
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from functools import cmp_to_key, partial
 from typing import Any, NamedTuple
@@ -63,6 +64,16 @@ def _power(base: Any, exponent: Any) -> Any:
         if bits * abs(exponent) > _MAX_EXACT_BITS:
             base = sympy.Float(factor, 17) * rest
     return base**exponent
+
+
+def _within_float64(value: Any) -> Any:
+    """Make a number infinite or undefined if float64 would. SymPy may never finish with it else."""
+    if not value.is_number or value is sympy.zoo:
+        return value
+    number = value.evalf()
+    if not number.is_Number or number is sympy.nan:
+        return sympy.nan
+    return sympy.oo * sympy.sign(number) if abs(number) > sys.float_info.max else value
 
 
 def _abs(a: Any) -> Any:
@@ -132,19 +143,36 @@ def to_sympy(formula: Formula) -> Any:
     SymPy knows no labels or dates, so a reading is a symbol too, named by its text.
     """
     _check_limits(formula)
+    for node in formula.nodes:
+        if isinstance(node, Operator) and not node.is_builtin:
+            form_of(node, "sympy")
     symbols = {
         reading: Variable(f"({plain.name})") if reading.kind == "equals" else plain
         for reading, plain in stand_ins(formula.readings, formula.columns).items()
     }
     converter = _Converter(evaluate=formula.size <= MAX_EVALUATED_SIZE)
-    run = fold(formula.replaced(symbols).nodes, _leaf, converter.apply)
-    return converter.restored(converter.closed(run))
+    with _one_error():
+        run = fold(formula.replaced(symbols).nodes, _leaf, converter.apply)
+        return converter.restored(converter.closed(run))
 
 
 def to_sympy_text(formula: Formula) -> str:
     """Return text that `sympy.sympify` reads back, whatever the columns are called."""
     order = None if formula.size <= MAX_EVALUATED_SIZE else "none"  # Sorting terms is quadratic.
-    return _Printer({"order": order}).doprint(to_sympy(formula))
+    expression = to_sympy(formula)
+    with _one_error():
+        return _Printer({"order": order}).doprint(expression)
+
+
+@contextmanager
+def _one_error() -> Iterator[None]:
+    """SymPy raises errors of many kinds where a part of a formula is undefined on every row."""
+    try:
+        yield
+    except (TypeError, ValueError, ArithmeticError, AssertionError, NotImplementedError) as error:
+        raise ValueError(
+            f"SymPy cannot hold this formula ({error!r}). Simplify it, or use another export."
+        ) from error
 
 
 class _Printer(StrPrinter):
@@ -204,7 +232,7 @@ class _Converter:
     def called(self, operator: Operator | str, *arguments: Any) -> Any:
         """Apply a user's operator, or a built-in one by its name."""
         if isinstance(operator, Operator):
-            return form_of(operator, "sympy")(*arguments)
+            return operator.forms["sympy"](*arguments)
         if self.evaluate or operator not in _UNEVALUATED or all(a.is_number for a in arguments):
             return _FUNCTIONS[operator](*arguments)
         return _UNEVALUATED[operator](*arguments)
@@ -216,11 +244,9 @@ class _Converter:
             value if flag == run.inverted else self.called(undo[0], value, *undo[1:])
             for value, flag in run.operands
         ]
-        evaluate = self.evaluate or all(operand.is_number for operand in operands)
-        value = run.join(*operands, evaluate=evaluate) if run.join else operands[0]
-        if value.is_Number and value.is_finite and abs(value) > sys.float_info.max:
-            return sympy.oo * sympy.sign(value)  # as float64 does; exp() of it would never end
-        return value
+        vanishes = run.join is sympy.Mul and sympy.S.Zero in operands
+        evaluate = self.evaluate or vanishes or all(operand.is_number for operand in operands)
+        return _within_float64(run.join(*operands, evaluate=evaluate) if run.join else operands[0])
 
     def restored(self, value: Any) -> Any:
         """Put the hidden calls back, without letting SymPy look into them."""
