@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from sapwood.language.formula import Formula as Formula
     from sapwood.language.operators import Operator as Operator
     from sapwood.run.evolution import Evolution as Evolution
-    from sapwood.run.evolution import evolve as evolve
+    from sapwood.run.evolve import evolve as evolve
     from sapwood.search.boap.settings import Boap as Boap
     from sapwood.search.constraints import Constraints as Constraints
     from sapwood.search.gp.settings import Gp as Gp
@@ -50,7 +50,7 @@ _HOMES = {
     "SymbolicTransformer": "estimators.transformer",
     "Terms": "search.terms.settings",
     "evaluate": "kernels.evaluate",
-    "evolve": "run.evolution",
+    "evolve": "run.evolve",
     "load": "estimators.base",
 }
 

@@ -18,7 +18,7 @@ from sapwood.estimators.summary import Section, display, warning_lines
 from sapwood.estimators.table import Table, Target
 from sapwood.language.cells import as_text
 from sapwood.language.formula import Formula
-from sapwood.search.checks import SettingError, is_whole
+from sapwood.search.checks import whole_number
 from sapwood.search.losses import LOGISTIC, SQUARED, Loss
 
 if TYPE_CHECKING:
@@ -71,20 +71,19 @@ def fit_construction(
     """Search for each numeric target and each class, and take `count` features from the results."""
     from sapwood.estimators.fitting.fit import start_fit  # Loads Numba.
 
-    if not is_whole(count, 1):
-        raise SettingError("n_components", count, "a whole number of at least 1")
-    goals = [goal for target in table.targets for goal in _goals(target, table, int(count))]
+    count = whole_number("n_components", count, 1)
+    goals = [goal for target in table.targets for goal in _goals(target, table, count)]
     labelled = settings.operators is None and all(loss == LOGISTIC for *_, loss in goals)
     searching = replace(settings, operators=CLASS_OPERATORS) if labelled else settings
     with start_fit(searching, len(goals), watcher) as fit:
         results = tuple(fit.search(table, y, name, loss=loss) for name, y, loss in goals)
-    features = choose_features(table, results, [y for _, y, _ in goals], int(count))
+        features = choose_features(table, results, [y for _, y, _ in goals], count)
     return Construction(
         settings=settings,
         encoding=table.encoding,
         results=results,
         notes=table.notes,
-        n_components=int(count),
+        n_components=count,
         features=features,
     )
 

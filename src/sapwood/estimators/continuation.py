@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import secrets
 from dataclasses import fields
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ from sapwood.estimators.settings import Arguments, Settings
 from sapwood.run.fingerprints import fingerprint
 from sapwood.run.packing import pack, unpack
 from sapwood.run.rounds import Snapshot
-from sapwood.run.seeds import derive
+from sapwood.run.seeds import derive, fresh_seed
 from sapwood.search.protocol import Problem
 
 # These decide how many rounds there are and where they run, and never what a round does.
@@ -55,7 +54,7 @@ class Continuation:
         elif content or settings.earlier:
             self.seed = (content or settings.earlier[0]).seed
         else:
-            self.seed = secrets.randbits(32)
+            self.seed = fresh_seed()
         self._marks: dict[str, str] = {}
 
     def begin(self, posed: Posed) -> Beginning:

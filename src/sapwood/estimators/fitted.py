@@ -14,7 +14,7 @@ from sapwood.estimators.frames import Frame, listed
 from sapwood.estimators.result import Result
 from sapwood.estimators.settings import Settings
 from sapwood.language.formula import Formula
-from sapwood.search.checks import SettingError, is_whole
+from sapwood.search.checks import whole_number
 
 KINDS = {
     "regressor": ("regression.Regression", "regressor.SymbolicRegressor"),
@@ -108,13 +108,11 @@ class Fitted:
 
         One front must have exactly that size. Of several, each gives its largest up to that size.
         """
-        names = [result.target for result in self.results]
         target = target if target is None else self.result_for(target).target
-        if size is not None and not is_whole(size, 1):
-            raise SettingError("size", size, "a whole number of at least 1")
+        size = None if size is None else whole_number("size", size, 1)
 
         def selected(result: Result) -> Result:
-            if target is None and size is not None and len(names) > 1:
+            if target is None and size is not None and len(self.results) > 1:
                 sizes = [entry.size for entry in result.front]
                 return result.select(max((s for s in sizes if s <= size), default=size))
             return result.select(size) if target in (None, result.target) else result

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from numbers import Integral, Real
+from numbers import Integral
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from sapwood.search.checks import SettingError, is_whole
+from sapwood.run.budget import check_max_time
+from sapwood.search.checks import SettingError, is_whole, whole_number
 from sapwood.search.constraints import Constraints
 
 if TYPE_CHECKING:
@@ -92,54 +92,33 @@ class Settings(Arguments):
         self._require(
             "constraints", isinstance(self.constraints, Constraints | None), "Constraints(...)"
         )
-        self._require("max_size", is_whole(self.max_size, 1), "a whole number of at least 1")
-        self._require(
-            "max_time",
-            self.max_time is None
-            or (isinstance(self.max_time, Real) and 0 < self.max_time < math.inf),
-            "a finite number of seconds above 0",
-        )
-        counts = self.max_evaluations
-        self._require(
-            "max_evaluations",
-            counts is None
-            or all(
-                is_whole(n, 1) for n in (counts if isinstance(counts, list | tuple) else [counts])
-            ),
-            "a whole number of at least 1",
-        )
+        whole_number("max_size", self.max_size, 1)
+        check_max_time(self.max_time)
+        if (counts := self.max_evaluations) is not None:
+            for count in counts if isinstance(counts, list | tuple) else [counts]:
+                whole_number("max_evaluations", count, 1)
         self._require(
             "cv",
-            self.cv in ("ordered", "groups")
-            if isinstance(self.cv, str)
-            else self.cv is None
-            or (isinstance(self.cv, Integral) and int(self.cv) > 1)
-            or isinstance(self.cv, Iterable)
-            or hasattr(self.cv, "split"),
+            _is_cv(self.cv),
             '"ordered", "groups", 2 or more folds, or a splitter such as GroupKFold()',
         )
         self._require(
             "prior",
-            self.prior is None or isinstance(self.prior, dict) or hasattr(self.prior, "to_dict"),
+            isinstance(self.prior, dict | None) or hasattr(self.prior, "to_dict"),
             "Hints(...), or the distribution_ of a fitted model",
         )
         self._require(
             "n_jobs",
-            self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs != 0),
+            isinstance(self.n_jobs, Integral | None) and self.n_jobs != 0,
             "a number of threads, or -1 for all cores",
         )
         self._require("warm_start", self.warm_start in (True, False), "True or False")
         self._require(
-            "checkpoint",
-            self.checkpoint is None or isinstance(self.checkpoint, str | PathLike),
-            "the path of a file",
+            "checkpoint", isinstance(self.checkpoint, str | PathLike | None), "the path of a file"
         )
         self._require("device", self.device in ("cpu", "cuda"), "cpu or cuda")
-        self._require(
-            "random_state",
-            self.random_state is None or is_whole(self.random_state, 0),
-            "a whole number of at least 0",
-        )
+        if self.random_state is not None:
+            whole_number("random_state", self.random_state, 0)
         self._require("verbose", is_whole(self.verbose, 0), "0 or 1")
 
     def evaluations_of(self, searches: int) -> list[int | None]:
@@ -153,3 +132,11 @@ class Settings(Arguments):
     def _require(self, name: str, valid: bool, expected: str) -> None:
         if not valid:
             raise SettingError(name, getattr(self, name), expected)
+
+
+def _is_cv(cv: Any) -> bool:
+    if isinstance(cv, str):
+        return cv in ("ordered", "groups")
+    if isinstance(cv, Integral):
+        return int(cv) > 1
+    return cv is None or isinstance(cv, Iterable) or hasattr(cv, "split")

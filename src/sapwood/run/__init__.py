@@ -1,1 +1,1 @@
-"""Budgets, rounds and threads."""
+"""Running a search: its budget, rounds, seeds and signals, on threads or on a cluster."""

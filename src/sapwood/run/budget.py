@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
+from numbers import Real
+from typing import Any, Literal
 
+from sapwood.search.checks import SettingError
 from sapwood.search.protocol import Status
 
 StopReason = Literal["solved", "stalled", "evaluations", "time", "interrupted"]
@@ -16,8 +18,14 @@ FINISH_SHARE = 0.05
 # Seconds a row, and the most rows for which they are due: for refitting every contender on a
 # sample, for refitting the front on all rows, and for reading all rows a few times.
 FINISH_COSTS = ((1.5e-6, 2**15), (3e-7, 5e6), (5e-8, math.inf))
-# However many rows there are, the rounds keep this share of the limit.
-LEAST_SEARCH_SHARE = 0.25
+# However many rows there are, the rounds and what precedes them keep this share of the limit.
+LEAST_SEARCH_SHARE = 0.5
+
+
+def check_max_time(max_time: Any) -> None:
+    """Refuse what is neither a time limit nor None."""
+    if not (max_time is None or (isinstance(max_time, Real) and 0 < float(max_time) < math.inf)):
+        raise SettingError("max_time", max_time, "a finite number of seconds above 0")
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 Job = Callable[[Any], Any]
 
 _POLL_SECONDS = 0.1  # between looks at Ctrl-C and the clock
-_CENSUS_SECONDS = 1.0  # between counts of the workers
+_RECOUNT_SECONDS = 1.0  # between counts of the workers
 _CONNECT_SECONDS = 10
 _COMPRESSION = 1  # A state is mostly zeros, which the fastest level removes.
 
@@ -130,7 +130,7 @@ class Cluster:
 
     def threads(self) -> int:
         """Return how many threads the cluster has now, or 1 while it has none."""
-        return max(1, self._census())
+        return max(1, self._live_threads())
 
     def shares(self, count: int) -> list[range]:
         """Divide so many items evenly among the threads that the cluster has now."""
@@ -153,7 +153,7 @@ class Cluster:
                 with self._client.as_current():
                     distributed.wait(futures, timeout=_POLL_SECONDS)
             except TimeoutError:
-                if overdue and overdue() and not self._census():
+                if overdue and overdue() and not self._live_threads():
                     break
             except distributed.CancelledError as error:
                 raise ValueError(
@@ -165,8 +165,8 @@ class Cluster:
         self._client.cancel(futures)
         return None
 
-    def _census(self) -> int:
-        if perf_counter() > self._counted + _CENSUS_SECONDS and self._client.status == "running":
+    def _live_threads(self) -> int:
+        if perf_counter() > self._counted + _RECOUNT_SECONDS and self._client.status == "running":
             self._threads, self._counted = sum(self._client.nthreads().values()), perf_counter()
         return self._threads
 

@@ -1,9 +1,8 @@
-"""Minimise any Python function of a formula: `evolve`, or `Evolution.ask` and `tell`."""
+"""`Evolution`: a search for any fitness, which the caller drives by `ask` and `tell`, or `run`."""
 
 from __future__ import annotations
 
 import math
-import secrets
 from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -15,12 +14,13 @@ import numpy as np
 
 from sapwood.language.formula import Formula
 from sapwood.language.operators import OperatorSpec, resolve_operators
+from sapwood.run.budget import check_max_time
 from sapwood.run.clock import start_clock
+from sapwood.run.fitness import Fitness, as_fitness, open_scorer
 from sapwood.run.interrupt import stop_on_interrupt
-from sapwood.run.judges import Fitness, judging
-from sapwood.run.seeds import derive
+from sapwood.run.seeds import derive, fresh_seed
 from sapwood.search.algorithms import WHOLE_PROGRAM_ALGORITHMS, settings_class
-from sapwood.search.checks import SettingError, is_whole
+from sapwood.search.checks import SettingError, whole_number
 from sapwood.search.programs import record
 from sapwood.search.programs.model import Model
 from sapwood.search.programs.settings import Custom, ModelSettings
@@ -33,52 +33,6 @@ DEFAULT_EVALUATIONS = 20_000
 DEFAULT_MAX_SIZE = 64
 # What a model is told in place of a lower fitness, so that its differences stay finite.
 LOWEST_FITNESS = -1e300
-
-
-def evolve(
-    fitness: Fitness,
-    *,
-    variables: int | Iterable[str],
-    operators: OperatorSpec | None = None,
-    algorithm: AlgorithmLike = "pipe",
-    constants: bool = True,
-    max_size: int = DEFAULT_MAX_SIZE,
-    prior: object | None = None,
-    random_state: int | None = None,
-    max_evaluations: int | None = None,
-    max_time: float | None = None,
-    target: float = -math.inf,
-    repeats: int = 1,
-    client: Any = None,
-) -> Evolution:
-    """Search for the formula with the lowest `fitness(formula)`.
-
-    >>> X = np.linspace(-1, 1, 20).reshape(-1, 1)
-    >>> def error(formula):
-    ...     return np.abs(formula(X) - X[:, 0] ** 3).sum()
-    >>> result = evolve(error, variables=["x"], operators="+ - *", target=1e-9, random_state=0)
-    >>> print(result.best)
-    x*x*x
-
-    The arguments up to `random_state` are those of `Evolution`, and the rest those of its `run`.
-    """
-    evolution = Evolution(
-        variables=variables,
-        operators=operators,
-        algorithm=algorithm,
-        constants=constants,
-        max_size=max_size,
-        prior=prior,
-        random_state=random_state,
-    )
-    return evolution.run(
-        fitness,
-        max_evaluations=max_evaluations,
-        max_time=max_time,
-        target=target,
-        repeats=repeats,
-        client=client,
-    )
 
 
 class Evolution:
@@ -121,13 +75,11 @@ class Evolution:
         self.space = Space(
             resolve_operators(operators),
             _names(variables),
-            _whole("max_size", max_size, 1),
+            whole_number("max_size", max_size, 1),
             bool(constants),
         )
         self.seed = (
-            secrets.randbits(32)
-            if random_state is None
-            else _whole("random_state", random_state, 0)
+            fresh_seed() if random_state is None else whole_number("random_state", random_state, 0)
         )
         with start_clock():
             self.model = settings.model(self.space, derive(self.seed, "model"))
@@ -178,7 +130,7 @@ class Evolution:
         """Take a fitness for each formula of `ask`, in order. NaN marks one that failed."""
         if self._batch is None:
             raise ValueError("No formulas are waiting for a fitness. Call ask() before tell().")
-        values = [_number(value) for value in fitness]
+        values = [as_fitness(value) for value in fitness]
         if len(values) != len(self._waiting):
             raise ValueError(
                 f"tell() got {len(values)} values for the {len(self._waiting)} formulas of ask(). "
@@ -218,19 +170,18 @@ class Evolution:
         """
         if not callable(fitness):
             raise TypeError(f"fitness must be a function of a formula, not {fitness!r}.")
-        if not (max_time is None or (isinstance(max_time, Real) and 0 < max_time < math.inf)):
-            raise SettingError("max_time", max_time, "a finite number of seconds above 0")
+        check_max_time(max_time)
         if not isinstance(target, Real) or math.isnan(target):
             raise SettingError("target", target, "a number")
-        repeats = _whole("repeats", repeats, 1)
+        repeats = whole_number("repeats", repeats, 1)
         calls = DEFAULT_EVALUATIONS if max_time is None else math.inf
         if max_evaluations is not None:
-            calls = _whole("max_evaluations", max_evaluations, repeats)
+            calls = whole_number("max_evaluations", max_evaluations, repeats)
         last, seconds = self.evaluations + calls - repeats, max_time or math.inf
 
         with (
             stop_on_interrupt() as stop,
-            judging(fitness, self.space, client, stop) as judge,
+            open_scorer(fitness, self.space, client, stop) as scorer,
             start_clock() as clock,
         ):
 
@@ -242,11 +193,11 @@ class Evolution:
                 if self._batch is None:
                     self._start_batch()
                 if self._waiting and not ahead:
-                    count = max(1, min(judge.width(), last - self.evaluations + 1))
+                    count = max(1, min(scorer.width(), last - self.evaluations + 1))
                     formulas = [formula for _, formula in islice(self._waiting, int(count))]
-                    ahead.extend(map(_number, judge.scores(formulas, overdue)))
+                    ahead.extend(scorer.scores(formulas, overdue))
                 if ahead:
-                    self._measure(ahead.popleft(), partial(judge.scores, overdue=overdue), repeats)
+                    self._measure(ahead.popleft(), partial(scorer.scores, overdue=overdue), repeats)
                 self._learn_if_complete()
                 if self.best_fitness <= target:
                     break
@@ -266,7 +217,7 @@ class Evolution:
         self._batch, self._fitness = batch, np.full(len(fits), math.inf)
 
     def _measure(
-        self, value: float, scores: Callable[[list[Formula]], list[Any]], repeats: int
+        self, value: float, scores: Callable[[list[Formula]], list[float]], repeats: int
     ) -> None:
         """Take the first score of the next formula, or its repeats if it would join the front."""
         _, formula = self._waiting[0]
@@ -274,7 +225,7 @@ class Evolution:
             if not (again := scores([formula] * (repeats - 1))):
                 value = math.inf  # The cluster was stopped, and the first score proves nothing.
             else:
-                value = _number(sum(map(_number, again))) / len(again)
+                value = as_fitness(sum(again) / len(again))
             self._record.counts[record.EVALUATIONS] += len(again)
         self._take(value)
 
@@ -305,23 +256,7 @@ def _settings(algorithm: AlgorithmLike) -> ModelSettings:
 
 def _names(variables: int | Iterable[str]) -> tuple[str, ...]:
     if isinstance(variables, Integral):
-        return tuple(f"x{k}" for k in range(_whole("variables", variables, 0)))
+        return tuple(f"x{k}" for k in range(whole_number("variables", variables, 0)))
     if isinstance(variables, str) or not isinstance(variables, Iterable):
         raise TypeError(f"variables={variables!r} is not valid. Use a list of names, or a count.")
     return tuple(sorted(variables) if isinstance(variables, set | frozenset) else variables)
-
-
-def _whole(name: str, value: Any, least: int) -> int:
-    if not is_whole(value, least):
-        raise SettingError(name, value, f"a whole number of at least {least}")
-    return int(value)
-
-
-def _number(value: Any) -> float:
-    """Return a fitness as a float, in which NaN has become the worst of all."""
-    if not isinstance(value, Real):
-        array = np.asarray(value)
-        if array.size != 1 or array.dtype.kind not in "biuf":
-            raise TypeError(f"A fitness must be one real number, not {value!r}.")
-        value = array.item()
-    return math.inf if math.isnan(value) else float(value)

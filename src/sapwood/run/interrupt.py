@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM as requests to stop, rather than as blows that could strike anywhere."""
+"""Ctrl-C and SIGTERM set an event, so that a run stops between two steps and keeps its result."""
 
 from __future__ import annotations
 

@@ -34,7 +34,7 @@ _GRACE_ROUNDS = 12  # after new rows have come in, before the search may give up
 
 # A row is missed if its loss is this many times the mean. Under normal noise those rows bear 0.7%
 # of the loss, so they are taken in only if they bear much more.
-_MISSED, _TELLING_SHARE = 12.0, 0.03
+_MISSED, _LEAST_MISSED_SHARE = 12.0, 0.03
 _ROUNDING_MARGIN = 1e6  # A loss within this factor of the rounding error is no miss.
 # The share of the sample for the latest misses, and for those of earlier reviews. Without the
 # latter, a regime would leave the sample as soon as it was explained.
@@ -188,10 +188,10 @@ def _misses(formula: Formula, problem: Problem, source: Source) -> tuple[float, 
     total = float(losses.sum(dtype=np.float64))
     floor = _ROUNDING_MARGIN * problem.loss.least(problem.rows) / unit
     gross = losses > max(_MISSED * total / len(order), floor)
-    telling = bool(losses[gross].sum(dtype=np.float64) > _TELLING_SHARE * total > 0)
+    matters = bool(losses[gross].sum(dtype=np.float64) > _LEAST_MISSED_SHARE * total > 0)
     if isinstance(problem.loss, Scaled) and problem.loss.shows_outliers(problem.rows.y):
         gross[:] = False  # A robust loss is meant to pass over such rows.
-    return unit * total / len(order), np.flatnonzero(undefined | (gross & telling))
+    return unit * total / len(order), np.flatnonzero(undefined | (gross & matters))
 
 
 def _draw(sample: Sample, source: Source) -> tuple[Positions, NDArray[np.float64]]:
@@ -205,7 +205,8 @@ def _draw(sample: Sample, source: Source) -> tuple[Positions, NDArray[np.float64
     missed = sum(count for _, count in parts)
     first = source.order[: size + missed]
     rest = first[ordinary[first]][: size - sum(len(rows) for rows, _ in parts)]
-    parts += [(rest, total - missed)] * bool(len(rest))
+    if len(rest):
+        parts.append((rest, total - missed))
     positions = np.concatenate([rows for rows, _ in parts])
     shares = np.concatenate([np.full(len(rows), count / len(rows)) for rows, count in parts])
     mixed = random.permutation(len(positions))

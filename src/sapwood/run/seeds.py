@@ -1,6 +1,12 @@
 """The seeds of a run, each a function of the run's seed and its place in the run alone."""
 
+import secrets
 from hashlib import blake2b
+
+
+def fresh_seed() -> int:
+    """Return the seed of a run that was given none. It is short enough to type again."""
+    return secrets.randbits(32)
 
 
 def derive(seed: int, *place: int | str) -> int:

@@ -53,7 +53,7 @@ class Threads:
         """Return the islands' reports in island order, or None if `stop` cut the round short."""
         waiting: SimpleQueue[int | None] = SimpleQueue()
         order = sorted(range(len(seeds)), key=self._seconds.__getitem__, reverse=True)
-        for item in (*order, *[None] * self.count):  # A None sends a thread home.
+        for item in (*order, *[None] * self.count):  # A None ends a thread's loop.
             waiting.put(item)
         reports: dict[int, Any] = {}
 

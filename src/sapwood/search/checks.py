@@ -21,6 +21,13 @@ def is_whole(value: Any, least: int) -> bool:
     return isinstance(value, Real) and least <= float(value) < math.inf and value % 1 == 0
 
 
+def whole_number(name: str, value: Any, least: int) -> int:
+    """Return an argument as an int, or refuse it by name."""
+    if not is_whole(value, least):
+        raise SettingError(name, value, f"a whole number of at least {least}")
+    return int(value)
+
+
 class CheckedSettings:
     """Lets a settings class refuse a bad field by name."""
 
