@@ -255,3 +255,12 @@ def test_the_command_forecasts_the_rows_that_have_no_target(
     for flags, message in {"--steps 7": "known for 6 of the 7", "--lags x": "--lags='x'"}.items():
         assert main(f"{command} {flags}".split()) == 1
         assert message in capsys.readouterr().err
+
+
+def test_intervals_follow_errors_that_grow_with_the_level():
+    widths = []
+    for seed in range(4):
+        series = np.exp(np.cumsum(np.random.default_rng(seed).normal(0.02, 0.03, 160)))
+        model = Forecaster(lags=1, season=None, random_state=0, max_evaluations=5_000).fit(series)
+        widths.append(np.ptp(model.interval(1)) / series[-1])
+    assert np.mean(widths) == pytest.approx(2 * 1.96 * 0.03, rel=0.25)

@@ -29,6 +29,7 @@ _LONGEST_PERIOD = 336  # a week of half hours
 # Only with this many days is it no accident that none falls on a weekend.
 _LEAST_WORKING_DAYS = 10
 _OFF_GRID = 0.02  # of a step: years such as 1990.083 are rounded months
+_SHORTEST_MONTH = 28  # days
 _A_MONDAY = np.datetime64("1970-01-05")
 
 
@@ -154,8 +155,8 @@ def _unit_of(dates: NDArray[Any]) -> tuple[Unit, int]:
             return "weekday", int(in_day[0])
     # One date in each month, such as its first working day, unless the steps are even in days.
     gaps = np.diff(days).astype(np.int64)
-    if np.diff(months).all() and np.median(gaps) >= 28 and (gaps % gaps.min()).any():
-        return "month", min(int(np.median(in_month)) // _DAY, 27) * _DAY
+    if np.diff(months).all() and np.median(gaps) >= _SHORTEST_MONTH and (gaps % gaps.min()).any():
+        return "month", min(int(np.median(in_month)) // _DAY, _SHORTEST_MONTH - 1) * _DAY
     return "microsecond", 0
 
 

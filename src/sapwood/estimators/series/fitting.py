@@ -14,11 +14,11 @@ from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.result import Result
 from sapwood.estimators.series.backtest import backtest
 from sapwood.estimators.series.design import Design, Wishes, design_for
+from sapwood.estimators.series.errors import error_quantiles
 from sapwood.estimators.series.observations import Series, carried_forward
 from sapwood.estimators.series.searching import search_series
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import Target
-from sapwood.language.formula import Formula
 from sapwood.search.checks import SettingError
 
 if TYPE_CHECKING:
@@ -26,10 +26,7 @@ if TYPE_CHECKING:
 
 # A forecast feeds on its own results, where waves and exponentials seldom stay sensible.
 SERIES_OPERATORS = "+ - * / neg square sqrt log"
-_LEAST_TEST_ROWS = 5
-_ERROR_QUANTILES = 200
-# Errors grow and shrink over the years, so intervals take the later half, or at least this many.
-_LEAST_ERRORS = 80
+_LEAST_TEST_ROWS = 5  # Fewer say too little to be worth a second search.
 
 
 def fit_forecast(
@@ -52,8 +49,8 @@ def fit_forecast(
     with start_fit(replace(settings, operators=operators), 2 if earlier else 1, watcher) as fit:
         model = _model(whole, search_series(fit, whole), wishes, settings)
         if earlier and not fit.interrupted:
-            blind = _model(earlier, search_series(fit, earlier), wishes, settings)
-            model = replace(model, backtest=backtest(blind, series))
+            shorter = _model(earlier, search_series(fit, earlier), wishes, settings)
+            model = replace(model, backtest=backtest(shorter, series))
     return replace(model, notes=(*notes, *whole.notes), date_column=date_column or {})
 
 
@@ -85,16 +82,5 @@ def _model(design: Design, result: Result, wishes: Wishes, settings: Settings) -
         start=series.start,
         past=tuple(carried_forward(design.adjusted)[-recurrence.lags[-1] :].tolist()),
         last_regressors={name: None if math.isnan(v) else float(v) for name, v in last.items()},
-        errors=tuple(_error_quantiles(entry.formula, design) for entry in result.front),
+        errors=tuple(error_quantiles(entry.formula, design) for entry in result.front),
     )
-
-
-def _error_quantiles(formula: Formula, design: Design) -> tuple[float, ...]:
-    """The recent one-step errors, widened by Akaike's factor for what fitting has absorbed."""
-    count = len(design.rows)
-    rows = design.rows[-min(max(count // 2, _LEAST_ERRORS), MOST_TEST_ROWS) :]
-    errors = design.adjusted[rows] - design.encoding.encoded(formula)(design.at(rows))
-    fitted = min(formula.size / 2, count / 2)
-    shares = (np.arange(_ERROR_QUANTILES) + 0.5) / _ERROR_QUANTILES
-    quantiles = np.quantile(errors - errors.mean(), shares, method="weibull")
-    return tuple((quantiles * math.sqrt((count + fitted) / (count - fitted))).tolist())

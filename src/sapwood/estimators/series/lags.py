@@ -17,6 +17,9 @@ STEP = "step"
 """The variable that holds a value's position."""
 USUAL_LAGS, MOST_LAGS = 12, 1000
 LEAST_ROWS = 4
+# Each lag costs the fit a step, so by default a series must be so many times as long as its lags,
+# and as a lag of one season.
+_STEPS_PER_LAG, _STEPS_PER_SEASONAL_LAG = 5, 4
 
 
 def lag_name(lag: int) -> str:
@@ -32,8 +35,9 @@ def earlier_name(regressor: str) -> str:
 def resolve_lags(given: Any, length: int, period: int) -> tuple[int, ...]:
     """Return the lags that `lags=` stands for. By default they suit the length and the season."""
     if given is None:
-        near = range(1, max(min(USUAL_LAGS, length // 5), 1) + 1)
-        return tuple(sorted({*near, *(lag for lag in (period, period + 1) if 4 * lag <= length)}))
+        near = range(1, max(min(USUAL_LAGS, length // _STEPS_PER_LAG), 1) + 1)
+        seasonal = (k for k in (period, period + 1) if _STEPS_PER_SEASONAL_LAG * k <= length)
+        return tuple(sorted({*near, *seasonal}))
     if isinstance(given, Real) and is_whole(given, 1) and float(given) <= MOST_LAGS:
         return tuple(range(1, int(float(given)) + 1))
     listed = list(given) if isinstance(given, Sequence | np.ndarray) else []

@@ -89,9 +89,9 @@ def known_part(series: Series, places: NDArray[np.intp]) -> tuple[Series, tuple[
     known = np.flatnonzero(~np.isnan(series.values))
     if not len(known):
         raise ValueError(f"The series {series.name!r} has no values. Give it some.")
-    notes = ["The dates were out of order, and have been sorted."] * bool(
-        (np.diff(places) < 0).any()
-    )
+    notes = []
+    if (np.diff(places) < 0).any():
+        notes.append("The dates were out of order, and have been sorted.")
     if after := len(series.values) - 1 - known[-1]:
         notes.append(f"The last {after:,} steps have no value, so forecasts start with them.")
     series = series.part(int(known[0]), int(known[-1]) + 1)

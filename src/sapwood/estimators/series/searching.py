@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -65,7 +66,7 @@ def search_series(fit: Fit, design: Design) -> Result:
     fallback = measured(plain)
     entries = [(measured(written(entry.formula)), entry) for entry in found.front]
     entries = [pair for pair in entries if pair[0].size <= fit.settings.max_size]
-    floor = _EXACT * float(np.mean(values**2)) + 1e-300
+    floor = _EXACT * float(np.mean(values**2)) + sys.float_info.min
 
     def nats(pair: tuple[Entry, Entry]) -> float:
         return len(values) / 2 * math.log(pair[0].loss + floor) + _NATS_PER_NODE * pair[1].size

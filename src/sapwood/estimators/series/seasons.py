@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,7 @@ _LEAST_F = 4.0
 # A cycle of varying length, seen for long enough, passes that test at any period near its own.
 # So a period that no dates suggest must also explain this share of the changes.
 _LEAST_SHARE_UNDATED = 0.3
+_ROUNDING = 1e-12  # of the largest value
 _EFFECTS_LISTED = 12
 
 
@@ -41,9 +43,9 @@ class Season:
     def lines(self, name: str, position: int) -> list[str]:
         """Return the season in words, with its effects from a position on."""
         effects = np.roll(self.effects, -position)[:_EFFECTS_LISTED]
-        listed = ", ".join(f"{effect:.4g}" for effect in effects) + ", ..." * (
-            self.period > len(effects)
-        )
+        listed = ", ".join(f"{effect:.4g}" for effect in effects)
+        if self.period > len(effects):
+            listed += ", ..."
         line = (
             f"Here {name} and its lags are without a season of {self.period} steps. The forecasts "
             f"are {'multiplied by' if self.multiplies else 'raised by'} {listed}, in turn."
@@ -86,7 +88,7 @@ def find_period(values: Array, regressors: Array, periods: Sequence[int], dated:
             continue
         changes = np.diff(_own_part(values, regressors, period))
         phases, count = np.arange(len(changes)) % period, len(changes)
-        rounding = np.square(1e-12 * abs(values).max()) + 1e-300
+        rounding = np.square(_ROUNDING * abs(values).max()) + sys.float_info.min
         left = (np.var(changes - _phase_means(changes, phases)[phases]) + rounding) / (
             np.var(changes) + rounding
         )
