@@ -28,12 +28,7 @@ def quick(**options):
     return SymbolicClassifier(**defaults | options)
 
 
-def expected_failures(_):
-    reason = "the split and the description length count rows, not weights"
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
-
-
-@parametrize_with_checks([quick(max_evaluations=1_000)], expected_failed_checks=expected_failures)
+@parametrize_with_checks([quick(max_evaluations=1_000)])
 def test_scikit_learn_conventions_hold(estimator, check):
     check(estimator)
 

@@ -1,5 +1,6 @@
 """Faults that users report against tools of this kind, each as a small case."""
 
+import copy
 import os
 import pickle
 import signal
@@ -12,24 +13,47 @@ import pandas as pd
 import pytest
 
 import sapwood
-from sapwood import Operator, SymbolicRegressor
+from sapwood import (
+    Forecaster,
+    Formula,
+    Operator,
+    SymbolicClassifier,
+    SymbolicRegressor,
+    SymbolicTransformer,
+)
+from sapwood.estimators.fitting import fit as fitting
+from sapwood.estimators.fitting.outliers import suspect_rows
 from sapwood.language.intervals import is_regular
+from sapwood.search.front import Entry
+from sapwood.search.protocol import Rows
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.uniform(1, 3, (50, 2))
 A, B = X.T
 NOISE = RANDOM.normal(size=50)
+ALGORITHMS = ["terms", "pipe", "boap", "gp"]
 
 
 def fit(X, y, **options):
     return SymbolicRegressor(**{"random_state": 0, "max_evaluations": 100_000, **options}).fit(X, y)
 
 
-def test_stored_losses_are_true_and_the_front_strictly_improves():
+def cubed_error(y, prediction):
+    return abs(y - prediction) ** 3
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize(("loss", "power"), [("squared", 2), (cubed_error, 3)])
+def test_stored_losses_are_true_and_only_ever_improve(algorithm, loss, power):
     y = 4000 * A + NOISE
-    model = fit(X, y)
+    model = SymbolicRegressor(
+        algorithm=algorithm, loss=loss, random_state=0, max_evaluations=20_000
+    )
+    model.fit(X, y, sample_weight=B)
+    assert all(a.loss >= b.loss for a, b in pairwise(model.history_))
     for entry in model.front_:
-        assert entry.loss == pytest.approx(np.mean((entry.formula(X) - y) ** 2), rel=1e-9)
+        recomputed = np.average(abs(entry.formula(X) - y) ** power, weights=B)
+        assert entry.loss == pytest.approx(recomputed, rel=1e-9)
         assert entry.size == entry.formula.size
     assert all(a.size < b.size and a.loss > b.loss for a, b in pairwise(model.front_))
     assert model.formula_ in [entry.formula for entry in model.front_]
@@ -80,6 +104,39 @@ def test_a_pickle_carries_an_operator_into_a_new_process(tmp_path):
     assert output.strip() == b"[8.]"
 
 
+def fitted_models(X, y):
+    options = {"random_state": 0, "max_evaluations": 50_000}
+    return [
+        SymbolicRegressor(**options).fit(X, y),
+        SymbolicClassifier(**options).fit(X, y > np.median(y)),
+        SymbolicTransformer(**options).fit(X, y),
+        Forecaster(lags=1, **options).fit(y),
+    ]
+
+
+def test_a_pickle_holds_no_training_row_and_keeps_the_error_bars():
+    y = 1.37 * A + 0.1 * NOISE
+    for model in fitted_models(X, y):
+        content = pickle.dumps(model)
+        kept = {cell for cell in (*X.ravel(), *y[:-1]) if cell.tobytes() in content}
+        assert kept <= set(model._fitted.encoding.inputs.values())  # the columns' medians
+        unpickled = pickle.loads(content)
+        assert unpickled.summary() == model.summary()
+        if not isinstance(model, SymbolicTransformer):
+            size = model.front_[-1].size
+            assert unpickled.select(size=size).constants() == model.select(size=size).constants()
+
+
+def test_a_copy_keeps_its_rows_and_a_pickle_takes_them_anew():
+    model = fit(X, 1.37 * A + 0.1 * NOISE)
+    unpickled = pickle.loads(pickle.dumps(model))
+    np.testing.assert_array_equal(unpickled.predict_interval(X), model.predict_interval(X))
+    with pytest.raises(ValueError, match="Give X and y"):
+        unpickled.plot("residuals")
+    given = unpickled.plot("residuals", X, 1.37 * A + 0.1 * NOISE)
+    assert given.has_data() and copy.deepcopy(model).plot("residuals").has_data()
+
+
 def test_awkward_names_stay_distinct_through_a_fit_and_a_file(tmp_path):
     names = ["N", "E", "I", "gamma", "yield %", "yield_%", "m/s", "Température", "=1+1", "<b>"]
     names += ['a"b', "pi", "sin", "x0"]
@@ -105,8 +162,9 @@ def test_awkward_names_stay_distinct_through_a_fit_and_a_file(tmp_path):
     ],
     ids=["constant y", "zero y", "constant column", "twins", "6 rows", "1 row", "wide"],
 )
-def test_a_degenerate_table_gets_a_small_formula_at_once(X, y, size):
-    model = fit(X, y, max_evaluations=None)
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_degenerate_table_gets_a_small_formula_at_once(algorithm, X, y, size):
+    model = fit(X, y, algorithm=algorithm, max_evaluations=None)
     assert model.formula_.size <= size
     assert model.stop_reason_ == "solved"
     np.testing.assert_allclose(model.predict(X), y, rtol=1e-12)
@@ -126,17 +184,18 @@ STAMPS = 1.7e9 + np.arange(50.0)[:, np.newaxis]
     ],
     ids=["tiny", "years", "time stamps"],
 )
-def test_a_law_is_recovered_at_any_scale(X, y):
-    model = fit(X, y, max_evaluations=None)
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_law_is_recovered_at_any_scale(algorithm, X, y):
+    model = fit(X, y, algorithm=algorithm, max_evaluations=None)
     assert model.formula_.size <= 5
     np.testing.assert_allclose(model.predict(X), y, atol=1e-6 * y.std(), rtol=0)
 
 
 def test_pure_noise_gives_a_constant_and_says_so():
-    model = fit(X, NOISE)
-    assert model.formula_.size == 1
-    assert not model.formula_.variables
-    assert "No relation was found" in model.summary()
+    for model in fitted_models(X, NOISE):
+        assert model.formula_.size == 1
+        assert not model.formula_.variables
+        assert "No relation was found" in model.summary()
 
 
 def test_the_summary_points_to_gross_outliers():
@@ -150,16 +209,22 @@ def test_the_summary_points_to_gross_outliers():
     assert "222, 150, 11" in model.summary()
 
 
+@pytest.mark.parametrize(
+    ("text", "memorised"),
+    [("x0 + 4e-9/(x0 - 2.00001)^2", [50]), ("x0 + 1/(x0 - 2.01)", []), ("x0 + sin(3*x0)^2", [])],
+)
+def test_a_row_that_only_a_spike_reaches_is_an_outlier(text, memorised):
+    x, formula = np.linspace(1, 3, 101)[:, np.newaxis], Formula.parse(text)
+    y = formula(x) + np.random.default_rng(0).normal(0, 0.02, 101)
+    front = [Entry(Formula.parse("2"), 1, 1.0), Entry(formula, formula.size, 0.0)]
+    assert suspect_rows(front, front[-1], Rows(x, y, np.ones(101))).tolist() == memorised
+
+
 def test_a_pole_between_two_rows_is_not_chosen():
     x = np.sort(A)[:, np.newaxis]
     y = x[:, 0] + 0.02 * NOISE
     y[24:26] += [-0.08, 0.08]
     assert is_regular(fit(x, y).formula_, {"x0": (x.min(), x.max())})
-
-
-def test_the_best_loss_never_worsens():
-    losses = [moment.loss for moment in fit(X, np.sin(3 * A * B) + 0.1 * NOISE).history_]
-    assert losses == sorted(losses, reverse=True)
 
 
 def test_ctrl_c_keeps_the_best_so_far_and_a_second_fit_works():
@@ -170,6 +235,19 @@ def test_ctrl_c_keeps_the_best_so_far_and_a_second_fit_works():
     assert model.score(X, y) > 0.99
     front = model.front_
     assert model.set_params(max_evaluations=model.n_evaluations_).fit(X, y).front_ == front
+
+
+def test_ctrl_c_between_two_searches_loses_neither(monkeypatch):
+    def interrupted_pose(goal, *arguments, pose=fitting.pose):
+        if goal.name == "y1":
+            signal.raise_signal(signal.SIGINT)
+        return pose(goal, *arguments)
+
+    monkeypatch.setattr(fitting, "pose", interrupted_pose)
+    model = fit(X, np.column_stack([A * B, 2 * A]))
+    assert model.stop_reason_ == ["solved", "interrupted"]
+    np.testing.assert_allclose(model.predict(X)[:, 0], A * B)
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 def test_a_fit_writes_no_file(tmp_path, monkeypatch):

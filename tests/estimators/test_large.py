@@ -7,6 +7,7 @@ from sklearn.base import clone
 
 import sapwood
 from sapwood import Formula, SymbolicClassifier, SymbolicRegressor
+from sapwood.estimators.fitting import large
 from sapwood.estimators.inputs import read_examples
 from sapwood.estimators.table import make_table
 from sapwood.language.operators import resolve_operators
@@ -148,3 +149,23 @@ def test_arrays_and_frames_of_floats_are_not_copied():
         assert np.array_equal(table.X, given_table)
     shuffled = frame[["b", "a", "c"]]
     assert np.array_equal(make_table(read_examples(shuffled, Y)).X, shuffled)
+
+
+@pytest.mark.parametrize(
+    ("units", "target_unit", "y"),
+    [
+        (["mile", "h"], "m/s", X[:, 0] / X[:, 1] * 1609.344 / 3600),
+        (["lb", "ft/s^2"], "N", X[:, 0] * X[:, 1] * 0.45359237 * 0.3048),
+    ],
+)
+def test_a_conversion_between_units_stays_exact(units, target_unit, y):
+    model = regressor().fit(X[:, :2], y + NOISE / 100, units=units, target_unit=target_unit)
+    np.testing.assert_allclose(model.predict(X[:, :2]), y, rtol=1e-13)
+
+
+def test_a_short_search_takes_less_finishing_and_still_has_the_losses_of_all_rows(monkeypatch):
+    monkeypatch.setattr(large, "_MOST_WORK", 10.0 * ROWS)
+    model = regressor(max_evaluations=30_000).fit(X, Y)
+    assert [entry.size for entry in model.front_] == [1, model.formula_.size]
+    for entry in model.front_:
+        assert entry.loss == pytest.approx(np.mean((entry.formula(X) - Y) ** 2), rel=1e-9)

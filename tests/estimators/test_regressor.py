@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from sapwood import Formula, SymbolicRegressor
+from sapwood import Formula, SymbolicClassifier, SymbolicRegressor
 from sapwood.search.algorithms import ALGORITHMS
 
 X = np.random.default_rng(0).uniform(1, 3, (100, 2))
@@ -22,12 +23,7 @@ def quick(**options):
     return SymbolicRegressor(**{"random_state": 0, "max_evaluations": 2_000, **options})
 
 
-def expected_failures(_):
-    reason = "the split and the description length count rows, not weights"
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
-
-
-@parametrize_with_checks([quick(n_jobs=1, max_size=20)], expected_failed_checks=expected_failures)
+@parametrize_with_checks([quick(n_jobs=1, max_size=20)])
 def test_scikit_learn_conventions_hold(estimator, check):
     check(estimator)
 
@@ -170,3 +166,17 @@ def test_a_fit_that_fails_changes_nothing():
     with pytest.raises(ValueError, match="x0"):
         model.fit(bad, Y)
     np.testing.assert_array_equal(model.predict(X), before)
+
+
+@pytest.mark.parametrize(("kind", "y"), [(SymbolicRegressor, Y), (SymbolicClassifier, Y > 1)])
+def test_metadata_routing_gives_groups_to_the_splitter_and_on_request_to_the_fit(kind, y):
+    def fitted(model):
+        groups = {"groups": np.arange(100) % 10}
+        run = cross_validate(model, X, y, cv=GroupKFold(2), params=groups, return_estimator=True)
+        return run["estimator"][0]
+
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = kind(random_state=0, max_evaluations=2_000)
+        assert "held-out groups" not in fitted(model).summary()
+        model.set_params(cv="groups").set_fit_request(groups=True)
+        assert "held-out groups" in fitted(model).summary()

@@ -18,12 +18,7 @@ def transformer(**options):
     return SymbolicTransformer(**{"random_state": 0, "max_evaluations": 100_000, **options})
 
 
-def expected_failures(_):
-    reason = "the split and the description length count rows, not weights"
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
-
-
-@checks.parametrize_with_checks([QUICK], expected_failed_checks=expected_failures)
+@checks.parametrize_with_checks([QUICK])
 def test_scikit_learn_conventions_hold(estimator, check):
     check(estimator)
 

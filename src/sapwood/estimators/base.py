@@ -1,29 +1,29 @@
-"""What the scikit-learn estimators share: arguments, reading input, fitted state and saving."""
+"""What the scikit-learn estimators share: `fit`, the fitted attributes, saving and loading."""
 
 from __future__ import annotations
 
 import sys
-from collections import deque
 from dataclasses import fields, replace
-from numbers import Integral
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
-import cloudpickle
 import numpy as np
-from sklearn.base import BaseEstimator, is_classifier, is_regressor
+from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sapwood.estimators import inputs, saved
+from sapwood.estimators.copying import Copying
 from sapwood.estimators.exports.texts import export
 from sapwood.estimators.files import write_atomically
 from sapwood.estimators.fitted import Fitted, kind_class
+from sapwood.estimators.folds import read_folds
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.groups import grouped_table, with_own_test
 from sapwood.estimators.settings import Arguments, Settings
 from sapwood.estimators.showing import Showing
 from sapwood.estimators.summary import display, summarise
-from sapwood.estimators.table import Fold, Table, with_sigma
+from sapwood.estimators.table import Examples, Table, with_sigma
+from sapwood.estimators.text import printable
 from sapwood.estimators.uncertainty.errors import USUAL_LEVEL, Constant
 from sapwood.estimators.units import with_units
 
@@ -33,13 +33,17 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Fitted)
 
 
-class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
+class SymbolicEstimator(Arguments, Showing, Copying, Generic[F]):
     """The scikit-learn front of a `Fitted`. A subclass defines `_fit`, and what it predicts.
 
     One with arguments of its own is a `dataclass(kw_only=True, eq=False, repr=False)`.
     """
 
     _fitted: F
+
+    # Under scikit-learn's metadata routing, `groups` are for the splitter, as they are without it,
+    # until `set_fit_request(groups=True)` asks for them.
+    __metadata_request__fit: ClassVar = {"groups": False}
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -86,17 +90,9 @@ class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
             budget and `best` formula so far.
         """
         settings = self._settings()
-        examples = inputs.read_examples(X, y)
+        examples = self._examples(X, y)
         rows = examples.frame.rows
-        if test is not None and not (isinstance(test, tuple | list) and len(test) in (2, 3)):
-            raise ValueError("test must be a pair. Give test=(X_test, y_test).")
-        own_test = None if test is None else inputs.read_examples(*test[:2])
-        if own_test and list(own_test.frame.columns) != list(examples.frame.columns):
-            raise ValueError("The test set's columns differ from those of X. Give it the same.")
-        if groups is None and isinstance(self.cv, str) and self.cv == "groups":
-            raise ValueError(
-                'cv="groups" holds out whole groups. Give fit their labels, as groups=.'
-            )
+        own_test = None if test is None else inputs.read_test(test, examples)
         weight = inputs.read_weights(sample_weight, rows)
         table = grouped_table(examples, weight, groups, is_regressor(self) and self.cv is None)
         table = self._with_units(table, units, target_unit)
@@ -104,7 +100,7 @@ class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
             table = with_sigma(table, inputs.read_sigma(sigma, rows))
         if test and own_test:
             table = with_own_test(table, own_test, *test[2:])
-        table = table._replace(folds=self._folds(table, rows))
+        table = table._replace(folds=read_folds(self.cv, table, is_classifier(self)))
         return self._finish(self._fit(table, settings, self._watcher(progress)))
 
     def select(self, *, size: int | None = None, target: str | None = None) -> Self:
@@ -154,6 +150,9 @@ class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
         check_is_fitted(self)
         return self._fitted
 
+    def _examples(self, X: Any, y: Any) -> Examples:
+        return inputs.read_examples(X, y)
+
     def _fit(self, table: Table, settings: Settings, watcher: Watcher | None) -> F:
         raise NotImplementedError
 
@@ -177,35 +176,14 @@ class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
                     "warm_start cannot go on from a loaded model, which holds no search. Pass its "
                     "distribution_ as prior=, or keep a search across processes with checkpoint=."
                 )
-        if isinstance(self.random_state, np.random.RandomState) and "earlier" in given:
-            given["random_state"] = None  # Another draw would hold out other rows.
-        elif isinstance(self.random_state, np.random.RandomState):
-            given["random_state"] = int(self.random_state.randint(2**31))
+        if isinstance(self.random_state, np.random.RandomState):
+            # A warm start keeps its seed, because another would hold out other rows.
+            warm = "earlier" in given
+            given["random_state"] = None if warm else int(self.random_state.randint(2**31))
         return Settings(**given)
 
     def _watcher(self, progress: Watcher | None) -> Watcher | None:
         return progress or (_print_progress if self.verbose else None)
-
-    def _folds(self, table: Table, rows: int) -> list[Fold]:
-        if self.cv is None or isinstance(self.cv, str):
-            return []
-        from sklearn.model_selection import GroupKFold, check_cv
-
-        y = table.targets[0].values[:rows]
-        if is_classifier(self):  # A splitter would refuse empty labels.
-            y = np.unique(y.astype(str), return_inverse=True)[1]
-        if isinstance(self.cv, Integral) and table.groups is not None:
-            splitter = GroupKFold(self.cv)
-        else:
-            splitter = check_cv(self.cv, y if is_classifier(self) else None, classifier=True)
-        last = deque(splitter.split(table.X[:rows], y, table.groups), maxlen=2)
-        if not last:
-            raise ValueError("cv gave no split. A generator works only once: make it a list.")
-        positions = np.arange(rows)
-        folds = [(positions[train], positions[test]) for train, test in last]
-        if any(np.isin(test, train).any() for train, test in folds):
-            raise ValueError("A split of cv tests on rows that it trains on. Keep them apart.")
-        return folds
 
     def _frame(self, X: Any, whole: bool = False) -> Frame:
         """Read rows that have the fitted columns: `whole`, or only enough to predict."""
@@ -254,21 +232,6 @@ class SymbolicEstimator(Arguments, Showing, BaseEstimator, Generic[F]):
         tags.target_tags.required = tags.input_tags.allow_nan = True
         return tags
 
-    def __sklearn_clone__(self) -> Self:
-        """A Dask client is a connection, which cannot be copied, so clones share it."""
-        bare = object.__new__(type(self))
-        bare.__dict__ = {**vars(self), "client": None}
-        return BaseEstimator.__sklearn_clone__(bare).set_params(client=self.client)
-
-    # Plain pickle refers to a function by name, which finds nothing in another process if a script
-    # or a notebook defined it. Cloudpickle carries such operators along.
-    def __getstate__(self) -> dict[str, bytes]:
-        address = self.client if isinstance(self.client, str) else None
-        return {"cloudpickle": cloudpickle.dumps({**super().__getstate__(), "client": address})}
-
-    def __setstate__(self, state: dict[str, bytes]) -> None:
-        super().__setstate__(cloudpickle.loads(state["cloudpickle"]))
-
 
 def one_or_all(values: list[Any]) -> Any:
     """Return a value for each search as an attribute holds them: a lone one is not in a list."""
@@ -290,6 +253,6 @@ def load(path: str | PathLike[str], operators: Any = None) -> Any:
 def _print_progress(progress: Progress) -> None:
     print(
         f"{progress.seconds:6.1f} s {progress.evaluations:>13,} evaluations  "
-        f"loss {progress.loss:<10.4g} {display(progress.best)}",
+        f"loss {progress.loss:<10.4g} {printable(display(progress.best))}",
         file=sys.stderr,
     )

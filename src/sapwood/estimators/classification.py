@@ -141,7 +141,7 @@ class Classification(Fitted):
                 result.selected_size,
                 [f"{name} = {summary.display(result.selected.formula)}"],
                 [*constant_lines(result), *summary.search_lines(result)],
-                summary.warning_lines(result),
+                summary.no_relation_lines(result, f"whether {self.target} is {result.target}"),
             )
             for name, result in zip(self.equations(), self.results, strict=True)
         ]
@@ -170,8 +170,8 @@ class Classification(Fitted):
         scores = []
         for model in (self, *map(self.select, sorted(sizes))):
             fitted = tally_of(list(model.formulas.values()), holdout.all[:MOST_TALLIED_ROWS])
-            blind = [result.tested[result.selected_size] for result in model.results]
-            test = tally_of(blind, holdout.test) if len(holdout.test) else None
+            before_refit = [result.tested[result.selected_size] for result in model.results]
+            test = tally_of(before_refit, holdout.test) if len(holdout.test) else None
             scores.append(Scores(model._sizes(), fitted, test))
         return replace(self, scores=tuple(scores), scored_at=self.threshold)
 
@@ -227,17 +227,19 @@ def fit_classification(
             )
             for k in searched
         )
-    return Classification(
-        settings=settings,
-        encoding=table.encoding,
-        results=results,
-        notes=table.notes,
-        target=table.targets[0].name,
-        classes=classes,
-        shares=tuple((weights * totals / (weights @ totals)).tolist()),
-        weighting=class_weight if isinstance(class_weight, str | None) else tuple(weights.tolist()),
-        threshold=threshold,
-    ).scored(table, codes, holdout)
+        return Classification(
+            settings=settings,
+            encoding=table.encoding,
+            results=results,
+            notes=table.notes,
+            target=table.targets[0].name,
+            classes=classes,
+            shares=tuple((weights * totals / (weights @ totals)).tolist()),
+            weighting=class_weight
+            if isinstance(class_weight, str | None)
+            else tuple(weights.tolist()),
+            threshold=threshold,
+        ).scored(table, codes, holdout)
 
 
 def _check_threshold(threshold: Any, classes: int) -> None:

@@ -14,7 +14,7 @@ from sapwood.estimators import labels
 from sapwood.estimators.base import SymbolicEstimator
 from sapwood.estimators.classification import CLASS_SIZE, Classification, fit_classification
 from sapwood.estimators.settings import Settings
-from sapwood.estimators.table import Table
+from sapwood.estimators.table import Examples, Table
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Watcher
@@ -59,12 +59,6 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator[Classification]):
     threshold: float | None = None
     constraints: Constraints | None = None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **options: Any) -> Self:
-        """Search for formulas, and choose. The arguments are those of `SymbolicRegressor.fit`."""
-        if y is not None and not hasattr(y, "columns") and np.asarray(y).shape[1:] == (1,):
-            y = column_or_1d(y, warn=True)
-        return super().fit(X, y, sample_weight, **options)
-
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """Return the formulas' values: a column for each class, or of two classes one vector."""
         log_odds = self._log_odds(X)
@@ -79,6 +73,11 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator[Classification]):
         """Return a label for each row."""
         log_odds = self._log_odds(X)
         return self.classes_[self._current().decide(log_odds)]
+
+    def _examples(self, X: Any, y: Any) -> Examples:
+        if y is not None and not hasattr(y, "columns") and np.asarray(y).shape[1:] == (1,):
+            y = column_or_1d(y, warn=True)
+        return super()._examples(X, y)
 
     def _log_odds(self, X: Any) -> NDArray[np.float64]:
         frame = self._frame(X)

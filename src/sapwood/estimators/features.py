@@ -32,7 +32,7 @@ class _Feature(NamedTuple):
     formula: Formula
     spread: float
     values: NDArray[np.float64]
-    """Centred, and of length 1, as are the ranks."""
+    """Standardised, as are the ranks."""
     ranks: NDArray[np.float64]
 
     def likeness(self, other: _Feature) -> float:
@@ -44,7 +44,7 @@ def choose_features(
 ) -> tuple[Formula, ...]:
     """Return up to `count` features, and at least one."""
     rows = np.random.default_rng(results[0].seed).permutation(table.training)[:MOST_ROWS]
-    chooser = _Chooser(table._replace(X=table.X[rows]))
+    chooser = _Chooser(table._replace(X=table.X[rows], weight=table.weight[rows]))
     share = max(1, count // len(results))
     terms = [chooser.terms(result.selected.formula, share) for result in results]
     for rank in zip_longest(*terms):
@@ -55,13 +55,15 @@ def choose_features(
     columns = [Formula([leaf], table.encoding.columns) for leaf in table.encoding.inputs]
     parts = [part for result in results for entry in result.front for part in _parts(entry.formula)]
     spares = dict.fromkeys(map(_bare, [*parts, *columns[:MOST_COLUMNS]]))
-    chooser.top_up(list(spares), np.array([_unit(y[rows]) for y in targets]), count)
+    chooser.top_up(list(spares), np.array([chooser.standardised(y[rows]) for y in targets]), count)
     return tuple(_bare(feature.formula) for feature in chooser.chosen) or (columns[0],)
 
 
 class _Chooser:
+    """Measures features on some rows of a table, and holds those chosen so far."""
+
     def __init__(self, table: Table) -> None:
-        self.table = table
+        self.table, self.weight = table, table.weight / table.weight.sum()
         self.chosen: list[_Feature] = []
 
     def measured(self, formulas: Sequence[Formula]) -> list[_Feature]:
@@ -70,11 +72,20 @@ class _Chooser:
         for formula in formulas:
             values = self.table.values(formula)
             if np.isfinite(values).all() and values.min() < values.max():
-                order = np.sort(values)
-                ranks = order.searchsorted(values) + order.searchsorted(values, "right")
-                spread = float(np.abs(values - values.mean()).mean())
-                features.append(_Feature(formula, spread, _unit(values), _unit(ranks)))
+                places = np.unique(values, return_inverse=True)[1]
+                shares = np.bincount(places, self.weight)
+                ranks = (shares.cumsum() - shares / 2)[places]
+                spread = float(self.weight @ abs(values - self.weight @ values))
+                features.append(_Feature(formula, spread, *map(self.standardised, (values, ranks))))
         return features
+
+    def standardised(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The dot product of two results is a weighted correlation. NaN counts as the mean."""
+        known = ~np.isnan(values)
+        mean = np.average(values[known], weights=self.weight[known]) if known.any() else 0.0
+        centred = np.nan_to_num(values - mean) * np.sqrt(self.weight)
+        centred /= abs(centred).max() or 1.0  # so that the squares neither overflow nor vanish
+        return centred / (np.linalg.norm(centred) or 1.0)
 
     def likeness(self, feature: _Feature) -> float:
         return max(map(feature.likeness, self.chosen), default=0.0)
@@ -108,15 +119,6 @@ class _Chooser:
             merits = gains if gains.max() >= LEAST_GAIN else lengths
             sizes = [spare.formula.size for spare in spares]
             self.chosen.append(spares[(merits / np.sqrt(sizes)).argmax()])
-
-
-def _unit(values: NDArray[np.generic]) -> NDArray[np.float64]:
-    """Centre and scale to length 1. NaN counts as the mean."""
-    numbers = np.asarray(values, dtype=np.float64)
-    known = numbers[~np.isnan(numbers)]
-    centred = np.nan_to_num(numbers - (known.mean() if len(known) else 0.0))
-    centred /= np.abs(centred).max() or 1.0
-    return centred / (np.linalg.norm(centred) or 1.0)
 
 
 def _root(formula: Formula) -> str:

@@ -11,17 +11,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from sapwood.estimators import inputs
 from sapwood.estimators.base import SymbolicEstimator
-from sapwood.estimators.forecasting import Forecast
+from sapwood.estimators.forecasting import Forecast, check_steps
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.series.design import Wishes
 from sapwood.estimators.series.fitting import fit_forecast
 from sapwood.estimators.series.observations import known_part, lay_out
 from sapwood.estimators.table import Target
 from sapwood.language.cells import as_array
-from sapwood.search.checks import SettingError, is_whole
+from sapwood.search.checks import whole_number
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Watcher
+
+_DATE_INDEX_TYPES = ("datetime64", "datetime", "date")  # as pandas calls them
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -102,7 +104,8 @@ class Forecaster(SymbolicEstimator[Forecast]):
     def forecast_dates(self, steps: int = 1) -> NDArray[Any]:
         """Return the dates of the next steps, or for a series without dates their positions."""
         check_is_fitted(self)
-        calendar, positions = self._fitted.calendar, self._fitted.end + np.arange(steps)
+        check_steps(steps)
+        calendar, positions = self._fitted.calendar, self._fitted.end + np.arange(int(steps))
         return calendar.dates(positions) if calendar else positions
 
     def one_step(
@@ -114,10 +117,8 @@ class Forecaster(SymbolicEstimator[Forecast]):
         in the fitted series or after it.
         """
         check_is_fitted(self)
-        if not is_whole(start, 0):
-            raise SettingError("start", start, "a whole number of at least 0")
-        given = _dates(series, dates)
-        return self._fitted.one_step(_target(series), _regressors(X), given, int(start))
+        start = whole_number("start", start, 0)
+        return self._fitted.one_step(_target(series), _regressors(X), _dates(series, dates), start)
 
     def _frame(self, X: Any, whole: bool = True) -> Frame:
         """Read the regressors on the steps ahead."""
@@ -138,9 +139,7 @@ def _target(series: Any) -> Target:
         return Target(str(getattr(series, "columns", ["y"])[0]), values[:, 0])
     if values.ndim != 1:
         raise ValueError(f"The series has the shape {values.shape}. Give one column of values.")
-    return Target(
-        name if isinstance(name := getattr(series, "name", ""), str) and name else "y", values
-    )
+    return Target(inputs.target_name(series), values)
 
 
 def _regressors(X: Any) -> Frame | None:
@@ -156,10 +155,6 @@ def _dates(series: Any, dates: Any) -> NDArray[Any] | None:
         return np.asarray(index.start_time)
     if getattr(index, "tz", None) is not None and len(set(index.time)) == 1:
         return np.asarray(index.tz_localize(None))
-    if dates is None and getattr(index, "inferred_type", "") not in (
-        "datetime64",
-        "datetime",
-        "date",
-    ):
+    if dates is None and getattr(index, "inferred_type", "") not in _DATE_INDEX_TYPES:
         return None
     return as_array(index if dates is None else dates)

@@ -30,6 +30,7 @@ from sapwood.search.checks import SettingError, is_whole
 Array = NDArray[np.float64]
 
 MOST_STEPS = 10_000
+_HIGHEST_LEVEL = 0.99  # A model keeps too few quantiles of its errors for more.
 _PATHS = 4_000  # These place the ends of a 95% interval to about 2% of its half width.
 
 
@@ -41,8 +42,9 @@ def check_steps(steps: Any) -> None:
 
 def check_level(level: Any) -> None:
     """Refuse a level that the stored errors cannot give."""
-    if not (isinstance(level, Real) and 0 < float(level) <= 0.99):
-        raise SettingError("level", level, "a probability above 0 and up to 0.99, such as 0.95")
+    if not (isinstance(level, Real) and 0 < float(level) <= _HIGHEST_LEVEL):
+        expected = f"a probability above 0 and up to {_HIGHEST_LEVEL}, such as 0.95"
+        raise SettingError("level", level, expected)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,7 +154,8 @@ class Forecast(Fitted):
             *constant_lines(result),
             *summary.search_lines(result)[1:],
         ]
-        return [section._replace(lines=lines, warnings=self._outlier_lines())]
+        warnings = [*summary.no_relation_lines(result, result.target), *self._outlier_lines()]
+        return [section._replace(lines=lines, warnings=warnings)]
 
     def report(self, first_row: int = 0) -> dict[str, Any]:
         report, test = super().report(first_row), self.backtest
@@ -174,13 +177,11 @@ class Forecast(Fitted):
         return self.encoding.encoded(self.results[0].selected.formula)
 
     def _outlier_lines(self) -> list[str]:
-        places = self.labels(self.start + np.array(self.results[0].outliers, dtype=np.intp))
+        if not (outliers := self.results[0].outliers):
+            return []
+        places = listed(self.labels(self.start + np.array(outliers, dtype=np.intp)))
         advice = "Check them, and empty the cells that are wrong."
-        return (
-            [f"The formula misses these steps grossly: {listed(places)}. {advice}"]
-            if places
-            else []
-        )
+        return [f"The formula misses these steps grossly: {places}. {advice}"]
 
     def _outside(self, frame: Frame) -> dict[str, Array]:
         """The formula's inputs that come from regressors, under the names that it has for them."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 
 from sapwood.estimators.frames import Frame, default_names
-from sapwood.estimators.table import Examples, Target
+from sapwood.estimators.table import Examples, Target, equal_weights
 from sapwood.language.cells import as_array
 
 # The types of columns, as pandas and polars print them.
@@ -71,8 +71,7 @@ def read_examples(X: Any, y: Any) -> Examples:
         if values.ndim not in (1, 2) or values.dtype.kind == "c":
             check_array(y, dtype=None, input_name="y")  # Says what is wrong, in the usual words.
         columns = [values] if values.ndim == 1 else list(values.T)
-        name = name if isinstance(name := getattr(y, "name", None), str) and name else "y"
-        names = [name] if len(columns) == 1 else [f"y{k}" for k in range(len(columns))]
+        names = [target_name(y)] if len(columns) == 1 else [f"y{k}" for k in range(len(columns))]
     if not columns or len(columns[0]) != frame.rows:
         raise ValueError(
             f"X and y have inconsistent numbers of samples: y has the shape {np.shape(y)}. "
@@ -81,9 +80,27 @@ def read_examples(X: Any, y: Any) -> Examples:
     return Examples(frame, tuple(map(Target, names, columns)))
 
 
+def read_test(test: Any, examples: Examples) -> Examples:
+    """Return the rows of `fit`'s argument `test`, which must have the columns of `examples`."""
+    if not (isinstance(test, tuple | list) and len(test) in (2, 3)):
+        raise ValueError("test must be a pair. Give test=(X_test, y_test).")
+    rows = read_examples(*test[:2])
+    if list(rows.frame.columns) != list(examples.frame.columns):
+        raise ValueError("The test set's columns differ from those of X. Give it the same.")
+    return rows
+
+
+def target_name(y: Any) -> str:
+    """Return the name of a pandas or polars series, or else "y"."""
+    name = getattr(y, "name", None)
+    return name if isinstance(name, str) and name else "y"
+
+
 def read_weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:
     """Return one weight for each row."""
-    weight = np.asarray(1.0 if sample_weight is None else sample_weight, dtype=np.float64)
+    if sample_weight is None:
+        return equal_weights(rows)
+    weight = np.asarray(sample_weight, dtype=np.float64)
     if weight.ndim == 0:
         weight = np.full(rows, weight)
     if weight.shape != (rows,):

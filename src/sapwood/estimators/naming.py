@@ -154,5 +154,6 @@ def _group_lines(result: Result, naming: Naming) -> list[str]:
         table.append([label_text(label), *map(cell, values.values())])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
-    more = len(naming.constants) - GROUPS_LISTED
-    return lines + [f"  and {more:,} more groups"] * (more > 0)
+    if (more := len(naming.constants) - GROUPS_LISTED) > 0:
+        lines.append(f"  and {more:,} more groups")
+    return lines

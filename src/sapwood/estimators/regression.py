@@ -105,7 +105,8 @@ def fit_regression(table: Table, settings: Settings, watcher: Watcher | None = N
     targets = {target.name: target.numbers() for target in table.targets}
     loss = resolve_loss(settings.loss)
     for name, y in targets.items():
-        loss.check(y[(table.weight > 0) & ~np.isnan(y)], name)
+        used = (table.weight > 0) & ~np.isnan(y)
+        loss.check(y if used.all() else y[used], name)
     with start_fit(settings, len(targets), watcher) as fit:
         results = tuple(fit.search(table, y, name, loss=loss) for name, y in targets.items())
     return Regression(

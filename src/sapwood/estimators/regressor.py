@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,6 +80,8 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
 
     loss: Any = "squared"
     constraints: Constraints | None = None
+
+    __metadata_request__score: ClassVar = {"groups": False}  # as for `fit`
 
     def predict(self, X: Any, groups: Any = None) -> NDArray[np.float64]:
         """Return the formula's value on each row, in float64. It is NaN where that is undefined.

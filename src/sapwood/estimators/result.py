@@ -66,6 +66,11 @@ class Result:
             self.uncertainties[entry.size] = estimate(entry.formula, self.sample)
         return self.uncertainties.get(entry.size)
 
+    def without_rows(self) -> Result:
+        """Return the result with the error bars of its whole front in place of its `sample`."""
+        uncertainties = {entry.size: self.uncertainty(entry.size) for entry in self.front}
+        return replace(self, sample=None, uncertainties=uncertainties)
+
     def required_uncertainty(self) -> Uncertainty:
         """Return that of the entry in use, or say why there is none."""
         if uncertainty := self.uncertainty():

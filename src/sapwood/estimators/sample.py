@@ -1,4 +1,4 @@
-"""Some of a search's rows, kept in memory for error bars and plots. A saved model has none."""
+"""Some of a search's rows, kept for error bars and plots. No file or pickle holds them."""
 
 from __future__ import annotations
 

@@ -42,7 +42,7 @@ class Showing:
             "front", "observed" (predicted against observed), "residuals", "along" (the fit along
             `column`), "history", "tree", "distribution", or a forecaster's "forecast".
         X, y : default=None
-            Rows to show in place of the fit's own, which a loaded model no longer has. For a
+            Rows to show in place of the fit's own, which a loaded or unpickled model lacks. For a
             forecaster, `X` alone has the regressors on the `steps` ahead.
         target : str, default=None
             Of several targets or classes, the one to show.

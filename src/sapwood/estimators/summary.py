@@ -113,27 +113,36 @@ def search_lines(result: Result) -> list[str]:
 
 
 def warning_lines(result: Result, first_row: int = 0) -> list[str]:
-    """Say what should give the user pause. A file's `first_row` is 1."""
-    lines = []
-    is_constant = not entry_of_size(result.front, result.chosen_size).formula.variables
-    if is_constant and result.variance > 0 and result.evaluations:
-        lines.append(
-            f"No relation was found: no formula explains {result.target} better than a constant, "
-            "by enough to pay for its size."
-        )
-    if result.outliers:
-        worst = result.outliers[:OUTLIERS_LISTED]
-        listed = ", ".join(str(first_row + row) for row in worst)
-        more = len(result.outliers) - len(worst)
-        squared = result.loss == "squared"
-        lines.append(
-            f"Gross outliers{', which can distort the whole fit,' * squared} lie in "
-            f"{len(result.outliers):,} of the rows (counted from "
-            f"{'1, below the header' if first_row else 0}): {listed}"
-            f"{f' and {more:,} more' if more else ''}. Check them"
-            f"{', and fit without them or with the absolute loss' * squared}."
-        )
-    return lines
+    """Warn of a lack of any relation, and of outliers. A file's `first_row` is 1."""
+    return [*no_relation_lines(result, result.target), *_outlier_lines(result, first_row)]
+
+
+def no_relation_lines(result: Result, subject: str) -> list[str]:
+    """Say so if the fit chose a constant for a `subject` that varies."""
+    chosen = entry_of_size(result.front, result.chosen_size)
+    if chosen.formula.variables or not (result.variance > 0 and result.evaluations):
+        return []
+    return [
+        f"No relation was found: no formula explains {subject} better than a constant, "
+        "by enough to pay for its size."
+    ]
+
+
+def _outlier_lines(result: Result, first_row: int) -> list[str]:
+    if not result.outliers:
+        return []
+    worst = result.outliers[:OUTLIERS_LISTED]
+    listed = ", ".join(str(first_row + row) for row in worst)
+    if more := len(result.outliers) - len(worst):
+        listed += f" and {more:,} more"
+    origin = "1, below the header" if first_row else "0"
+    place = f"lie in {len(result.outliers):,} of the rows (counted from {origin}): {listed}."
+    if result.loss != "squared":
+        return [f"Gross outliers {place} Check them."]
+    return [
+        f"Gross outliers, which can distort the whole fit, {place} "
+        "Check them, and fit without them or with the absolute loss."
+    ]
 
 
 def report_of(result: Result, first_row: int = 0) -> dict[str, Any]:

@@ -80,6 +80,11 @@ class Table(NamedTuple):
         return self.encoding.encoded(formula)(self.X[rows])
 
 
+def equal_weights(rows: int) -> NDArray[np.float64]:
+    """Return a weight of 1 for each row, as a read-only view that takes no memory."""
+    return np.broadcast_to(1.0, rows)
+
+
 def make_table(
     examples: Examples,
     weight: NDArray[np.float64] | None = None,
@@ -88,7 +93,7 @@ def make_table(
     """Learn an encoding from the rows that have a target. `keep` names columns never to drop."""
     began, (frame, targets) = perf_counter(), examples
     finite = finite_matrix(frame)
-    weight = np.ones(frame.rows) if weight is None else weight
+    weight = equal_weights(frame.rows) if weight is None else weight
     weight, notes = _drop_unlabelled(targets, weight, "rows")
     used = slice(None) if weight.all() else weight > 0
     kinds, inputs, columns, remarks = {}, {}, {}, defaultdict(list)
@@ -158,9 +163,8 @@ def with_test(table: Table, test: Examples) -> Table:
 
 
 def _joined(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
-    alike = first.dtype.kind == second.dtype.kind or {first.dtype.kind, second.dtype.kind} <= {
-        *"iuf"
-    }
+    kinds = {first.dtype.kind, second.dtype.kind}
+    alike = len(kinds) == 1 or kinds <= set("iuf")
     return np.concatenate([first, second], dtype=None if alike else object)
 
 
@@ -172,7 +176,7 @@ def _drop_unlabelled(
     for target in targets:
         present = target.present
         labelled |= present
-        if not weight[present].any():
+        if not weight.any(where=present):
             raise ValueError(
                 f"There are no usable {rows}: the target {target.name!r} is empty (NaN) in all "
                 "that count. Fill it in, or choose another target."

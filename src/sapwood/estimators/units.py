@@ -41,9 +41,7 @@ def with_units(table: Table, units: Any = None, target_unit: Any = None) -> Tabl
                 f"Column {name!r} holds no numbers, so it has no unit. Leave that out."
             )
     texts, target_texts = _in_headers(numeric, stated), _in_headers(targets, stated_targets)
-    if not ((texts or stated) and (target_texts or stated_targets)) and not (
-        stated or stated_targets
-    ):
+    if not (stated or stated_targets or (texts and target_texts)):
         return table
 
     notes: list[str] = []

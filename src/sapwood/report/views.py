@@ -36,7 +36,9 @@ class View(NamedTuple):
     def rows(self) -> Sample:
         """The sample, for a figure that cannot do without."""
         if self.sample is None:
-            raise ValueError("This plot needs rows, and a saved model holds none. Give X and y.")
+            raise ValueError(
+                "This plot needs rows, and a saved or pickled model has none. Give X and y."
+            )
         return self.sample
 
     @property

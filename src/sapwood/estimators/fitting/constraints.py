@@ -19,10 +19,12 @@ from sapwood.language.operators import OPERATORS, Operator
 from sapwood.search.constraints import Constraints
 from sapwood.search.constraints.resolved import Nesting, ResolvedConstraints
 from sapwood.search.protocol import Problem
-from sapwood.search.ranges import ranges_of
+from sapwood.search.ranges import Ranges, as_ranges
 
+# Where a constant is barred, so many plain columns are tried in its place.
 _MOST_LONE_COLUMNS = 32
-_GENTLE = 0.01  # of the targets' range
+# The share of the targets' range by which a nearly flat line may stray from its constant.
+_FLAT_SHARE = 0.01
 
 
 def constrain(
@@ -53,7 +55,7 @@ def constrain(
             for name in (*constraints.rising, *constraints.falling)
             for amount in _amounts_of(name, encoding)
         },
-        ranges=ranges_of(np.asarray(table.X[table.training], np.float64), encoding.names),
+        ranges=_ranges(table),
     )
     _check_room(resolved, operators, max_size)
     return table, resolved
@@ -81,16 +83,16 @@ def last_resorts(problem: Problem) -> list[Formula]:
 
     columns = [Formula.variable(group[0]) for group in groups]
     joins = [joined(operator, columns) for operator in problem.operators if operator.arity == 2]
-    return [*(columns if len(columns) == 1 else joins), *_gentle_line(problem)]
+    return [*(columns if len(columns) == 1 else joins), *_nearly_flat_line(problem)]
 
 
-def _gentle_line(problem: Problem) -> Iterator[Formula]:
+def _nearly_flat_line(problem: Problem) -> Iterator[Formula]:
     """A constant within the bounds, and so little of each required column that it stays there."""
     given, y = problem.constraints, problem.rows.y
     if given is None or not {OPERATORS["add"], OPERATORS["mul"]} <= set(problem.operators):
         return
     low, high = max(given.bounds.low, y.min()), min(given.bounds.high, y.max())
-    room = _GENTLE * (high - low)
+    room = _FLAT_SHARE * (high - low)
     line = Formula.constant(
         np.clip(problem.loss.best_constant(problem.rows), low + room, high - room)
     )
@@ -98,6 +100,17 @@ def _gentle_line(problem: Problem) -> Iterator[Formula]:
         slope = room / (2 * len(given.required) * (max(map(abs, given.ranges[name])) or 1.0))
         line += (slope if given.rising.get(name, True) else -slope) * Formula.variable(name)
     yield line
+
+
+def _ranges(table: Table) -> Ranges:
+    """The lowest and highest value of each input on the training rows, with no copy of those."""
+    rows = len(table.weight) - table.test_rows
+    X, used = table.X[:rows], table.weight[:rows, None] > 0
+    low, high = (
+        X.min(axis=0, where=used, initial=np.inf),
+        X.max(axis=0, where=used, initial=-np.inf),
+    )
+    return as_ranges(table.encoding.names, low, high)
 
 
 def _contradiction(reason: str) -> NoReturn:

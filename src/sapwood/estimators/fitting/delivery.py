@@ -16,6 +16,11 @@ from sapwood.search.constraints.resolved import ResolvedConstraints
 from sapwood.search.front import Entry, build_front
 from sapwood.search.protocol import Candidate, Problem, Rows
 
+NO_FORMULA = (
+    "The search found no formula that obeys all constraints and is defined on all rows. "
+    "Loosen them, or allow it more time."
+)
+
 
 class Delivery(NamedTuple):
     """The front, and what goes with it."""
@@ -42,21 +47,18 @@ def deliver(candidates: Sequence[Candidate], problem: Problem, split: Split) -> 
             continue
         refitted = candidate.refitted.with_columns(problem.columns)
         # The user's own test rows are no part of the refit, so they can test what is delivered.
-        blind = refitted if own_test else candidate.formula.with_columns(problem.columns)
+        as_tested = refitted if own_test else candidate.formula.with_columns(problem.columns)
         loss, test_loss = _loss(refitted, split.all, problem), None
         if split.test is not None:
-            test_loss = _loss(blind, split.test, problem)
+            test_loss = _loss(as_tested, split.test, problem)
             if not math.isfinite(test_loss):
                 loss, test_loss = loss if own_test else math.inf, None
         if math.isfinite(loss):
             usable.append(candidate)
             entries.append(Entry(refitted, refitted.size, loss, test_loss))
-            tested[entries[-1]] = blind
+            tested[entries[-1]] = as_tested
     if not usable:
-        raise ValueError(
-            "The search found no formula that obeys all constraints and is defined on all rows. "
-            "Loosen them, or allow it more time."
-        )
+        raise ValueError(NO_FORMULA)
     index = choose([*barred, *usable], problem) - len(barred)
     if split.choice is not None:
         index = _vetted(usable, index, problem, split.choice, split.holdout.blocks)

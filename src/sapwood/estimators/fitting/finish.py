@@ -29,9 +29,7 @@ def conclude(posed: Posed, outcome: Outcome, seed: int) -> Result:
     candidates = plainer(candidates, problem, table.X if source else split.all.X)
     delivery, variance = deliver(candidates, problem, split), loss.baseline(split.all)
     if source:
-        delivery, variance = large.from_all_rows(
-            delivery, candidates, problem, split, source.all_rows
-        )
+        delivery, variance = large.from_all_rows(delivery, candidates, posed, state.rounds)
     front, chosen, tested = delivery
     front = [entry._replace(formula=_plain_signs(entry.formula, problem)) for entry in front]
     return Result(
@@ -73,7 +71,9 @@ def _as_it_ended(posed: Posed, state: State) -> Posed:
         problem = replace(problem, loss=problem.loss.with_delta(fitted, problem.rows.y))
         search = Sampled(search.algorithm, problem, posed.source)
     if posed.source:
-        problem, split = large.last_sample(search.stage(state), posed.source, split)
+        stage = search.stage(state)
+        rows = posed.source.all_rows.gather(stage.positions, stage.shares)
+        problem, split = stage.problem, split._replace(all=rows, search=rows)
     return posed._replace(problem=problem, search=search, split=split)
 
 

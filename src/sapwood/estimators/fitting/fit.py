@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from threading import Event
 from typing import Any
@@ -36,27 +36,30 @@ def start_fit(
     settings: Settings, searches: int = 1, watcher: Watcher | None = None
 ) -> Iterator[Fit]:
     """Start the clock for a fit of so many searches. Inside, Ctrl-C keeps the best so far."""
-    stop = Event()
-    with (
-        nullcontext() if settings.checkpoint is None else stop_on_termination(stop),
-        start_clock() as clock,
-    ):
-        yield Fit(settings, searches, watcher, clock, stop)
+    with ExitStack() as signals, start_clock() as clock:
+        yield Fit(settings, searches, watcher, clock, signals)
 
 
 class Fit:
     """The searches of one fit, which share a seed, a time limit and Ctrl-C."""
 
     def __init__(
-        self, settings: Settings, searches: int, watcher: Watcher | None, clock: Clock, stop: Event
+        self,
+        settings: Settings,
+        searches: int,
+        watcher: Watcher | None,
+        clock: Clock,
+        signals: ExitStack,
     ) -> None:
-        self.settings = settings
+        self.settings, self._signals, self._stop = settings, signals, Event()
+        if settings.checkpoint is not None:
+            signals.enter_context(stop_on_termination(self._stop))
         self._continuation = Continuation(settings, searches)
         self.seed = self._continuation.seed
         self.interrupted = False
         self._evaluations = settings.evaluations_of(searches)
-        self._watcher, self._clock, self._stop = watcher, clock, stop
-        self._done, self._started = 0, 0.0
+        self._watcher, self._clock = watcher, clock
+        self._done, self._started = 0, 0.0  # the searches that have ended, and their seconds
         self._unclocked = 0.0  # what to add to the clock, for the time that counts
 
     def hold_out(self, table: Table, strata: NDArray[Any] | None = None) -> Holdout:
@@ -83,13 +86,15 @@ class Fit:
         posed = pose(Goal(target, y, loss), table, self.settings, divide)
         beginning = self._continuation.begin(posed)
         self._unclocked += beginning.snapshot.seconds - beginning.inherited.seconds
-        self._unclocked += 0 if self._done else table.seconds
+        if not self._done:
+            self._unclocked += table.seconds
+            # Up to here there was nothing to keep, and Ctrl-C had to be able to end compiling.
+            self._signals.enter_context(stop_on_interrupt(self._stop))
         self._note_stop()
-        with stop_on_interrupt(self._stop):
-            outcome = self._run(posed, beginning)
-            if self.interrupted:
-                outcome = outcome._replace(stop_reason="interrupted")
-            result = conclude(posed, outcome, self.seed)
+        outcome = self._run(posed, beginning)
+        if self.interrupted:
+            outcome = outcome._replace(stop_reason="interrupted")
+        result = conclude(posed, outcome, self.seed)
         self._note_stop()
         seconds = self._seconds()
         self._done, self._started = self._done + 1, self._started + seconds

@@ -1,4 +1,4 @@
-"""A table so large that it is searched by sample. Constants and losses come from all its rows."""
+"""The front of a table that was searched by sample. Constants and losses come from all its rows."""
 
 from __future__ import annotations
 
@@ -6,54 +6,48 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sapwood.estimators.fitting.delivery import Delivery
-from sapwood.estimators.fitting.split import Holdout, Split
-from sapwood.estimators.table import Table
+from sapwood.estimators.fitting.delivery import NO_FORMULA, Delivery
+from sapwood.estimators.fitting.problem import Posed
 from sapwood.language.formula import Formula
 from sapwood.language.operators import Operator
-from sapwood.run.sampling import LARGE_ROWS, Source, Stage
+from sapwood.language.simple_numbers import is_simple
+from sapwood.language.units.inference import Quantity, with_units
 from sapwood.search.front import Entry, build_front
-from sapwood.search.large.all_rows import AllRows
 from sapwood.search.large.refitting import Refit, refit_on_all
-from sapwood.search.protocol import Candidate, Problem
+from sapwood.search.protocol import Candidate
 
-# The most work for the refit, on all rows together and on each. A very long table therefore gets
-# a shorter front.
+# The most work for the refit, on all rows together and on each, in thirds of a nanosecond. A very
+# long table therefore gets a shorter front.
 _MOST_WORK, _MOST_WORK_A_ROW = 4e9, 1000
-_LEAST_FOR_OTHERS = 0.4  # of that, however much the chosen formula takes
+# A search of fewer rounds than this gets a smaller share of that work, down to the least share.
+# If its chosen formula alone takes more, constants come from a part of the rows. So a short time
+# limit holds, and the count of evaluations still replays the fit.
+_ROUNDS_FOR_MOST_WORK, _LEAST_SHARE = 64, 0.25
+_LEAST_FOR_OTHERS = 0.4  # of the allowed work, however much the chosen formula takes
+# What a row costs for each entry, and for each of its functions and constants. A node costs 1.
 _ENTRY_WORK, _FUNCTION_WORK, _CONSTANT_WORK = 15, 15, 6
 _ARITHMETIC = {"add", "sub", "mul", "div", "neg", "square", "abs"}
 
 
-def source_of(table: Table, y: NDArray[np.float64], holdout: Holdout) -> Source | None:
-    """Return what samples are drawn from, or None for a table that needs none."""
-    if len(holdout.all) <= LARGE_ROWS:
-        return None
-    return Source(AllRows.of(table.X, y, table.weight, holdout.all), holdout.search)
-
-
-def last_sample(stage: Stage, source: Source, split: Split) -> tuple[Problem, Split]:
-    """Return the problem and the split on which a search ended."""
-    rows = source.all_rows.gather(stage.positions, stage.shares)
-    return stage.problem, split._replace(all=rows, search=rows)
-
-
 def from_all_rows(
-    delivery: Delivery,
-    candidates: Sequence[Candidate],
-    problem: Problem,
-    split: Split,
-    all_rows: AllRows,
+    delivery: Delivery, candidates: Sequence[Candidate], posed: Posed, rounds: int
 ) -> tuple[Delivery, float]:
     """Refit and measure a front that was made on a sample. Also return the best constant's loss."""
-    entries = _affordable(delivery.front, delivery.chosen, len(all_rows.y))
+    assert posed.source
+    problem, split, all_rows = posed.problem, posed.split, posed.source.all_rows
+    share = float(np.interp(rounds, (0, _ROUNDS_FOR_MOST_WORK), (_LEAST_SHARE, 1)))
+    allowed = min(share * _MOST_WORK / len(all_rows.y), _MOST_WORK_A_ROW)
+    entries = _affordable(delivery.front, delivery.chosen, allowed)
     softness = {candidate.refitted: candidate.softness for candidate in candidates}
-    refits = [Refit(entry.formula, softness.get(entry.formula)) for entry in entries]
+    refits = [
+        Refit(entry.formula, softness.get(entry.formula), _conversions(entry.formula, posed))
+        for entry in entries
+    ]
     if entries[0].formula.variables:
         refits.insert(0, Refit(Formula.constant(problem.loss.best_constant(split.all))))
-    refits = refit_on_all(refits, problem, all_rows)
+    too_costly = share < 1 and _work(delivery.chosen) > allowed
+    refits = refit_on_all(refits, problem, all_rows, last_step=not too_costly)
     measured, tested = [], dict(delivery.tested)
     for entry, refit in zip(entries, refits[-len(entries) :], strict=True):
         entry = entry._replace(formula=refit.formula, loss=refit.loss)
@@ -63,6 +57,8 @@ def from_all_rows(
             tested[entry.size] = entry.formula
         if math.isfinite(entry.loss):
             measured.append(entry)
+    if not measured:
+        raise ValueError(NO_FORMULA)
     # The choice stands, unless some row has shown that formula to be undefined.
     no_larger = [entry for entry in measured if entry.size <= delivery.chosen.size]
     chosen = (no_larger or measured[:1])[-1]
@@ -71,17 +67,31 @@ def from_all_rows(
     return delivery, refits[0].loss
 
 
+def _conversions(formula: Formula, posed: Posed) -> frozenset[float]:
+    """The magnitudes of the constants that are simple numbers once their units are converted."""
+    encoding = posed.table.encoding
+    if not (target := encoding.target_units.get(posed.goal.name)):
+        return frozenset()
+    nodes = with_units(encoding.decoded(formula), encoding.units, target)
+    quantities = (node for node in nodes if isinstance(node, Quantity))
+    return frozenset(
+        abs(value)
+        for value, unit, _ in quantities
+        if isinstance(value, float) and is_simple(value * unit.scale)
+    )
+
+
 def _work(entry: Entry) -> int:
-    """What refitting an entry costs on a row, in about a third of a nanosecond."""
+    """What refitting an entry costs on a row."""
     nodes = entry.formula.nodes
     functions = sum(isinstance(node, Operator) and node.name not in _ARITHMETIC for node in nodes)
     constants = sum(isinstance(node, float) for node in nodes)
     return _ENTRY_WORK + entry.size + _FUNCTION_WORK * functions + _CONSTANT_WORK * constants
 
 
-def _affordable(front: list[Entry], chosen: Entry, rows: int) -> list[Entry]:
+def _affordable(front: list[Entry], chosen: Entry, allowed: float) -> list[Entry]:
     """Drop the entries that gain least for their work, until the rest are few enough."""
-    entries, allowed = list(front), min(_MOST_WORK / rows, _MOST_WORK_A_ROW)
+    entries = list(front)
     allowed = max(allowed, _work(chosen) + _LEAST_FOR_OTHERS * allowed)
     while sum(map(_work, entries)) > allowed:
         worth = {

@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.estimators.fitting import large
 from sapwood.estimators.fitting.constraints import check_reach, constrain
 from sapwood.estimators.fitting.knowledge import informed, learned, takes_all_rows, template_of
 from sapwood.estimators.fitting.split import Holdout, Split, sampled, split_rows
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import Table, precision_of, weighted_by_sigma
 from sapwood.language.operators import resolve_operators
-from sapwood.run.sampling import FIRST_ROWS, Sampled, Source
+from sapwood.run.sampling import FIRST_ROWS, LARGE_ROWS, Sampled, Source
 from sapwood.search.algorithms import resolve_algorithm
+from sapwood.search.large.all_rows import AllRows
 from sapwood.search.losses import SQUARED, Likelihood, Loss
 from sapwood.search.protocol import Problem
 
@@ -64,7 +64,9 @@ def pose(
 
     encoding = table.encoding
     algorithm = informed(resolve_algorithm(settings.algorithm), settings, encoding, target)
-    source = None if takes_all_rows(settings, encoding) else large.source_of(table, y, holdout)
+    source = None
+    if len(holdout.all) > LARGE_ROWS and not takes_all_rows(settings, encoding):
+        source = Source(AllRows.of(table.X, y, table.weight, holdout.all), holdout.search)
     first = sampled(holdout, holdout.search[:FIRST_ROWS]) if source else holdout
     split = split_rows(table.X, y, table.weight, first)
     _check_magnitude(source.all_rows.y if source else split.all.y, target)

@@ -71,11 +71,14 @@ def hold_out(
     if table.folds:
         scheme, folds = "cv", list(table.folds)
     elif ordered:
-        scheme, folds = "ordered", _ends(table.training, np.arange(len(rows)), max(size, 1))
+        scheme, folds = (
+            "ordered",
+            _folds_from_end(table.training, np.arange(len(rows)), max(size, 1)),
+        )
     elif table.groups is not None:
         labels = np.unique(table.groups[rows], return_inverse=True)[1]
         ranks = rng.permutation(labels.max() + 1)[labels]
-        scheme, folds = "groups", _ends(rows, ranks, max(size, 1))
+        scheme, folds = "groups", _folds_from_end(rows, ranks, max(size, 1))
     else:
         if len(given):
             return Holdout(rows, rows, _NO_ROWS, given, "given")
@@ -131,12 +134,15 @@ def split_rows(
 
 
 def _blocks(rows: Positions, groups: NDArray[Any] | None) -> Positions:
+    """Number the rows by their group or, without several, by their run in the table's order."""
     if groups is not None and len(np.unique(groups[rows])) > 1:
         return np.unique(groups[rows], return_inverse=True)[1]
     return np.argsort(np.argsort(rows)) * RUNS // max(len(rows), 1)
 
 
-def _ends(rows: Positions, ranks: Positions, size: int) -> list[tuple[Positions, Positions]]:
+def _folds_from_end(
+    rows: Positions, ranks: Positions, size: int
+) -> list[tuple[Positions, Positions]]:
     """Set apart about `size` rows of the highest ranks, then more to choose on. No rank is cut."""
     folds: list[tuple[Positions, Positions]] = []
     for wanted in (size, CHOICE_TO_TEST * size):

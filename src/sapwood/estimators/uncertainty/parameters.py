@@ -7,9 +7,6 @@ the fitted ones, unless it is an exponent or only sets a scale that others undo.
 
 from __future__ import annotations
 
-import math
-from fractions import Fraction
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,11 +14,8 @@ from sapwood.estimators.sample import Array
 from sapwood.estimators.uncertainty.slopes import constants_of, held_by
 from sapwood.language.formula import Formula
 from sapwood.language.operators import OPERATORS
+from sapwood.language.simple_numbers import is_simple
 
-# A constant was not fitted if it has this few digits, or if it or its square is a fraction with
-# terms up to this size, perhaps times a power of pi. Noise gives neither by chance.
-_FEW_DIGITS, _SMALL_TERM, _POWERS_OF_PI = 7, 1_000, (0, 1, -1, 2, -2)
-_ROUNDING = 1e-13
 # Other constants undo one if they can match its effect but for this share.
 _UNDONE = 1e-7
 _LEAST_FREEDOM = 2  # that snapped constants leave for measuring the noise
@@ -48,19 +42,6 @@ def parameters_of(formula: Formula, slopes: Array) -> tuple[NDArray[np.bool_], A
         if len(slopes) - wider.shape[1] >= _LEAST_FREEDOM and _last_is_independent(slopes @ wider):
             ties = wider
     return fitted, ties
-
-
-def is_simple(value: float) -> bool:
-    """Return whether a constant is such as snapping, algebra or a person would write."""
-    if float(f"{value:.{_FEW_DIGITS}g}") == value:
-        return True
-    for number in (abs(value), value * value):
-        for ratio in (number / math.pi**power for power in _POWERS_OF_PI):
-            if 1 / _SMALL_TERM <= ratio <= _SMALL_TERM:
-                near = Fraction(ratio).limit_denominator(int(_SMALL_TERM / max(ratio, 1)))
-                if abs(near - ratio) <= _ROUNDING * ratio:
-                    return True
-    return False
 
 
 def _last_is_independent(slopes: Array) -> bool:

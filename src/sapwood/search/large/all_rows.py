@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.kernels.slopes import Tape
 from sapwood.language.formula import Formula
 from sapwood.search.protocol import Rows
 
@@ -64,6 +65,6 @@ class AllRows(NamedTuple):
 
     def values(self, formula: Formula) -> Iterator[tuple[slice | Positions, Rows, Any]]:
         """Yield each block with a formula's values. Its `columns` are the table's."""
-        narrow = formula.with_columns(formula.variables)
-        for place, rows in self.blocks([formula.columns.index(name) for name in narrow.columns]):
-            yield place, rows, narrow(rows.X)
+        tape = Tape(formula, formula.variables)
+        for place, rows in self.blocks(list(map(formula.columns.index, formula.variables))):
+            yield place, rows, tape.values(rows.X.T)

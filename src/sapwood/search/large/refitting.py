@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 from sapwood.kernels.slopes import Tape
 from sapwood.language.formula import Formula
 from sapwood.language.operators import OPERATORS
+from sapwood.language.simple_numbers import is_simple
 from sapwood.search.large.all_rows import AllRows
 from sapwood.search.programs.constant_fitting import DAMPINGS, damped_steps
 from sapwood.search.protocol import Problem, Rows
@@ -31,7 +31,6 @@ _MOST_CURVATURE = 0.25
 _TOLERANCE, _RELATIVE_TOLERANCE = 1e-4, 1.0
 # A simple number is given up once the rows are this sure that it is wrong: over five sigma.
 _CHI_SQUARE = 30.0
-_LARGEST_DENOMINATOR = 1000
 
 
 class Refit(NamedTuple):
@@ -40,15 +39,20 @@ class Refit(NamedTuple):
     formula: Formula
     softness: float | None = None
     """As in `Candidate`."""
+    exact: frozenset[float] = frozenset()
+    """Magnitudes that count as simple numbers, such as the factor between two units."""
     loss: float = math.inf
 
 
-def refit_on_all(refits: Sequence[Refit], problem: Problem, all_rows: AllRows) -> list[Refit]:
-    """Return the formulas with constants from all rows, and with their losses on them."""
+def refit_on_all(
+    refits: Sequence[Refit], problem: Problem, all_rows: AllRows, last_step: bool = True
+) -> list[Refit]:
+    """Return the formulas with their losses on all rows, and after a `last_step` on those."""
     used = {name for each in refits for name in each.formula.variables}
     columns = [place for place, name in enumerate(problem.columns) if name in used]
-    for part in (all_rows.thinned(_FIRST_STEP_ROWS), all_rows):
-        refits = _Sweeps(problem, columns, part).improved(refits)
+    refits = _Sweeps(problem, columns, all_rows.thinned(_FIRST_STEP_ROWS)).improved(refits)
+    last = _Sweeps(problem, columns, all_rows)
+    refits = last.improved(refits) if last_step else last.measured(refits)
     return [each._replace(formula=each.formula.with_columns(problem.columns)) for each in refits]
 
 
@@ -68,7 +72,7 @@ class _Sweeps:
             before, systems = self._linearise(refits)
             floor = self.problem.loss.floor(self.problem.rows)
             moved = [
-                self._stepped(each.formula, system) if floor < loss < math.inf else each.formula
+                self._stepped(each, system) if floor < loss < math.inf else each.formula
                 for each, system, loss in zip(refits, systems, before, strict=True)
             ]
             changed = [k for k, each in enumerate(refits) if moved[k] != each.formula]
@@ -80,6 +84,12 @@ class _Sweeps:
                 each, loss = each._replace(formula=moved[k]), after[k]
             results.append(each._replace(loss=loss))
         return results
+
+    def measured(self, refits: Sequence[Refit]) -> list[Refit]:
+        """Give each formula its loss."""
+        with np.errstate(all="ignore"):
+            losses = self._measure([each.formula for each in refits])
+        return [each._replace(loss=loss) for each, loss in zip(refits, losses, strict=True)]
 
     def _share_of_loss(self, fitted: Array, rows: Rows) -> float:
         return self.problem.loss.mean(fitted, rows) * len(fitted) / self.total
@@ -97,7 +107,7 @@ class _Sweeps:
         tapes = [Tape(each.formula, self.names) for each in refits]
         for place, rows in self.all_rows.blocks(self.columns):
             root_weight, targets = np.sqrt(rows.weight), self.targets[place]
-            for k, (_, softness, _) in enumerate(refits):
+            for k, (_, softness, *_) in enumerate(refits):
                 vectors = tapes[k].values_and_slopes(rows.X.T)
                 fitted, scale = vectors[0], root_weight
                 losses[k] += self._share_of_loss(fitted, rows)
@@ -110,13 +120,13 @@ class _Sweeps:
                     systems[k] += vectors @ vectors.T
         return losses, systems
 
-    def _stepped(self, formula: Formula, system: Array) -> Formula:
+    def _stepped(self, refit: Refit, system: Array) -> Formula:
         """Return the formula after the boldest step that its slopes still describe."""
-        places = _places(formula)
+        formula, places = refit.formula, _places(refit.formula)
         if not places:
             return formula
         constants = np.array([formula.nodes[place] for place in places])
-        steps = _steps(formula, system, self.total)
+        steps = _steps(formula, refit.exact, system, self.total)
         vectors = Tape(formula, self.names).values_and_slopes(self.trial)
         for step in steps[np.isfinite(steps).all(axis=1)]:
             nodes = dict(enumerate(formula.nodes))
@@ -133,7 +143,7 @@ def _places(formula: Formula) -> list[int]:
     return [place for place, node in enumerate(formula.nodes) if isinstance(node, float)]
 
 
-def _steps(formula: Formula, system: Array, rows: float) -> Array:
+def _steps(formula: Formula, exact: frozenset[float], system: Array, rows: float) -> Array:
     """Return a step for each damping. Equal constants stay equal, and simple ones mostly stay."""
     places, nodes = _places(formula), (*formula.nodes, None)
     values = np.array([nodes[place] for place in places])
@@ -142,7 +152,7 @@ def _steps(formula: Formula, system: Array, rows: float) -> Array:
     free, held = [], []
     for size in np.unique(abs(values)).tolist():
         alike = (abs(values) == size) & usable
-        if not _is_simple(size):
+        if not (size in exact or is_simple(size)):
             free.append(np.sign(values) * alike)
             continue
         for k in np.flatnonzero(alike).tolist():
@@ -164,18 +174,3 @@ def _steps(formula: Formula, system: Array, rows: float) -> Array:
             break
         free.append(held.pop(int(np.argmax(gains))))
     return solved(free)
-
-
-def _is_simple(size: float) -> bool:
-    """Whether a number or its square is a short fraction, perhaps times or over pi."""
-    scaled = (
-        power * factor for power in (size, size * size) for factor in (1, math.pi, 1 / math.pi)
-    )
-    return any(
-        number < math.inf
-        and math.isclose(
-            Fraction(number).limit_denominator(_LARGEST_DENOMINATOR), number, rel_tol=1e-14
-        )
-        and number < _LARGEST_DENOMINATOR
-        for number in scaled
-    )
