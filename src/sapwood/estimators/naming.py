@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,10 +16,12 @@ from sapwood.estimators.summary import DISPLAY_DIGITS, Section, display, letters
 from sapwood.estimators.uncertainty.words import with_error
 from sapwood.estimators.units import short_names
 from sapwood.language.formula import Formula, Node, Reading, Variable
+from sapwood.language.operators import Operator
 from sapwood.language.printer import quote
 from sapwood.language.readings import Label
-from sapwood.language.units.inference import Quantity, dimensioned, with_units
+from sapwood.language.units.inference import TYPED, Quantity, dimensioned, with_units
 from sapwood.language.units.unit import split_header
+from sapwood.search.informed.templates import CONSTANT, Template, slot_name
 
 GROUPS_LISTED = 20
 
@@ -64,9 +67,30 @@ def naming_of(result: Result, settings: Settings, encoding: Encoding) -> Naming:
     given = {part.root: name for name, part in parts.items() if name.isidentifier()}
     letters = {r: given.get(r, name) for r, name in letters_of(formula, parts).items()}
     unit = encoding.target_units.get(result.target)
-    return Naming(
-        parts, letters, with_units(formula, encoding.units, unit) if unit else formula.nodes
-    )
+    if not unit:
+        return Naming(parts, letters, formula.nodes)
+    roles = _roles(template, parts) if template and parts else _own_constants(formula)
+    return Naming(parts, letters, with_units(formula, encoding.units, unit, roles))
+
+
+def _own_constants(formula: Formula) -> list[Hashable]:
+    """A role for each leaf, as `with_units` takes them. A group's constant is its own name."""
+    leaves = (node for node in formula.nodes if not isinstance(node, Operator))
+    return [leaf if isinstance(leaf, Reading) and leaf.kind == "by" else None for leaf in leaves]
+
+
+def _roles(template: Template, parts: dict[str, Formula]) -> list[Hashable]:
+    """The same for a filled template, whose own numbers and named constants are known."""
+    calls = {slot_name(k): parts[slot.text] for k, slot in enumerate(template.slots)}
+    roles: list[Hashable] = []
+    for node in template.outer.nodes:
+        if isinstance(node, Variable) and node.name in calls:
+            roles += _own_constants(calls[node.name])
+        elif isinstance(node, Variable):
+            roles.append(node.name if node.name.startswith(CONSTANT) else None)
+        elif isinstance(node, float):
+            roles.append(TYPED)
+    return roles
 
 
 def readable(result: Result, naming: Naming, encoding: Encoding) -> tuple[str, Formula]:

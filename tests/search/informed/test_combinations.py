@@ -69,6 +69,22 @@ def test_a_guess_does_not_keep_constraints_from_steering_another_algorithm():
     assert model.set_params(max_evaluations=20_000).fit(X, y).score(X, y) > 0.85
 
 
+@pytest.mark.parametrize(
+    ("template", "y", "units"),
+    [
+        ("2*pi*sqrt(t/g)", 2 * np.pi * np.sqrt(t / 9.81), [(9.81, "s/m^2")]),
+        ("0.5*a*t^2", 4.9 * t**2, [(9.8, "m/s^2")]),
+        ("a*t^(1/3)", 3.3 * t ** (1 / 3), [(3.3, "m/s^0.333333")]),
+        ("a*(t - 2)", 3 * (t - 2), [(3, "m/s"), (2, "s")]),
+        ("exp(-E/(t + 2))*x", np.exp(-3 / (t + 2)) * x, [(3, "s"), (2, "s")]),
+        ("A*(t/T)*exp(-t/T)", 2 * t * np.exp(-t / 1.5), [(3, "m"), (1.5, "s"), (1.5, "s")]),
+    ],
+)
+def test_units_go_to_a_templates_constants_and_each_has_one(template, y, units):
+    model = regressor(template, max_evaluations=1).fit(X, y, units=["m", "s"], target_unit="m")
+    assert model.constant_units_ == [(pytest.approx(value), unit) for value, unit in units]
+
+
 def test_a_quantile_is_not_turned_over_by_a_column_that_changes_sign():
     table = X.assign(x=x - 2)
     y = (x - 2) * t * (1 + 30 * NOISE)

@@ -7,7 +7,8 @@ unit gets an implied factor of 1, as `x + t` stands for `x + (1 m/s)*t`.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from sapwood.language.formula import Formula
@@ -16,6 +17,10 @@ from sapwood.language.operators import OPERATORS, Operator
 from sapwood.language.readings import Reading
 from sapwood.language.units.unit import PURE, Unit, read_unit
 
+TYPED = ""
+"""The role of a number in a template, which takes a unit only if no fitted constant can."""
+
+_TYPED_FACTOR = 1.1  # of the cost of a constant's unit: enough to break ties
 _CONVERSION, _CARRIED, _IMPLIED = 0.01, 1.0, 2.5  # what a constant's unit costs
 _MOST_REACH = 64  # parts that one demand for a unit may visit, which keeps the time linear
 _MOST_OPTIONS = 6  # units for each part. A formula that needs no constant has only one.
@@ -87,16 +92,40 @@ def unit_of(leaf: Variable | Reading, units: Mapping[str, Unit]) -> Unit:
 
 
 def with_units(
-    formula: Formula, units: Mapping[str, Unit], target: Unit
+    formula: Formula, units: Mapping[str, Unit], target: Unit, roles: Sequence[Hashable] = ()
 ) -> tuple[Node | Quantity, ...]:
-    """Return the formula's nodes, with a `Quantity` for each constant that is no pure number."""
+    """Return the formula's nodes, with a `Quantity` for each constant that is no pure number.
 
-    def leaf(node: Leaf) -> _Part:
-        if isinstance(node, float) or (isinstance(node, Reading) and node.kind == "by"):
-            return _constant(node)
-        return _Part([_Option(unit_of(node, units), 0.0, (node,))])
+    `roles` has for each leaf None, `TYPED` or a name. Leaves of one name get one unit.
+    """
+    uses = Counter(role for role in roles if role not in (None, TYPED))
 
-    return fold(formula.nodes, leaf, _apply).having(target).nodes
+    def cheapest(known: Mapping[Hashable, Unit]) -> _Option:
+        remaining = iter(roles)
+
+        def leaf(node: Leaf) -> _Part:
+            role = next(remaining, None)
+            if not (isinstance(node, float) or (isinstance(node, Reading) and node.kind == "by")):
+                return _Part([_Option(unit_of(node, units), 0.0, (node,))])
+            part = _constant(node, _TYPED_FACTOR if role == TYPED else 1 / uses.get(role, 1))
+            return _Part([part.having(known[role])], None, part.number) if role in known else part
+
+        return fold(formula.nodes, leaf, _apply).having(target)
+
+    known: dict[Hashable, Unit] = {}
+    for name in (name for name, count in uses.items() if count > 1):
+        wanted = _units_of_leaves(cheapest(known))
+        choices = [unit for unit, role in zip(wanted, roles, strict=True) if role == name]
+        known[name] = min(dict.fromkeys(choices), key=lambda u: cheapest(known | {name: u}).cost)
+    return cheapest(known).nodes
+
+
+def _units_of_leaves(option: _Option) -> list[Unit]:
+    """The unit that each leaf was given. A column was given none."""
+    leaves = (
+        n for n in option.nodes if not (isinstance(n, Operator) or getattr(n, "implied", False))
+    )
+    return [leaf.unit if isinstance(leaf, Quantity) else PURE for leaf in leaves]
 
 
 def dimensioned(formula: Formula, units: Mapping[str, Unit], target: Unit) -> list[Quantity]:
@@ -110,9 +139,10 @@ def dimensioned(formula: Formula, units: Mapping[str, Unit], target: Unit) -> li
     ]
 
 
-def _constant(node: float | Reading) -> _Part:
+def _constant(node: float | Reading, factor: float) -> _Part:
     def adapted(unit: Unit) -> _Option:
-        return _Option(unit, _CARRIED if unit.dimension else _CONVERSION, (Quantity(node, unit),))
+        cost = factor * (_CARRIED if unit.dimension else _CONVERSION)
+        return _Option(unit, cost, (Quantity(node, unit),))
 
     number = node if isinstance(node, float) else None
     return _Part([_Option(PURE, 0.0, (node,))], adapted, number, reach=1)
@@ -144,6 +174,8 @@ def _apply(operator: Operator, *parts: _Part) -> _Part:
 
 def _by_rule(operator: Operator, *parts: _Part) -> _Part:
     name = operator.name
+    if name == "div" and parts[0].number and parts[1].number:  # It may be an exponent, as 1/3 is.
+        return _product(operator, *parts)._replace(number=parts[0].number / parts[1].number)
     if name in _PRODUCTS:
         return _product(operator, *parts)
     if name in _POWERS or (name == "pow" and parts[1].number):
