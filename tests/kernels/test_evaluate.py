@@ -11,7 +11,7 @@ import pytest
 
 from sapwood.kernels.custom import SlowOperatorWarning
 from sapwood.kernels.evaluate import evaluate
-from sapwood.kernels.quickening import quickened
+from sapwood.kernels.stand_ins import with_stand_ins
 from sapwood.language.formula import Formula, Variable
 from sapwood.language.nodes import MAX_SIZE, fold
 from sapwood.language.operators import OPERATORS, Operator
@@ -224,7 +224,17 @@ def test_a_users_maths_is_vectorised_and_keeps_its_values_even_at_huge_angles():
     def ripple(x):
         return (1.0 if math.sin(x) > 0 else 2.0) * np.cos(x) + math.log(x) * np.exp(-1 / x)
 
-    assert quickened(ripple).__globals__["math"].log is not math.log
+    assert with_stand_ins(ripple).__globals__["math"].log is not math.log
     x = np.array([0.3, 7.0, 1e15, 3e300, -1.0])
     expected = [*map(ripple, x[:-1]), math.nan]
     np.testing.assert_allclose(Formula.parse("ripple(x0)", [ripple])(x[:, None]), expected, 1e-14)
+
+
+def test_a_sine_in_an_inner_function_is_defined_at_huge_angles():
+    def ripple(x):
+        def wave(angle):
+            return math.sin(angle)
+
+        return math.log(x) * wave(x)
+
+    assert applied(ripple)([[1e15]])[0] == pytest.approx(ripple(1e15), rel=1e-14)

@@ -113,6 +113,7 @@ def run(
 
 @helper(allocates=False, inline=True)
 def _locate(operand: int, offset: int, model: Any) -> Any:
+    """An operand as a pointer. Only one of the kind `_ROWS` moves on by `offset` bytes."""
     return pointer_like((operand & ~(_ROWS | _NUMBER)) + (offset & -(operand & _ROWS)), model)
 
 
@@ -163,6 +164,7 @@ def _translate(
             call(operator[_PLAIN], number, a, b, _locate(operands[2], 0, numbers), 1)
             operands[0] = address(number) | _NUMBER
             continue
+        # A routine without variants for numbers needs them spread over blocks.
         if fixed * (operator[_NUMBER_FIRST] == 0):
             for k in range(operator[_ARITY]):
                 if operands[k] & _NUMBER:
@@ -170,11 +172,12 @@ def _translate(
                     step = _emit(step, copy[_NUMBER_FIRST], block, advance(operands, k))
                     operands[k] = block
             fixed = _PLAIN
+        # `fixed` is now _PLAIN, _NUMBER_FIRST or _NUMBER_SECOND.
         step = _emit(step, operator[fixed], free, operands)
         operands[0] = free
         free += BLOCK_BYTES
 
     if stack[0] & (_ROWS | _NUMBER):
         return _emit(step, copy[_NUMBER_FIRST if stack[0] & _NUMBER else _PLAIN], out, stack)
-    step[1 - _STEP_WIDTH] = out
+    step[1 - _STEP_WIDTH] = out  # the result of the last step
     return step

@@ -1,6 +1,10 @@
 """How Sapwood compiles: `@kernel` for what Python calls, `@helper` for what kernels call.
 
 Both divide as NumPy does (no exception on zero) and keep NaN, infinity and signed zero.
+
+This file, `cache.py`, `pipeline.py` and `loops.py` rely on parts of Numba that its documentation
+does not promise, which is why `pyproject.toml` allows only one minor version. Here those are the
+dispatcher's class and its `_cache`, and the options `_nrt` and `no_cpython_wrapper`.
 """
 
 from collections.abc import Callable, Iterator
@@ -29,7 +33,7 @@ def kernel(function: Any = None, /, *, cached: bool = True, **options: Any) -> A
     dispatcher: Any = CPUDispatcher(function, **_settings(nogil=True, **options))
     if cached:
         with suppress(RuntimeError):  # no folder at all is writable, so each process compiles
-            dispatcher._cache = SourceCache(function)
+            dispatcher._cache = SourceCache(function)  # Numba has no option for another cache
     return dispatcher
 
 
@@ -78,12 +82,13 @@ class _CompileListener(event.Listener):
 
 
 class _Helper(CPUDispatcher):
-    """Has no entry from Python. Tests that call one get a twin that has."""
+    """Has no entry from Python, which saves compiling one. A call from Python gets a twin."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._twin(*args, **kwargs)
 
     def add_overload(self, compiled: Any) -> None:
+        # Numba would also register its entry from Python, and there is none.
         self.overloads[tuple(compiled.signature.args)] = compiled
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
@@ -105,7 +110,7 @@ def _settings(
         "nopython": True,
         "error_model": "numpy",
         "no_cfunc_wrapper": True,
-        "_nrt": allocates,
+        "_nrt": allocates,  # Reference counts are atomic, and would dominate a small helper.
         "fastmath": {"reassoc", "contract", "nsz"} if reorder else False,
         "forceinline": inline is True,
     }

@@ -23,6 +23,8 @@ class Programs(NamedTuple):
 
 
 class Unpacked(NamedTuple):
+    """A batch of formulas as programs, and what it takes to run them."""
+
     programs: Programs
     operators: list[int]
     """The numbers of the operators that occur."""
@@ -59,7 +61,10 @@ def _unpack(
     renumbered: NDArray[np.int32],
     occurring: NDArray[np.int32],
 ) -> tuple[int, int]:
-    """Fill `programs`, and list the symbols that occur. Return their count and the largest size."""
+    """Fill `programs`, and list the symbols that occur. Return their count and the largest size.
+
+    The count is -1 if a symbol is out of range. `renumbered` is scratch, with an entry for each.
+    """
     # Indices are unsigned to spare each access the test for a negative one.
     for k in range(len(renumbered)):
         renumbered[k] = _UNSEEN

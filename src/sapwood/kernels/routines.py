@@ -20,7 +20,7 @@ from sapwood.kernels.jit import inlined, kernel
 from sapwood.kernels.loops import Loop, call, loop_addresses
 from sapwood.kernels.losses import CHARGES, LOSSES
 from sapwood.kernels.operators import SCALARS
-from sapwood.kernels.quickening import backed_up, has_waves, quickened
+from sapwood.kernels.stand_ins import with_fallback, calls_sin_or_cos, with_stand_ins
 from sapwood.language.operators import Operator
 
 __all__ = ["call", "charge_routine", "copy_forms", "forms", "loss_routines", "routines"]
@@ -98,16 +98,17 @@ def _build(operator: Operator, dtype: np.dtype[Any]) -> tuple[Forms, object]:
 
 
 def _build_own(operator: Operator, dtype: np.dtype[Any]) -> tuple[Forms, object]:
+    """A user's operator: with vector maths if it compiles so, or as written, or else in Python."""
     function, arity, exact = operator.function, operator.arity, compiled_scalar(operator)
     if exact is None:
         address, owner = python_routine(operator, dtype)
         return (address, 0, 0), owner
-    copy = quickened(function)
+    copy = with_stand_ins(function)
     quick = copy and as_scalar(copy, arity)
-    if not (quick and has_waves(function)):
+    if not (quick and calls_sin_or_cos(function)):
         return _compile([Loop(quick or exact, arity)], dtype, cached_as=None)
     both, owner = _compile([Loop(quick, arity), Loop(exact, arity)], dtype, cached_as=None)
-    routine = backed_up(both[0], both[1], dtype)
+    routine = with_fallback(both[0], both[1], dtype)
     return (routine.address, 0, 0), (owner, routine)
 
 
@@ -124,11 +125,13 @@ def _build_copy(dtype: np.dtype[Any]) -> tuple[Forms, object]:
 def _compile(
     loops: list[Loop], dtype: np.dtype[Any], cached_as: str | None
 ) -> tuple[Forms, object]:
+    """Emit the loops inside a kernel that returns their addresses, so that Numba caches them."""
     addresses = loop_addresses(tuple(loops), numba.from_dtype(dtype))
 
     def locate() -> tuple[int, ...]:
         return addresses()
 
+    # The disk cache tells these kernels apart by name alone.
     locate.__qualname__ = f"{cached_as or 'custom'}_{dtype.name}"
     owner = kernel(locate, cached=cached_as is not None)
     found = [*owner(), 0, 0]

@@ -1,7 +1,8 @@
 """A formula's values, and its slope in each of its constants, by one pass down and one back.
 
 That costs about three evaluations, however many constants there are. Each operator's own slope is
-a finite difference, so a user's operator needs no rule.
+a finite difference, so a user's operator needs no rule. That serves a refit. Error bars need all
+the digits, and use the slower `estimators/uncertainty/slopes.py`.
 """
 
 from collections.abc import Sequence

@@ -7,7 +7,7 @@ huge angle, so a row that comes out undefined is worked out again by the functio
 
 import math
 from functools import cache, partial
-from types import CellType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numba
@@ -25,16 +25,16 @@ def _on_floats(function: Any) -> Any:
 
 def _on_small_angles(function: Any) -> Any:
     @inlined
-    def wave(x: Any) -> Any:
+    def checked(x: Any) -> Any:
         if trigonometric.is_huge(float(x)):
             raise OverflowError
         return function(float(x))
 
-    return wave
+    return checked
 
 
 _power = inlined(lambda x, y: exponential.power(float(x), float(y)))
-_QUICK = {
+_STAND_INS = {
     original: quick
     for quick, *originals in (
         (_on_floats(exponential.exp), math.exp, np.exp),
@@ -49,30 +49,39 @@ _QUICK = {
     )
     for original in originals
 }
-_WAVES = (math.sin, math.cos, np.sin, np.cos)
+_SIN_AND_COS = (math.sin, math.cos, np.sin, np.cos)
 
 
 def _among(value: Any, functions: Any) -> bool:
+    """By identity, as a global may be an array, which can be neither hashed nor compared."""
     return any(value is function for function in functions)
 
 
 @cache
-def _quick_module(module: ModuleType) -> ModuleType:
+def _module_of_stand_ins(module: ModuleType) -> ModuleType:
     stand_in = ModuleType(f"quick_{module.__name__}")
-    vars(stand_in).update({n: _QUICK[v] for n, v in vars(module).items() if _among(v, _QUICK)})
+    vars(stand_in).update(
+        {n: _STAND_INS[v] for n, v in vars(module).items() if _among(v, _STAND_INS)}
+    )
     vars(stand_in)["__getattr__"] = partial(getattr, module)
     return stand_in
 
 
-def _quick(value: Any) -> Any:
+def _stand_in(value: Any) -> Any:
     if _among(value, (math, np)):
-        return _quick_module(value)
-    return _QUICK[value] if _among(value, _QUICK) else value
+        return _module_of_stand_ins(value)
+    return _STAND_INS[value] if _among(value, _STAND_INS) else value
 
 
-def _reaches(function: FunctionType, functions: Any) -> bool:
+def _names_in(code: CodeType) -> set[str]:
+    """The globals and attributes that some code names, in its inner functions too."""
+    inner = (_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
+    return set(code.co_names).union(*inner)
+
+
+def _names_any(function: FunctionType, functions: Any) -> bool:
     """Whether a function names any of some functions, by itself or as part of a module."""
-    names = function.__code__.co_names
+    names = _names_in(function.__code__)
     values = [function.__globals__.get(name) for name in names]
     values += [cell.cell_contents for cell in function.__closure__ or ()]
     modules = [value for value in values if _among(value, (math, np))]
@@ -80,21 +89,21 @@ def _reaches(function: FunctionType, functions: Any) -> bool:
     return any(_among(value, functions) for value in values)
 
 
-def quickened(function: Any) -> FunctionType | None:
+def with_stand_ins(function: Any) -> FunctionType | None:
     """Return a copy of a plain function that calls the stand-ins, or None if it needs none."""
-    if not (isinstance(function, FunctionType) and _reaches(function, _QUICK)):
+    if not (isinstance(function, FunctionType) and _names_any(function, _STAND_INS)):
         return None
-    names = {name: _quick(value) for name, value in function.__globals__.items()}
-    cells = tuple(CellType(_quick(cell.cell_contents)) for cell in function.__closure__ or ())
+    names = {name: _stand_in(value) for name, value in function.__globals__.items()}
+    cells = tuple(CellType(_stand_in(cell.cell_contents)) for cell in function.__closure__ or ())
     return FunctionType(function.__code__, names, function.__name__, function.__defaults__, cells)
 
 
-def has_waves(function: Any) -> bool:
-    """Whether the quickened function may give up where the function itself is defined."""
-    return _reaches(function, _WAVES)
+def calls_sin_or_cos(function: Any) -> bool:
+    """Whether its copy with stand-ins may give NaN where the function itself is defined."""
+    return _names_any(function, _SIN_AND_COS)
 
 
-def backed_up(quick: int, exact: int, dtype: np.dtype[Any]) -> Any:
+def with_fallback(quick: int, exact: int, dtype: np.dtype[Any]) -> Any:
     """A compiled routine that takes each row from `quick`, or from `exact` where that gave NaN."""
     block = numba.types.CPointer(numba.from_dtype(dtype))
 
