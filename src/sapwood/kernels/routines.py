@@ -20,7 +20,7 @@ from sapwood.kernels.jit import inlined, kernel
 from sapwood.kernels.loops import Loop, call, loop_addresses
 from sapwood.kernels.losses import CHARGES, LOSSES
 from sapwood.kernels.operators import SCALARS
-from sapwood.kernels.stand_ins import with_fallback, calls_sin_or_cos, with_stand_ins
+from sapwood.kernels.stand_ins import calls_sin_or_cos, with_fallback, with_stand_ins
 from sapwood.language.operators import Operator
 
 __all__ = ["call", "charge_routine", "copy_forms", "forms", "loss_routines", "routines"]
