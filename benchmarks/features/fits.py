@@ -105,7 +105,9 @@ def _cells(bench: Bench, name: str, rows: int) -> list[str]:
     if rows != LARGE or name == "Regression":
         seconds = bench.call(lambda: fit.call(frame, random_state=bench.seed, max_time=limit))
         call = bench.judged(seconds, target)
-    path, flags = table_file(rows, bench.seed, bench.folder), ["--time", limit] if limit else []
+    columns = (fit.target,) if fit.estimator is Forecaster else ()
+    path = table_file(rows, bench.seed, bench.folder, columns)
+    flags = ["--time", limit] if limit else []
     seconds = bench.command(*fit.command(frame), path, "--seed", bench.seed, *flags)
     return [call, bench.judged(seconds, target)]
 

@@ -43,8 +43,8 @@ def inputs_of(frame: pd.DataFrame) -> list[str]:
 
 
 @cache
-def table_file(rows: int, seed: int, folder: Path) -> Path:
-    """Write `table` as CSV."""
-    path = folder / f"table{rows}.csv"
-    table(rows, seed).to_csv(path, index=False, float_format="%.8g")
+def table_file(rows: int, seed: int, folder: Path, columns: tuple[str, ...]) -> Path:
+    """Write `table` as CSV, or only some of its columns."""
+    path = folder / f"{rows} {' '.join(columns)}.csv"
+    table(rows, seed).to_csv(path, columns=columns or None, index=False, float_format="%.8g")
     return path

@@ -98,7 +98,7 @@ def measure(bench: Bench) -> None:
         model: Any = FITS[fit].call(frame, max_evaluations=EVALUATIONS, random_state=bench.seed)
         model.save(saved)
         X = frame[[name for name in getattr(model, "feature_names_in_", ()) if name in frame]]
-        data = table_file(rows, bench.seed, bench.folder)
+        data = table_file(rows, bench.seed, bench.folder, ())
         return Subject(model, X, saved, data, bench.folder / "out")
 
     lines = []
