@@ -3,7 +3,7 @@
 REQUIREMENTS = {
     "cluster": ["distributed>=2024.12"],
     "cuda": ["numba-cuda[cu13]>=0.30.4,<0.31", "numpy<2.5"],
-    "plot": ["matplotlib>=3.8"],
+    "plot": ["matplotlib>=3.8.4"],
 }
 """The extras of pyproject.toml that the package itself imports. A test keeps the two the same."""
 

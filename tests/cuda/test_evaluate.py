@@ -22,8 +22,7 @@ def test_every_operator_means_what_it_does_on_the_cpu(cuda, simulated):
     for dtype in [np.float64] if simulated else [np.float64, np.float32]:
         ours = evaluate(formulas, cuda.to_device(table.astype(dtype))).copy_to_host()
         theirs = evaluate(formulas, table.astype(dtype))
-        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
-        np.testing.assert_allclose(ours, theirs, rtol=4 * np.finfo(dtype).eps)
+        np.testing.assert_allclose(ours, theirs, rtol=4 * np.finfo(dtype).eps, strict=True)
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-3), (np.float64, 1e-10)])

@@ -54,10 +54,10 @@ def test_the_page_lists_each_groups_constants(models, pages):
 def test_a_click_on_the_front_shows_that_formula(browser, models, pages, table, scheme, is_light):
     model, trouble = models["regressor"], []
     page = browser.new_context(color_scheme=scheme, offline=True).new_page()
-    page.on("console", trouble.append)
-    page.on("pageerror", trouble.append)
+    page.on("console", lambda event: trouble.append(event))
+    page.on("pageerror", lambda event: trouble.append(event))
     page.goto(pages["regressor"].as_uri())
-    page.on("request", trouble.append)
+    page.on("request", lambda event: trouble.append(event))
     panel = page.locator("article:visible")
     assert Formula.parse(panel.locator("pre:visible").inner_text()) == model.formula_
     assert table[0].columns[0] in panel.locator("mi").all_text_contents()

@@ -97,7 +97,7 @@ def test_a_plot_that_cannot_be_drawn_says_why(models, table, tmp_path):
 def test_without_matplotlib_the_error_says_how_to_get_it():
     code = "import sys, sapwood; sys.modules['matplotlib'] = None; sapwood.Formula([1]).plot()"
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
-    assert error.endswith('Install it: python -m pip install "matplotlib>=3.8"\n')
+    assert error.endswith('Install it: python -m pip install "matplotlib>=3.8.4"\n')
 
 
 def test_a_notebook_shows_a_fitted_model_as_mathematics(models):
