@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.search.large.all_rows import AllRows, Positions
-from sapwood.search.large.thresholds import stepped
+from sapwood.search.large.thresholds import guess_with_step
 from sapwood.search.protocol import Algorithm, Candidate, Problem, Rows, Search, Status
 from sapwood.search.scaled import Scaled
 
@@ -164,7 +164,7 @@ class Sampled:
         sample = Sample(growth, missed)
         if missed is not state.sample.missed:
             found = [each.refitted for each in self.finish(state, stage.problem.rows)]
-            guesses = stepped(found, self._drawn(sample)[2], source.all_rows)
+            guesses = guess_with_step(found, self._drawn(sample)[2], source.all_rows)
             sample = sample._replace(guesses=guesses)
             state = state._replace(grace_until=state.rounds + _GRACE_ROUNDS)
         elif growth == state.sample.growth:

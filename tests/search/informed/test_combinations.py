@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sapwood import Constraints, Hints, SymbolicRegressor
+from sapwood import Constraints, Hints, SymbolicRegressor, Terms
 
 RANDOM = np.random.default_rng(5)
 X = pd.DataFrame({"x": RANDOM.uniform(1, 3, 150), "t": RANDOM.uniform(0.1, 4, 150)})
@@ -85,9 +85,43 @@ def test_units_go_to_a_templates_constants_and_each_has_one(template, y, units):
     assert model.constant_units_ == [(pytest.approx(value), unit) for value, unit in units]
 
 
-def test_a_quantile_is_not_turned_over_by_a_column_that_changes_sign():
-    table = X.assign(x=x - 2)
-    y = (x - 2) * t * (1 + 30 * NOISE)
-    model = regressor(loss="quantile:0.9", operators="+ * abs", max_evaluations=300_000)
-    model.fit(table, y, units=["m/s", "s"], target_unit="m")
-    assert 0.85 < np.mean(y <= model.predict(table)) < 0.95
+@pytest.mark.parametrize(
+    ("loss", "shift", "unit", "searched"),
+    [
+        ("quantile:0.9", 0, "m", "quantile"),
+        ("quantile:0.9", -2, "m", "absolute"),
+        ("relative", 0, "K", "relative"),
+        ("relative", 0, "degC", "squared"),
+    ],
+)
+def test_pure_numbers_get_the_loss_only_if_it_means_the_same_there(loss, shift, unit, searched):
+    losses = []
+
+    class Spy:
+        def search(self, problem):
+            losses.append(problem.loss.name)
+            return Terms().search(problem)
+
+    model = regressor(algorithm=Spy(), loss=loss, max_evaluations=1)
+    model.fit(X.assign(x=x + shift), x * t, units=[unit, ""], target_unit=unit)
+    assert losses[0] == searched
+
+
+@pytest.mark.parametrize(
+    ("constraints", "message"),
+    [
+        ({"max_depth": 4}, "template alone breaks"),
+        ({"constants": False}, "template alone breaks"),
+        ({"nesting": {"exp": "div"}}, "template alone breaks"),
+        ({"required": "x"}, "leaves out a required column"),
+    ],
+)
+def test_a_template_that_contradicts_a_constraint_is_refused(constraints, message):
+    with pytest.raises(ValueError, match=message):
+        regressor("a*exp(f(t)/b) + 1", constraints=Constraints(**constraints)).fit(X, t)
+
+
+def test_a_required_column_stays_in_an_exact_fit_that_has_no_use_for_it():
+    model = regressor("sqrt(f(x, t))", constraints=Constraints(required="x"), max_evaluations=1)
+    assert "x" in model.fit(X, np.full(150, 2.0)).formula_.variables
+    assert model.predict(X) == pytest.approx(2)

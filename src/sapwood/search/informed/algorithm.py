@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sapwood.language.formula import Formula
+from sapwood.language.formula import Formula, Variable
 from sapwood.search.informed.drafts import Draft
 from sapwood.search.informed.drafts.fitter import Fitter, Groups
 from sapwood.search.informed.drafts.guesses import fit_guess
 from sapwood.search.informed.portfolio import Portfolio
 from sapwood.search.informed.relay import Relay
-from sapwood.search.informed.templates import Template
+from sapwood.search.informed.templates import Template, constants_of
 from sapwood.search.informed.views.buckingham import bases
 from sapwood.search.informed.views.dimensionless import Dimensionless, Units, in_si, with_pairs
 from sapwood.search.informed.views.pairs import pairs_of
@@ -22,6 +22,7 @@ from sapwood.search.terms.settings import Terms
 
 # For each view in pure numbers, whether it weighs rows as the user's loss does.
 _WEIGHTED = (True, False)
+_SOME_NUMBER = 1.5  # stands for a constant that is yet to be fitted
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Informed:
 
     def search(self, problem: Problem) -> Search[Any, Any]:
         """Set the algorithm to work on a problem."""
+        _check_template(problem)
         columns = [c for c in problem.columns if not self.groups or c != self.groups.column]
         fitter = Fitter(problem, problem.template or Template.open(columns), self.groups)
         if problem.template or self.groups:
@@ -63,17 +65,36 @@ class Informed:
         problem, units = fitter.problem, self.units
         if not units:
             return [], []
-        recasts = _recasts(problem, units, _WEIGHTED)
-        narrow = [view for recast in recasts if (view := recast.view())]
+        restatements = _restatements(problem, units, _WEIGHTED)
+        narrow = [view for each in restatements if (view := each.view())]
         pairs = pairs_of(in_si(problem.rows.X, problem, units), units.columns, problem.rows.y)
-        if recasts and pairs:
+        if restatements and pairs:
             paired, fewer = with_pairs(problem, units, pairs)
-            for recast in _recasts(paired.problem, fewer, _WEIGHTED[:1]):
-                narrow[:0] = [within(paired, view)] if (view := recast.view()) else []
-        return narrow, [recast.constant(fitter, self._snap) for recast in recasts]
+            for each in _restatements(paired.problem, fewer, _WEIGHTED[:1]):
+                narrow[:0] = [within(paired, view)] if (view := each.view()) else []
+        return narrow, [each.constant(fitter, self._snap) for each in restatements]
 
 
-def _recasts(problem: Problem, units: Units, weightings: Sequence[bool]) -> list[Dimensionless]:
+def _check_template(problem: Problem) -> None:
+    """Refuse a template that would break a constraint with any parts."""
+    template, constraints = problem.template, problem.constraints
+    if template is None or constraints is None:
+        return
+    numbers = {Variable(name): _SOME_NUMBER for name in constants_of(template.outer)}
+    if not constraints.structural().admits(template.outer.replaced(numbers)):
+        raise ValueError(
+            "The template alone breaks a constraint on depth, cost, nesting or constants. "
+            "Loosen that, or change the template."
+        )
+    arguments = (argument for slot in template.slots for argument in slot.arguments)
+    read = {name for formula in (template.outer, *arguments) for name in formula.variables}
+    if any(read.isdisjoint(columns) for columns in constraints.required):
+        raise ValueError("The template leaves out a required column. Give it to one of its parts.")
+
+
+def _restatements(
+    problem: Problem, units: Units, weightings: Sequence[bool]
+) -> list[Dimensionless]:
     columns = in_si(problem.rows.X, problem, units)
     y = units.target.scale * problem.rows.y + units.target.offset
     found = zip(weightings, bases(columns, units.columns, y, units.target), strict=False)

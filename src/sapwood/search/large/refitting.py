@@ -50,13 +50,13 @@ def refit_on_all(
     """Return the formulas with their losses on all rows, and after a `last_step` on those."""
     used = {name for each in refits for name in each.formula.variables}
     columns = [place for place, name in enumerate(problem.columns) if name in used]
-    refits = _Sweeps(problem, columns, all_rows.thinned(_FIRST_STEP_ROWS)).improved(refits)
-    last = _Sweeps(problem, columns, all_rows)
+    refits = _Passes(problem, columns, all_rows.thinned(_FIRST_STEP_ROWS)).improved(refits)
+    last = _Passes(problem, columns, all_rows)
     refits = last.improved(refits) if last_step else last.measured(refits)
     return [each._replace(formula=each.formula.with_columns(problem.columns)) for each in refits]
 
 
-class _Sweeps:
+class _Passes:
     """Passes over some columns of one set of rows."""
 
     def __init__(self, problem: Problem, columns: list[int], all_rows: AllRows) -> None:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,16 +18,15 @@ from sapwood.search.protocol import Problem, Rows
 
 Array = NDArray[np.float64]
 
-_SIMILAR_LOSS = (
-    2.0  # A formula whose median loss is within this factor fits the usual rows as well.
-)
+# A formula whose median loss is within this factor of the least fits the usual rows as well.
+_SIMILAR_LOSS = 2.0
 _LEAST_GAIN = 0.02  # of the squared residuals, that a step must explain
 _MOST_CELLS = 2**21  # that are sorted
 _NEIGHBOURS = 8  # rows of the sample on either side, between which all rows place the threshold
 _STEEPNESS = 20.0  # tanh of this is 1 to the last digit
 
 
-def stepped(
+def guess_with_step(
     formulas: Sequence[Formula], problem: Problem, all_rows: AllRows
 ) -> tuple[Formula, ...]:
     """Return the plainest formula that fits the usual rows, plus a step, if one is called for."""
@@ -38,11 +36,11 @@ def stepped(
         return ()
     with np.errstate(all="ignore"):
         base = _plainest([formula.with_columns(problem.columns) for formula in formulas], problem)
-        pulls = _pulls(base(rows.X), rows, problem)
-        splits = [_best_split(column, pulls) for column in rows.X.T]
+        derivatives = _derivatives(base(rows.X), rows, problem)
+        splits = [_best_split(column, derivatives) for column in rows.X.T]
         column = int(np.argmax([gain for gain, _ in splits]))
         gain, place = splits[column]
-        if not gain > _LEAST_GAIN * np.nansum(pulls[0] ** 2 / pulls[1]):
+        if not gain > _LEAST_GAIN * np.nansum(derivatives[0] ** 2 / derivatives[1]):
             return ()
         ordered = np.sort(rows.X[:, column])
         low, high = ordered.take([place - _NEIGHBOURS, place + 1 + _NEIGHBOURS], mode="clip")
@@ -50,15 +48,17 @@ def stepped(
         near = all_rows.gather(
             np.flatnonzero((cells >= low) & (cells <= high) & (all_rows.weight > 0))
         )
-        place = _best_split(near.X[:, column], _pulls(base(near.X), near, problem))[1]
+        place = _best_split(near.X[:, column], _derivatives(base(near.X), near, problem))[1]
         below, above = np.sort(near.X[:, column])[place : place + 2].tolist()
         sides = (rows.X[:, column] <= below, rows.X[:, column] > below)
-        levels = [pulls[0, side].sum() / pulls[1, side].sum() for side in sides]
+        levels = [derivatives[0, side].sum() / derivatives[1, side].sum() for side in sides]
     if not (below < above and math.isfinite(height := float(levels[1] - levels[0]))):
         return ()
-    rises = pulls[1, sides[1]].sum() < pulls[1, sides[0]].sum()  # The regime is the smaller side.
+    rises = (
+        derivatives[1, sides[1]].sum() < derivatives[1, sides[0]].sum()
+    )  # The regime is the smaller side.
     x, height = Formula.variable(problem.columns[column]), height if rises else -height
-    return (base + _step(x, below, above, rises, height, names),)
+    return (base + _step(x, below, above, bool(rises), height, names),)
 
 
 def _plainest(formulas: list[Formula], problem: Problem) -> Formula:
@@ -70,16 +70,16 @@ def _plainest(formulas: list[Formula], problem: Problem) -> Formula:
     return min(similar, key=lambda formula: formula.size, default=formulas[0])
 
 
-def _pulls(fitted: Array, rows: Rows, problem: Problem) -> Array:
-    """For each row, how hard it pulls on an added constant, and how stiffly."""
+def _derivatives(fitted: Array, rows: Rows, problem: Problem) -> Array:
+    """For each row, the loss's downward slope in an added constant, and its curvature."""
     residual, slope = problem.loss.linearised(fitted, rows.y)
     return np.nan_to_num(np.array([residual * slope, slope * slope]) * rows.weight)
 
 
-def _best_split(column: Array, pulls: Array) -> tuple[float, int]:
+def _best_split(column: Array, derivatives: Array) -> tuple[float, int]:
     """The most that two levels explain beyond one, and the rank of the last row on the left."""
     order = np.argsort(column, kind="stable")
-    left = pulls[:, order].cumsum(axis=1)
+    left = derivatives[:, order].cumsum(axis=1)
     total, left = left[:, -1], left[:, :-1]
     right = total[:, None] - left
     gains = left[0] ** 2 / left[1] + right[0] ** 2 / right[1] - total[0] ** 2 / total[1]
@@ -88,7 +88,7 @@ def _best_split(column: Array, pulls: Array) -> tuple[float, int]:
 
 
 def _step(
-    x: Formula, below: float, above: float, rises: Any, height: float, names: set[str]
+    x: Formula, below: float, above: float, rises: bool, height: float, names: set[str]
 ) -> Formula:
     """`height` on one side of the gap and 0 on the other, with the shortest number in the gap."""
     middle = (below + above) / 2

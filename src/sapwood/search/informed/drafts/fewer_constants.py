@@ -11,15 +11,15 @@ from sapwood.language.formula import Variable
 from sapwood.search.informed.drafts import Draft
 from sapwood.search.informed.drafts.fitter import SIMPLE_PRICES, Fitter
 from sapwood.search.informed.templates import constants_of
+from sapwood.search.prices import MOST_CHI_SQUARE
 from sapwood.search.terms.pricing.numbers import SIMPLE_NUMBERS
 
-_TOLERATED = 3.0  # nats of fit that snapping a number may lose: a chi-square of 6
-_MARGIN = 1.5  # nats that it must save, as some simple number is near to any
+_MARGIN = 1.5  # nats that snapping a number must save, as some simple number is near to any
 _NEAR = 0.03  # in logs: how far from a simple number a constant may be, for that to be tried
 # A refit is given up unless it is heading for this multiple of the loss, or this share of the
 # variance. Where constants can make up for each other, its first steps are slow.
 _HOPEFUL, _CLOSE = 3.0, 1e-4
-_PASSES = 2
+_PASSES = 2  # over the constants, since dropping one can free another
 
 
 def with_fewer_constants(draft: Draft, fitter: Fitter, snap: bool) -> Draft:
@@ -57,7 +57,7 @@ def _without(name: str, draft: Draft, fitter: Fitter, snap: bool) -> Draft:
         trial = refitted(draft._replace(parts=parts))
         lost = fitter.nats(trial.tempered_loss) - fitter.nats(draft.tempered_loss)
         margin = 0.0 if abs(number) in (0, 1) else _MARGIN
-        if trial.score < draft.score - margin and (number == 0 or lost < _TOLERATED):
+        if trial.score < draft.score - margin and (number == 0 or 2 * lost < MOST_CHI_SQUARE):
             return trial
     return draft
 

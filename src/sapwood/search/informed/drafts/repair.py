@@ -15,6 +15,7 @@ from sapwood.search.informed.drafts.fitter import STEPS, Fitter
 from sapwood.search.informed.drafts.least_squares import fit
 from sapwood.search.losses import SQUARED
 
+_IDLE = 1e-100  # in place of a required column's coefficient of 0, which would drop the column
 _HALVINGS = 7  # A formula is then shrunk by at most 1% more than its bounds demand.
 
 
@@ -47,7 +48,9 @@ def _with_required(draft: Draft, fitter: Fitter, constraints: ResolvedConstraint
         if places and set(columns).isdisjoint(template.filled(parts).variables):
             part, name = places[0]
             parts[part] += Formula.variable(namer.named(0.0)) * Formula.variable(name)
-    return fitter.fitted(draft._replace(parts=tuple(parts), values=namer.values))
+    fitted = fitter.fitted(draft._replace(parts=tuple(parts), values=namer.values))
+    idle = {n: v + _IDLE for n, v in fitted.values.items() if n not in draft.values and not v.any()}
+    return fitted._replace(values=fitted.values | idle)
 
 
 def _within_bounds(draft: Draft, fitter: Fitter, constraints: ResolvedConstraints) -> Draft | None:
