@@ -92,6 +92,23 @@ def test_two_models_may_give_one_name_to_different_operators():
         np.testing.assert_allclose(model.predict(X), function(A))
 
 
+def test_an_operator_and_a_loss_read_the_present_values_of_their_variables():
+    def power(x):
+        return x**exponent
+
+    def pinball(y, prediction):
+        return max(level * (y - prediction), (level - 1) * (y - prediction))
+
+    models = {}
+    for exponent, level in ((2.5, 0.1), (3.5, 0.9)):
+        models[exponent] = fit(X, A**exponent, operators=["+", power])
+        assert np.mean(fit(X, NOISE, loss=pinball).predict(X) > NOISE) == pytest.approx(
+            level, abs=0.1
+        )
+    for fitted_exponent, model in models.items():
+        np.testing.assert_allclose(model.predict(X), A**fitted_exponent)
+
+
 def test_a_pickle_carries_an_operator_into_a_new_process(tmp_path):
     def cube(x):  # Local, so that no other process can import it by name.
         return x * x * x
@@ -254,3 +271,18 @@ def test_a_fit_writes_no_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     fit(X, A * B)
     assert not os.listdir(tmp_path)
+
+
+def test_the_same_fit_in_a_new_process_compiles_nothing():
+    script = """
+import numpy as np, sapwood
+from numba.core import event
+X = np.random.default_rng(0).uniform(1, 3, (100, 2))
+with event.install_recorder("numba:compile") as recorder:
+    for algorithm in ("terms", "pipe", "boap", "gp"):
+        model = sapwood.SymbolicRegressor(algorithm=algorithm, random_state=0, max_evaluations=9000)
+        model.fit(X, np.sin(X[:, 0] * X[:, 1])).summary()
+print(sorted({each.data["dispatcher"].__name__ for _, each in recorder.buffer}))
+"""
+    outputs = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in "12"]
+    assert outputs[1].strip() == "[]"

@@ -264,3 +264,9 @@ def test_intervals_follow_errors_that_grow_with_the_level():
         model = Forecaster(lags=1, season=None, random_state=0, max_evaluations=5_000).fit(series)
         widths.append(np.ptp(model.interval(1)) / series[-1])
     assert np.mean(widths) == pytest.approx(2 * 1.96 * 0.03, rel=0.25)
+
+
+def test_a_users_column_named_like_a_delayed_regressor_is_read_as_given():
+    X = pd.DataFrame({"price": NOISE[:100], "price_lag1": NOISE[100:200]})
+    model = quick(lags=1, season=None).fit(3 * X["price_lag1"].to_numpy(), X)
+    assert model.forecast(1, pd.DataFrame({"price_lag1": [0.5]})) == pytest.approx([1.5])

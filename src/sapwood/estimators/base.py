@@ -26,6 +26,7 @@ from sapwood.estimators.table import Examples, Table, with_sigma
 from sapwood.estimators.text import printable
 from sapwood.estimators.uncertainty.errors import USUAL_LEVEL, Constant
 from sapwood.estimators.units import with_units
+from sapwood.run.user_functions import up_to_date
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Progress, Watcher
@@ -169,6 +170,7 @@ class SymbolicEstimator(Arguments, Showing, Copying, Generic[F]):
         """Check the shared arguments."""
         own = {field.name for field in fields(self)}
         given = {f.name: getattr(self, f.name) for f in fields(Settings) if f.name in own}
+        given |= {name: up_to_date(given[name]) for name in own & {"operators", "loss"}}
         if self.warm_start and hasattr(self, "_fitted"):
             given["earlier"] = self._fitted.settings.trails
             if not given["earlier"]:

@@ -19,6 +19,7 @@ from sapwood.run.clock import start_clock
 from sapwood.run.fitness import Fitness, as_fitness, open_scorer
 from sapwood.run.interrupt import stop_on_interrupt
 from sapwood.run.seeds import derive, fresh_seed
+from sapwood.run.user_functions import up_to_date
 from sapwood.search.algorithms import WHOLE_PROGRAM_ALGORITHMS, settings_class
 from sapwood.search.checks import SettingError, whole_number
 from sapwood.search.programs import record
@@ -73,7 +74,7 @@ class Evolution:
     ) -> None:
         settings = _settings(algorithm)
         self.space = Space(
-            resolve_operators(operators),
+            resolve_operators(up_to_date(operators)),
             _names(variables),
             whole_number("max_size", max_size, 1),
             bool(constants),

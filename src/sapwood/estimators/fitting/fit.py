@@ -62,6 +62,10 @@ class Fit:
         self._done, self._started = 0, 0.0  # the searches that have ended, and their seconds
         self._unclocked = 0.0  # what to add to the clock, for the time that counts
 
+    def charge(self, seconds: float) -> None:
+        """Count work that was done before the clock started toward the time limit."""
+        self._unclocked += seconds
+
     def hold_out(self, table: Table, strata: NDArray[Any] | None = None) -> Holdout:
         """Divide the table's rows as the user asked. `strata` has a class for each row."""
         ordered = isinstance(self.settings.cv, str) and self.settings.cv == "ordered"
@@ -87,7 +91,7 @@ class Fit:
         beginning = self._continuation.begin(posed)
         self._unclocked += beginning.snapshot.seconds - beginning.inherited.seconds
         if not self._done:
-            self._unclocked += table.seconds
+            self.charge(table.seconds)
             # Up to here there was nothing to keep, and Ctrl-C had to be able to end compiling.
             self._signals.enter_context(stop_on_interrupt(self._stop))
         self._note_stop()

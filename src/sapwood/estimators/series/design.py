@@ -56,7 +56,9 @@ def design_for(series: Series, wishes: Wishes) -> Design:
     """Settle what the user left open, from this series alone."""
     if wishes.trend not in ("auto", *trends.TRENDS):
         raise SettingError("trend", wishes.trend, f"one of {listed(('auto', *trends.TRENDS))}")
-    delayed, numbers = _numeric_regressors(series)
+    amounts, numbers = _numeric_regressors(series)
+    # A user's own column `price_lag1` is not to be taken for one that is made from `price`.
+    delayed = tuple(n for n in amounts if lags.earlier_name(n) not in series.regressors.columns)
     season = _season(series, numbers, wishes.season)
     adjusted = season.removed(series.values, series.positions)
     used = lags.resolve_lags(wishes.lags, len(adjusted), season.period)

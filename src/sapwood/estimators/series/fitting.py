@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from contextlib import suppress
 from dataclasses import replace
+from time import perf_counter
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -44,9 +45,12 @@ def fit_forecast(
         raise SettingError(
             "cv", settings.cv, "None: a forecaster is always tested on the last steps"
         )
+    began = perf_counter()
     whole, earlier = design_for(series, wishes), _without_end(series, wishes)
+    seconds = perf_counter() - began
     operators = SERIES_OPERATORS if settings.operators is None else settings.operators
     with start_fit(replace(settings, operators=operators), 2 if earlier else 1, watcher) as fit:
+        fit.charge(seconds)
         model = _model(whole, search_series(fit, whole), wishes, settings)
         if earlier and not fit.interrupted:
             shorter = _model(earlier, search_series(fit, earlier), wishes, settings)
