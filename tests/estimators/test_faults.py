@@ -255,12 +255,12 @@ def test_ctrl_c_keeps_the_best_so_far_and_a_second_fit_works():
 
 
 def test_ctrl_c_between_two_searches_loses_neither(monkeypatch):
-    def interrupted_pose(goal, *arguments, pose=fitting.pose):
+    def interrupted(goal, *arguments, prepare=fitting.prepare):
         if goal.name == "y1":
             signal.raise_signal(signal.SIGINT)
-        return pose(goal, *arguments)
+        return prepare(goal, *arguments)
 
-    monkeypatch.setattr(fitting, "pose", interrupted_pose)
+    monkeypatch.setattr(fitting, "prepare", interrupted)
     model = fit(X, np.column_stack([A * B, 2 * A]))
     assert model.stop_reason_ == ["solved", "interrupted"]
     np.testing.assert_allclose(model.predict(X)[:, 0], A * B)

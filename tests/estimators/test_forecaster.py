@@ -13,7 +13,7 @@ import sapwood
 from sapwood import Forecaster, Formula
 from sapwood.cli.main import main
 from sapwood.estimators.series.calendars import find_calendar
-from sapwood.estimators.series.design import Wishes, design_for
+from sapwood.estimators.series.design import SeriesArguments, design_for
 from sapwood.estimators.series.observations import lay_out
 from sapwood.estimators.table import Target
 
@@ -35,8 +35,8 @@ def iterated(rule, count=240, first=0.3):
     return np.array(values)
 
 
-def design(values, **wishes):
-    return design_for(lay_out(Target("y", values), None, None)[0], Wishes(**wishes))
+def design(values, **arguments):
+    return design_for(lay_out(Target("y", values), None, None)[0], SeriesArguments(**arguments))
 
 
 AUTOREGRESSION = iterated(lambda last, step: 0.7 * last + NOISE[step])

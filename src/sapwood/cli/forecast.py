@@ -51,7 +51,7 @@ def forecast(
     """
     from sapwood.cli import display, series
     from sapwood.estimators.forecasting import Forecast, check_level, check_steps
-    from sapwood.estimators.series.design import Wishes
+    from sapwood.estimators.series.design import SeriesArguments
     from sapwood.estimators.series.fitting import fit_forecast
     from sapwood.report.series import Outlook
 
@@ -64,11 +64,15 @@ def forecast(
             f"The regressors are known for {read.future.rows:,} of the {steps:,} steps. End the "
             "file with a row for each, with the target empty, or pass fewer --steps."
         )
-    wishes = Wishes(lags and _numbers(lags), None if season == "none" else _numbers(season), trend)
+    arguments = SeriesArguments(
+        lags and _numbers(lags), None if season == "none" else _numbers(season), trend
+    )
     with naming_flags(), display.live_progress() as watcher:
         check_steps(steps)
         check_level(level)
-        fitted = fit_forecast(read.known, wishes, settings, watcher, read.notes, read.date_column)
+        fitted = fit_forecast(
+            read.known, arguments, settings, watcher, read.notes, read.date_column
+        )
     tell(*fitted.notes)
     future = read.future if columns else None
 

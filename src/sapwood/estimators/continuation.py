@@ -7,7 +7,7 @@ from time import perf_counter
 from typing import Any, NamedTuple
 
 from sapwood.estimators.checkpoints import Checkpoint, SavedSearch
-from sapwood.estimators.fitting.problem import Posed
+from sapwood.estimators.fitting.problem import Prepared
 from sapwood.estimators.settings import Arguments, Settings
 from sapwood.run.fingerprints import fingerprint
 from sapwood.run.packing import pack, unpack
@@ -57,10 +57,10 @@ class Continuation:
             self.seed = fresh_seed()
         self._marks: dict[str, str] = {}
 
-    def begin(self, posed: Posed) -> Beginning:
+    def begin(self, prepared: Prepared) -> Beginning:
         """Return the start of the next search, or refuse to go on from one that was different."""
         number, earlier = len(self._settings.trails), self._settings.earlier
-        search, self._marks = posed.search, self._marks_of(posed)
+        search, self._marks = prepared.search, self._marks_of(prepared)
         saved = self._saved[number] if number < len(self._saved) else None
         if self._file and saved and (names := _differences(saved.marks, self._marks)):
             raise self._file.refusal(f"is from a run that differs in its {', '.join(names)}")
@@ -77,7 +77,7 @@ class Continuation:
             inherited = trail.snapshot._replace(
                 state=search.adopt(trail.snapshot.state), history=()
             )
-        snapshot = self._unpacked(saved, start, posed.problem) if saved else inherited
+        snapshot = self._unpacked(saved, start, prepared.problem) if saved else inherited
         return Beginning(snapshot, inherited)
 
     def note(self, snapshot: Snapshot) -> None:
@@ -103,13 +103,13 @@ class Continuation:
         except (ValueError, TypeError, LookupError) as error:
             raise self._file.refusal("is from another release of Sapwood") from error
 
-    def _marks_of(self, posed: Posed) -> dict[str, str]:
-        problem, table = posed.problem, posed.table
+    def _marks_of(self, prepared: Prepared) -> dict[str, str]:
+        problem, table = prepared.problem, prepared.table
         given: dict[str, Any] = {f.name: getattr(self._settings, f.name) for f in fields(Arguments)}
         given |= {f.name: getattr(problem, f.name) for f in fields(problem)}
-        given |= {"algorithm": posed.search.algorithm, "random_state": self.seed}
+        given |= {"algorithm": prepared.search.algorithm, "random_state": self.seed}
         given["searches"] = self._searches
-        given[_DATA] = problem.rows, len(table.weight), len(posed.holdout.search)
+        given[_DATA] = problem.rows, len(table.weight), len(prepared.holdout.search)
         if self._file and not self._settings.trails:
             given[_TABLE] = table.X, table.targets, table.weight
         ignored = _MAY_CHANGE | _SHOWN_BY_ROWS

@@ -13,7 +13,7 @@ from sapwood.estimators import inputs
 from sapwood.estimators.base import SymbolicEstimator
 from sapwood.estimators.forecasting import Forecast, check_steps
 from sapwood.estimators.frames import Frame
-from sapwood.estimators.series.design import Wishes
+from sapwood.estimators.series.design import SeriesArguments
 from sapwood.estimators.series.fitting import fit_forecast
 from sapwood.estimators.series.observations import known_part, lay_out
 from sapwood.estimators.table import Target
@@ -85,9 +85,11 @@ class Forecaster(SymbolicEstimator[Forecast]):
         progress : function, default=None
             As in `SymbolicRegressor.fit`.
         """
-        settings, wishes = self._settings(), Wishes(self.lags, self.season, self.trend)
+        settings, arguments = self._settings(), SeriesArguments(self.lags, self.season, self.trend)
         known, notes = known_part(*lay_out(_target(series), _regressors(X), _dates(series, dates)))
-        return self._finish(fit_forecast(known, wishes, settings, self._watcher(progress), notes))
+        return self._finish(
+            fit_forecast(known, arguments, settings, self._watcher(progress), notes)
+        )
 
     def forecast(self, steps: int = 1, X: Any = None) -> NDArray[np.float64]:
         """Return the values that follow the series. `X` has the regressors on those steps."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 from sapwood.estimators.fitting import large, outliers
 from sapwood.estimators.fitting.delivery import Delivery, deliver
 from sapwood.estimators.fitting.indicators import plainer
-from sapwood.estimators.fitting.problem import Posed
+from sapwood.estimators.fitting.problem import Prepared
 from sapwood.estimators.result import Result
 from sapwood.estimators.sample import take_sample
 from sapwood.language.formula import Formula
@@ -18,18 +18,18 @@ from sapwood.search.protocol import Problem
 from sapwood.search.scaled import Scaled
 
 
-def conclude(posed: Posed, outcome: Outcome, seed: int) -> Result:
+def conclude(prepared: Prepared, outcome: Outcome, seed: int) -> Result:
     """Polish, choose and test. The result's `seconds` are those of the rounds alone."""
     state = outcome.snapshot.state
-    posed = _as_it_ended(posed, state)
-    (target, y, _), table, holdout, split, source, problem, search, precision = posed
+    prepared = _as_it_ended(prepared, state)
+    (target, y, _), table, holdout, split, source, problem, search, precision = prepared
     loss, encoding = problem.loss, table.encoding
 
     candidates = search.finish(state, loss.for_fitting(split.all))
     candidates = plainer(candidates, problem, table.X if source else split.all.X)
     delivery, variance = deliver(candidates, problem, split), loss.baseline(split.all)
     if source:
-        delivery, variance = large.from_all_rows(delivery, candidates, posed, state.rounds)
+        delivery, variance = large.from_all_rows(delivery, candidates, prepared, state.rounds)
     front, chosen, tested = delivery
     front = [entry._replace(formula=_plain_signs(entry.formula, problem)) for entry in front]
     return Result(
@@ -43,7 +43,7 @@ def conclude(posed: Posed, outcome: Outcome, seed: int) -> Result:
         test_rows=len(holdout.test),
         variance=variance,
         test_variance=loss.baseline(split.test) if split.test else None,
-        outliers=_outliers(delivery, posed) if loss.shows_outliers(split.all.y) else [],
+        outliers=_outliers(delivery, prepared) if loss.shows_outliers(split.all.y) else [],
         seed=seed,
         evaluations=int(outcome.evaluations),
         stop_reason=outcome.stop_reason,
@@ -63,22 +63,22 @@ def _plain_signs(formula: Formula, problem: Problem) -> Formula:
     return plain if plain is formula or problem.admits(plain) else formula
 
 
-def _as_it_ended(posed: Posed, state: State) -> Posed:
+def _as_it_ended(prepared: Prepared, state: State) -> Prepared:
     """Take in what the run has settled: Huber's delta, and a large table's last sample."""
-    problem, search, split = posed.problem, posed.search, posed.split
+    problem, search, split = prepared.problem, prepared.search, prepared.split
     if isinstance(problem.loss, Scaled) and problem.loss.awaits_delta():
         fitted = search.best(state).with_columns(problem.columns)(problem.rows.X)
         problem = replace(problem, loss=problem.loss.with_delta(fitted, problem.rows.y))
-        search = Sampled(search.algorithm, problem, posed.source)
-    if posed.source:
+        search = Sampled(search.algorithm, problem, prepared.source)
+    if prepared.source:
         stage = search.stage(state)
-        rows = posed.source.all_rows.gather(stage.positions, stage.shares)
+        rows = prepared.source.all_rows.gather(stage.positions, stage.shares)
         problem, split = stage.problem, split._replace(all=rows, search=rows)
-    return posed._replace(problem=problem, search=search, split=split)
+    return prepared._replace(problem=problem, search=search, split=split)
 
 
-def _outliers(delivery: Delivery, posed: Posed) -> list[int]:
-    rows, (front, chosen, _) = posed.holdout.all, delivery
-    if posed.source:
-        return outliers.outliers_among_all(chosen.formula, posed.source.all_rows, rows).tolist()
-    return rows[outliers.suspect_rows(front, chosen, posed.split.all)].tolist()
+def _outliers(delivery: Delivery, prepared: Prepared) -> list[int]:
+    rows, (front, chosen, _) = prepared.holdout.all, delivery
+    if prepared.source:
+        return outliers.outliers_among_all(chosen.formula, prepared.source.all_rows, rows).tolist()
+    return rows[outliers.suspect_rows(front, chosen, prepared.split.all)].tolist()

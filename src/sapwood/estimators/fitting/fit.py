@@ -1,4 +1,4 @@
-"""A fit from end to end: for each of its targets, pose a problem, run rounds and conclude."""
+"""A fit from end to end: for each of its targets, prepare a problem, run rounds and conclude."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from sapwood.estimators.continuation import Beginning, Continuation
 from sapwood.estimators.fitting.finish import conclude
-from sapwood.estimators.fitting.problem import Goal, Posed, pose
+from sapwood.estimators.fitting.problem import Goal, Prepared, prepare
 from sapwood.estimators.fitting.split import Holdout, hold_out
 from sapwood.estimators.result import Result
 from sapwood.estimators.settings import Settings
@@ -87,18 +87,18 @@ class Fit:
         Without a `holdout`, the rows where `y` is NaN are dropped, and the others are divided.
         """
         divide = self.hold_out if holdout is None else lambda _: holdout
-        posed = pose(Goal(target, y, loss), table, self.settings, divide)
-        beginning = self._continuation.begin(posed)
+        prepared = prepare(Goal(target, y, loss), table, self.settings, divide)
+        beginning = self._continuation.begin(prepared)
         self._unclocked += beginning.snapshot.seconds - beginning.inherited.seconds
         if not self._done:
             self.charge(table.seconds)
             # Up to here there was nothing to keep, and Ctrl-C had to be able to end compiling.
             self._signals.enter_context(stop_on_interrupt(self._stop))
         self._note_stop()
-        outcome = self._run(posed, beginning)
+        outcome = self._run(prepared, beginning)
         if self.interrupted:
             outcome = outcome._replace(stop_reason="interrupted")
-        result = conclude(posed, outcome, self.seed)
+        result = conclude(prepared, outcome, self.seed)
         self._note_stop()
         seconds = self._seconds()
         self._done, self._started = self._done + 1, self._started + seconds
@@ -113,13 +113,13 @@ class Fit:
             self.interrupted = True
             self._stop.clear()
 
-    def _run(self, posed: Posed, beginning: Beginning) -> Outcome:
+    def _run(self, prepared: Prepared, beginning: Beginning) -> Outcome:
         """Run one search on an equal share of the time that is left, or after Ctrl-C one round."""
         searches, seconds, watcher = len(self._evaluations), self.settings.max_time, self._watcher
         if seconds is not None:
             seconds = max(seconds - self._started, LEAST_SECONDS) / (searches - self._done)
         evaluations = 1 if self.interrupted else self._evaluations[self._done]
-        (start, inherited), search, rows = beginning, posed.search, len(posed.holdout.all)
+        (start, inherited), search, rows = beginning, prepared.search, len(prepared.holdout.all)
         budget = Budget.plan(evaluations, seconds, search.default_evaluations, rows)
         budget = budget.after(inherited.evaluations, inherited.seconds)
 
@@ -130,7 +130,7 @@ class Fit:
             share = (self._done + progress.share) / searches
             assert watcher
             watcher(
-                progress._replace(share=share, best=posed.table.encoding.decoded(progress.best))
+                progress._replace(share=share, best=prepared.table.encoding.decoded(progress.best))
             )
 
         with self._workers(search, start.state, lambda: clock() > budget.seconds) as workers:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sapwood.estimators.fitting.delivery import NO_FORMULA, Delivery
-from sapwood.estimators.fitting.problem import Posed
+from sapwood.estimators.fitting.problem import Prepared
 from sapwood.language.formula import Formula
 from sapwood.language.operators import Operator
 from sapwood.language.simple_numbers import is_simple
@@ -31,17 +31,17 @@ _ARITHMETIC = {"add", "sub", "mul", "div", "neg", "square", "abs"}
 
 
 def from_all_rows(
-    delivery: Delivery, candidates: Sequence[Candidate], posed: Posed, rounds: int
+    delivery: Delivery, candidates: Sequence[Candidate], prepared: Prepared, rounds: int
 ) -> tuple[Delivery, float]:
     """Refit and measure a front that was made on a sample. Also return the best constant's loss."""
-    assert posed.source
-    problem, split, all_rows = posed.problem, posed.split, posed.source.all_rows
+    assert prepared.source
+    problem, split, all_rows = prepared.problem, prepared.split, prepared.source.all_rows
     share = float(np.interp(rounds, (0, _ROUNDS_FOR_MOST_WORK), (_LEAST_SHARE, 1)))
     allowed = min(share * _MOST_WORK / len(all_rows.y), _MOST_WORK_A_ROW)
     entries = _affordable(delivery.front, delivery.chosen, allowed)
     softness = {candidate.refitted: candidate.softness for candidate in candidates}
     refits = [
-        Refit(entry.formula, softness.get(entry.formula), _conversions(entry.formula, posed))
+        Refit(entry.formula, softness.get(entry.formula), _conversions(entry.formula, prepared))
         for entry in entries
     ]
     if entries[0].formula.variables:
@@ -67,10 +67,10 @@ def from_all_rows(
     return delivery, refits[0].loss
 
 
-def _conversions(formula: Formula, posed: Posed) -> frozenset[float]:
+def _conversions(formula: Formula, prepared: Prepared) -> frozenset[float]:
     """The magnitudes of the constants that are simple numbers once their units are converted."""
-    encoding = posed.table.encoding
-    if not (target := encoding.target_units.get(posed.goal.name)):
+    encoding = prepared.table.encoding
+    if not (target := encoding.target_units.get(prepared.goal.name)):
         return frozenset()
     nodes = with_units(encoding.decoded(formula), encoding.units, target)
     quantities = (node for node in nodes if isinstance(node, Quantity))

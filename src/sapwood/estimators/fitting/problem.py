@@ -33,7 +33,7 @@ class Goal(NamedTuple):
     loss: Loss
 
 
-class Posed(NamedTuple):
+class Prepared(NamedTuple):
     """A search that is ready to start, and what it was made from."""
 
     goal: Goal
@@ -49,9 +49,9 @@ class Posed(NamedTuple):
     """As in `Result`."""
 
 
-def pose(
+def prepare(
     goal: Goal, table: Table, settings: Settings, hold_out: Callable[[Table], Holdout]
-) -> Posed:
+) -> Prepared:
     """Set the algorithm to work. `hold_out` divides the rows that have a weight and a target."""
     (target, y, loss), precision = goal, None
     operators, max_size = resolve_operators(settings.operators), int(settings.max_size)
@@ -84,7 +84,7 @@ def pose(
         template=template_of(settings, encoding),
     )
     search = Sampled(algorithm, problem, source)
-    return Posed(goal, table, holdout, split, source, problem, search, precision)
+    return Prepared(goal, table, holdout, split, source, problem, search, precision)
 
 
 def _check_magnitude(y: NDArray[np.float64], target: str) -> None:

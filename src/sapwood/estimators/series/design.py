@@ -23,7 +23,7 @@ Array = NDArray[np.float64]
 _MARGIN = 0.5
 
 
-class Wishes(NamedTuple):
+class SeriesArguments(NamedTuple):
     """The arguments of `Forecaster`, which documents them."""
 
     lags: Any = None
@@ -52,16 +52,16 @@ class Design(NamedTuple):
         return {name: column[rows] for name, column in self.columns.items()}
 
 
-def design_for(series: Series, wishes: Wishes) -> Design:
+def design_for(series: Series, arguments: SeriesArguments) -> Design:
     """Settle what the user left open, from this series alone."""
-    if wishes.trend not in ("auto", *trends.TRENDS):
-        raise SettingError("trend", wishes.trend, f"one of {listed(('auto', *trends.TRENDS))}")
+    if arguments.trend not in ("auto", *trends.TRENDS):
+        raise SettingError("trend", arguments.trend, f"one of {listed(('auto', *trends.TRENDS))}")
     amounts, numbers = _numeric_regressors(series)
     # A user's own column `price_lag1` is not to be taken for one that is made from `price`.
     delayed = tuple(n for n in amounts if lags.earlier_name(n) not in series.regressors.columns)
-    season = _season(series, numbers, wishes.season)
+    season = _season(series, numbers, arguments.season)
     adjusted = season.removed(series.values, series.positions)
-    used = lags.resolve_lags(wishes.lags, len(adjusted), season.period)
+    used = lags.resolve_lags(arguments.lags, len(adjusted), season.period)
     rows = lags.usable_rows(series, used)
 
     own, outside = (
@@ -79,7 +79,7 @@ def design_for(series: Series, wishes: Wishes) -> Design:
     columns = dict(zip(table.encoding.names, table.X.T, strict=True))
 
     filled = carried_forward(adjusted)
-    trend = trends.find_trend(filled, numbers) if wishes.trend == "auto" else wishes.trend
+    trend = trends.find_trend(filled, numbers) if arguments.trend == "auto" else arguments.trend
     slope = trends.unexplained(filled, np.column_stack([own[lags.STEP], numbers]))[1][0]
     extents = {n: (c[rows].min(), c[rows].max()) for n, c in columns.items() if n not in own}
     ranges = {n: (float(low), float(high)) for n, (low, high) in extents.items() if low < high}
@@ -105,17 +105,17 @@ def _numeric_regressors(series: Series) -> tuple[tuple[str, ...], Array]:
     return tuple(numbers), np.reshape(list(numbers.values()), (len(numbers), frame.rows)).T
 
 
-def _season(series: Series, regressors: Array, wish: Any) -> seasons.Season:
+def _season(series: Series, regressors: Array, given: Any) -> seasons.Season:
     values = carried_forward(series.values)
-    if isinstance(wish, str) and wish == "auto":
+    if isinstance(given, str) and given == "auto":
         calendar = series.calendar
         dated = calendar is not None and calendar.unit != "number"
         periods = calendar.periods if calendar and dated else seasons.USUAL_PERIODS
         period = seasons.find_period(values, regressors, periods, dated)
-    elif wish is None or is_whole(wish, 1):
-        period = int(wish or 1)
+    elif given is None or is_whole(given, 1):
+        period = int(given or 1)
     else:
-        raise SettingError("season", wish, '"auto", None, or the steps in a period, such as 12')
+        raise SettingError("season", given, '"auto", None, or the steps in a period, such as 12')
     if period == 1:
         return seasons.Season()
     if len(values) < seasons.LEAST_CYCLES * period:

@@ -14,7 +14,7 @@ from sapwood.estimators.fitting.split import MOST_TEST_ROWS, TEST_SHARE
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.result import Result
 from sapwood.estimators.series.backtest import backtest
-from sapwood.estimators.series.design import Design, Wishes, design_for
+from sapwood.estimators.series.design import Design, SeriesArguments, design_for
 from sapwood.estimators.series.errors import error_quantiles
 from sapwood.estimators.series.observations import Series, carried_forward
 from sapwood.estimators.series.searching import search_series
@@ -32,7 +32,7 @@ _LEAST_TEST_ROWS = 5  # Fewer say too little to be worth a second search.
 
 def fit_forecast(
     series: Series,
-    wishes: Wishes,
+    arguments: SeriesArguments,
     settings: Settings,
     watcher: Watcher | None = None,
     notes: tuple[str, ...] = (),
@@ -46,39 +46,43 @@ def fit_forecast(
             "cv", settings.cv, "None: a forecaster is always tested on the last steps"
         )
     began = perf_counter()
-    whole, earlier = design_for(series, wishes), _without_end(series, wishes)
+    whole, earlier = design_for(series, arguments), _without_end(series, arguments)
     seconds = perf_counter() - began
     operators = SERIES_OPERATORS if settings.operators is None else settings.operators
     with start_fit(replace(settings, operators=operators), 2 if earlier else 1, watcher) as fit:
         fit.charge(seconds)
-        model = _model(whole, search_series(fit, whole), wishes, settings)
+        model = _model(whole, search_series(fit, whole), arguments, settings)
         if earlier and not fit.interrupted:
-            shorter = _model(earlier, search_series(fit, earlier), wishes, settings)
+            shorter = _model(earlier, search_series(fit, earlier), arguments, settings)
             model = replace(model, backtest=backtest(shorter, series))
     return replace(model, notes=(*notes, *whole.notes), date_column=date_column or {})
 
 
-def _without_end(series: Series, wishes: Wishes) -> Design | None:
+def _without_end(series: Series, arguments: SeriesArguments) -> Design | None:
     """The design for a backtest, if the series is long enough for one."""
     known = np.flatnonzero(~np.isnan(series.values))
     held_out = min(int(TEST_SHARE * len(known)), MOST_TEST_ROWS)
     if held_out >= _LEAST_TEST_ROWS:
         with suppress(ValueError):  # The rest is too short for the lags or the season.
-            return design_for(series.part(0, known[-held_out - 1] + 1), wishes)
+            return design_for(series.part(0, known[-held_out - 1] + 1), arguments)
     return None
 
 
-def _model(design: Design, result: Result, wishes: Wishes, settings: Settings) -> Forecast:
+def _model(
+    design: Design, result: Result, arguments: SeriesArguments, settings: Settings
+) -> Forecast:
     series, recurrence = design.series, design.recurrence
     last = {n: Target(n, series.regressors.columns[n]).numbers()[-1] for n in design.delayed}
-    lags = wishes.lags if wishes.lags is None else recurrence.lags
+    lags = arguments.lags if arguments.lags is None else recurrence.lags
     return Forecast(
         settings=settings,
         encoding=design.encoding,
         results=(result,),
-        lags=len(lags) if lags and np.ndim(wishes.lags) == 0 else lags,
-        season=wishes.season if isinstance(wishes.season, str | None) else int(wishes.season),
-        trend=wishes.trend,
+        lags=len(lags) if lags and np.ndim(arguments.lags) == 0 else lags,
+        season=arguments.season
+        if isinstance(arguments.season, str | None)
+        else int(arguments.season),
+        trend=arguments.trend,
         pattern=design.season,
         recurrence=recurrence,
         calendar=series.calendar,
