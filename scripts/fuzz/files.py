@@ -22,7 +22,7 @@ from scripts.fuzz.texts import damaged
 from tests.released.record import LABELS, MODELS, X, Y, bump, new_rows
 
 VALUES = (
-    *(None, True, -1, 0, 1, 2, 7, 10**9, 2**63 - 1, 0.5, -0.5, 1e308, 5e-324, math.inf, math.nan),
+    *(None, True, -1, 0, 1, 2, 7, 10**9, 10**19, 0.5, -0.5, 1e308, 5e-324, math.inf, math.nan),
     *("", "x", "a\nb", [], [1], [[]], {}, {"kind": []}),
 )
 ALGORITHMS = (

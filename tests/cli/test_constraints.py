@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from sapwood import Constraints, load
+from sapwood.cli.constraints import ConstraintOptions
 from sapwood.cli.main import main
 
 TABLE = pd.DataFrame(np.random.default_rng(0).uniform(1, 3, (60, 3)), columns=["a", "b", "e"])
@@ -75,3 +76,7 @@ def test_a_column_of_error_bars_is_no_input(run):
 def test_a_bad_flag_is_named(run, flags, message):
     status, out, err = run(flags)
     assert (status, out) == (1, "") and message in err
+
+
+def test_spaces_after_commas_are_no_part_of_a_name():
+    assert ConstraintOptions(rising=["a, b"]).constraints(["a", "b"]).rising == ("a", "b")

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import sapwood
+from benchmarks.formulas import model_with
 from sapwood import Formula, Operator, Pipe, SymbolicRegressor, Terms
 from sapwood.estimators import saved
 from sapwood.estimators.files import replacing
@@ -129,6 +130,30 @@ def test_python_in_a_formula_is_never_run(path, capsys):
     with pytest.raises(ValueError, match=r"damaged.*unknown operator 'print'"):
         sapwood.load(path)
     assert not capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("text", "law"),
+    [
+        ("sqrt(x)", np.sqrt),
+        ("x^(1/3)", np.cbrt),
+        ("x*sin(2)", lambda x: x * np.sin(2)),
+        ("-x^2", lambda x: -(x**2)),
+        ("(x > 2) - x", lambda x: (x > 2) - x),
+        ("1/x + log(x)", lambda x: 1 / x + np.log(x)),
+        pytest.param(
+            "1 - (" * 1000 + "x" + " + x" * 4000 + ")" * 1000, lambda x: 4001 * x, id="large"
+        ),
+    ],
+)
+def test_awkward_formulas_are_saved_loaded_and_exported_with_their_values(path, text, law):
+    x, code = np.array([0.0009, 1.5, 2.5]), {}
+    sapwood.load(model_with(Formula.parse(text), path)).save(path)
+    model = sapwood.load(path)
+    exec(model.export("python"), code)
+    assert Formula.parse(model.export("text")) == Formula.parse(text)
+    np.testing.assert_allclose(model.predict(pd.DataFrame({"x": x})), law(x), rtol=1e-10)
+    np.testing.assert_allclose(code["formula"](x[:, None]), law(x), rtol=1e-10)
 
 
 def test_a_model_past_the_limit_is_neither_written_nor_read(path, monkeypatch):

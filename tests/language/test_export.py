@@ -129,6 +129,11 @@ def test_awkward_names_stay_distinct_plain_variables(run, awkward_names, referen
     assert list(run(formula, X)) == pytest.approx(reference(formula, X))
 
 
+def test_awkward_names_are_read_back_from_sympys_text(awkward_names):
+    text = symbolic.to_sympy_text(sum(map(Formula.variable, awkward_names)))
+    assert {symbol.name for symbol in sympy.sympify(text).args} == set(awkward_names)
+
+
 def test_a_users_forms_are_used_and_bracketed(run):
     forms = dict.fromkeys(["python", "c", "sql", "excel"], "{0}*{0} + 1") | {
         "sympy": lambda a: a * a + 1

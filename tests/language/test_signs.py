@@ -23,6 +23,10 @@ def test_a_sign_joins_the_one_before_it(text, plain):
     assert str(with_plain_signs(parse(text))) == plain
 
 
+def test_a_difference_is_turned_round_to_keep_a_divisor_positive():
+    assert str(parse("exp(-(x - a)/129600)").simplify()) == "exp((a - x)/129600)"
+
+
 def test_only_allowed_operators_are_introduced():
     assert with_plain_signs(parse("a + -2*b"), resolve_operators("+ *")) == parse("a + -2*b")
 

@@ -66,7 +66,9 @@ class Classification(Fitted):
 
     def __post_init__(self) -> None:
         count = len(self.classes)
-        if len(self.results) != (1 if count == 2 else count) or len(self.shares) != count:
+        tallies = [each for score in self.scores for each in (score.fitted, score.test) if each]
+        lengths = {len(self.shares), *(len(row) for each in tallies for row in each)}
+        if len(self.results) != (1 if count == 2 else count) or lengths != {count}:
             raise ValueError("the classes do not match the formulas")
         _check_threshold(self.threshold, count)
         weights: Any = self.weighting

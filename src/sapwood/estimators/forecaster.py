@@ -131,7 +131,8 @@ class Forecaster(SymbolicEstimator[Forecast]):
         self.lags_, self.trend_ = fitted.recurrence.lags, fitted.recurrence.trend
         self.season_ = fitted.pattern if fitted.pattern.period > 1 else None
         self.backtest_ = fitted.backtest
-        self.test_loss_ = fitted.backtest.horizons[0].error ** 2 if fitted.backtest else None
+        error = fitted.backtest.horizons[0].error if fitted.backtest else None
+        self.test_loss_ = None if error is None else error * error
         return self
 
 

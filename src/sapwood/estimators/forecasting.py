@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import repeat
@@ -74,9 +75,15 @@ class Forecast(Fitted):
     """The name of a file's column of dates, if there was one, with what it held."""
 
     def __post_init__(self) -> None:
-        formulas = len(self.results[0].front)
-        if len(self.past) != self.recurrence.lags[-1] or len(self.errors) != formulas:
+        """Refuse parts that do not fit together, as those of a damaged file may not."""
+        formulas, lags = len(self.results[0].front), self.recurrence.lags
+        if len(self.past) != max(lags) or min(lags) < 1 or len(self.errors) != formulas:
             raise ValueError("the last values or the errors do not match the formulas")
+        if not self.pattern.effects or (self.backtest and not self.backtest.horizons):
+            raise ValueError("the season or the backtest is empty")
+        counts = (self.start, self.end, self.calendar.offset if self.calendar else 0)
+        if max(map(abs, counts)) > sys.maxsize:
+            raise ValueError("a position is out of range")
 
     @property
     def regressors(self) -> dict[str, str]:

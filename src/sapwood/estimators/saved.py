@@ -204,7 +204,7 @@ def _restore(
         raise ValueError(f"there is no kind of model called {model.kind!r}")
     kind, encoding = kind_class(model.kind), _restore_encoding(model.encoding)
     parse = partial(_restore_formula, own=own, encoding=encoding)
-    types = get_type_hints(kind)
+    types = get_type_hints(kind, include_extras=True)
     details = {
         name: msgspec.convert(model.details[name], types[name], dec_hook=lambda _, t: parse(t))
         for name in _detail_names(kind)
@@ -246,6 +246,8 @@ def _restore_result(
         formula = parse(entry.formula)
         if formula.size != entry.size:
             raise ValueError(f"the formula listed with size {entry.size} has size {formula.size}")
+        if stored.loss == "squared" and min(entry.loss, entry.test_loss or 0) < 0:
+            raise ValueError("a squared loss is below zero")
         if uncertainty := stored.uncertainties.get(str(entry.size)):
             uncertainty.check(formula)
         front.append(Entry(formula, entry.size, entry.loss, entry.test_loss))

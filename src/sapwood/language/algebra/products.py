@@ -69,7 +69,7 @@ def rescale(algebra: Algebra, term: Term) -> Iterator[Sum]:
     for atom, power in _sums(term):
         sizes = [abs(c) for product, c in atom.inner.items() if product]
         scales = []
-        if power % 1 == 0 and (term.coefficient == -1 or max(atom.inner.values()) < 0):
+        if power % 1 == 0 and (term.coefficient < 0 or max(atom.inner.values()) < 0):
             scales.append(-1.0)
         if abs(term.coefficient) != 1:
             scales += [] if 1 in sizes else sizes[:1]
