@@ -52,3 +52,17 @@ def test_a_helper_may_recurse_and_raise_and_is_compiled_once_for_all_literals():
     assert len(factorial.overloads) == 1
     with pytest.raises(ValueError, match="negative"):
         caller(-1)
+
+
+def test_a_kernel_that_another_calls_is_not_compiled_on_its_own_first():
+    @kernel(cached=False, reorder=True, inline=False)
+    def inner(values):
+        return values.sum()
+
+    @kernel(cached=False)
+    def outer(values):
+        return inner(values)
+
+    assert outer(np.arange(5.0)) == 10
+    assert not inner.overloads
+    assert inner(np.arange(5.0)) == 10

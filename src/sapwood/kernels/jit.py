@@ -30,7 +30,8 @@ def kernel(function: Any = None, /, *, cached: bool = True, **options: Any) -> A
     """
     if function is None:
         return partial(kernel, cached=cached, **options)
-    dispatcher: Any = CPUDispatcher(function, **_settings(nogil=True, **options))
+    dispatcher: Any = _Kernel(function, **_settings(nogil=True, **options))
+    dispatcher.as_helper = helper(function, **options)
     if cached:
         with suppress(RuntimeError):  # no folder at all is writable, so each process compiles
             dispatcher._cache = SourceCache(function)  # Numba has no option for another cache
@@ -79,6 +80,20 @@ class _CompileListener(event.Listener):
 
     def on_end(self, _: event.Event) -> None:
         pass
+
+
+class _Kernel(CPUDispatcher):
+    """Compiled code that calls one gets it as a helper.
+
+    The kernel's own code would be optimised a second time in each caller, with its sums in another
+    order. All copies have one name, so results would depend on which a process had loaded first.
+    """
+
+    as_helper: Any
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self.as_helper._numba_type_
 
 
 class _Helper(CPUDispatcher):

@@ -127,7 +127,7 @@ class Scorer:
         batch = check_batch(batch, self.space)
         fitness = np.empty(len(batch.starts) - 1)
         with self.compiled() as scoring:
-            _score(scoring, batch, fitness)
+            score_batch(scoring, batch, fitness)
         return fitness
 
     def outputs(self, batch: Batch) -> NDArray[np.float64]:
@@ -177,7 +177,7 @@ def _obeys(scoring: Scoring, batch: Batch, index: int) -> bool:
     )
 
 
-@helper(allocates=False, inline=False)
+@kernel(allocates=False)
 def score_batch(scoring: Scoring, batch: Batch, fitness: NDArray[np.float64]) -> None:
     """Fill in the fitness of each program of a well-formed batch, and note it in the record."""
     for index in range(len(fitness)):
@@ -187,13 +187,6 @@ def score_batch(scoring: Scoring, batch: Batch, fitness: NDArray[np.float64]) ->
             if not scoring.constraints.stated or _obeys(scoring, batch, index):
                 fitness[index] = _fitness(scoring)
         note(scoring.record, batch, index, fitness[index])
-
-
-@kernel(allocates=False)
-def _score(scoring: Scoring, batch: Batch, fitness: NDArray[np.float64]) -> None:
-    # Were `score_batch` a kernel, PIPE's loop would hold a copy that was optimised again, with its
-    # sums in another order, and all algorithms would use whichever copy was loaded first.
-    score_batch(scoring, batch, fitness)
 
 
 @kernel(allocates=False)
