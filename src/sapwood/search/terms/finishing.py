@@ -101,7 +101,7 @@ class Finisher:
 
     def written(self, form: Form, ranges: dict[str, tuple[float, float]]) -> Formula:
         """A form as its shortest formula."""
-        formula = self.setup.formula(form)
+        formula = self.setup.formula(form).with_columns(self.problem.columns)
         constraints = self.problem.constraints
         ranges = (constraints and constraints.ranges) or ranges
         if constraints is None or constraints.constants:

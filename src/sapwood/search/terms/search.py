@@ -83,6 +83,7 @@ class TermsSearch:
         self.default_evaluations *= self.setup.link.enlargement
         self.learner = Learner(problem, self.setup, settings.learning_rate)
         self.finisher = Finisher(problem, self.setup, settings.snap)
+        self.is_likelihood = isinstance(problem.loss, Likelihood)
         self.mean = problem.loss.best_constant(self.setup.rows)
         self.yardstick = Yardstick(problem, self.setup.rows, self.setup.formula)
 
@@ -154,7 +155,7 @@ class TermsSearch:
         effort = state.effort + _round_effort(state)
         progress = archive["score"].min(axis=1) < state.archive["score"].min(axis=1) - _PROGRESS
         progress_at = effort if progress.any() else state.progress_at
-        working = effort - progress_at <= _OF_LATE * effort
+        working = bool(effort - progress_at <= _OF_LATE * effort)
         return state._replace(
             rounds=state.rounds + 1,
             evaluations=state.evaluations + sum(int(record["evaluations"]) for record in records),
@@ -190,15 +191,14 @@ class TermsSearch:
 
     def _tactics(self, archive: NDArray[Any], rounds: int, working: bool) -> Tactics:
         unexplained = self.yardstick.unexplained(archive[PLAIN][archive["score"][PLAIN].argmin()])
-        sweeps = not isinstance(self.problem.loss, Likelihood)
-        return choose_tactics(unexplained, rounds, working, sweeps)
+        return choose_tactics(unexplained, rounds, working, sweeps=not self.is_likelihood)
 
     def status(self, state: State) -> Status:
         """Say where the run stands."""
         entries, efforts = state.archive[-1], (state.effort, state.progress_at)
         best = entries[entries["score"].argmin()]
         solved = is_solved(self.yardstick.left_to_explain(best), best["cost"], *efforts)
-        stalled = is_stalled(len(self.setup.rows.y), *efforts)
+        stalled = is_stalled(len(self.setup.rows.y), best["loss"], self.is_likelihood, *efforts)
         return Status(state.evaluations, state.loss, solved, stalled)
 
     def _best_form(self, state: State) -> Form:
@@ -216,8 +216,7 @@ class TermsSearch:
         """Refit the archive's contenders on all rows, and write them out."""
         with raising_operator_errors():
             found = self.finisher.candidates(state.archive, rows)
-        is_likelihood = isinstance(self.problem.loss, Likelihood)
-        return found + scorecards(self.problem, rows) if is_likelihood else found
+        return found + scorecards(self.problem, rows) if self.is_likelihood else found
 
     def distribution(self, state: State) -> Distribution:
         """What the run has learned."""

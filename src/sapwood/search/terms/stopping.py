@@ -1,4 +1,4 @@
-"""When the search has no more to gain. Efforts are those of one island: 5e9 is about a second."""
+"""When the search has no more to gain. Efforts are one island's: four do 2e9 each in a second."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ _DOUBT_NATS = 10.0  # A longer exact formula is likelier to have a shorter one: 
 _MOST_DOUBT = 7.0  # in logs
 _FULL_PATIENCE_ROWS = 64  # Fewer rows can support only the short formulas, which are found early.
 MOST_EFFORT = 1.3e10
+# On few noisy rows, late progress is mostly a closer fit to the noise. So fewer get less effort.
+_FULL_EFFORT_ROWS, _NOISY = 300, 1e-7
+_LIKELIHOOD_SHARE = 0.5  # of all these efforts: a longer search made no classifier more accurate
 
 
 def is_solved(loss: float, cost: float, effort: float, progress_at: float) -> bool:
@@ -22,7 +25,12 @@ def is_solved(loss: float, cost: float, effort: float, progress_at: float) -> bo
     return bool(loss < _AS_GOOD_AS_EXACT and effort - progress_at > wait)
 
 
-def is_stalled(rows: int, effort: float, progress_at: float) -> bool:
+def is_stalled(
+    rows: int, loss: float, is_likelihood: bool, effort: float, progress_at: float
+) -> bool:
     """Whether a run that was given no budget has gone on long enough."""
-    least = _LEAST_AFTER_PROGRESS * math.sqrt(min(rows / _FULL_PATIENCE_ROWS, 1))
-    return effort - progress_at > _AFTER_PROGRESS * progress_at + least or effort > MOST_EFFORT
+    share = _LIKELIHOOD_SHARE if is_likelihood else 1.0
+    least = share * _LEAST_AFTER_PROGRESS * math.sqrt(min(rows / _FULL_PATIENCE_ROWS, 1))
+    most = share * MOST_EFFORT * (min(rows / _FULL_EFFORT_ROWS, 1) if loss > _NOISY else 1)
+    waited = effort - progress_at > _AFTER_PROGRESS * progress_at + least
+    return bool(waited or effort > max(most, least))

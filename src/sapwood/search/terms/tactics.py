@@ -8,15 +8,19 @@ from typing import NamedTuple
 # The best loss, as a share of a constant's, under which the data is taken to be
 _PRECISE = 1e-5  # free of noise,
 _PROMISING = 1e-3  # nearly so,
-_LAWFUL = 0.1  # or a law with noise.
+_CLEAN = 0.01  # a law with a little noise,
+_LAWFUL = 0.1  # or perhaps one with much.
 _FIRST_ROUNDS = 5  # in which too little is known to doubt that
 
 # Building on the best form always works on precise data, but there it only lengthens it.
-_EXPLOIT_PRECISE, _EXPLOIT_WORKING, _EXPLOIT_STUCK = 0.02, 0.3, 0.1
-_SWEEPING_LAWFUL, _SWEEPING_ROUGH = 0.4, 0.1
+# The others are pairs: for a run that is stuck, and for one that has made progress of late.
+_EXPLOIT_PRECISE, _EXPLOIT_CLEAN, _EXPLOIT_NOISY = (0.02, 0.02), (0.1, 0.3), (0.25, 0.5)
+# Sweeps find short laws. While a noisy table still yields to climbs, those get the effort.
+_SWEEPING_CLEAN, _SWEEPING_LAWFUL, _SWEEPING_ROUGH = (0.4, 0.4), (0.3, 0.03), (0.05, 0.03)
 _CAUTION = 0.7
 _LEAST_EVIDENCE = 4.0
-_LEAST_AT_STAKE = 40.0  # nats. With less to explain, a climb could pay for hardly a term.
+# Nats. With less to explain, a climb could pay for hardly a term.
+_AT_STAKE_CLEAN, _AT_STAKE_NOISY = 40.0, 100.0
 _BOLDNESS = 1.6  # On noisy data a term may pay only along with the next one.
 _EXTREME_SHARES = (1e-30, 0.9)
 
@@ -35,10 +39,16 @@ def choose_tactics(unexplained: float, rounds: int, working: bool, sweeps: bool)
     """Takes the best loss as a share of a constant's, and whether it has fallen of late."""
     early, precise = rounds < _FIRST_ROUNDS, unexplained < _PRECISE
     nats_a_row = -0.5 * math.log(min(max(unexplained, _EXTREME_SHARES[0]), _EXTREME_SHARES[1]))
+    if early or unexplained < _CLEAN:
+        exploit = _EXPLOIT_PRECISE if precise else _EXPLOIT_CLEAN
+        sweeping, at_stake = _SWEEPING_CLEAN, 0.0 if early else _AT_STAKE_CLEAN
+    else:
+        exploit, at_stake = _EXPLOIT_NOISY, _AT_STAKE_NOISY
+        sweeping = _SWEEPING_LAWFUL if unexplained < _LAWFUL else _SWEEPING_ROUGH
     return Tactics(
-        exploit=_EXPLOIT_PRECISE if precise else _EXPLOIT_WORKING if working else _EXPLOIT_STUCK,
-        sweeping=sweeps * (_SWEEPING_LAWFUL if early or unexplained < _LAWFUL else _SWEEPING_ROUGH),
+        exploit=exploit[working],
+        sweeping=sweeps * sweeping[working],
         caution=0.0 if precise else _CAUTION,
-        least_evidence=max(_LEAST_EVIDENCE, 0 if early else _LEAST_AT_STAKE / nats_a_row),
+        least_evidence=max(_LEAST_EVIDENCE, at_stake / nats_a_row),
         boldness=1.0 if early or unexplained < _PROMISING else _BOLDNESS,
     )
