@@ -75,6 +75,7 @@ nav:
       - papers.md
       - boap.md
       - benchmarks.md
+      - speed.md
       - Running the benchmarks: project/benchmarks/README.md
   - Reference:
       - reference.md

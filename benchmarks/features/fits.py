@@ -14,9 +14,9 @@ from sapwood import Constraints, Forecaster, Hints, SymbolicClassifier, Symbolic
 
 TARGETS = {100: 3, 10_000: 15}
 """Seconds for a fit with the default algorithm and no limit."""
-SMALL, LARGE, TENFOLD = SHAPES
-# A search does the same work on any large table. So at ten times the size it is cut short, and the
-# time beyond this limit is what the rows cost: reading, encoding, refitting and measuring.
+SMALL, _, TENFOLD = SHAPES
+# At ten times the size a search is cut short. The time beyond this limit is then what the rows cost
+# around it: reading, encoding, refitting and measuring.
 TENFOLD_SECONDS = 0.5
 
 
@@ -84,10 +84,12 @@ def measure(bench: Bench) -> None:
     """Print a line for each kind of fit."""
     lengths, lines = bench.lengths(SHAPES), []
     for name in filter(bench.wants, FITS):
-        FITS[name].call(table(SMALL, bench.seed), max_evaluations=1)  # loads the kernels
+        FITS[name].call(
+            table(max(lengths, default=SMALL), bench.seed), max_evaluations=1
+        )  # loads the kernels
         lines.append([name, *(cell for rows in lengths for cell in _cells(bench, name, rows))])
     if bench.wants("evolve"):
-        _evolve(table(SMALL, bench.seed), max_evaluations=1)
+        _evolve(table(SMALL, bench.seed), max_evaluations=2000)
         lines.append(["`evolve`", *(cell for rows in lengths for cell in _evolved(bench, rows))])
     header = ["Fit, s"]
     for rows in lengths:
@@ -97,19 +99,15 @@ def measure(bench: Bench) -> None:
 
 
 def _cells(bench: Bench, name: str, rows: int) -> list[str]:
-    """On the large table the API is timed only once, as the command does the same and more."""
     fit, frame = FITS[name], table(rows, bench.seed)
     target = None if "algorithm" in fit.arguments else TARGETS.get(rows)
     limit = TENFOLD_SECONDS if rows == TENFOLD else None
-    call = ""
-    if rows != LARGE or name == "Regression":
-        seconds = bench.call(lambda: fit.call(frame, random_state=bench.seed, max_time=limit))
-        call = bench.judged(seconds, target)
+    call = bench.call(lambda: fit.call(frame, random_state=bench.seed, max_time=limit))
     columns = (fit.target,) if fit.estimator is Forecaster else ()
     path = table_file(rows, bench.seed, bench.folder, columns)
     flags = ["--time", limit] if limit else []
-    seconds = bench.command(*fit.command(frame), path, "--seed", bench.seed, *flags)
-    return [call, bench.judged(seconds, target)]
+    command = bench.command(*fit.command(frame), path, "--seed", bench.seed, *flags)
+    return [bench.judged(call, target), bench.judged(command, target)]
 
 
 def _evolved(bench: Bench, rows: int) -> list[str]:

@@ -44,7 +44,7 @@ class Bench:
 
     def judged(self, result: float, target: float | None) -> str:
         """Return the cell for a result, in bold if it is over its target."""
-        text = f"{result:.{2 if result < 10 else 1 if result < 100 else 0}f}"
+        text = f"{result:.2f}" if result >= 0.01 else "<0.01"
         if target is None:
             return text
         self.verdicts.append(result <= target)

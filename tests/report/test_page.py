@@ -6,6 +6,7 @@ from io import BytesIO
 from pathlib import Path
 from xml.etree.ElementTree import tostring
 
+import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -130,3 +131,11 @@ def test_a_page_counts_all_the_rows_that_it_was_given(models, table, tmp_path):
 def test_a_formula_too_deep_for_mathml_is_shown_as_text():
     shown = equation("y", Formula.parse("1/(x + " * 500 + "x" + ")" * 500))
     assert tostring(shown, "unicode", "html").count("1/(x + ") == 500
+
+
+def test_a_page_shows_only_the_start_of_a_long_forecast(tmp_path):
+    X = np.random.default_rng(0).uniform(size=(500, 1))
+    model = sapwood.Forecaster(lags=1, max_evaluations=1, random_state=0).fit(5 * X[:60, 0], X[:60])
+    model.save_report(tmp_path / "page.html", X)
+    tables = re.findall("As a table.*?</table>", (tmp_path / "page.html").read_text("utf-8"))
+    assert {table.count("<tr>") for table in tables} == {1 + 240}

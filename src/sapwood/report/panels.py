@@ -23,7 +23,7 @@ from sapwood.report.mathml import uncluttered
 from sapwood.report.views import View
 
 _MOST_SLICES = 6  # columns along which a panel plots its formula
-_MOST_STEPS = 240  # of a forecast, whose table is repeated in every panel
+_MOST_STEPS = 240  # of a forecast, which every panel works out afresh
 _LISTED_LETTERS = 200  # of a formula in the list of the front
 _FRONT_WIDTH = 340  # pixels
 
@@ -45,7 +45,7 @@ def equation_of(view: View) -> Element:
 
 def search(view: View, outlook: series.Outlook, first_row: int) -> list[Element]:
     """Return the front beside the panels, and below them how the search went."""
-    result, entries = view.result, []
+    result, outlook, entries = view.result, outlook.at_most(_MOST_STEPS), []
     for entry in result.front:
         text = clipped(str(uncluttered(entry.formula)[0].rounded()), _LISTED_LETTERS)
         cells = tag("span", str(entry.size)), tag("span", f"{entry.loss:.3g}"), tag("code", text)
@@ -132,8 +132,7 @@ def _forecast(fitted: Forecast, outlook: series.Outlook) -> Element:
         return card(
             None, remarks(["A forecast needs the regressors' future, which was not given."])
         )
-    steps = outlook.steps and min(outlook.steps, _MOST_STEPS)
-    values, ends = outlook._replace(steps=steps).of(fitted)
+    values, ends = outlook.of(fitted)
     when = fitted.labels(fitted.end + np.arange(len(values)))
     rows = [
         [label, *(f"{v:.6g}" for v in row)]

@@ -10,6 +10,7 @@ from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.sample import Array
 from sapwood.estimators.series.lags import STEP
+from sapwood.estimators.series.observations import taken
 from sapwood.estimators.uncertainty.errors import USUAL_LEVEL
 from sapwood.language.formula import Variable
 from sapwood.report.figures import Band, Chart, Line, axis_for
@@ -33,6 +34,11 @@ class Outlook(NamedTuple):
         usual = self.future.rows if self.future else _USUAL_STEPS
         steps = usual if self.steps is None else self.steps
         return fitted.ahead(steps, self.future), fitted.interval(steps, self.level, self.future)
+
+    def at_most(self, steps: int) -> Outlook:
+        """Return the outlook for no more than so many steps."""
+        future = self.future and taken(self.future, np.arange(min(self.future.rows, steps)))
+        return Outlook(self.steps and min(self.steps, steps), self.level, future)
 
 
 def forecast(fitted: Forecast, values: Array, ends: Array, level: float) -> Chart:
