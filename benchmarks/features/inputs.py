@@ -25,7 +25,7 @@ def table(rows: int, seed: int) -> pd.DataFrame:
     a, b, c, y = (frame[name].to_numpy() for name in ("x0", "x1", "x2", "y"))
     kind, noise = rng.integers(4, size=rows), rng.normal(size=(3, rows))
     shocks = np.convolve(noise[2], 0.8 ** np.arange(30))[:rows]
-    return frame.assign(
+    frame = frame.assign(
         kind=np.array(["north", "south", "east", "west"])[kind],
         day=np.datetime64("2020-01-01") + rng.integers(1000, size=rows),
         patchy=np.where(rng.uniform(size=rows) < 0.1, np.nan, c),
@@ -35,6 +35,8 @@ def table(rows: int, seed: int) -> pd.DataFrame:
         three=np.array(["low", "middle", "high"])[np.digitize(y, [12, 17])],
         series=50 + 5 * np.sin(np.arange(rows) * np.pi / 6) + shocks,
     )
+    # So that its file is of a usual size, and the command searches the very same numbers.
+    return frame.round(dict.fromkeys(frame.select_dtypes(float), 7))
 
 
 def inputs_of(frame: pd.DataFrame) -> list[str]:
@@ -46,5 +48,5 @@ def inputs_of(frame: pd.DataFrame) -> list[str]:
 def table_file(rows: int, seed: int, folder: Path, columns: tuple[str, ...]) -> Path:
     """Write `table` as CSV, or only some of its columns."""
     path = folder / f"{rows} {' '.join(columns)}.csv"
-    table(rows, seed).to_csv(path, columns=columns or None, index=False, float_format="%.8g")
+    table(rows, seed).to_csv(path, columns=columns or None, index=False)
     return path
