@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from sapwood.language.export.readings import sql_number
-from sapwood.language.formula import Formula, Node, Reading, Variable
+from sapwood.language.formula import Formula
 from sapwood.language.operators import Operator
 from sapwood.language.writing import shortest
 
@@ -67,15 +67,6 @@ def cycle(values: Sequence[float], position: Formula) -> Formula:
         "excel": f"INDEX({{{cells}}},1,MOD({{0}},{count})+1)",
     }
     return Formula.apply(Operator("cycle", 1, forms=forms), position)
-
-
-def substituted(formula: Formula, parts: Mapping[str, Formula]) -> Formula:
-    """Return the formula with another in place of each reading of some columns."""
-    nodes: list[Node] = []
-    for node in formula.nodes:
-        named = isinstance(node, Variable | Reading) and node.name in parts
-        nodes += parts[node.name].nodes if named else [node]  # type: ignore[union-attr]
-    return Formula(nodes)
 
 
 def null_where_undefined(formula: Formula) -> Formula:

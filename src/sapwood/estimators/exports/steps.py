@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from functools import partial, reduce
 
-from sapwood.estimators.exports.pieces import cycle, otherwise, substituted
+from sapwood.estimators.exports.pieces import cycle, otherwise
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.sample import leaves_of
 from sapwood.estimators.series.lags import STEP, lag_name
-from sapwood.language.formula import Formula, Reading
+from sapwood.language.formula import Formula, Reading, Variable
 
 _larger, _smaller = partial(Formula.apply, "max"), partial(Formula.apply, "min")
 
@@ -32,8 +32,9 @@ def adjusted_step(fitted: Forecast, fill: bool) -> Formula:
     held = otherwise(_smaller(_larger(formula, ends[0]), ends[1]), last)
     if not fill:
         return held
-    own = [STEP, *map(lag_name, recurrence.lags)]  # An empty lag is not its median.
-    return substituted(encoding.filled(held), {name: Formula.variable(name) for name in own})
+    own = {STEP, *map(lag_name, recurrence.lags)}  # An empty lag is not its median.
+    filled = encoding.filled(held)
+    return filled.replaced({r: Variable(r.name) for r in filled.readings if r.name in own})
 
 
 def removed(fitted: Forecast, value: Formula, effect: Formula) -> Formula:
@@ -54,9 +55,8 @@ def restored(fitted: Forecast, adjusted: Formula, effect: Formula) -> Formula:
 def one_step(fitted: Forecast, fill: bool) -> Formula:
     """Return the forecast from the series' own earlier values, as `Forecast.one_step` has it."""
     step, effects = Formula.variable(STEP), fitted.pattern.effects
-    lags = {
-        lag_name(lag): removed(fitted, Formula.variable(lag_name(lag)), cycle(effects, step - lag))
-        for lag in fitted.recurrence.lags
-    }
-    adjusted = substituted(adjusted_step(fitted, fill), lags)
+    lags = {Variable(lag_name(lag)): lag for lag in fitted.recurrence.lags}
+    adjusted = adjusted_step(fitted, fill).replaced(
+        {v: removed(fitted, Formula([v]), cycle(effects, step - lag)) for v, lag in lags.items()}
+    )
     return restored(fitted, adjusted, cycle(effects, step)).with_columns(fitted.encoding.columns)
