@@ -14,7 +14,9 @@ from sapwood.cli.tables import Roles, read_training
 from sapwood.cli.tasks import infer_task
 from sapwood.estimators.exports.formats import FORMATS
 
-FIXTURES = Path(__file__).parents[1] / "estimators"
+RELEASED = Path(__file__).parents[1] / "released" / "models"
+# The one with a user's operator opens only with that function.
+FIXTURES = sorted(set(RELEASED.glob("*.json")) - {RELEASED / "operator_v1.json"})
 RANDOM = np.random.default_rng(0)
 TABLE = pd.DataFrame(
     {
@@ -139,7 +141,7 @@ def test_bad_input_gets_one_line(run, flags, message):
     assert message in err
 
 
-@pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("*.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
 def test_every_kind_of_saved_model_exports_as_its_estimator_does(capsys, fixture):
     model = sapwood.load(fixture)
     for name in FORMATS:

@@ -15,7 +15,9 @@ from sapwood import Formula
 from sapwood.cli.main import main
 from sapwood.report.mathml import equation
 
-FIXTURES = Path(__file__).parents[1] / "estimators"
+RELEASED = Path(__file__).parents[1] / "released" / "models"
+# The one with a user's operator opens only with that function.
+FIXTURES = sorted(set(RELEASED.glob("*.json")) - {RELEASED / "operator_v1.json"})
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 
@@ -116,7 +118,7 @@ def test_the_commands_write_reports(table, tmp_path, monkeypatch, capsys):
         assert not out and message in err
 
 
-@pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("*.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
 def test_every_saved_model_has_a_report(fixture, tmp_path):
     sapwood.load(fixture).save_report(tmp_path / "page.html")
     assert "Download a workbook" in (tmp_path / "page.html").read_text("utf-8")

@@ -35,10 +35,10 @@ F = TypeVar("F", bound=Fitted)
 
 
 class SymbolicEstimator(Arguments, Showing, Copying, Generic[F]):
-    """The scikit-learn front of a `Fitted`. A subclass defines `_fit`, and what it predicts.
+    """The methods that every estimator has."""
 
-    One with arguments of its own is a `dataclass(kw_only=True, eq=False, repr=False)`.
-    """
+    # A subclass defines `_fit`, and what it predicts. One with arguments of its own is a
+    # `dataclass(kw_only=True, eq=False, repr=False)`.
 
     _fitted: F
 

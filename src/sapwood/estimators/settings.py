@@ -46,7 +46,8 @@ class Arguments:
     checkpoint : path, default=None
         A file that keeps the search's progress. If it exists, `fit` goes on from it.
     n_jobs : int, default=None
-        Threads; all cores by default. It never changes the result of a given count of evaluations.
+        Threads, at most one for each island; all cores by default, and all but one with -2. It
+        never changes the result of a given count of evaluations.
     client : dask.distributed.Client or str, default=None
         A cluster, or its scheduler's address, to search on in place of threads.
     device : {"cpu", "cuda"}, default="cpu"
