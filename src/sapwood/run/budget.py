@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from sapwood.search.checks import SettingError
-from sapwood.search.protocol import Status
+
+if TYPE_CHECKING:
+    from sapwood.search.protocol import Status
 
 StopReason = Literal["solved", "stalled", "evaluations", "time", "interrupted"]
 
