@@ -123,7 +123,8 @@ def try_lowest_versions(scratch: Scratch, python: str) -> None:
     version = scratch.new_environment(python)
     lowest = ("uv", "pip", "install", "--resolution=lowest-direct", "--editable")
     scratch.must(*lowest, f"{scratch.clone}[dev]")
-    scratch.check(f"{version} lowest versions: the tests", scratch.bin / "pytest", "-q", "clone")
+    tests = ("uv", "run", "--no-project", "--directory", scratch.clone, "pytest", "-q")
+    scratch.check(f"{version} lowest versions: the tests", *tests, prints="passed")
 
 
 def main() -> None:

@@ -94,7 +94,7 @@ def prototype_tree() -> Figure:
         max_evaluations=2000,
         random_state=2,
     )
-    figure = Figure(figsize=(4.6, 2.6), layout="constrained")
+    figure = Figure(figsize=(4.6, 4.2), layout="constrained")
     search.distribution.plot(ax=figure.subplots())
     return figure
 
