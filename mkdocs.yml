@@ -82,6 +82,7 @@ nav:
       - command.md
       - files.md
       - formulas.md
+      - limits.md
       - kernels.md
       - project/CHANGELOG.md
   - For contributors:

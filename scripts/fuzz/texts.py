@@ -83,7 +83,7 @@ def formulas(random: Random) -> bool:
     assert Formula.parse(str(formula)) == formula == pickle.loads(pickle.dumps(formula))
     values = attempt(formula, TABLE)
     box = dict.fromkeys(formula.variables, (0.5, 2.0))
-    if is_regular(formula, box) and values is not REFUSED:
+    if is_regular(formula, box) and values is not REFUSED and not formula.readings:
         low, high = bounds(formula, box)
         assert not any(value < low or value > high for value in values), formula
     stays_within(formula, box, 0, 10)

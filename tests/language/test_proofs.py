@@ -117,3 +117,7 @@ def test_balancing_keeps_the_size_and_the_value(text, depth):
 def test_a_sum_of_thousands_of_columns_is_proved_to_rise():
     formula = Formula.parse(" + ".join(f"2*x{k}" for k in range(2500)))
     assert is_monotone(formula, dict.fromkeys(formula.variables, (0, 1)), "x7", True)
+
+
+def test_a_product_that_underflows_keeps_its_bounds():
+    assert stays_within(Formula.parse("sin(rlog(cos(3)*5e-324))"), {}, -1, 1)

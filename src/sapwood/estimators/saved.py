@@ -248,6 +248,12 @@ def _restore_result(
             raise ValueError(f"the formula listed with size {entry.size} has size {formula.size}")
         if stored.loss == "squared" and min(entry.loss, entry.test_loss or 0) < 0:
             raise ValueError("a squared loss is below zero")
+        if (
+            stored.loss != "squared"
+            and stored.test_variance is None
+            and entry.test_loss is not None
+        ):
+            raise ValueError("a test loss has nothing to be compared with")
         if uncertainty := stored.uncertainties.get(str(entry.size)):
             uncertainty.check(formula)
         front.append(Entry(formula, entry.size, entry.loss, entry.test_loss))

@@ -6,6 +6,7 @@ halves when the box does. Here it falls to a quarter, and a few boxes do the wor
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ class Affine(NamedTuple):
     """The furthest that the value can be from `centre`."""
 
 
+_UNDERFLOW = sys.float_info.min  # Below this, rounding errors are not in proportion to the value.
 _Line = tuple[float, Sequence[float], float]
 
 _DERIVATIVES: dict[str, Callable[..., Interval]] = {
@@ -46,7 +48,7 @@ def leaf(bounds: Interval, dimensions: int, axis: int | None = None) -> Affine:
     """Return the variable along `axis`, or else a value of which only the bounds are known."""
     centre, radius = _middle(bounds)
     slopes = [0.0] * dimensions
-    error = SLACK * bounds.magnitude
+    error = SLACK * bounds.magnitude + _UNDERFLOW
     if axis is None:
         return Affine(bounds, centre, slopes, radius + error, radius + error)
     slopes[axis] = radius
@@ -59,7 +61,7 @@ def apply(operator: Operator, *arguments: Affine) -> Affine:
     if line := _linearised(operator, *arguments):
         centre, slopes, error = line
         spread = sum(map(abs, slopes))
-        error += SLACK * (abs(centre) + spread + error)
+        error += SLACK * (abs(centre) + spread + error) + _UNDERFLOW
         radius = spread + error
         low, high = centre - radius, centre + radius
         if high - low < float("inf"):  # false for NaN too

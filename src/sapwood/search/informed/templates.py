@@ -160,8 +160,11 @@ def read_template(text: str, inputs: Inputs, operators: Sequence[Operator]) -> T
             raise ValueError(f"The template calls its parts over {MOST_SLOTS} times. Shorten it.")
     whole = _whole(outer + text[done:], inputs, operators, text)
     for number, slot in enumerate(slots):
-        if slot_name(number) not in whole.variables:  # Two names in backticks were read as one.
-            raise ValueError(f"In the template, {slot.text!r} needs an operator beside it.")
+        if Variable(slot_name(number)) not in whole.nodes:  # as in `missing(f(x))` or `f(x)g(x)`
+            raise ValueError(
+                f"In the template, {slot.text!r} is not used as a number. Put an operator between "
+                "it and its neighbour, and give readings such as missing() only columns."
+            )
     if not (slots or constants_of(whole)):
         raise ValueError(
             f"The template {text!r} leaves nothing to find. Give it a part such as f(x) or a named "
