@@ -120,8 +120,9 @@ def main() -> None:
     options = parser.parse_args()
     rows: dict[str, dict[int, list[tuple[float, bool]]]] = {}
     with tempfile.TemporaryDirectory() as folder:
-        for action in actions("x0 + 1", Path(folder)).values():
-            action()  # Imports and compiling are not counted.
+        for text_of in SHAPES.values():
+            for action in actions(text_of(10), Path(folder)).values():
+                action()  # Imports and compiling are not counted.
         gc.freeze()  # Nor are the collector's passes over what was imported.
         for shape, text_of in SHAPES.items():
             for size in options.sizes:
