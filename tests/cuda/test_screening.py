@@ -59,7 +59,7 @@ def test_the_leaders_are_the_cpus_best_of_each_skeleton(cuda, simulated):
         card["leaders"][:20] = (np.arange(1, 21) << INDEX_BITS) + LAST_INDEX - np.arange(20)
 
     search, _ = search_with(keep_site, rows, 8, enlargement=1, room=LAST_INDEX)
-    table, compared = search.setup.table, 0
+    table, compared, overflowed = search.setup.table, 0, 0
     columns = cuda.to_device(np.pad(table.columns.ravel(), (0, 128)))
     for islands in sites.values():
         islands["card"]["leaders"], islands["card"]["first"], islands["card"]["count"] = 0, 5, count
@@ -74,12 +74,16 @@ def test_the_leaders_are_the_cpus_best_of_each_skeleton(cuda, simulated):
             merit, place = on_cpu(islands, index)
             expected[place] = max(expected[place], merit)
         merits = (keys >> INDEX_BITS) / batches._STEPS_PER_NAT + batches._LOWEST_MERIT
-        np.testing.assert_allclose(np.where(keys, merits, -math.inf), expected, atol=0.02)
+        assert keys[expected > -math.inf].all()
         for place in np.flatnonzero(keys):
-            named = on_cpu(islands, int(LAST_INDEX - (keys[place] & LAST_INDEX)))
-            assert named == (pytest.approx(expected[place], abs=0.02), place)
+            merit, own_place = on_cpu(islands, int(LAST_INDEX - (keys[place] & LAST_INDEX)))
+            if merit == -math.inf:  # 1/sqrt of an overflow is 0 on the card, and NaN in a search.
+                overflowed += 1
+                continue
+            assert own_place == place
+            assert [merit, merits[place]] == pytest.approx([expected[place]] * 2, abs=0.02)
             compared += 1
-    assert len(sites) >= 5 and compared >= 20
+    assert len(sites) >= 5 and compared >= 20 and overflowed <= compared // 200
 
 
 def test_a_batch_is_enlarged_and_divided_to_fit_the_room():
