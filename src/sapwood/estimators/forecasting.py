@@ -117,7 +117,9 @@ class Forecast(Fitted):
         result, random = self.results[0], np.random.default_rng(self.results[0].seed)
         errors = np.resize(self.errors[result.front.index(result.selected)], _PATHS)
         paths = self._paths(steps, future, _PATHS, map(random.permutation, repeat(errors)))
-        ends = np.array([np.quantile(v, [(1 - level) / 2, (1 + level) / 2]) for v, _ in paths])
+        ranks, shares = np.linspace(0, 1, _PATHS), [(1 - level) / 2, (1 + level) / 2]
+        # These are quantiles. `np.quantile` would take longer than the step itself.
+        ends = np.array([np.interp(shares, ranks, np.sort(values)) for values, _ in paths])
         middle = np.concatenate([values for values, _ in self._paths(steps, future, 1)])
         return np.column_stack([np.minimum(ends[:, 0], middle), np.maximum(ends[:, 1], middle)])
 

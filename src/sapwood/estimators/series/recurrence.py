@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -36,7 +37,7 @@ class Recurrence:
     floor: float | None
     """Zero, if the series has never been below it."""
 
-    @property
+    @cached_property
     def anchor(self) -> Formula:
         """The value from which a departure counts."""
         if self.trend == "walk":
@@ -66,12 +67,14 @@ class Recurrence:
 
     def step(self, formula: Formula, columns: Columns) -> tuple[Array, NDArray[np.bool_]]:
         """Return the next values, and which had to be held in. Undefined ones repeat the last."""
-        raw, anchor = formula(columns), self.anchor(columns)
-        middle, reach = np.mean(self.bounds), np.full(len(raw), np.ptp(self.bounds) / 2)
+        raw = formula(columns)
+        anchor = 0.0 if self.trend == "level" else self.anchor(columns)
+        middle, half = (self.bounds[0] + self.bounds[1]) / 2, (self.bounds[1] - self.bounds[0]) / 2
+        reach = np.full(len(raw), half)
         for name in self.ranges.keys() & set(formula.variables):
             low, high = self.ranges[name]
             further = abs(2 * columns[name] - low - high) / (high - low)
-            reach = np.maximum(reach, further * np.ptp(self.bounds) / 2)
+            reach = np.maximum(reach, further * half)
         held = np.clip(raw, anchor + middle - reach, anchor + middle + reach)
         held = np.where(np.isnan(raw), columns[lag_name(self.lags[0])], held)
         return held, held != raw
