@@ -49,11 +49,6 @@ class Unit:
         return powers, round(math.log(self.scale), _DECIMALS)
 
     @property
-    def is_pure(self) -> bool:
-        """Whether all cancels. That of m/km or degrees does not, though it has no dimension."""
-        return self.key == PURE.key
-
-    @property
     def shift(self) -> float:
         """How many of its degrees absolute zero lies below the 0 of a temperature scale."""
         return round(self.offset / self.scale, _DECIMALS)

@@ -100,6 +100,8 @@ def decisions(
         allowed = [o * (e in exponents) for e, o in zip(EXPONENTS, odds, strict=True)]
         return Decision(f"exponent ({kind})", [f"{e:g}" for e in EXPONENTS], allowed)
 
+    # For each place: the odds of a product of 0 to 5 factors, and then the odds that its first
+    # factor, or a later one, is a column, a bracket, a piece or a call.
     lengths = [
         (1, 30, 36, 20, 9, 4),
         (0, 50, 27, 14, 6, 3),

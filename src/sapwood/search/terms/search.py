@@ -156,7 +156,7 @@ class TermsSearch:
         progress = archive["score"].min(axis=1) < state.archive["score"].min(axis=1) - _PROGRESS
         progress_at = effort if progress.any() else state.progress_at
         working = bool(effort - progress_at <= _OF_LATE * effort)
-        return state._replace(
+        return State(
             rounds=state.rounds + 1,
             evaluations=state.evaluations + sum(int(record["evaluations"]) for record in records),
             effort=effort,
@@ -166,6 +166,7 @@ class TermsSearch:
             reports=tuple(report.record for report in reports),
             knowledge=self.learner.update(state.knowledge, records, state.rounds + 1),
             tactics=self._tactics(archive, state.rounds + 1, working),
+            shifts=self.setup.columns.shifts,
         )
 
     def _merged(self, archive: NDArray[Any], reports: Sequence[Report]) -> NDArray[Any]:

@@ -29,23 +29,6 @@ _SIXTHS = 6  # An exponent that is a whole number of these counts as exact.
 _HAS_FACTORS, _IS_POSITIVE = 0.5, 0.1  # settle ties between terms that could set a bracket's scale
 
 
-@helper(allocates=False, inline=False)
-def pinned_term(form: Form, bracket: int) -> int:
-    """The term of a bracket whose coefficient is not fitted."""
-    term = bracket + 1
-    while term < after(form, bracket):
-        if not form[term].free:
-            return term
-        term = after(form, term)
-    return bracket + 1
-
-
-@helper(allocates=False)
-def _power_in(form: Form, product: int, column: int) -> float:
-    factor = find_column(form, product, column)
-    return form[factor].value if factor >= 0 else 0.0
-
-
 @helper(allocates=False)
 def _shifted_cost(form: Form, bracket: int, column: Record, shift: float, rules: Record) -> float:
     """What a column costs in and beside a bracket, with column^shift taken out of it."""
