@@ -90,6 +90,8 @@ SAME_AS_CLEAN = {
     "dat, title": "Values of y\n\n" + SPACED,
     "dat, decimal commas": SPACED.replace(".", ","),
     "dat, Fortran": SPACED.replace("1e-3", "1D-3").replace("2000.25", "0.200025D4"),
+    "R's row numbers": '"a" "b" "y"\n"1" 1.5 2000.25 3\n"2" 2.5 -1.125 4\n"3" 3 7 1e-3\n',
+    "R's row names": "a\tb\ty\nP\t1.5\t2000.25\t3\nQ\t2.5\t-1.125\t4\nR\t3\t7\t1e-3\n",
     "index column": ",a,b,y\n0,1.5,2000.25,3\n1,2.5,-1.125,4\n2,3,7,1e-3\n",
 }
 

@@ -109,6 +109,8 @@ def _candidates(
             continue
         above = [row for number, row in data if number < line]
         below = [row for number, row in data if number > line][:ROWS_COMPARED]
+        if separator in (" ", "\t") and not commented and _has_row_names(names, below):
+            names = ["", *names]
         fits = _fits(names, below) if below else not commented
         words = _count_words(names)
         if not fits and (commented or separator == " "):
@@ -128,6 +130,15 @@ def _candidates(
             place=line if commented else -line,
         )
         yield likeness, Header(names, line, separator, is_below_title=bool(above))
+
+
+def _has_row_names(names: list[str], below: list[list[str]]) -> bool:
+    """Return whether each row starts with its number or its own label, as R writes a table."""
+    if len(below) < 2 or any(_filled_width(row) != len(names) + 1 for row in below):
+        return False
+    first = [row[0].strip() for row in below]
+    is_counted = first == [str(number) for number in range(1, len(first) + 1)]
+    return is_counted or _count_words(first) == len(set(first)) == len(first)
 
 
 def _fits(names: list[str], below: list[list[str]]) -> bool:

@@ -54,10 +54,11 @@ def guess_with_step(
         levels = [derivatives[0, side].sum() / derivatives[1, side].sum() for side in sides]
     if not (below < above and math.isfinite(height := float(levels[1] - levels[0]))):
         return ()
-    rises = (
-        derivatives[1, sides[1]].sum() < derivatives[1, sides[0]].sum()
-    )  # The regime is the smaller side.
+    # The regime is the smaller side.
+    rises = derivatives[1, sides[1]].sum() < derivatives[1, sides[0]].sum()
     x, height = Formula.variable(problem.columns[column]), height if rises else -height
+    if (below, above) == (cells.min(), cells.max()) == (0, 1):  # The column is its own step.
+        return (base + height * (x if rises else 1 - x),)
     return (base + _step(x, below, above, bool(rises), height, names),)
 
 
