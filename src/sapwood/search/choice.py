@@ -130,6 +130,8 @@ def _is_related(
     fitted: Sequence[Array], gains: Array, needed: Array, least: float, support: Support
 ) -> bool:
     """Whether any formula beats the constant, and not just by chasing a wild row or two."""
+    if isinstance(support.problem.loss, Likelihood):  # A label is never wild.
+        return bool((gains > needed).any())
     spared = sum(len(support.rows.y) >= rows for rows in _ROWS_TO_SPARE)
     return any(
         support.gain_without(spared, fitted[index], fitted[0]) > min(least, gains[index] / 2)

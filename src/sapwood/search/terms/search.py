@@ -192,7 +192,7 @@ class TermsSearch:
 
     def _tactics(self, archive: NDArray[Any], rounds: int, working: bool) -> Tactics:
         unexplained = self.yardstick.unexplained(archive[PLAIN][archive["score"][PLAIN].argmin()])
-        return choose_tactics(unexplained, rounds, working, sweeps=not self.is_likelihood)
+        return choose_tactics(unexplained, rounds, working, self.is_likelihood)
 
     def status(self, state: State) -> Status:
         """Say where the run stands."""

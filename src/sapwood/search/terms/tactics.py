@@ -35,11 +35,12 @@ class Tactics(NamedTuple):
     boldness: float
 
 
-def choose_tactics(unexplained: float, rounds: int, working: bool, sweeps: bool) -> Tactics:
+def choose_tactics(unexplained: float, rounds: int, working: bool, is_likelihood: bool) -> Tactics:
     """Takes the best loss as a share of a constant's, and whether it has fallen of late."""
     early, precise = rounds < _FIRST_ROUNDS, unexplained < _PRECISE
     nats_a_row = -0.5 * math.log(min(max(unexplained, _EXTREME_SHARES[0]), _EXTREME_SHARES[1]))
-    if early or unexplained < _CLEAN:
+    # Labels always leave much unexplained, and a classifier is too short to gain by building on.
+    if early or is_likelihood or unexplained < _CLEAN:
         exploit = _EXPLOIT_PRECISE if precise else _EXPLOIT_CLEAN
         sweeping, at_stake = _SWEEPING_CLEAN, 0.0 if early else _AT_STAKE_CLEAN
     else:
@@ -47,7 +48,7 @@ def choose_tactics(unexplained: float, rounds: int, working: bool, sweeps: bool)
         sweeping = _SWEEPING_LAWFUL if unexplained < _LAWFUL else _SWEEPING_ROUGH
     return Tactics(
         exploit=exploit[working],
-        sweeping=sweeps * sweeping[working],
+        sweeping=0.0 if is_likelihood else sweeping[working],
         caution=0.0 if precise else _CAUTION,
         least_evidence=max(_LEAST_EVIDENCE, at_stake / nats_a_row),
         boldness=1.0 if early or unexplained < _PROMISING else _BOLDNESS,
