@@ -1,0 +1,23 @@
+"""How long a run with no budget goes on."""
+
+import numpy as np
+
+from sapwood.search.terms.stopping import MOST_EFFORT, is_stalled
+
+
+def end_of(rows, loss, is_likelihood=False):
+    """The effort at which a run that never stops making progress is ended."""
+    efforts = np.linspace(0, 2 * MOST_EFFORT, 1000)
+    return next(e for e in efforts if is_stalled(rows, loss, is_likelihood, e, e))
+
+
+def test_few_noisy_rows_get_less_effort_than_many():
+    assert 0 < end_of(10, 0.01) < end_of(100, 0.01) < end_of(300, 0.01) == end_of(4000, 0.01)
+
+
+def test_few_precise_rows_get_the_full_effort():
+    assert end_of(30, 1e-12) == end_of(4000, 0.01) > MOST_EFFORT
+
+
+def test_a_class_gets_less_effort_than_a_regression():
+    assert end_of(4000, 1.5, is_likelihood=True) < end_of(4000, 0.01)
