@@ -124,8 +124,8 @@ def test_the_watcher_sees_the_run_to_its_end():
 
 
 def test_ctrl_c_abandons_the_round_and_keeps_the_whole_ones():
-    def press(state, island):
-        if (len(state), island) == (10, 1):
+    def press(state, _):
+        if len(state) == 10:  # in whichever island goes first, which depends on the clock
             signal.raise_signal(signal.SIGINT)
 
     outcome = run(Lottery(on_step=press), plan(500))
