@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from sapwood.language.formula import Formula
 from sapwood.language.intervals import is_regular
-from sapwood.language.operators import OPERATORS, Operator
+from sapwood.language.nodes import subtree_starts
+from sapwood.language.operators import OPERATORS
 from sapwood.search.protocol import Problem, Rows
 from sapwood.search.ranges import Ranges
 
@@ -60,11 +61,6 @@ class Support:
 
 def _singular_parts(formula: Formula) -> Iterator[tuple[int, int]]:
     """Where each quotient, power and logarithm starts and stops among the nodes."""
-    starts: list[int] = []
-    for place, node in enumerate(formula.nodes):
-        if isinstance(node, Operator):
-            del starts[len(starts) - node.arity + 1 :]
-            if node in _SINGULAR:
-                yield starts[-1], place + 1
-        else:
-            starts.append(place)
+    for place, start in enumerate(subtree_starts(formula.nodes)):
+        if formula.nodes[place] in _SINGULAR:
+            yield start, place + 1

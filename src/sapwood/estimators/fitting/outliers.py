@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.language.formula import Formula
-from sapwood.language.operators import Operator
+from sapwood.language.nodes import subtree_starts
 from sapwood.search.front import Entry
 from sapwood.search.large.all_rows import AllRows, Positions
 from sapwood.search.losses import SQUARED
@@ -115,11 +115,7 @@ def suspect_rows(front: list[Entry], chosen: Entry, rows: Rows) -> NDArray[np.in
 def _with_a_part_constant(formula: Formula, X: NDArray[np.float64]) -> Iterator[Formula]:
     """Yield the formula with one part at a time replaced by its median, the outermost last."""
     nodes, columns = formula.nodes, formula.columns
-    starts: list[int] = []  # of the parts that wait for their operator
-    for end, node in enumerate(nodes):
-        arity = node.arity if isinstance(node, Operator) else 0
-        start = starts[-arity] if arity else end
-        starts[len(starts) - arity :] = [start]
+    for end, start in enumerate(subtree_starts(nodes)):
         if end - start >= NODES_TO_MEMORISE:
             with np.errstate(all="ignore"):
                 median = float(np.median(Formula(nodes[start : end + 1], columns)(X)))

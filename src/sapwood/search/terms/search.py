@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 # An island's effort in a round. Early rounds are short, so that an easy law is reported at once and
 # the model is updated often. They grow to about 15 ms, and after a second on to about 50 ms with a
-# share of the run so far: the longer they are, the less threads wait for each other.
+# share of the run so far, which makes for fewer merges.
 _FIRST_EFFORT, _USUAL_EFFORT, _GROWTH = 6e6, 8e7, 1.3
 _GROWING_ROUNDS = 50  # more than it takes, and few enough that the power is finite
 _LONG_EFFORT, _SHARE_OF_RUN = 2.5e8, 0.06
