@@ -3,8 +3,12 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations
 
 import pytest
+
+from sapwood.kernels import cache
 
 HELPER = """
 from sapwood.kernels.jit import helper
@@ -75,6 +79,50 @@ def test_a_read_only_install_uses_the_users_cache_folder_or_does_without(package
     assert run(LITTLE, package.parent, XDG_CACHE_HOME=str(home)) == "3 loaded"
     assert list(home.rglob("entry.twice*"))
     assert run(LITTLE, package.parent, XDG_CACHE_HOME=str(blocked)) == "3 compiled"
+
+
+def test_a_failed_write_after_an_upgrade_does_not_bring_back_the_old_code(package):
+    resource = pytest.importorskip("resource")
+    run(LITTLE, package.parent)
+    (package / "constant.py").write_text("STEP = 2")
+    room_for_an_index = (
+        f"import resource; resource.setrlimit({resource.RLIMIT_FSIZE}, (2000, 2000))"
+    )
+    assert run(room_for_an_index + LITTLE, package.parent) == "5 compiled"
+    assert run(LITTLE, package.parent) == "5 compiled"
+    assert len(list((package / "__pycache__").iterdir())) == 1
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache.config, "CACHE_DIR", str(tmp_path))
+    return cache.KernelFiles(cache.source_digest)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b"", lambda b: b[:-9], lambda b: bytes(len(b)), bytes.swapcase]
+)
+def test_a_damaged_file_is_passed_over_and_then_replaced(files, tmp_path, damage):
+    files.save("key", "machine code")
+    [path] = tmp_path.rglob("*.nbc")
+    path.write_bytes(damage(path.read_bytes()))
+    assert files.load("key") is None
+    files.save("key", "machine code")
+    assert files.load("key") == "machine code"
+
+
+def test_kernels_of_one_function_that_are_saved_at_once_stay_apart(files):
+    keys = [("signature", operators) for operators in combinations("abcdef", 3)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(files.save, keys, range(len(keys))))
+    assert [files.load(key) for key in keys] == list(range(len(keys)))
+
+
+def test_a_cache_is_read_where_nothing_can_be_written(package):
+    read_only = "from sapwood.kernels import cache; cache._is_writable = lambda folder: False"
+    assert run(LITTLE, package.parent) == "3 compiled"
+    elsewhere = str(package.parent / "volume")
+    assert run(read_only + LITTLE, package.parent, NUMBA_CACHE_DIR=elsewhere) == "3 loaded"
 
 
 def test_a_second_process_evaluates_without_compiling(tmp_path):

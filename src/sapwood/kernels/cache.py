@@ -2,19 +2,30 @@
 
 Numba's own cache notices a change only in the kernel's file. This one also follows the file's
 imports, because a kernel contains the code of every helper that it calls.
+
+Numba also keeps an index apart from the code, and the two disagree after a failed write or a race.
+Here one file holds a kernel, with a checksum over its code and its sources.
 """
 
 import hashlib
+import inspect
+import pickle
 import re
 import sys
+import uuid
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+import numba
+from numba.core import caching, config, serialize
+from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
+
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 # Imports at the left margin: compiled code cannot see those made inside a function. Parsing the
 # sources properly would cost a warm start more than loading the kernels does.
@@ -51,37 +62,88 @@ def source_digest(name: str) -> str:
     return hashlib.sha256(b"".join(_read(each)[0] for each in sorted(reached))).hexdigest()
 
 
-class SourceCache(FunctionCache):
-    """Kept beside the sources, or in the user's cache folder when those are read-only."""
+class KernelFiles:
+    """The compiled forms of one function, each in a file named after its key.
+
+    They are kept in `NUMBA_CACHE_DIR`, beside the sources or in the user's cache folder: the first
+    that can be written. A read-only folder before that one is still read.
+    """
+
+    def __init__(self, function: Any, dumps: Callable[[Any], bytes] = serialize.dumps) -> None:
+        self._function, self._dumps = function, dumps
+        # Taken now: by the time the kernel is first used, the files may hold other code.
+        self._sources = f"{source_digest(function.__module__)} {numba.__version__}".encode()
+
+    def load(self, key: Any) -> Any:
+        """Return what was saved, or None if it is absent, damaged or made from other sources."""
+        for path in self._paths(key):
+            with suppress(OSError):
+                content = path.read_bytes()
+                checksum, pickled = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+                if checksum == self._checksum(pickled):
+                    saved_key, code = pickle.loads(pickled)
+                    return code if saved_key == key else None  # Two types may print alike.
+        return None
+
+    def save(self, key: Any, code: Any) -> None:
+        """A failure costs the next process a compilation, and this one nothing."""
+        *_, path = self._paths(key)
+        pickled = self._dumps((key, code))
+        with suppress(OSError):
+            draft = _draft_in(path.parent)
+            try:
+                draft.write_bytes(self._checksum(pickled) + pickled)
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def _checksum(self, pickled: bytes) -> bytes:
+        return hashlib.sha256(self._sources + pickled).digest()
+
+    def _paths(self, key: Any) -> Iterator[Path]:
+        """The key's file in each folder, up to the first that can be written."""
+        # A kernel made by a factory is told apart by its qualified name, or by its key.
+        function, source = self._function, inspect.getfile(self._function)
+        variant = repr((key, function.__code__.co_firstlineno, sys.version_info[:2])).encode()
+        name = re.sub("[<>]", "", f"{Path(source).stem}.{function.__qualname__}")  # for Windows
+        locators: list[Any] = [caching.InTreeCacheLocator, caching.UserWideCacheLocator]
+        if config.CACHE_DIR:  # type: ignore[attr-defined]
+            locators.insert(0, caching.UserProvidedCacheLocator)
+        for locator in locators:
+            folder = Path(locator(function, source).get_cache_path())
+            yield folder / f"{name}.{hashlib.sha256(variant).hexdigest()[:16]}.nbc"
+            if _is_writable(folder):
+                return
+
+
+def _draft_in(folder: Path) -> Path:
+    """A new, empty file. Unlike one from `tempfile`, other users may read it."""
+    draft = folder / f"{uuid.uuid4().hex}.tmp"
+    draft.touch()
+    return draft
+
+
+def _is_writable(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        _draft_in(folder).unlink()
+    except OSError:
+        return False
+    return True
+
+
+class SourceCache(caching.NullCache):
+    """What a dispatcher asks before it compiles for the CPU, and tells afterwards."""
 
     def __init__(self, function: Any) -> None:
-        super().__init__(function)
-        # Taken now: by the time the kernel is first used, the files may hold other code.
-        self._digest = source_digest(function.__module__)
+        self._files = KernelFiles(function)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        # The base class first imports all of Numba's compiler. Running needs only its allocator.
+        # Numba's cache first imports all of its compiler. Running needs only its allocator.
         rtsys.initialize(target_context)
-        self._open(sig, target_context.codegen())
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+        code = self._files.load((sig, target_context.codegen().magic_tuple()))
+        return code and CompileResult._rebuild(target_context, *code)
 
-    def save_overload(self, sig: Any, data: Any) -> None:
-        self._open(sig, data.codegen)
-        with suppress(OSError):  # a full disk costs the next process time, and this one nothing
-            super().save_overload(sig, data)
-
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        # Without the closure, whose pickle differs between processes. A kernel made by a factory
-        # is told apart by its qualified name.
-        return sig, codegen.magic_tuple()
-
-    def _open(self, sig: Any, codegen: Any) -> None:
-        # An index for each signature: two processes that add different signatures to a shared
-        # index can both claim the same data file.
-        variant = hashlib.sha256(repr(self._index_key(sig, codegen)).encode()).hexdigest()[:16]
-        self._cache_file = IndexDataCacheFile(
-            self.cache_path,
-            f"{self._impl.filename_base}.{variant}",
-            self._digest,
-        )
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        if not cres.library.has_dynamic_globals:  # Those are addresses in this process.
+            self._files.save((sig, cres.codegen.magic_tuple()), cres._reduce())

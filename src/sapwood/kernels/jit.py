@@ -8,7 +8,7 @@ dispatcher's class and its `_cache`, and the options `_nrt` and `no_cpython_wrap
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any
 
@@ -33,8 +33,7 @@ def kernel(function: Any = None, /, *, cached: bool = True, **options: Any) -> A
     dispatcher: Any = _Kernel(function, **_settings(nogil=True, **options))
     dispatcher.as_helper = helper(function, **options)
     if cached:
-        with suppress(RuntimeError):  # no folder at all is writable, so each process compiles
-            dispatcher._cache = SourceCache(function)  # Numba has no option for another cache
+        dispatcher._cache = SourceCache(function)  # Numba has no option for another cache
     return dispatcher
 
 

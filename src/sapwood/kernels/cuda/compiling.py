@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from importlib.metadata import version
 from typing import Any
 
 import numba.cuda
@@ -10,7 +11,7 @@ import numpy as np
 from numba.core import event
 from numpy.typing import DTypeLike
 
-from sapwood.kernels.cache import source_digest
+from sapwood.kernels.cache import KernelFiles
 from sapwood.kernels.cuda.card import GpuError
 from sapwood.kernels.custom import compiled_scalar
 from sapwood.kernels.jit import intrinsic
@@ -73,14 +74,12 @@ def card_kernel(operators: Sequence[Operator] = (), variant: str = "") -> Callab
 
 
 def keep_on_disk(compiled: Any, *names: str) -> None:
-    """Cache a kernel under the hash of all its sources, as `SourceCache` does for the CPU."""
+    """Cache a kernel as `SourceCache` does for the CPU, in a file of its own for these names."""
     from numba.cuda.dispatcher import CUDACache
-
-    digest = source_digest(compiled.py_func.__module__)
 
     class Cache(CUDACache):
         def _index_key(self, sig: Any, codegen: Any) -> Any:
-            return sig, codegen.magic_tuple(), digest, names
+            return sig, codegen.magic_tuple(), version("numba-cuda"), names
 
         def load_overload(self, sig: Any, target_context: Any) -> Any:
             if (loaded := super().load_overload(sig, target_context)) is None:
@@ -94,7 +93,8 @@ def keep_on_disk(compiled: Any, *names: str) -> None:
                 super().save_overload(sig, data)
 
     with suppress(RuntimeError):  # no folder at all is writable, so each process compiles
-        compiled._cache = Cache(compiled.py_func)
+        cache = compiled._cache = Cache(compiled.py_func)
+        cache._cache_file = KernelFiles(compiled.py_func, cache._cache_file._dump)
 
 
 def scalar_of(operator: Operator) -> Any:
