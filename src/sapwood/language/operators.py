@@ -115,11 +115,16 @@ def _named(name: str, long_name: str = "", **others: str) -> dict[str, str]:
     return forms | {"latex": rf"\{long_name}\left({{0}}\right)"} | others
 
 
+def _sql_choice(test: str, yes: str, no: str) -> str:
+    """NULL gives NULL. To SQLite, TRUE and FALSE would mean any columns of those names."""
+    return f"CASE {test} WHEN (1 = 1) THEN {yes} WHEN (1 = 0) THEN {no} END"
+
+
 def _extreme(name: str, sign: str) -> dict[str, str]:
     return {
         "python": f"np.{name}imum({{0}}, {{1}})",
         "c": f"({{0}} {sign} {{1}} || isnan({{0}}) ? {{0}} : {{1}})",
-        "sql": f"CASE {{0}} {sign} {{1}} WHEN TRUE THEN {{0}} WHEN FALSE THEN {{1}} END",
+        "sql": _sql_choice(f"{{0}} {sign} {{1}}", "{0}", "{1}"),
         "excel": name.upper() + "({0},{1})",
         "latex": rf"\{name}\left({{0}}, {{1}}\right)",
     }
@@ -129,7 +134,7 @@ def _comparison(sign: str) -> dict[str, str]:
     return {
         "python": f"np.where({{0}} {sign} {{1}}, 1.0, 0.0)",
         "c": f"({{0}} {sign} {{1}} ? 1.0 : 0.0)",
-        "sql": f"CASE {{0}} {sign} {{1}} WHEN TRUE THEN 1e0 WHEN FALSE THEN 0e0 END",
+        "sql": _sql_choice(f"{{0}} {sign} {{1}}", "1e0", "0e0"),
         "excel": f"IF({{0}}{sign}{{1}},1,0)",
         "latex": rf"\left[{{0}} {sign} {{1}}\right]",
     }
@@ -190,7 +195,7 @@ _define(
     forms={
         "python": "np.where({0} > 0, {1}, {2})",
         "c": "({0} > 0 ? {1} : {2})",
-        "sql": "CASE {0} > 0 WHEN TRUE THEN {1} WHEN FALSE THEN {2} END",
+        "sql": _sql_choice("{0} > 0", "{1}", "{2}"),
         "excel": "IF({0}>0,{1},{2})",
     },
 )
