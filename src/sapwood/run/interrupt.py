@@ -3,15 +3,31 @@
 from __future__ import annotations
 
 import signal
+import sys
 import threading
+import traceback
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
+
+# Code that fits many models in a loop, and of that the parts which only pass one fit on.
+_LOOPS = ("sklearn.", "joblib.parallel", "optuna.")
+_PASSING_ON = ("sklearn.base", "sklearn.compose", "sklearn.pipeline", "sklearn.utils")
 
 
 def stop_on_interrupt(stop: threading.Event | None = None) -> AbstractContextManager[Any]:
-    """Yield an event that the first Ctrl-C sets. A second one raises KeyboardInterrupt."""
-    return _stop_on(signal.SIGINT, stop or threading.Event(), signal.default_int_handler, True)
+    """Yield an event that the first Ctrl-C sets. A second one raises KeyboardInterrupt.
+
+    Inside a library's loop of fits the first one raises. The loop would take the cut fit for a
+    whole one, and go on.
+    """
+    stop = stop or threading.Event()
+    callers = (
+        str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(sys._getframe())
+    )
+    if any(name.startswith(_LOOPS) and not name.startswith(_PASSING_ON) for name in callers):
+        return nullcontext(stop)
+    return _stop_on(signal.SIGINT, stop, signal.default_int_handler, True)
 
 
 def stop_on_termination(stop: threading.Event) -> AbstractContextManager[Any]:
