@@ -1,8 +1,11 @@
 """Each kind of model is exported, run for real, and held to what it predicts."""
 
 import ctypes
+import re
 import sqlite3
 import subprocess
+from contextlib import closing
+from copy import copy
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -10,6 +13,7 @@ import duckdb
 import ironcalc
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import sympy
 from python_calamine import load_workbook
@@ -17,7 +21,7 @@ from python_calamine import load_workbook
 from sapwood import Forecaster, Formula, SymbolicClassifier, SymbolicRegressor, SymbolicTransformer
 from sapwood.cli.main import main
 from sapwood.estimators.exports.xlsx import Column, xlsx_file
-from sapwood.language.export.sql import sql_name
+from sapwood.language.export.readings import sql_name
 from sapwood.search.front import Entry
 
 ODD = "=SORT(\"{0}'<b>"
@@ -96,13 +100,14 @@ def by_duckdb(model, frame, only, _):
     return [np.nan if value is None else value for (value,) in rows]
 
 
-def by_sqlite(model, frame, only, _):
+def by_sqlite(model, frame, only, _, fill=None):
     connection = sqlite3.connect(":memory:")
     connection.execute(f"CREATE TABLE t ({', '.join(map(sql_name, frame.columns))})")
     rows = [[str(c) if isinstance(c, datetime) else c for c in row] for row in cells_of(frame)]
     connection.executemany(f"INSERT INTO t VALUES ({', '.join('?' * frame.shape[1])})", rows)
-    values = connection.execute(f"SELECT {model.export('sql', only=only)} FROM t").fetchall()
-    connection.close()
+    with closing(connection):
+        code = model.export("sql", only=only, fill=fill)
+        values = connection.execute(f"SELECT {code} FROM t").fetchall()
     return [np.nan if value is None else value for (value,) in values]
 
 
@@ -198,10 +203,73 @@ def test_a_forecaster_agrees_with_its_season_and_its_bounds(run, forecaster):
     agree(run(model, known[list(model.formula_.columns)][3:20]), model.one_step(series, X)[3:20])
 
 
+def test_python_reads_a_frame_by_name_and_refuses_too_few_columns():
+    table = TABLE[["=1+1", "E"]].assign(mail=[f"{k}@example.org" for k in range(90)]).iloc[:, ::-1]
+    model = with_laws(quick(SymbolicRegressor).fit(table, table.E), LAWS[1])
+    read = table[["=1+1", "E"]]
+    for frame in (table, read, pl.DataFrame(read.to_dict("list")), table.to_numpy()):
+        agree(by_python(model, frame, None, None), model.predict(table))
+    with pytest.raises(KeyError, match="E"):
+        by_python(model, table.rename(columns={"E": "e"}), None, None)
+    with pytest.raises(ValueError, match="3 columns"):
+        by_python(model, read.to_numpy(), None, None)
+
+
+def test_python_reads_any_frame_by_position_if_the_fit_had_an_array():
+    frame = TABLE[["=1+1", "E"]]
+    model = with_laws(quick(SymbolicRegressor).fit(frame.to_numpy(), frame.E), "x0 - 2*x1")
+    agree(by_python(model, frame, None, None), model.predict(frame.to_numpy()))
+
+
+def test_sqlite_reads_numbers_that_were_imported_as_text(regressor):
+    agree(by_sqlite(regressor, NEW.astype(str), None, None), regressor.predict(NEW))
+
+
+def test_duckdb_takes_nan_for_an_empty_cell(regressor):
+    model = with_laws(copy(regressor), "2*E")
+    [(found,)] = duckdb.sql(f"SELECT {model.export('sql')} FROM (SELECT 0/0 AS E)").fetchall()
+    agree([found], model.predict(NEW[7:8]))
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        *((NEW.drop(columns=name), f"{re.escape(name)} is missing") for name in TABLE),
+        (NEW.assign(E="1,5"), "Column E .* neither a number nor NULL"),
+        (NEW.assign(E=""), "Column E .* neither a number nor NULL"),
+        (NEW.assign(seen="24/01/15"), "Column seen .* not an ISO date"),
+    ],
+    ids=range(7),
+)
+def test_sqlite_names_a_column_that_it_would_misread(regressor, frame, message):
+    with pytest.raises(sqlite3.OperationalError, match=message):
+        by_sqlite(regressor, frame, None, None)
+
+
+@pytest.mark.parametrize("database", [by_duckdb, by_sqlite])
+@pytest.mark.parametrize(
+    "law", ["a/b", "log(a) + 1", "(a/b > 2) - 0.5", "min(a/b, 3)", "if(sqrt(b), 1, -1)", "-1/a^2"]
+)
+def test_sql_gives_the_class_of_predict_at_poles_and_beside_a_column_called_true(database, law):
+    frame = pd.DataFrame({"a": [0.0, 1, -1, 0, 5], "b": [0.0, 0, 0, -1, 1], "true": 7, "false": 7})
+    model = quick(SymbolicClassifier).fit(pd.concat([frame] * 2), [0] * 7 + [1] * 3)
+    model = with_laws(model, law)
+    agree(database(model, frame, 1, None), model.predict_proba(frame)[:, 1])
+    assert database(model, frame, "prediction", None) == model.predict(frame).tolist()
+
+
+def test_a_workbook_takes_dates_before_1900(regressor, tmp_path):
+    model = with_laws(copy(regressor), "weekday(seen) + 10*month(seen)")
+    days = np.array(["1850-03-09", "1899-12-31", "1900-02-28", "1900-03-01"], "datetime64[us]")
+    model.save_workbook(tmp_path / "book.xlsx", NEW[:4].assign(seen=days))
+    agree(Sheet(tmp_path / "book.xlsx").read("y", range(4)), [36, 127, 23, 34])
+
+
 def test_only_code_fills_an_empty_cell_unless_asked(regressor):
     assert "fill" not in regressor.export("text")
-    assert 'COALESCE(CAST("E"' in regressor.export("sql")
-    assert 'COALESCE(CAST("E"' not in regressor.export("sql", fill=False)
+    assert not np.isnan(by_sqlite(regressor, NEW, None, None)[7])
+    assert not np.isnan(by_sqlite(regressor, NEW, None, None, fill=False)[6])
+    assert np.isnan(by_sqlite(regressor, NEW, None, None, fill=False)[7])
 
 
 def test_sympy_reads_the_text_back_whatever_the_names():

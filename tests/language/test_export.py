@@ -207,6 +207,14 @@ def test_excel_counts_days_from_before_1900(tmp_path):
     assert run_excel(parse('days(d, "1850-01-01")'), [[new_year_2000]], tmp_path) == [54786]
 
 
+def test_excel_takes_no_root_of_a_negative_number_and_survives_a_huge_exponential(tmp_path):
+    for text in ("x^0.3333333333333333", "x^(1/3)"):
+        assert run_excel(parse(text), [[-8], [8]], tmp_path) == ["#NUM!", pytest.approx(2)]
+        assert "A2<0" in parse(text).to_excel()  # Excel's own POWER would give -2.
+    assert run_excel(parse("x^(1 + 2)"), [[-2]], tmp_path) == [-8]
+    assert run_excel(parse("1/(1 + 5*exp(x))"), [[800], [0]], tmp_path) == pytest.approx([0, 1 / 6])
+
+
 def test_excel_reads_the_columns_in_order():
     assert parse("x0 + x26/x702").to_excel() == "=A2 + AA2 / AAA2"
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sapwood.language.export.readings import sql_number
+from sapwood.language.export.templates import stand_in
 from sapwood.language.formula import Formula
 from sapwood.language.operators import Operator
 from sapwood.language.writing import shortest
@@ -18,7 +19,7 @@ _OTHERWISE = Operator(
     forms={
         "python": "np.where(np.isnan({0}), {1}, {0})",
         "c": "isnan({0}) ? {1} : {0}",
-        "sql": "COALESCE({0}, {1})",
+        "sql": "COALESCE(NULLIF({0}, 'NaN'), {1})",
         "excel": "IFERROR({0},{1})",
     },
 )
@@ -34,15 +35,21 @@ LOGISTIC = Operator(
 )
 
 # DuckDB ends the whole query at the root of a negative number, where a row's NULL is wanted.
-_SQL_GUARDS = {
-    name: Operator(f"guarded_{name}", arity, forms={"sql": f"CASE WHEN {test} THEN {call} END"})
-    for name, arity, test, call in [
-        ("sqrt", 1, "{0} >= 0", "SQRT({0})"),
-        ("log", 1, "{0} > 0", "LN({0})"),
-        ("asin", 1, "ABS({0}) <= 1", "ASIN({0})"),
-        ("acos", 1, "ABS({0}) <= 1", "ACOS({0})"),
-        ("pow", 2, "{0} >= 0 OR {1} = FLOOR({1})", "POWER({0}, {1})"),
-    ]
+_SQL_FORMS = {
+    "sqrt": "CASE WHEN {0} >= 0 THEN SQRT({0}) END",
+    "log": "CASE WHEN {0} > 0 THEN LN({0}) END",
+    "asin": "CASE WHEN ABS({0}) <= 1 THEN ASIN({0}) END",
+    "acos": "CASE WHEN ABS({0}) <= 1 THEN ACOS({0}) END",
+    "pow": "CASE WHEN {0} >= 0 OR {1} = FLOOR({1}) THEN POWER({0}, {1}) END",
+}
+# A fallback must replace only what is undefined for `predict`. There a division by 0 and the log
+# of 0 are infinite, and a comparison with an undefined value is false.
+_EXACT_SQL_FORMS = {
+    "div": "COALESCE(({0}) / ({1}), ({0}) * POWER({1}, -1))",
+    "log": "CASE WHEN {0} > 0 THEN LN({0}) WHEN {0} = 0 THEN -EXP(1e3) END",
+    "lt": "CASE WHEN NULLIF({1}, 'NaN') > {0} THEN 1e0 ELSE 0e0 END",
+    "gt": "CASE WHEN NULLIF({0}, 'NaN') > {1} THEN 1e0 ELSE 0e0 END",
+    "if": "CASE WHEN NULLIF({0}, 'NaN') > 0 THEN {1} ELSE {2} END",
 }
 
 
@@ -70,11 +77,13 @@ def cycle(values: Sequence[float], position: Formula) -> Formula:
 
 
 def null_where_undefined(formula: Formula) -> Formula:
-    """Return the formula for SQL alone. A whole power needs no guard."""
+    """Return the formula for SQL alone. A whole power or divisor needs no guard."""
     nodes = list(formula.nodes)
+    forms = _SQL_FORMS | (_EXACT_SQL_FORMS if _OTHERWISE in nodes else {})
     for place, node in enumerate(formula.nodes):
-        if isinstance(node, Operator) and node.name in _SQL_GUARDS:
+        if isinstance(node, Operator) and node.name in forms:
             last = nodes[place - 1]
-            if not (node.name == "pow" and isinstance(last, float) and last.is_integer()):
-                nodes[place] = _SQL_GUARDS[node.name]
+            is_whole = isinstance(last, float) and last.is_integer() and last != 0
+            if not (node.name in ("pow", "div") and is_whole):
+                nodes[place] = stand_in(node.name, sql=forms[node.name])
     return Formula(nodes, formula.columns)

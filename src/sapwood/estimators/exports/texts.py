@@ -9,7 +9,8 @@ from sapwood.estimators.exports.pieces import null_where_undefined
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.frames import listed
-from sapwood.language.export import source, sql
+from sapwood.language.export import source
+from sapwood.language.export.readings import sql_name
 from sapwood.language.formula import Formula
 
 
@@ -73,7 +74,7 @@ def _several(outputs: dict[str, Formula], to: str) -> str:
     if to == "excel":  # Tabs paste into a row of cells.
         return "\t".join(texts.values())
     if to == "sql":
-        return ",\n".join(f"{text} AS {sql.sql_name(label)}" for label, text in texts.items())
+        return ",\n".join(f"{text} AS {sql_name(label)}" for label, text in texts.items())
     names = {
         label: _single(Formula.variable(label), "text" if to == "sympy" else to) for label in texts
     }

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 from sapwood.language.export.readings import in_excel
-from sapwood.language.export.templates import code
+from sapwood.language.export.templates import code, stand_in
 from sapwood.language.formula import Formula
-from sapwood.language.nodes import Leaf, Variable, fold
-from sapwood.language.operators import Operator
+from sapwood.language.nodes import Leaf, Node, Variable, fold
+from sapwood.language.operators import OPERATORS, Operator
 from sapwood.language.readings import Reading
 from sapwood.language.writing import Text, shortest, signed
 
@@ -24,6 +24,12 @@ MAX_EXCEL_LENGTH = 8_192
 MAX_EXCEL_NESTING = 64
 MAX_EXCEL_COLUMNS = 16_384
 MAX_EXCEL_ROWS = 1_048_576
+
+# Excel takes odd roots of negative numbers, and has no infinity for 1/(1 + EXP(800)) to divide by.
+_ROOT = stand_in("pow", excel="IF({0}<0,SQRT(-1),POWER({0},{1}))")
+_POWER = stand_in("pow", excel="IF(AND({0}<0,{1}<>INT({1})),SQRT(-1),POWER({0},{1}))")
+_EXP = stand_in("exp", excel="EXP(MIN({0},700))")
+_EXP_OF_CELL = stand_in("exp", excel="EXP(MIN(0+{0},700))")  # MIN would skip a blank, or text.
 
 
 def to_excel(formula: Formula, row: int = 2) -> str:
@@ -48,13 +54,27 @@ def over_cells(formula: Formula, cells: Mapping[str, str]) -> str:
     def apply(operator: Operator, *arguments: Text) -> Text:
         return _if_short(code(operator, "excel", arguments))
 
-    text = f"={fold(formula.nodes, leaf, apply)}"
+    text = f"={fold(_guarded(formula), leaf, apply)}"
     if (nesting := _nested_calls(text)) > MAX_EXCEL_NESTING:
         raise ValueError(
             f"The formula nests {nesting} functions, and Excel allows {MAX_EXCEL_NESTING}. "
             "Choose a smaller formula, or export to Python or C."
         )
     return text
+
+
+def _guarded(formula: Formula) -> Iterator[Node]:
+    """The nodes, with other forms for the operators on which Excel and NumPy differ."""
+    for place, node in enumerate(formula.nodes):
+        last = formula.nodes[place - 1]
+        if node == OPERATORS["pow"] and isinstance(last, float):
+            yield node if (2 * last).is_integer() else _ROOT
+        elif node == OPERATORS["pow"]:
+            yield _POWER
+        elif node == OPERATORS["exp"]:
+            yield _EXP if isinstance(last, Operator) else _EXP_OF_CELL
+        else:
+            yield node
 
 
 def _if_short(text: Text) -> Text:

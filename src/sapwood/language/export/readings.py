@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from datetime import date
 
@@ -11,6 +12,9 @@ from sapwood.language.writing import shortest
 _UNIX_EPOCH = date(1970, 1, 1).toordinal()
 _EXCEL_EPOCH = date(1899, 12, 30)
 _EXCEL_TEXT_LENGTH = 255  # the most characters between one pair of quotes
+_CALENDAR_DAYS = 146_097  # in 400 years, after which months and weekdays repeat
+# XlsxWriter rewrites what looks like a function or a range, even between quotes.
+_LIKE_EXCEL_CODE = re.compile(r"(?<=[A-Z0-9])(?=\()|(?<=\.)(?=:)|(?<=:)(?=\.)")
 
 PYTHON_HELPERS = {
     "_empty": """def _empty(cells):
@@ -98,17 +102,44 @@ def sql_number(value: float) -> str:
     return number if "e" in number else number + "e0"
 
 
+def sql_name(name: str) -> str:
+    """Quote a column's name."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+def sql_refusal(name: str, needs: str | None) -> str:
+    """Return a WHEN that gives a message for a column which only SQLite would not refuse.
+
+    It reads any text as a number, and takes the name of a column that it lacks for text. Unlike a
+    name, that changes with its case.
+    """
+    cell, why = sql_name(name), f"Column {name} is missing"
+    text = f"CAST({cell} AS VARCHAR)"
+    recased = sql_name(re.sub("[A-Za-z]+", lambda letters: letters[0].swapcase(), name))
+    test = f"{cell} <> {recased}" if cell != recased else f"{text} = {sql_literal(name)}"
+    if needs == "number":
+        test = f"({test} OR CAST({cell} AS DOUBLE PRECISION) <> {cell})"
+        why += ", or has a cell that is neither a number nor NULL"
+    test = f"TYPEOF({cell}) = 'text' AND {test}"
+    if needs == "date":
+        test += f" OR {text} <> '' AND {text} NOT LIKE '____-__-__%'"
+        why += ", or has a cell that is not an ISO date"
+    return f"WHEN {test} THEN {sql_literal(why)}"
+
+
 def in_sql(reading: Reading, cell: str) -> str:
-    """Return an expression that needs no brackets. An empty cell is NULL."""
+    """Return an expression that needs no brackets. An empty cell is NULL, or NaN in DuckDB."""
     text = f"CAST({cell} AS VARCHAR)"
     if reading.kind == "missing":
-        return f"CASE WHEN COALESCE({text}, '') = '' THEN 1e0 ELSE 0e0 END"
+        is_nan = f"TYPEOF({cell}) IN ('FLOAT', 'DOUBLE') AND {text} LIKE '%nan'"
+        return f"CASE WHEN COALESCE({text}, '') = '' OR {is_nan} THEN 1e0 ELSE 0e0 END"
+    number = f"NULLIF(CAST({cell} AS DOUBLE PRECISION), 'NaN')"
+    value = number if reading.needs == "number" else text
     if reading.kind == "equals":
-        return f"CASE WHEN {cell} = {sql_literal(reading.argument)} THEN 1e0 ELSE 0e0 END"
+        return f"CASE {value} WHEN {sql_literal(reading.argument)} THEN 1e0 ELSE 0e0 END"
     if reading.kind == "by":
         cases = (f"WHEN {sql_literal(k)} THEN {sql_number(v)}" for k, v in reading.constants)
-        return f"CASE {cell} {' '.join(cases)} END"
-    value = f"CAST({cell} AS DOUBLE PRECISION)"
+        return f"CASE {value} {' '.join(cases)} END"
     if reading.needs == "date":
         value = f"({_sql_date_part(reading, text)})"
     return value if reading.fill is None else f"COALESCE({value}, {sql_number(reading.fill)})"
@@ -127,12 +158,13 @@ def in_excel(reading: Reading, cell: str) -> str:
         return f'IF({cell}="",0,IF({cell}={shortest(label).upper()},1,0))'
     if reading.kind == "equals":
         return f"IF(EXACT({cell},{excel_literal(str(label))}),1,0)"
+    day = f"MOD({cell},{_CALENDAR_DAYS})+{_CALENDAR_DAYS}"  # Excel knows no date before 1900.
     value = {
         "number": cell,
         "days": f"{cell}-{_excel_day(_origin(reading))}",
-        "month": f"MONTH({cell})",
-        "weekday": f"WEEKDAY({cell},2)",
-        "weekend": f"INT(WEEKDAY({cell},2)/6)",
+        "month": f"MONTH({day})",
+        "weekday": f"WEEKDAY({day},2)",
+        "weekend": f"INT(WEEKDAY({day},2)/6)",
         "hour": f"24*MOD({cell},1)",
     }[reading.kind]
     fill = "NA()" if reading.fill is None else shortest(reading.fill).upper()
@@ -156,7 +188,7 @@ def excel_literal(value: str | float) -> str:
         return shortest(value).upper()
     starts = range(0, len(value), _EXCEL_TEXT_LENGTH)
     joined = '"&"'.join(value[k : k + _EXCEL_TEXT_LENGTH].replace('"', '""') for k in starts)
-    return f'"{joined}"'
+    return '"' + _LIKE_EXCEL_CODE.sub('"&"', joined) + '"'
 
 
 def sql_literal(value: str | float | None) -> str:

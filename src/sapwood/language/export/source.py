@@ -16,10 +16,18 @@ from sapwood.language.readings import Reading
 from sapwood.language.writing import Text, call, signed
 
 _MAX_NESTING = 25  # operators in one statement; C promises 63 levels of brackets, Python 200
-# NumPy would make text of the numbers in a list that also has labels.
-_KEEPING_NUMBERS = """\
-    given, X = X, np.asarray(X)
-    X = np.asarray(given, dtype=object) if X.dtype.kind == "U" else X"""
+_READ_COLUMNS = '''def _read(X):
+    """Return the number of rows, and the columns: a frame's by name, an array's by position."""
+    names = X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", ())
+    if any({by_name} for name in names):
+        return len(X), {{k: np.asarray(X[name]) for name, k in COLUMNS.items()}}
+    array = np.asarray(X)
+    if array.dtype.kind == "U":  # NumPy has made text of the numbers beside the labels.
+        array = np.asarray(X, dtype=object)
+    if array.ndim != 2 or array.shape[1] < {width}:
+        raise ValueError(f"X has the shape {{array.shape}}. Give a frame, or {width} columns.")
+    return len(array), array.T
+'''
 
 
 class _Value(NamedTuple):
@@ -29,7 +37,7 @@ class _Value(NamedTuple):
 
 
 def to_python(outputs: Mapping[str, Formula]) -> str:
-    """Return a module that defines `formula(X)`, from a 2-D array to one value for each row.
+    """Return a module that defines `formula(X)`, from a table to one value for each row.
 
     With several outputs, which share their `columns`, it returns a column for each.
     """
@@ -38,32 +46,46 @@ def to_python(outputs: Mapping[str, Formula]) -> str:
     reads = []
     for number, (leaf, k) in enumerate(inputs.items()):
         if isinstance(leaf, Reading):
-            names[leaf], value = f"r{number}", in_python(leaf, f"X[:, {k}]")
+            names[leaf], value = f"r{number}", in_python(leaf, f"X[{k}]")
         else:
-            names[leaf], value = f"x{k}", f"np.asarray(X[:, {k}], dtype=np.float64)"
+            names[leaf], value = f"x{k}", f"np.asarray(X[{k}], dtype=np.float64)"
         reads.append(f"    {names[leaf]} = {value}  # {leaf.name!r}")
     steps: list[str] = []
     results = []
     expressions = _statements(outputs.values(), "python", names, steps)
     for formula, result in zip(outputs.values(), expressions, strict=True):
         is_fresh = formula.variables and formula.size > 1  # neither a scalar nor a view of X
-        results.append(result if is_fresh else f"np.full(len(X), {result})")
+        results.append(result if is_fresh else f"np.full(rows, {result})")
     if len(results) > 1:
         listed = [f"            {r},  # {n!r}\n" for n, r in zip(outputs, results, strict=True)]
         results = [f"np.column_stack([\n{''.join(listed)}        ])"]
-    readings = [leaf for leaf in inputs if isinstance(leaf, Reading)]
-    calls = "".join(in_python(reading, "") for reading in readings)
     lines = [
-        "import numpy as np\n\n",
-        *(f"{helper}\n" for name, helper in PYTHON_HELPERS.items() if name in calls),
+        *_python_header(outputs, inputs),
         "def formula(X):",
-        _KEEPING_NUMBERS if readings else "    X = np.asarray(X)",
+        "    rows, X = _read(X)",
         *reads,
         '    with np.errstate(all="ignore"):',
         *(f"        {step}" for step in steps),
         f"        return {results[0]}\n",
     ]
     return "\n".join(lines)
+
+
+def _python_header(
+    outputs: Mapping[str, Formula], inputs: Mapping[Variable | Reading, int]
+) -> list[str]:
+    """The functions that read a table."""
+    columns = next(iter(outputs.values())).columns
+    positions = {leaf.name: k for leaf, k in inputs.items()}
+    # A model that was fitted to an array reads a frame with other names as an array.
+    by_name = "name in COLUMNS" if columns[:1] in ((), ("x0",)) else "isinstance(name, str)"
+    calls = "".join(in_python(leaf, "") for leaf in inputs if isinstance(leaf, Reading))
+    return [
+        "import numpy as np\n",
+        f"COLUMNS = {positions!r}  # with their positions in an array\n\n",
+        _READ_COLUMNS.format(by_name=by_name, width=len(columns)) + "\n",
+        *(f"{helper}\n" for name, helper in PYTHON_HELPERS.items() if name in calls),
+    ]
 
 
 def to_c(outputs: Mapping[str, Formula]) -> str:

@@ -6,7 +6,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sapwood.language.export.readings import in_sql, sql_number
+from sapwood.language.export.readings import (
+    in_sql,
+    sql_name,
+    sql_number,
+    sql_refusal,
+)
 from sapwood.language.export.templates import code, repeats
 from sapwood.language.formula import Formula
 from sapwood.language.nodes import Leaf, fold
@@ -26,6 +31,8 @@ _LEVELS_OF_A_DATE = 5
 _LEVELS_IF_REPEATED = 3
 # `a + b + c` opens nothing. Databases allow such a chain 1,000 links, and are quick with 200.
 _LEVELS_OF_A_LINK = _MAX_LEVELS / 200
+# DuckDB takes NaN for the greatest number. SQLite makes it NULL.
+_COMPARING = ("lt", "gt", "min", "max", "if")
 
 
 class _Part(NamedTuple):
@@ -40,15 +47,15 @@ class _Step(NamedTuple):
     part: _Part
 
 
-def sql_name(name: str) -> str:
-    """Quote a column's name."""
-    return '"' + name.replace('"', '""') + '"'
-
-
 def to_sql(formula: Formula, names: Mapping[str, str] | None = None) -> str:
     """Return one SQL expression. `names` gives the table's name for any column that differs."""
     writer = _Writer(_table_names(formula, names or {}))
-    return _with_steps(fold(formula.nodes, writer.leaf, writer.apply))
+    value = _with_steps(fold(formula.nodes, writer.leaf, writer.apply))
+    if not writer.refusals:
+        return value
+    # SQLite has no way to raise an error, but it quotes a JSON path that it cannot read.
+    path = f"CASE {' '.join(writer.refusals)} ELSE '$' END"
+    return f"CASE WHEN JSON_TYPE('0', {path}) IS NOT NULL THEN\n{value}\nEND"
 
 
 def _table_names(formula: Formula, renamed: Mapping[str, str]) -> dict[str, str]:
@@ -69,11 +76,15 @@ class _Writer:
         self.names = names
         self.taken = {name.lower() for name in names.values()}
         self.count = 0
+        self.refusals: dict[str, None] = {}
 
     def leaf(self, node: Leaf) -> _Part:
         if isinstance(node, float):
             return _Part(signed(sql_number(node)), 0)
-        cell = sql_name(self.names[node.name])
+        name = self.names[node.name]
+        cell = sql_name(name)
+        needs = node.needs if isinstance(node, Reading) else "number"
+        self.refusals[sql_refusal(name, needs)] = None
         if isinstance(node, Reading):
             return _Part(Text((in_sql(node, cell),)), _LEVELS_OF_A_DATE * (node.needs == "date"))
         return _Part(Text((f"CAST({cell} AS DOUBLE PRECISION)",)), 0)
@@ -87,6 +98,8 @@ class _Writer:
                 added = _LEVELS_OF_A_LINK if part.text.binding >= INFIX[operator.name] else 1
             else:
                 added = 1
+            if operator.name in _COMPARING and part.levels:
+                part = _Part(Text(("NULLIF(", part.text, ", 'NaN')")), part.levels + 1, part.steps)
             parts.append(self.named(part) if part.levels + added > _MAX_LEVELS else part)
             levels = max(levels, parts[-1].levels + added)
         text = code(operator, "sql", [part.text for part in parts])

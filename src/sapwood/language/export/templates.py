@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from sapwood.language.operators import Operator
+from sapwood.language.operators import OPERATORS, Operator
 from sapwood.language.writing import INFIX, Binding, Text, infix
 
 _PLACEHOLDER = re.compile(r"\{([0-9])\}")
@@ -30,6 +30,19 @@ def form_of(operator: Operator, target: str) -> Any:
             f"Operator({operator.name!r}, {operator.arity}, ..., forms={{{target!r}: {example}}})."
         )
     return operator.forms[target]
+
+
+class _StandIn(Operator):
+    """Its forms are calls or carry their own brackets, as those of a built-in operator do."""
+
+    @property
+    def is_builtin(self) -> bool:
+        return True
+
+
+def stand_in(name: str, **forms: str) -> Operator:
+    """Return an operator that takes the place of a built-in one in an export."""
+    return _StandIn(f"exported_{name}", OPERATORS[name].arity, forms=forms)
 
 
 @lru_cache(maxsize=256)
