@@ -19,6 +19,7 @@ from sapwood.language.operators import (
     resolve_operator,
     resolve_operators,
 )
+from sapwood.language.parameters import as_number
 from sapwood.language.plottable import Plottable
 from sapwood.language.readings import Reading
 
@@ -142,6 +143,10 @@ class Formula(Plottable):
         """Return the same formula, for arrays whose columns are `names`."""
         return Formula(self.nodes, names)
 
+    def like(self, nodes: Iterable[Node]) -> Formula:
+        """Return the formula of other nodes, for the same columns."""
+        return Formula(nodes, self._columns)
+
     def replaced(
         self, leaves: Mapping[Any, Node | Formula], columns: Iterable[str] | None = None
     ) -> Formula:
@@ -168,7 +173,7 @@ class Formula(Plottable):
                 return replace(node, constants=tuple((k, shorten(v)) for k, v in node.constants))
             return shorten(node) if isinstance(node, float) else node
 
-        return Formula(map(short_node, self.nodes), self._columns)
+        return self.like(map(short_node, self.nodes))
 
     def simplify(
         self,
@@ -278,7 +283,7 @@ def _checked(nodes: Iterable[Node]) -> tuple[Node, ...]:
         elif not isinstance(node, _NAMED):
             if not isinstance(node, float | Real):
                 raise TypeError(f"A node is an Operator, a Variable or a number, not {node!r}.")
-            node = float(node)
+            node = as_number(node)
             if not math.isfinite(node):
                 raise ValueError(f"A formula's constants must be finite, not {node}.")
         values += 1

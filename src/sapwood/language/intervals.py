@@ -60,7 +60,7 @@ def leaf_bounds(leaf: Leaf, box: Box) -> Interval:
         low, high = box[leaf.name] if leaf.kind == "number" else leaf.bounds
         fill = low if leaf.fill is None else leaf.fill
         return Interval(min(low, fill), max(high, fill))
-    return box[leaf.name] if isinstance(leaf, Variable) else Interval(leaf, leaf)
+    return box[leaf.name] if isinstance(leaf, Variable) else Interval(*[float(leaf)] * 2)
 
 
 class _Proof:

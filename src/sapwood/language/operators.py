@@ -28,6 +28,8 @@ class Operator:
     - `interval` takes an Interval for each argument and returns bounds on the result.
     - `domain` takes the same and says whether the operator is defined throughout. Without it, an
       operator that has an interval rule counts as defined everywhere.
+    - `partials` has its derivative in each argument, as a formula of the arguments `a`, `b` and `c`
+      and of its value `v`: `("3*a^2",)`. Without them, fits take differences.
     """
 
     noun: ClassVar[str] = "operator"
@@ -40,6 +42,7 @@ class Operator:
     forms: Mapping[str, Any] = field(default_factory=dict, compare=False)
     interval: Callable[..., Interval] | None = field(default=None, compare=False)
     domain: Callable[..., bool] | None = field(default=None, compare=False)
+    partials: tuple[str, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and self.name.isidentifier()):
@@ -50,6 +53,10 @@ class Operator:
             )
         if self.function is not None and not callable(self.function):
             raise TypeError(f"Operator {self.name!r} needs a function, not {self.function!r}.")
+        if self.partials and not (
+            isinstance(self.partials, tuple) and len(self.partials) == self.arity
+        ):
+            raise ValueError(f"Operator {self.name!r} needs a tuple of {self.arity} partials.")
         for target, form in self.forms.items():
             if target not in TARGETS or not (
                 callable(form) if target == "sympy" else isinstance(form, str)
@@ -100,8 +107,8 @@ OPERATORS: dict[str, Operator] = {}
 """The built-in operators, in a fixed order."""
 
 
-def _define(name: str, arity: int, **details: Any) -> None:
-    OPERATORS[name] = Operator(name, arity, **details)
+def _define(name: str, *partials: str, **details: Any) -> None:
+    OPERATORS[name] = Operator(name, len(partials), partials=partials, **details)
 
 
 def _calls(python: str, c: str, capitals: str) -> dict[str, str]:
@@ -140,57 +147,76 @@ def _comparison(sign: str) -> dict[str, str]:
     }
 
 
-# Arithmetic has no forms: every target writes it with the same symbols and precedence.
-_define("add", 2, symbol="+", interval=rules.add, domain=rules.can_add)
-_define("sub", 2, symbol="-", interval=rules.sub, domain=rules.can_subtract)
-_define("mul", 2, symbol="*", interval=rules.mul, domain=rules.can_multiply)
-_define("div", 2, symbol="/", interval=rules.div, domain=rules.can_divide)
-_define("neg", 1, interval=rules.neg)
+# After each name come its partial derivatives. Arithmetic has no forms: every target writes
+# it with the same symbols and precedence.
+_define("add", "1", "1", symbol="+", interval=rules.add, domain=rules.can_add)
+_define("sub", "1", "-1", symbol="-", interval=rules.sub, domain=rules.can_subtract)
+_define("mul", "b", "a", symbol="*", interval=rules.mul, domain=rules.can_multiply)
+_define("div", "1/b", "-(v/b)", symbol="/", interval=rules.div, domain=rules.can_divide)
+_define("neg", "-1", interval=rules.neg)
 _define(
     "square",
-    1,
+    "a + a",
     interval=rules.square,
     forms=_calls("np.square({0})", "({0} * {0})", "POWER({0}, 2)"),
 )
 _define(
     "sqrt",
-    1,
+    "0.5/v",
     interval=rules.sqrt,
     domain=rules.nonnegative,
     forms=_named("sqrt", latex=r"\sqrt{{0}}"),
 )
 _define(
     "pow",
-    2,
+    "b*a^(b - 1)",
+    "v*log(a)",
     symbol="^",
     interval=rules.power,
     domain=rules.can_raise,
     forms=_calls("np.power({0}, {1})", "pow({0}, {1})", "POWER({0}, {1})"),
 )
-_define("exp", 1, interval=rules.exp, forms=_named("exp"))
+_define("exp", "v", interval=rules.exp, forms=_named("exp"))
 _define(
     "log",
-    1,
+    "1/a",
     interval=rules.log,
     domain=rules.positive,
     forms=_named("log", sql="LN({0})", excel="LN({0})", latex=r"\ln\left({0}\right)"),
 )
-_define("sin", 1, interval=rules.sin, domain=rules.finite, forms=_named("sin"))
-_define("cos", 1, interval=rules.cos, domain=rules.finite, forms=_named("cos"))
-_define("tanh", 1, interval=rules.tanh, forms=_named("tanh"))
-_define("asin", 1, interval=rules.asin, domain=rules.within_one, forms=_named("asin", "arcsin"))
-_define("acos", 1, interval=rules.acos, domain=rules.within_one, forms=_named("acos", "arccos"))
-_define("atan", 1, interval=rules.atan, forms=_named("atan", "arctan"))
+_define("sin", "cos(a)", interval=rules.sin, domain=rules.finite, forms=_named("sin"))
+_define("cos", "-sin(a)", interval=rules.cos, domain=rules.finite, forms=_named("cos"))
+_define("tanh", "1 - v^2", interval=rules.tanh, forms=_named("tanh"))
 _define(
-    "abs", 1, interval=rules.absolute, forms=_named("abs", c="fabs({0})", latex=r"\left|{0}\right|")
+    "asin",
+    "1/sqrt(1 - a^2)",
+    interval=rules.asin,
+    domain=rules.within_one,
+    forms=_named("asin", "arcsin"),
 )
-_define("min", 2, interval=rules.minimum, forms=_extreme("min", "<"))
-_define("max", 2, interval=rules.maximum, forms=_extreme("max", ">"))
-_define("lt", 2, symbol="<", interval=rules.less, forms=_comparison("<"))
-_define("gt", 2, symbol=">", interval=rules.greater, forms=_comparison(">"))
+_define(
+    "acos",
+    "-(1/sqrt(1 - a^2))",
+    interval=rules.acos,
+    domain=rules.within_one,
+    forms=_named("acos", "arccos"),
+)
+_define("atan", "1/(1 + a^2)", interval=rules.atan, forms=_named("atan", "arctan"))
+_define(
+    "abs",
+    "(a > 0) - (a < 0)",
+    interval=rules.absolute,
+    forms=_named("abs", c="fabs({0})", latex=r"\left|{0}\right|"),
+)
+_define("min", "a < b", "1 - (a < b)", interval=rules.minimum, forms=_extreme("min", "<"))
+_define("max", "a > b", "1 - (a > b)", interval=rules.maximum, forms=_extreme("max", ">"))
+_define("lt", "0", "0", symbol="<", interval=rules.less, forms=_comparison("<"))
+_define("gt", "0", "0", symbol=">", interval=rules.greater, forms=_comparison(">"))
 _define(
     "if",
-    3,
+    "0",
+    "a > 0",
+    "1 - (a > 0)",
     interval=rules.choice,
     forms={
         "python": "np.where({0} > 0, {1}, {2})",
@@ -201,7 +227,8 @@ _define(
 )
 _define(
     "pdiv",
-    2,
+    "1/b",
+    "-(v/b)",
     symbol="%",
     interval=rules.protected_div,
     domain=rules.can_divide_protected,
@@ -214,7 +241,7 @@ _define(
 )
 _define(
     "rlog",
-    1,
+    "1/a",
     interval=rules.protected_log,
     domain=rules.can_log_protected,
     forms={

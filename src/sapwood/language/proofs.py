@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from sapwood.language import affine
 from sapwood.language.affine import Affine
+from sapwood.language.derivatives import ARGUMENTS, VALUE, partials
 from sapwood.language.formula import Formula
 from sapwood.language.interval_rules import EVERYTHING, ZERO, Interval
 from sapwood.language.intervals import (
@@ -31,6 +32,7 @@ from sapwood.language.operators import OPERATORS, Operator
 _EFFORT = 4_000  # nodes evaluated on pieces of the box before giving up
 # The slope of a step: none beside it, and at it more than any smooth part could make up for.
 _JUMP = Interval(0.0, 1e150)
+_PIECEWISE = {"abs", "if", "min", "max", "lt", "gt"}
 
 
 def stays_within(formula: Formula, ranges: Ranges, low: float, high: float) -> bool:
@@ -46,7 +48,7 @@ def stays_within(formula: Formula, ranges: Ranges, low: float, high: float) -> b
 def is_monotone(formula: Formula, ranges: Ranges, name: str, rising: bool) -> bool:
     """Return whether the formula is proved never to fall (or rise) as the variable `name` grows.
 
-    There is no proof if a user's operator has that variable inside it.
+    There is no proof if that variable is inside a user's operator that has no `partials`.
     """
     if name not in formula.variables:
         return True
@@ -145,49 +147,25 @@ class _Calculus:
         value, total = _enclosed(operator, *values), None
         for position, (_, slope) in enumerate(arguments):
             if slope is not None:
-                rate = self.partial(operator.name, position, value, values)
+                rate = self.partial(operator, position, value, values)
                 share = slope if rate is self.one else _apply("mul", rate, slope)
                 total = share if total is None else _apply("add", total, share)
         return _Dual(value, total)
 
-    def partial(self, name: str, position: int, result: Affine, values: Sequence[Affine]) -> Affine:
+    def partial(
+        self, operator: Operator, position: int, result: Affine, values: Sequence[Affine]
+    ) -> Affine:
         """The slope of an operator's result in one of its arguments."""
-        one, a, b = self.one, values[0], values[-1]
-        match name, position:
-            case ("add", _) | ("sub", 0):
-                return one
-            case ("sub", 1) | ("neg", _):
-                return _apply("neg", one)
-            case "mul", _:
-                return values[1 - position]
-            case "div" | "pdiv", 0:
-                return _apply("div", one, b)
-            case "div" | "pdiv", 1:
-                return _apply("neg", _apply("div", result, b))
-            case "square", _:
-                return _apply("add", a, a)
-            case "sqrt", _:
-                return _apply("div", self.between(0.5, 0.5), result)
-            case "pow", 0:
-                return _apply("mul", b, _apply("pow", a, _apply("sub", b, one)))
-            case "pow", 1:
-                return _apply("mul", result, _apply("log", a))
-            case "exp", _:
-                return result
-            case "log" | "rlog", _:
-                return _apply("div", one, a)
-            case "sin", _:
-                return _apply("cos", a)
-            case "cos", _:
-                return _apply("neg", _apply("sin", a))
-            case "tanh", _:
-                return _apply("sub", one, _apply("square", result))
-            case "asin" | "acos", _:
-                rate = _apply("div", one, _apply("sqrt", _apply("sub", one, _apply("square", a))))
-                return rate if name == "asin" else _apply("neg", rate)
-            case "atan", _:
-                return _apply("div", one, _apply("add", one, _apply("square", a)))
-        return self.piecewise(name, position, values)
+        if operator.name in _PIECEWISE or not operator.partials:
+            return self.piecewise(operator.name, position, values)
+        named = dict(zip(ARGUMENTS, values, strict=False)) | {VALUE: result}
+
+        def leaf(node: Leaf) -> Affine:
+            if isinstance(node, float):
+                return self.one if node == 1 else self.between(node, node)
+            return named[node.name]
+
+        return fold(partials(operator)[position].nodes, leaf, _enclosed)
 
     def piecewise(self, name: str, position: int, values: Sequence[Affine]) -> Affine:
         """`partial`, for an operator with a corner or a step."""

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 
+from sapwood.language.parameters import as_number
+
 DATE_PARTS = {
     "days": (-math.inf, math.inf),
     "month": (1.0, 12.0),
@@ -90,7 +92,7 @@ class Reading:
 
 
 def _checked(constants: Iterable[tuple[Label, float]]) -> tuple[tuple[Label, float], ...]:
-    pairs = tuple((k if isinstance(k, str) else float(k), float(v)) for k, v in constants)
+    pairs = tuple((k if isinstance(k, str) else float(k), as_number(v)) for k, v in constants)
     labels = {label for label, _ in pairs}
     if len(labels) < len(pairs) or "" in labels or len({isinstance(k, str) for k in labels}) > 1:
         raise ValueError("by takes different labels, which are all text or all numbers.")

@@ -24,6 +24,7 @@ from sapwood.language.algebra.atoms import (
     value_of,
 )
 from sapwood.language.algebra.terms import Algebra
+from sapwood.language.parameters import derived
 
 _INVERSES = {"sin": "asin", "cos": "acos"}
 _MAX_QUARTER_TURNS = 8  # a larger phase is a multiple of pi/2 only by accident
@@ -34,7 +35,7 @@ def _folded(name: str, *values: float | None) -> Sum | None:
     if None in values:
         return None
     try:
-        return constant(getattr(math, name)(*values))
+        return constant(derived(getattr(math, name)(*values), *values))
     except (ValueError, OverflowError):
         return None
 
@@ -75,7 +76,9 @@ def exponential(algebra: Algebra, exponent: Sum) -> Term:
         else:
             rest[product] = coefficient
     number = value_of(rest)
-    last = algebra.call("exp", rest) if number is None else Term((), math.exp(number))
+    last = (
+        algebra.call("exp", rest) if number is None else Term((), derived(math.exp(number), number))
+    )
     if not last.coefficient:
         raise OverflowError
     return multiply(*factors, (last, 1.0))

@@ -10,6 +10,7 @@ from sapwood.language.algebra import numbers
 from sapwood.language.algebra.atoms import Product, Sum, Term, multiply, only_term
 from sapwood.language.algebra.trees import Builder, Tree, cheapest
 from sapwood.language.operators import OPERATORS
+from sapwood.language.parameters import derived
 
 _MAX_COPIES = 4  # of a term, when a whole coefficient is written out as a sum
 _SAFE = 1e100  # coefficients within this factor of 1 can be squared and inverted
@@ -73,7 +74,12 @@ class Layout:
                 if len(set(map(shared, sizes))) < len(sizes):
                     options.append(self._grouped(product, coefficient, shared))
         if not build.allows("pow") and any(e % 1 == 0.5 and abs(e) > 1 for _, e in product):
-            apart = [(a, p) for a, e in product for p in reversed(math.modf(e)) if p]
+            apart = [
+                (a, derived(p, e) if p % 1 else p)
+                for a, e in product
+                for p in reversed(math.modf(e))
+                if p
+            ]
             options.append(self._grouped(tuple(apart), coefficient, abs))
         if all(e < 0 for _, e in product) or not build.allows("div"):
             options.append(self._with_negative_powers(product, coefficient))

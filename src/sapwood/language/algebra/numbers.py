@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 import sys
 
+from sapwood.language.parameters import derived
+
 _ROUNDING = 2 * sys.float_info.epsilon  # the relative error that one step of folding may hide
-_SHORT_DIGITS = 7  # a constant with no more digits was written by a person, not fitted
+_SHORT_DIGITS = 7
 
 
 def tidy(value: float, scale: float = 0.0) -> float:
@@ -16,7 +18,8 @@ def tidy(value: float, scale: float = 0.0) -> float:
     if not math.isfinite(value):
         raise OverflowError
     short = float(f"{value:.11g}")
-    return short if abs(short - value) <= _ROUNDING * max(scale, abs(value)) else value
+    is_noise = abs(short - value) <= _ROUNDING * max(scale, abs(value))
+    return derived(short, value) if is_noise else value
 
 
 def times(a: float, b: float) -> float:
@@ -26,7 +29,7 @@ def times(a: float, b: float) -> float:
 
 def raised(a: float, exponent: float) -> float:
     """Raise a nonzero number to a power that is real. Overflow is treated as in `times`."""
-    return a if exponent == 1 or a == 1 else _in_range(math.pow(a, exponent))
+    return a if exponent == 1 or a == 1 else _in_range(derived(math.pow(a, exponent), a, exponent))
 
 
 def _in_range(value: float) -> float:

@@ -10,6 +10,7 @@ from sapwood.language.algebra import functions, numbers
 from sapwood.language.algebra.atoms import Atom, Sum, Term, collect, multiply, only_term
 from sapwood.language.algebra.sums import expansion
 from sapwood.language.algebra.terms import MAX_TERMS, Algebra
+from sapwood.language.parameters import derived
 
 _MAX_SHIFT = 20.0  # a larger constant in an exponent is there to keep the result in range
 
@@ -93,7 +94,12 @@ def merge_exponentials(algebra: Algebra, term: Term) -> Iterator[Sum]:
         yield _swapped(term, old, functions.exponential(algebra, algebra.shortest(exponent)))
     if abs(term.coefficient) != 1 and 0 < abs(shift := exponent.get((), 0.0)) <= _MAX_SHIFT:
         rest = algebra.shortest({p: c for p, c in exponent.items() if p})
-        yield _swapped(term, old, functions.exponential(algebra, rest), Term((), math.exp(shift)))
+        yield _swapped(
+            term,
+            old,
+            functions.exponential(algebra, rest),
+            Term((), derived(math.exp(shift), shift)),
+        )
 
 
 def merge_powers(algebra: Algebra, term: Term) -> Iterator[Sum]:

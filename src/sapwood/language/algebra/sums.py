@@ -18,6 +18,7 @@ from sapwood.language.algebra.atoms import (
     only_atom,
 )
 from sapwood.language.algebra.terms import Algebra
+from sapwood.language.parameters import derived
 
 _FACTORS_TRIED = 4  # the most promising common factors, by a rough count of the nodes saved
 _MAX_EXPANSION = 16  # terms that multiplying out one product may produce
@@ -123,13 +124,13 @@ def merge_logs(algebra: Algebra, total: Sum) -> Iterator[Sum]:
     for size in dict.fromkeys(abs(total[p]) for p in logs):
         group = [p for p in logs if abs(total[p]) in (size, 2 * size)]
         if len(group) > 1:
-            scale = math.copysign(size, max(total[p] for p in group))
+            scale = size if max(total[p] for p in group) >= 0 else -size
             inside = multiply(*[(algebra.factor(logs[p].inner), total[p] / scale) for p in group])
             if inside.product:
                 merged = algebra.call("log", algebra.shortest(inside.alone()))
                 yield _replaced(total, group, {merged.product: scale})
             elif inside.coefficient > 0:
-                number = scale * math.log(inside.coefficient)
+                number = scale * derived(math.log(inside.coefficient), inside.coefficient)
                 yield _replaced(total, group, {(): number} if number else {})
 
 
@@ -213,7 +214,9 @@ def _split_log(algebra: Algebra, atom: Atom, scale: float) -> list[Term]:
         for a, e in product
     ]
     return terms + (
-        [Term((), numbers.times(scale, math.log(coefficient)))] if coefficient != 1 else []
+        [Term((), numbers.times(scale, derived(math.log(coefficient), coefficient)))]
+        if coefficient != 1
+        else []
     )
 
 

@@ -63,7 +63,8 @@ class Builder:
         return self.prices[name] == 1
 
     def number(self, value: float) -> Tree:
-        """Return a constant."""
+        """Return a constant. Parameters that cancel leave an exact 0 or 1."""
+        value = float(value) if abs(value) in (0, 1) else value
         return Tree(self.constant_price + (0 if is_short(value) else _LONG_CONSTANT), value)
 
     def literal(self, operator: Operator, *arguments: Tree) -> Tree:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sapwood.language import products
 from sapwood.language.formula import Formula, Node, Variable
 from sapwood.language.operators import OPERATORS
-from sapwood.search.informed import products
+from sapwood.language.products import Factor, Sum, Term
 from sapwood.search.informed.drafts.least_squares import Array, Values
-from sapwood.search.informed.products import Factor, Sum, Term
 from sapwood.search.informed.templates import CONSTANT, constants_of
 
 _CLEARLY_BETTER = 1.0  # nats

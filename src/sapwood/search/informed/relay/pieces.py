@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
+from sapwood.language import products
 from sapwood.language.formula import Formula
-from sapwood.search.informed import products
-from sapwood.search.informed.products import Sum, Term
+from sapwood.language.products import Sum, Term
 
 
 def pieces(formula: Formula, columns: Collection[str]) -> list[Formula]:

@@ -17,8 +17,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.language.products import combined
 from sapwood.language.units.unit import Unit
-from sapwood.search.informed.products import combined
 
 Array = NDArray[np.float64]
 Powers = dict[str, float]

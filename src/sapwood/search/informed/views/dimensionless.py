@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sapwood.kernels.evaluate import evaluate
+from sapwood.language import products
 from sapwood.language.formula import Formula
+from sapwood.language.products import Term
 from sapwood.language.units.unit import Unit
-from sapwood.search.informed import products
 from sapwood.search.informed.drafts import Draft
 from sapwood.search.informed.drafts.fewer_constants import with_fewer_constants
 from sapwood.search.informed.drafts.fitter import Fitter
-from sapwood.search.informed.products import Term
 from sapwood.search.informed.templates import CONSTANT, name_of, substituted
 from sapwood.search.informed.views import expansion
 from sapwood.search.informed.views.buckingham import Array, Basis, Powers

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator, Mapping
 
-from sapwood.search.informed.products import Factor, Sum, Term, combined
+from sapwood.language.products import Factor, Sum, Term, combined
 
 Powers = dict[str, float]
 
