@@ -1,10 +1,22 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
+from playwright.sync_api import sync_playwright
 
 from sapwood import Forecaster, SymbolicClassifier, SymbolicRegressor, SymbolicTransformer
 
 NAME, LABEL = "<b>$x^$</b>", '</pre><script>document.title = "run"</script>'
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture(scope="session")

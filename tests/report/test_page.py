@@ -1,6 +1,5 @@
 import base64
 import re
-import shutil
 import zipfile
 from io import BytesIO
 from pathlib import Path
@@ -8,17 +7,15 @@ from xml.etree.ElementTree import tostring
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 import sapwood
 from sapwood import Formula
 from sapwood.cli.main import main
-from sapwood.report.mathml import equation
+from sapwood.report.equations import equation
 
 RELEASED = Path(__file__).parents[1] / "released" / "models"
 # The one with a user's operator opens only with that function.
 FIXTURES = sorted(set(RELEASED.glob("*.json")) - {RELEASED / "operator_v1.json"})
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 
 @pytest.fixture(scope="module")
@@ -27,14 +24,6 @@ def pages(models, tmp_path_factory):
     for name, model in models.items():
         model.save_report(folder / f"{name}.html")
     return {name: folder / f"{name}.html" for name in models}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 def test_every_kind_has_a_panel_for_each_formula_and_names_stay_text(models, pages):
@@ -50,7 +39,7 @@ def test_every_kind_has_a_panel_for_each_formula_and_names_stay_text(models, pag
 def test_the_page_lists_each_groups_constants(models, pages):
     [row] = [line for line in models["groups"].summary().splitlines() if line.startswith("  plain")]
     html = pages["groups"].read_text("utf-8")
-    assert row in html and "<mi>c1</mi>" in html
+    assert row in html and "<var>c1</var>" in html
 
 
 @pytest.mark.parametrize(("scheme", "is_light"), [("light", True), ("dark", False)])
@@ -63,7 +52,7 @@ def test_a_click_on_the_front_shows_that_formula(browser, models, pages, table, 
     page.on("request", lambda event: trouble.append(event))
     panel = page.locator("article:visible")
     assert Formula.parse(panel.locator("pre:visible").inner_text()) == model.formula_
-    assert table[0].columns[0] in panel.locator("mi").all_text_contents()
+    assert table[0].columns[0] in panel.locator("var").all_text_contents()
 
     other = model.front_[0]
     page.click(f'circle[data-size="{other.size}"]')
@@ -87,13 +76,15 @@ def test_a_click_on_the_front_shows_that_formula(browser, models, pages, table, 
     [
         ("a - (b - c)", "y=a-(b-c)"),
         ("(a + b)*-c", "y=(a+b)*(-c)"),
+        ("x^(a_long_name + 2*another_long_name)", "y=x^(a_long_name+2*another_long_name)"),
         ("(-2)^x + (a*b)^2", "y=(-2)x+(a*b)2"),
         ('1e-7*(k == "u") - log(fill(x, 2))', "y=1*10-7*[k=“u”]-ln(fill(x,2))"),
     ],
 )
 def test_mathematics_has_the_brackets_that_it_needs(text, shown):
-    signs = str.maketrans("\N{MINUS SIGN}\N{DOT OPERATOR}\N{MULTIPLICATION SIGN}", "-**")
-    assert "".join(equation("y", Formula.parse(text)).itertext()).translate(signs) == shown
+    signs = str.maketrans("\N{MINUS SIGN}\N{MIDDLE DOT}\N{MULTIPLICATION SIGN}", "-**")
+    written = "".join(equation("y", Formula.parse(text)).itertext())
+    assert "".join(written.translate(signs).split()) == shown
 
 
 def test_the_commands_write_reports(table, tmp_path, monkeypatch, capsys):
@@ -121,7 +112,9 @@ def test_the_commands_write_reports(table, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
 def test_every_saved_model_has_a_report(fixture, tmp_path):
     sapwood.load(fixture).save_report(tmp_path / "page.html")
-    assert "Download a workbook" in (tmp_path / "page.html").read_text("utf-8")
+    html = (tmp_path / "page.html").read_text("utf-8")
+    assert ("Download a workbook" in html) != ("A forecast of" in html)
+    assert "It holds no rows." in html
 
 
 def test_a_page_counts_all_the_rows_that_it_was_given(models, table, tmp_path):
@@ -130,7 +123,7 @@ def test_a_page_counts_all_the_rows_that_it_was_given(models, table, tmp_path):
     assert "600 of the 12,000 rows" in (tmp_path / "page.html").read_text("utf-8")
 
 
-def test_a_formula_too_deep_for_mathml_is_shown_as_text():
+def test_a_formula_too_deep_to_be_set_is_shown_as_text():
     shown = equation("y", Formula.parse("1/(x + " * 500 + "x" + ")" * 500))
     assert tostring(shown, "unicode", "html").count("1/(x + ") == 500
 

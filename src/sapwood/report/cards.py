@@ -13,14 +13,15 @@ from sapwood.estimators.exports.formats import CODE
 from sapwood.estimators.exports.texts import class_output, export
 from sapwood.estimators.exports.workbook import workbook
 from sapwood.estimators.fitted import Fitted
+from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.result import Result
 from sapwood.estimators.tallies import Tally
 from sapwood.estimators.text import printable
 from sapwood.estimators.uncertainty.words import CAVEAT, rounded_to, with_error
 from sapwood.language.formula import Formula
+from sapwood.report.equations import equation, uncluttered
 from sapwood.report.markup import tag
-from sapwood.report.mathml import equation, uncluttered
 
 _EXPORTS = {
     "text": "Text",
@@ -33,12 +34,14 @@ _EXPORTS = {
 }
 _MEASURES = {
     "size": ("Size", "d"),
-    "r2": ("R²", ".5f"),
+    "shown_r2": ("R², rows shown", ".5f"),
+    "shown_skill": ("Loss saved on a constant, rows shown", ".1%"),
     "test_r2": ("R², held out", ".5f"),
-    "balanced_accuracy": ("Balanced accuracy", ".3f"),
+    "r2": ("R², fitted rows", ".5f"),
     "test_balanced_accuracy": ("Balanced accuracy, held out", ".3f"),
-    "loss": ("Loss", ".4g"),
+    "balanced_accuracy": ("Balanced accuracy, fitted rows", ".3f"),
     "test_loss": ("Loss, held out", ".4g"),
+    "loss": ("Loss, fitted rows", ".4g"),
 }
 _WORKBOOK_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _MOST_LETTERS = 200_000  # of one export. More are for a file, not for a page.
@@ -80,9 +83,9 @@ def formula(name: str, shown: Formula) -> Element:
 def measures(report: Mapping[str, Any]) -> Element:
     """Return the main numbers of a `Fitted.report`."""
     items = (
-        tag("div", tag("dt", name), tag("dd", format(report[key], style)))
+        tag("div", tag("dt", name), tag("dd.bad" if value < 0 else "dd", format(value, style)))
         for key, (name, style) in _MEASURES.items()
-        if report.get(key) is not None
+        if (value := report.get(key)) is not None and math.isfinite(value)
     )
     return tag("dl", items)
 
@@ -135,7 +138,9 @@ def exports(fitted: Fitted, whole: bool = True, future: Frame | None = None) -> 
     shown = (
         tag("div", pane, data_pane=n, hidden=k > 0) for k, (n, pane) in enumerate(panes.items())
     )
-    link = _workbook_link(fitted, future) if whole else None
+    # A forecaster's workbook starts from the last values of its series.
+    is_private = isinstance(fitted, Forecast) and fitted.results[0].sample is None
+    link = _workbook_link(fitted, future) if whole and not is_private else None
     return card("Exports" if whole else "This formula alone", tag("div.tabs", tabs, link), shown)
 
 

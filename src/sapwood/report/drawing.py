@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from typing import Any
 
 from sapwood.extras import install_line
@@ -17,7 +18,7 @@ except ModuleNotFoundError as error:
 
 _COLOURS = {"model": "#c8571b", "data": "#2a6fb0", "faint": "#8a8f98"}
 _PIXELS_PER_INCH, _POINTS_PER_INCH = 96, 72
-_CHART_INCHES = (5.6, 4.0)
+_CHART_INCHES, _TITLE_LETTERS = (5.6, 4.0), 64
 _TITLE_INCHES, _INCHES_PER_LETTER = 0.45, 0.08
 _PLAIN: dict[str, Any] = {"parse_math": False}
 
@@ -25,7 +26,10 @@ _PLAIN: dict[str, Any] = {"parse_math": False}
 def draw(figure: Figure, ax: Any = None) -> Any:
     """Draw on the given axes, or in a new figure, and return the axes."""
     ax = ax or pyplot.subplots(figsize=_inches(figure), layout="constrained")[1]
-    ax.set_title(figure.title, loc="left", fontsize=10, **_PLAIN)
+    title = (
+        textwrap.fill(figure.title, _TITLE_LETTERS) if isinstance(figure, Chart) else figure.title
+    )
+    ax.set_title(title, loc="left", fontsize=10, **_PLAIN)
     if isinstance(figure, Chart):
         _chart(figure, ax)
     else:
@@ -63,7 +67,8 @@ def _axis(axis: Axis, ax: Any, name: str) -> None:
     side = getattr(ax, f"{name}axis")
     side.set_label_text(axis.label, **_PLAIN)
     if axis.ticks:
-        side.set_ticks(*zip(*axis.ticks, strict=True), **_PLAIN)
+        turn = 90 * axis.is_crowded(_CHART_INCHES[0] * _PIXELS_PER_INCH)
+        side.set_ticks(*zip(*axis.ticks, strict=True), rotation=turn, **_PLAIN)
     elif not axis.log:
         ax.locator_params(name, nbins=6)
 

@@ -37,6 +37,11 @@ class Axis(NamedTuple):
         """The lowest and the highest value that it shows."""
         return self.low, self.high
 
+    def is_crowded(self, pixels: float) -> bool:
+        """Return whether its named ticks would touch, if they were written level."""
+        longest = max((len(name) for _, name in self.ticks), default=0)
+        return LETTER_WIDTH * longest * len(self.ticks) > pixels
+
 
 class Points(NamedTuple):
     """A cloud, or with `keys` a few large points that the page lets one click."""
@@ -143,6 +148,8 @@ def spans_decades(values: Any) -> bool:
 
 
 def clipped(text: str, letters: int) -> str:
-    """Return printable text of at most so many letters."""
-    text = printable(text)
-    return text if len(text) <= letters else text[: letters - 1] + "…"
+    """Return printable text of at most so many letters. Names often differ only at their ends."""
+    text, end = printable(text), letters // 3
+    return (
+        text if len(text) <= letters else f"{text[: letters - end - 1]}…{text[len(text) - end :]}"
+    )

@@ -1,5 +1,7 @@
 "use strict";
 
+const REACH = 20; // pixels from a dot, within which a click counts
+
 // Press the controls that have this value, and show the parts that have it.
 function choose(scope, control, part, value) {
   for (const each of scope.querySelectorAll(`[data-${control}]`)) {
@@ -24,8 +26,19 @@ async function copy(button) {
   setTimeout(() => (button.textContent = "Copy"), 1500);
 }
 
+// The dots of a dense front are too close for each to have a target of its own.
+function nearestDot({ target, clientX, clientY }) {
+  const distance = (dot) => {
+    const { x, y, width, height } = dot.getBoundingClientRect();
+    return Math.hypot(x + width / 2 - clientX, y + height / 2 - clientY);
+  };
+  const dots = [...(target.closest(".chart")?.querySelectorAll("[data-size]") ?? [])];
+  return dots.sort((a, b) => distance(a) - distance(b)).find((dot) => distance(dot) < REACH);
+}
+
 document.addEventListener("click", (event) => {
-  const control = event.target.closest("[data-size], [data-search], [data-format], .copy");
+  const control =
+    nearestDot(event) ?? event.target.closest("[data-size], [data-search], [data-format], .copy");
   if (!control) return;
   const { size, search, format } = control.dataset;
   if (size) choose(control.closest(".search"), "size", "panel", size);

@@ -14,6 +14,7 @@ from sapwood import __version__
 from sapwood.estimators.classification import Classification
 from sapwood.estimators.construction import Construction
 from sapwood.estimators.fitted import Fitted
+from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.frames import listed
 from sapwood.estimators.sample import leaves_of
 from sapwood.estimators.table import Examples
@@ -47,13 +48,33 @@ def page(
     title = printable(_TITLES[fitted.kind].format(", ".join(targets)))
     with np.errstate(all="ignore"):  # A formula may be undefined between its rows.
         main = tag("main", _content(views, outlook or Outlook(), first_row))
-    rows, columns = max(view.result.rows for view in views), fitted.encoding.kinds
-    facts = f"Fitted to {rows:,} rows. Columns: {listed(columns, _LISTED_COLUMNS)}."
+    facts = f"Fitted to {max(view.result.rows for view in views):,} rows."
     if examples is not None:
         facts += " The plots show the rows that were given for this page."
-    header = tag("header", tag("h1", title), remarks([facts, *fitted.notes]))
+    header = tag("header", tag("h1", title), remarks([facts]))
+    main.append(card("The data, and what this page holds", remarks(_holdings(views[0]))))
     footer = tag("footer", f"Made by Sapwood {__version__}.")
     return _document(title, header, main, footer)
+
+
+def _holdings(view: View) -> list[str]:
+    """What a reader learns of the data. The fit's notes may quote a cell."""
+    fitted, columns = view.fitted, listed(view.fitted.encoding.kinds, _LISTED_COLUMNS)
+    lines = [
+        f"Columns: {columns}.",
+        "This page holds the names of columns and classes, scores, the numbers of outlying rows, "
+        "and the formulas with the labels, dates and medians that they use.",
+    ]
+    if isinstance(fitted, Forecast):
+        lines.append(
+            "It holds the season, the ranges of the series and its regressors, and forecasts, "
+            "from which a reader may work out the last values."
+        )
+    if view.sample is None:
+        return [*lines, "It holds no rows."]
+    rows = f"the values of up to {charts.MOST_POINTS} rows"
+    rows += ", the end of the series" if isinstance(fitted, Forecast) else ""
+    return [*lines, f"It also shows {rows}, and the labels of any column.", *fitted.notes]
 
 
 def _document(title: str, *content: Element) -> str:
@@ -101,13 +122,16 @@ def _overview(views: Sequence[View]) -> Iterator[Element | None]:
             for name, formula in features
             if sample is not None and set(leaves_of([formula])) <= sample.columns.keys()
         ]
-        warnings = remarks(fitted.sections()[0].warnings, "warning")
         yield card(
-            None, (cards.formula(*each) for each in features), warnings, tag("div.plots", plots)
+            None,
+            map(panels.verdict_of, views),
+            (cards.formula(*each) for each in features),
+            remarks(fitted.sections()[0].warnings, "warning"),
+            tag("div.plots", plots),
         )
     else:
         accuracies = {key: v for key, v in fitted.report().items() if key.endswith("accuracy")}
-        equations = map(panels.equation_of, views)
+        equations = ((panels.verdict_of(view), panels.equation_of(view)) for view in views)
         yield card(None, equations, cards.measures(accuracies) if accuracies else None)
     if isinstance(fitted, Classification):
         yield cards.scores(fitted)

@@ -14,12 +14,12 @@ from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.naming import readable
 from sapwood.estimators.regression import Regression
 from sapwood.estimators.uncertainty.words import constant_lines
-from sapwood.report import cards, charts, series, slices, svg, trees
+from sapwood.report import cards, charts, series, slices, svg, trees, trust
 from sapwood.report.cards import card, remarks
 from sapwood.report.distributions import diagram_of
+from sapwood.report.equations import uncluttered
 from sapwood.report.figures import clipped
 from sapwood.report.markup import tag
-from sapwood.report.mathml import uncluttered
 from sapwood.report.views import View
 
 _MOST_SLICES = 6  # columns along which a panel plots its formula
@@ -41,6 +41,12 @@ def equation_of(view: View) -> Element:
     return cards.formula(
         f"log-odds({view.subject})" if view.has_labels else view.subject, view.formula
     )
+
+
+def verdict_of(view: View) -> Element:
+    """Return the banner that says whether to trust the formula."""
+    grade, heading, reason = trust.verdict(view)
+    return tag(f"p.verdict.{grade}", tag("strong", heading), f" {reason}")
 
 
 def search(view: View, outlook: series.Outlook, first_row: int) -> list[Element]:
@@ -68,7 +74,10 @@ def search(view: View, outlook: series.Outlook, first_row: int) -> list[Element]
         )
         for entry in result.front
     ]
-    learned, lines = diagram_of(result.distribution), summary.search_lines(result.select(None))
+    lines = summary.search_lines(result.select(None))
+    # What was learned names the labels of all columns, even of those that no formula reads.
+    is_private = view.sample is None and view.fitted.encoding.labels
+    learned = None if is_private else diagram_of(result.distribution)
     if isinstance(view.fitted, Forecast):  # The first says that no rows were held out for a test.
         lines = lines[1:]
     story = card(
@@ -91,15 +100,19 @@ def _panel(view: View, outlook: series.Outlook, first_row: int) -> Iterator[Elem
         elsewhere = {*constant_lines(result), *summary.search_lines(result)}  # on other cards
         lines = [*section.equations[1:], *(line for line in section.lines if line not in elsewhere)]
         warnings = list(section.warnings)
+    if view.given:
+        name = "shown_r2" if result.loss == "squared" else "shown_skill"
+        report[name] = trust.shown_skill(view)
     is_chosen = result.selected_size == result.chosen_size
     status = "The chosen formula" if is_chosen else f"The fit chose size {result.chosen_size}"
     yield card(
         None,
         tag("p.status.chosen" if is_chosen else "p.status", status),
+        verdict_of(view),
         equation_of(view),
         cards.measures(report),
-        remarks(lines),
         remarks(warnings, "warning"),
+        remarks(lines),
     )
     if isinstance(fitted, Forecast):
         yield _forecast(fitted, outlook)
@@ -140,7 +153,10 @@ def _forecast(fitted: Forecast, outlook: series.Outlook) -> Element:
     ]
     level = f"{100 * outlook.level:g}%"
     header = ["Date" if fitted.calendar else "Step", "Forecast", f"Lower {level}", f"Upper {level}"]
-    chart = svg.figure(series.forecast(fitted, values, ends, outlook.level), 2 * svg.CHART_WIDTH)
+    chart = series.forecast(fitted, values, ends, outlook.level, private=True)
     return card(
-        None, chart, tag("details", tag("summary", "As a table"), cards.table(header, rows))
+        None,
+        tag("div.wide", svg.figure(chart, 2 * svg.CHART_WIDTH)),
+        tag("div.narrow", svg.figure(chart)),
+        tag("details", tag("summary", "As a table"), cards.table(header, rows)),
     )

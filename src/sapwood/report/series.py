@@ -41,22 +41,27 @@ class Outlook(NamedTuple):
         return Outlook(self.steps and min(self.steps, steps), self.level, future)
 
 
-def forecast(fitted: Forecast, values: Array, ends: Array, level: float) -> Chart:
-    """Return the chart. A saved model has only the last few values of its series."""
+def forecast(
+    fitted: Forecast, values: Array, ends: Array, level: float, private: bool = False
+) -> Chart:
+    """Return the chart. A saved model has only its last few values, which `private` leaves out."""
     known, adjusted = fitted.end + np.arange(-len(fitted.past), 0), np.array(fitted.past)
     if (sample := fitted.results[0].sample) is not None:
         shown = slice(-max(_LEAST_PAST, _PAST_TO_FUTURE * len(values)), None)
         known, adjusted = sample.columns[Variable(STEP)][shown].astype(np.intp), sample.y[shown]
+    elif private:
+        known, adjusted = known[:0], adjusted[:0]
     past, ahead = fitted.pattern.restored(adjusted, known), fitted.end + np.arange(len(values))
-    onward, (low, high) = np.append(known[-1], ahead), ends.T
-    middle, low, high = (np.append(past[-1], each) for each in (values, low, high))
+    onward = np.append(known[-1:], ahead)
+    middle, low, high = (np.append(past[-1:], each) for each in (values, *ends.T))
     x = axis_for("" if fitted.calendar else "step", known, ahead)
     if fitted.calendar:
-        named = np.unique(np.linspace(known[0], ahead[-1], _DATE_TICKS).astype(np.intp))
+        first = np.append(known, ahead)[0]
+        named = np.unique(np.linspace(first, ahead[-1], _DATE_TICKS).astype(np.intp))
         x = x._replace(ticks=list(zip(named.tolist(), fitted.labels(named), strict=True)))
     marks = (
         Band(onward, low, high, "model", f"{100 * level:g}% interval"),
-        Line(known, past, "data", "observed"),
+        Line(known, past, "data", "observed" if len(known) else ""),
         Line(onward, middle, "model", "forecast"),
     )
     return Chart("The forecast", x, axis_for(fitted.results[0].target, past, ends), marks)

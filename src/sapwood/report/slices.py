@@ -10,6 +10,7 @@ import numpy as np
 from sapwood.estimators.encoding import Input
 from sapwood.estimators.frames import listed
 from sapwood.estimators.sample import Array, Columns, leaves_of, values_of
+from sapwood.estimators.text import printable
 from sapwood.estimators.uncertainty.errors import USUAL_LEVEL
 from sapwood.language.formula import Formula, Reading
 from sapwood.language.writing import shortest
@@ -18,9 +19,8 @@ from sapwood.report.figures import Band, Chart, Line, Mark, Points, axis_for, cl
 from sapwood.report.views import View
 
 _GRID = 120  # points of a curve
-_TITLE_LETTERS = 22  # of a column's name
 _HALF_WIDTH = 0.3  # of a category's mark, where categories are 1 apart
-_LETTERS_ACROSS = 54  # that the names of all categories share
+_MOST_NAMED, _NAME_LETTERS = 24, 36  # categories along an axis, and the letters of each
 
 
 class Direction(NamedTuple):
@@ -96,8 +96,10 @@ def chart_along(view: View, direction: Direction, directions: list[Direction]) -
         grid = np.repeat(np.arange(count, dtype=np.float64), 3)
         drawn_at = grid + np.tile([-_HALF_WIDTH, _HALF_WIDTH, np.nan], count)
         points_at = places + np.linspace(-_HALF_WIDTH, _HALF_WIDTH, len(places))
-        names = [clipped(name, max(_LETTERS_ACROSS // count, 2)) for name in direction.levels]
-        x = x._replace(low=-0.5, high=count - 0.5, ticks=list(enumerate(names)))
+        names = [clipped(name, _NAME_LETTERS) for name in direction.levels]
+        names = names if len(set(names)) == count else list(map(printable, direction.levels))
+        ticks = list(enumerate(names))[:: -(-count // _MOST_NAMED)]
+        x = x._replace(low=-0.5, high=count - 0.5, ticks=ticks)
 
     curve, ends = values_of([view.formula], held(grid))[0], None
     if uncertainty and not uncertainty.exact:
@@ -118,7 +120,7 @@ def chart_along(view: View, direction: Direction, directions: list[Direction]) -
     if ends is not None:
         marks.insert(0, Band(drawn_at, ends[0], ends[1], "model", f"{USUAL_LEVEL:.0%} interval"))
     others = ", all else typical" if len(directions) > 1 else ""
-    return Chart(f"Along {clipped(direction.name, _TITLE_LETTERS)}{others}", x, y, marks)
+    return Chart(f"Along {printable(direction.name)}{others}", x, y, marks)
 
 
 def _categories(name: str, leaves: list[Reading], columns: Columns) -> Direction:

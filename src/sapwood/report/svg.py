@@ -28,7 +28,8 @@ CHART_WIDTH, _HEIGHT = 380, 260
 _TOP, _RIGHT, _BOTTOM, _LABEL_ROOM = 6, 12, 40, 26  # a chart's margins, in pixels
 _X_LETTERS, _Y_LETTERS = 48, 33  # that fit along each axis
 _FAR = 5_000  # pixels. Browsers draw nothing of a line that runs much further out.
-_LEAST_SCALE = 0.7  # of a diagram, beyond which it scrolls
+_LEAST_SCALE = 0.85  # of a diagram, beyond which it scrolls
+_UP = "rotate(-90)"
 
 Scale = Callable[[Any], Array]
 
@@ -70,7 +71,14 @@ def _chart(chart: Chart, width: int) -> Element:
     def within(place: float, text: str) -> float:
         return min(left + place, width - LETTER_WIDTH * len(text) / 2)
 
-    upright = f"translate(11 {_TOP + height / 2}) rotate(-90)"
+    level = [tag("text.tick", text, x=within(p, text), y=_TOP + height + 12) for p, text in xs]
+    turned = [
+        tag("text.tick.end", text, transform=f"translate({left + p:.1f} {_TOP + height + 5}) {_UP}")
+        for p, text in xs
+    ]
+    crowded = chart.x.is_crowded(inner)
+    bottom = _HEIGHT + crowded * LETTER_WIDTH * (max((len(t) for _, t in xs), default=0) - 2)
+    upright = f"translate(11 {_TOP + height / 2}) {_UP}"
     return tag(
         "svg.chart",
         tag(
@@ -80,11 +88,11 @@ def _chart(chart: Chart, width: int) -> Element:
             x=left, y=_TOP, width=inner, height=height,
         ),
         tag("path.rule", d=f"M{left} {_TOP}v{height}h{inner}"),
-        (tag("text.tick", text, x=within(p, text), y=_TOP + height + 12) for p, text in xs),
+        turned if crowded else level,
         (tag("text.tick.end", text, x=left - 5, y=_TOP + p) for p, text in ys),
-        tag("text", clipped(chart.x.label, _X_LETTERS), x=left + inner / 2, y=_HEIGHT - 9),
+        tag("text", clipped(chart.x.label, _X_LETTERS), x=left + inner / 2, y=bottom - 9),
         tag("text", clipped(chart.y.label, _Y_LETTERS), transform=upright),
-        viewBox=f"0 0 {width} {_HEIGHT}",
+        viewBox=f"0 0 {width} {bottom:.0f}",
         role="img",
         aria_label=chart.title,
     )  # fmt: skip
@@ -117,8 +125,9 @@ def _mark(mark: Points | Line | Band, x: Scale, y: Scale) -> Any:
     dot = f"circle.dot.{mark.tone}"
     if not mark.keys:
         return [tag(dot, cx=a, cy=b, r=3) for a, b in points]
+    radius = float(np.clip(0.9 * (x(1) - x(0)), 1.5, 4.5))  # so that none hides a neighbour
     return [
-        tag(dot, tag("title", f"Size {key}"), cx=a, cy=b, r=4.5, data_size=key)
+        tag(dot, tag("title", f"Size {key}"), cx=a, cy=b, r=radius, data_size=key)
         for (a, b), key in zip(points, mark.keys, strict=True)
     ]
 

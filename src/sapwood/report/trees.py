@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ MOST_NODES = 300
 _PROTOTYPE_NODES = 31  # five full levels
 _LEAST_SHOWN_CHANCE = 0.1  # of a runner-up
 _HINTED_SYMBOLS = 8  # listed under the pointer
-_LETTERS = 22  # in a box
+_LINES, _LETTERS = 3, 18  # in a box, and in each line
 _PADDING, _GAP, _DROP = 9, 8, 18  # pixels within a box, beside it, and down to its children
 _SIGNS = {"add": "+", "sub": "\N{MINUS SIGN}", "mul": "\N{MULTIPLICATION SIGN}", "div": "÷"}
 
@@ -45,8 +46,8 @@ def formula_tree(formula: Formula) -> Diagram:
         else:
             leaf = Formula([node])
             tone: Tone = "model" if isinstance(node, float) else "data"
-            text = clipped(str(leaf.rounded()), _LETTERS)
-            nodes.append(_Node([text], tone, 0.5, str(leaf), ()))
+            text = textwrap.wrap(clipped(str(leaf.rounded()), _LINES * _LETTERS), _LETTERS)
+            nodes.append(_Node(text, tone, 0.5, str(leaf), ()))
         return len(nodes) - 1
 
     fold(formula.nodes, add, add)

@@ -26,6 +26,8 @@ class View(NamedTuple):
     fitted: Fitted
     result: Result
     sample: Sample | None
+    given: bool = False
+    """Whether the user gave the rows, in place of those that the fit kept."""
 
     @property
     def formula(self) -> Formula:
@@ -81,7 +83,8 @@ def view_of(fitted: Fitted, target: str | None = None, examples: Examples | None
         [Formula([leaf]) for leaf in leaves], taken(examples.frame, rows)
     )
     columns = dict(zip(leaves, values, strict=True))
-    return View(fitted, result, Sample(columns, y[rows], np.ones(len(rows)), len(known)))
+    sample = Sample(columns, y[rows], np.ones(len(rows)), len(known))
+    return View(fitted, result, sample, given=True)
 
 
 def _target_values(fitted: Fitted, result: Result, targets: tuple[Target, ...]) -> Array:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from sapwood.estimators.classification import Classification
-from sapwood.estimators.encoding import Encoding
 from sapwood.estimators.exports import classes, steps
 from sapwood.estimators.exports.xlsx import FIRST_ROW, Column
 from sapwood.estimators.fitted import Fitted
@@ -34,7 +33,7 @@ def columns_of(fitted: Fitted, frame: Frame | None) -> list[Column]:
     if isinstance(fitted, Forecast):
         return _series(fitted, frame)
     names = [name for name in fitted.encoding.columns if name in fitted.required]
-    frame = frame or _typical(fitted.encoding, names, 1)
+    frame = frame or _typical(fitted, names, 1)
     require_known(fitted.formulas.values(), frame)
     cells = fitted.encoding.convert(frame)
     inputs = [Column(name, cells[name].tolist()) for name in names]
@@ -98,7 +97,7 @@ def _classes(fitted: Classification, frame: Frame, inputs: Mapping[str, str]) ->
 def _series(fitted: Forecast, future: Frame | None) -> list[Column]:
     """The last values, then forecasts that feed on each other until a value is typed in."""
     regressors, known, pattern = list(fitted.regressors), len(fitted.past), fitted.pattern
-    future = future or _typical(fitted.encoding, regressors, _USUAL_STEPS)
+    future = future or _typical(fitted, regressors, _USUAL_STEPS)
     ahead, adjusted_ahead = fitted.ahead(future.rows, future), fitted.adjusted(future.rows, future)
     positions = fitted.end + np.arange(-known, future.rows)
     cells, gap = fitted.encoding.convert(future), [None] * (known - 1)
@@ -135,14 +134,17 @@ def _series(fitted: Forecast, future: Frame | None) -> list[Column]:
     ]
 
 
-def _typical(encoding: Encoding, names: Iterable[str], rows: int) -> Frame:
-    """Rows of each column's median, commonest label or first date."""
+def _typical(fitted: Fitted, names: Iterable[str], rows: int) -> Frame:
+    """Rows of each column's median or first date, or of a label that a formula tests."""
     cells: dict[str, Any] = {}
-    for leaf, fill in encoding.inputs.items():
+    tested = {label for f in fitted.formulas.values() for r in f.readings for label in r.labels}
+    for leaf, fill in fitted.encoding.inputs.items():
+        if isinstance(leaf, Reading) and leaf.labels and leaf.labels[0] not in tested:
+            continue
         if isinstance(leaf, Reading) and leaf.kind == "days":
             cells[leaf.name] = np.datetime64(str(leaf.argument))
         elif isinstance(leaf, Reading):
             cells.setdefault(leaf.name, leaf.labels[0] if leaf.labels else leaf.fill)
         else:
             cells[leaf.name] = fill
-    return Frame({name: np.full(rows, cells[name]) for name in names}, rows)
+    return Frame({name: np.full(rows, cells.get(name)) for name in names}, rows)

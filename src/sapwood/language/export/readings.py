@@ -13,7 +13,7 @@ _UNIX_EPOCH = date(1970, 1, 1).toordinal()
 _EXCEL_EPOCH = date(1899, 12, 30)
 _EXCEL_TEXT_LENGTH = 255  # the most characters between one pair of quotes
 _CALENDAR_DAYS = 146_097  # in 400 years, after which months and weekdays repeat
-# XlsxWriter rewrites what looks like a function or a range, even between quotes.
+# XlsxWriter 3.2 rewrites what looks like a function or a range, even between quotes.
 _LIKE_EXCEL_CODE = re.compile(r"(?<=[A-Z0-9])(?=\()|(?<=\.)(?=:)|(?<=:)(?=\.)")
 
 PYTHON_HELPERS = {
