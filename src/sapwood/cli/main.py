@@ -49,7 +49,10 @@ def main(arguments: list[str] | None = None) -> int:
         encoding = None if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
-        status = app(arguments, prog_name="sapwood", standalone_mode=False)
+        # On Windows, Typer would take the formula a*x for a pattern of file names.
+        status = app(
+            arguments, prog_name="sapwood", standalone_mode=False, windows_expand_args=False
+        )
         sys.stdout.flush()
         return status or 0
     except typer.TyperException as error:

@@ -58,17 +58,17 @@ def replacing(path: str | PathLike[str], one_draft: bool = False) -> Iterator[Bi
     try:
         _check_replaceable(target)
         draft.unlink(missing_ok=True)
-        with open(draft, "xb") as file:
-            try:
+        file = open(draft, "xb")  # noqa: SIM115
+        try:
+            with file:  # Windows neither renames nor removes a file that is open.
                 if target.exists():  # First, so that a private file's content is never public.
                     shutil.copymode(target, draft)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-                file.close()
-                draft.replace(target)
-            finally:
-                draft.unlink(missing_ok=True)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
         if error.filename in (None, os.fspath(draft)):  # Any other is about one of the caller's.
             raise _naming(path, error) from None
