@@ -108,3 +108,19 @@ def test_a_formula_with_its_units_holds_in_any_system_of_units(formula, target):
     row = {name: np.array([1.1 + k]) for k, name in enumerate(UNITS)}
     there = converted({name: value * size(UNITS[name]) for name, value in row.items()})
     np.testing.assert_allclose(there, formula(row) * size(read_unit(target)), rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        *[("Nm", "N*m"), ("kNm", "kN*m"), ("Nmm", "N*mm"), ("Nm/rad", "N*m/rad"), ("Pas", "Pa*s")],
+        *[("W/mK", "W/(m*K)"), ("W/m2K", "W/(m^2*K)"), ("W/m²K", "W/(m^2*K)"), ("Js", "J*s")],
+        *[("J/kg K", "J/(kg*K)"), ("J/kgK", "J/(kg*K)"), ("J/mol·K", "J/(mol*K)")],
+        *[("W/m^2 K", "W/(m^2*K)"), ("ms^-1", "m/s"), ("ms-2", "m/s^2"), ("m s⁻¹", "m/s")],
+        *[("kg/m3", "kg/m^3"), ("kgm^-3", "kg/m^3"), ("cm2", "cm^2"), ("mm/s2", "mm/s^2")],
+        *[("nm", "nm"), ("mK", "mK"), ("V/mK", "V/mK"), ("ms", "ms"), ("1/ms", "1/ms")],
+        *[("cmH2O", "cmH2O"), ("kg*m/s**2", "kg*m/s^2"), ("m/s*kg", "m*kg/s"), ("m^0.5", "m^0.5")],
+    ],
+)
+def test_a_unit_means_what_engineers_mean_by_it(typed, meant):
+    assert str(read_unit(typed)) == meant

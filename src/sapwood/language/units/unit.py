@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -21,6 +22,16 @@ _SHOWN_DIGITS = 6
 
 _HEADER = re.compile(r"(?P<name>.*\S)\s*\[(?P<unit>[^\[\]]*)\]", re.DOTALL)
 _NO_UNIT = ("", "-", "1")
+# What engineers write, and how Pint needs it. To Pint, Nm is a yarn count and Pas are pascals.
+_SHORTHAND = (
+    (r"(?<![\w.^])([^\W\d_]+)(-?[1-4])(?![\w.^])", r"\1^\2"),  # m3, s-1
+    (r"(?<=/)(c?m)\^?([23])(?=K\b|[sh]\b)", r"\1^\2 "),  # W/m2K
+    (r"(?<=W/)(c?m)(?=K\b)|(?<=/)(k?g|k?mol)(?=K\b|°C)", r"\g<0> "),  # W/mK, J/kgK
+    (r"\b[mkM]?N(?=[cm]?m\b(?!\^3))|\b(m?Pa|[NJWV])(?=s\b)", r"\g<0> "),  # Nm, Pas
+    (r"\b(k?m(?=[sh]\^-[12]\b)|kg(?=m\^)|W(?=m\^-))", r"\1 "),  # ms^-1, kgm^2, Wm^-2
+    (r"/\s*([^\s/()*·^]+(\^-?\d)?([ ·]+[^\W\d][^\s/()*·]*)+)\s*$", r"/(\1)"),  # J/kg K
+)
+_SUPERSCRIPTS = re.compile("[⁻⁰¹²³⁴-⁹]+")
 
 
 @dataclass(frozen=True)
@@ -127,6 +138,10 @@ def _multiplied_out(text: str, registry: Any) -> str:
 
     if len(text) > MAX_LENGTH:
         raise ValueError(f"It has over {MAX_LENGTH} characters")
+    text = _SUPERSCRIPTS.sub(lambda match: "^" + unicodedata.normalize("NFKC", match[0]), text)
+    text = text.replace("\N{MINUS SIGN}", "-").replace("**", "^")
+    for shorthand, spelled_out in _SHORTHAND:
+        text = re.sub(shorthand, spelled_out, text)
     for preprocessor in registry.preprocessors:
         text = preprocessor(text)
     product: Any = ParserHelper.from_string(text.strip(), _Inexact)
