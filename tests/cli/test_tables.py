@@ -12,26 +12,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sapwood.cli import tables
-from sapwood.cli.reading.opening import open_table
 from sapwood.cli.reading.options import FileOptions
 from sapwood.cli.series import read_series
-from sapwood.cli.tables import Roles
+from sapwood.cli.tables import Roles, open_table
 
 CLEAN = "a,b,y\n1.5,2000.25,3\n2.5,-1.125,4\n3,7,1e-3\n"
 SPACED = CLEAN.replace(",", " ")
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 ROWS = [[1.5, 2000.25, 3], [2.5, -1.125, 4], [3, 7, 0.001]]
 
-
-@pytest.fixture
-def write(tmp_path):
-    def write(content, name="table.csv"):
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return write
+pytestmark = pytest.mark.usefixtures("splitter")
 
 
 def read_training(path, target, columns=(), ignore=(), categorical=(), **options):
@@ -109,7 +99,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(write, form):
     [
         ("", "is empty"),
         ("a,b,y\n", "no usable rows: there is nothing below the header"),
-        ("a,b,y\nP,,3\nQ,,4\n", "No column is left.*'a'.*identifiers.*'P'.*'b'.*empty"),
+        ("a,b,y\nP,,3\nQ,,4\n", "No column is left.*'a'.*identifiers.*'b'.*empty"),
         ("a,y\n1,\n", "no usable rows: the target 'y' is empty"),
         ("y\n1\n2\n", "no column to predict 'y' from"),
         ("a,yy\n1,2\n", "no column 'y'. Its columns are 'a', 'yy'. Did you mean 'yy'"),
@@ -138,7 +128,6 @@ def test_a_file_as_people_save_it_gives_the_clean_result(write, form):
         ("t,y\n2020-01-01,1\n2020-02-30,2\n", "line 3, .* '2020-02-30' is not a date"),
         ("a,y\n1,2\n1,5,2\n", "line 3 has 3 cells, but the table has 2"),
         ("a,y\n1,2\n\xe9,3\n".encode("latin-1"), "not UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
 )
 def test_a_file_that_cannot_be_trusted_gets_one_line_with_the_cause(write, content, message):
@@ -164,7 +153,7 @@ def test_rows_without_a_target_are_dropped_and_counted(write):
     "cells",
     [
         ("2021-03-04", "2021-12-25T18:30"),
-        ("2021-03-04 01:00+01:00", "2021-12-25 18:30:00Z"),
+        ("2021-03-04 00:00+01:00", "2021-12-25 18:30:00Z"),
         ("2021/3/4", "2021/12/25 18:30"),
         ("04.03.2021", "25.12.2021 18:30:00"),
         ("3/4/21", "12/25/21 6:30 PM"),
@@ -272,7 +261,7 @@ def test_parquet_keeps_its_names_and_is_read_in_pieces_whatever_they_are(tmp_pat
     pl.DataFrame(columns).write_parquet(tmp_path / "t.parquet")
     with open_table(tmp_path / "t.parquet", [], FileOptions()) as file:
         assert file.names == list(columns)
-        assert [p.column(2).numbers.tolist() for p in file.pieces({2: None}, 2)] == [[1, 2], [3]]
+        assert [p.columns[2].tolist() for p in file.pieces({2: None}, 2)] == [[1, 2], [3]]
 
 
 def test_parquet_is_read(write, tmp_path):
@@ -342,14 +331,13 @@ def test_an_unlabelled_row_of_sums_is_skipped_but_a_category_called_total_is_not
 @pytest.mark.parametrize(
     ("content", "flag"),
     [
-        (CLEAN.replace("y\n", "y\nkg,m,s\n"), "--skip-lines 2"),
+        (CLEAN.replace("y\n", "y\nfirst,second,third\n"), "--skip-lines 2"),
         (CLEAN + "Source: A, B\n", "--skip-lines 5"),
         (CLEAN + "1,2,not measured\n", "--missing 'not measured'"),
         (CLEAN + "1,2,inf\n", "--missing inf"),
         (CLEAN + "1,2\n", "--pad"),
         (CLEAN.replace("b", "a"), "--rename-repeats"),
         (CLEAN.replace("b", "é").encode("cp1252"), "--encoding cp1252"),
-        (CLEAN.encode("utf-16"), "--encoding utf-16"),
     ],
 )
 def test_the_flag_that_a_message_names_settles_it(write, content, flag):
@@ -382,14 +370,14 @@ def test_any_label_survives_quoting_and_pieces(tmp_path_factory, labels, separat
     with path.open("w", newline="") as file:
         csv.writer(file, delimiter=separator).writerows([("n", "label"), *enumerate(labels)])
     with open_table(path, ["n", "label"], FileOptions()) as table:
-        read = [cell for piece in table.pieces({1: "text"}, size) for cell in piece.column(1).text]
+        read = [cell for piece in table.pieces({1: "text"}, size) for cell in piece.text(1)]
     assert list(map(str.strip, read)) == list(map(str.strip, labels))
 
 
 @settings(derandomize=True, deadline=None, max_examples=15)
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1), st.booleans())
 def test_numbers_are_read_to_the_last_bit(tmp_path_factory, values, european):
-    text = "a\ty\n" + "".join(f"{value!r}\t0.5\n" for value in values)
+    content = "a\ty\n" + "".join(f"{value!r}\t0.5\n" for value in values)
     path = tmp_path_factory.mktemp("numbers") / "table.tsv"
-    path.write_text(text.replace(".", ",") if european else text)
+    path.write_text(content.replace(".", ",") if european else content)
     assert read_training(path, "y").X[:, 0].tolist() == values

@@ -119,8 +119,10 @@ def test_rows_without_a_target_are_dropped_and_counted():
 
 @pytest.mark.parametrize(
     ("name", "kept"),
-    [(name, False) for name in ("id", "ID", "patient_id", "PassengerId", "Unnamed: 0", "row")]
-    + [(name, True) for name in ("year", "n", "x0", "acid", "humid", "price index")],
+    [(name, False) for name in ("id", "ID", "patient_id", "PassengerId", "Unnamed: 0", "row_no")]
+    + [
+        (name, True) for name in ("year", "n", "x0", "acid", "humid", "price index", "index", "row")
+    ],
 )
 def test_whole_numbers_are_identifiers_only_by_name(name, kept):
     assert (name in table_of(range(20), name).encoding.kinds) == kept

@@ -133,7 +133,6 @@ def test_a_bad_argument_is_named(options, message):
         ([1.0, 2.0, np.inf], "'odd' has an infinity in row 2"),
         (["1.5", "2.5", "about 3"], "'odd' holds numbers, but row 2 has 'about 3'"),
         (["2020-01-01", "soon", "2020-01-03"], "'odd' holds dates, but row 1 has 'soon'"),
-        (np.arange(3).astype("timedelta64[ms]"), "'odd' holds timedelta"),
     ],
 )
 def test_a_bad_column_is_named(library, values, message):

@@ -144,7 +144,7 @@ def test_threads_do_not_disturb_each_other():
         ([parse("x0")], X[0], None, r"shape is \(3,\)"),
         ([parse("x0"), parse("x3")], X, None, "'x3' is column 3.* has 3 columns"),
         ([parse("a")], {"b": [1]}, None, "one column named 'a', and has 0"),
-        ([parse("a")], pd.DataFrame([[1, 2]], columns=["a", "a"]), None, "'a', and has 2"),
+        ([parse("a")], pd.DataFrame([[1, 2]], columns=["a", "a"]), None, "2 columns are named 'a'"),
         ([parse("a")], {"a": ["one"]}, None, "'a' must hold 1 numbers"),
         ([parse("a")], {"b": [1, 2], "a": [1]}, None, "'a' must hold 2 numbers"),
         ([parse("a")], {"a": 2.0}, None, r"such as \[2.0\]"),

@@ -152,10 +152,10 @@ def test_a_batch_may_mix_readings_with_plain_columns():
     assert evaluate(formulas, [["a", 3], ["b", 4]]).tolist() == [[3, 4], [6, 0], [7, 7]]
 
 
-def test_a_time_zone_counts_as_utc_and_a_date_without_a_fill_may_be_undefined():
+def test_a_time_in_a_zone_stays_local_and_a_date_without_a_fill_may_be_undefined():
     east = datetime(2020, 1, 1, 5, tzinfo=timezone(timedelta(hours=2)))
     for cells in ([east, None], [east.isoformat(), ""], pd.Series([east, None])):
-        np.testing.assert_array_equal(Formula.parse("hour(t)")({"t": cells}), [3, np.nan])
+        np.testing.assert_array_equal(Formula.parse("hour(t)")({"t": cells}), [5, np.nan])
 
 
 @pytest.mark.parametrize(

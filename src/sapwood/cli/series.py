@@ -12,14 +12,13 @@ import numpy as np
 
 from sapwood.cli import display
 from sapwood.cli.reading.cells import Cells
-from sapwood.cli.reading.opening import open_table
 from sapwood.cli.reading.options import FileOptions
 from sapwood.cli.reading.rows import Rows
-from sapwood.cli.tables import KINDS, all_rows, truth_as_numbers, without_sums
+from sapwood.cli.tables import KINDS, all_rows, open_table, truth_as_numbers, without_sums
 from sapwood.estimators.files import write_atomically
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.frames import Frame
-from sapwood.estimators.series.calendars import PERIOD
+from sapwood.estimators.series.calendars import from_digits
 from sapwood.estimators.series.observations import Series, known_part, lay_out
 from sapwood.estimators.table import Target
 
@@ -42,16 +41,18 @@ def read_series(
 ) -> SeriesFile:
     """Read the target, its dates and its regressors."""
     with open_table(path, [target], options) as file:
-        names, output, inputs = file.names, file.locate_typed(target), file.locate_listed(columns)
+        names, output, inputs = file.names, file.locate(target), file.locate_listed(columns)
         if output in inputs:
             raise ValueError(f"{names[output]!r} cannot predict itself. Take it out of --columns.")
-        stated = [] if date is None else [file.locate_typed(date)]
+        stated = [] if date is None else [file.locate(date)]
         likely = [i for i, name in enumerate(names) if i == 0 or _DATE_NAME.fullmatch(name)]
         candidates = stated or [i for i in likely if i != output]
         rows = all_rows(file, dict.fromkeys([*inputs, *candidates, output]))
     cells = Cells(file)
     dating = stated[0] if stated else _find_dates(cells, rows, {i: names[i] for i in candidates})
-    kinds = {i: None for i in (*inputs, dating) if i is not None} | {output: "number"}
+    kinds: dict[int, str | None] = dict.fromkeys(inputs) | {output: "number"}
+    if dating is not None:
+        kinds[dating] = "steps" if cells.starts_with_dates(rows, dating) else None
     read = without_sums(file, rows, cells.read(rows, kinds))
 
     regressors = Frame({names[i]: truth_as_numbers(read[i]) for i in inputs}, len(read[output]))
@@ -105,11 +106,12 @@ def _find_dates(cells: Cells, rows: Rows, candidates: Mapping[int, str]) -> int 
     """Return the first of the columns that holds dates, or else one of years that never repeat."""
     years = None
     for position, name in candidates.items():
-        # Labels settle no decimal mark, and are never refused.
-        kind = None if cells.starts_with_dates(rows.column(position)) else "labels"
-        column = cells.read(rows, {position: kind})[position]
-        if column.dtype.kind == "M" or PERIOD.fullmatch(str(column[0])):
+        if cells.starts_with_dates(rows, position):
             return position
-        if name.lower() == "year" and column.dtype.kind == "f" and len(set(column)) == len(column):
-            years = position
+        # Labels settle no decimal mark, and are never refused.
+        column = cells.read(rows, {position: "labels"})[position]
+        if column.dtype.kind == "f" and len(set(column)) == len(column):
+            if _DATE_NAME.fullmatch(name) and from_digits(column).dtype.kind == "M":
+                return position
+            years = position if name.lower() == "year" else years
     return years

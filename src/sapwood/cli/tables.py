@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,9 +14,9 @@ from numpy.typing import NDArray
 
 from sapwood.cli.console import tell
 from sapwood.cli.reading.cells import TRUTH, Cells, truth_values
-from sapwood.cli.reading.opening import open_table
 from sapwood.cli.reading.options import FileOptions
 from sapwood.cli.reading.rows import Kinds, Rows, TableFile
+from sapwood.cli.reading.text import TextFile
 from sapwood.estimators.encoding import Encoding
 from sapwood.estimators.frames import NUMBER, Frame
 from sapwood.estimators.groups import with_own_test
@@ -27,6 +28,8 @@ KINDS = {"f": "number", "O": "text", "M": "date"}
 PIECE_CELLS, LEAST_PIECE_ROWS = 2**21, 100
 # A last row of sums is no coincidence if two columns add up so many values, to four digits.
 LEAST_SUMMED, SUM_TOLERANCE = 5, 1e-4
+
+WORKBOOKS, PARQUET = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (".parquet", ".pq")
 
 _UNNAMED = re.compile(r"x\d+")
 
@@ -43,6 +46,27 @@ class Roles(NamedTuple):
     sigma: str | None = None
 
 
+@contextmanager
+def open_table(path: Path, expected: Collection[str], options: FileOptions) -> Iterator[TableFile]:
+    """Yield the file, with its header read. `expected` are names that the header should hold."""
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        raise ValueError(f"{path} is a folder. Give the path of a file.")
+    if options.sheet and suffix not in WORKBOOKS:
+        raise ValueError(f"{path} is not a workbook, so it has no sheet {options.sheet!r}.")
+    with ExitStack() as resources:
+        if suffix in WORKBOOKS:
+            from sapwood.cli.reading.workbook import Sheet
+
+            yield Sheet(path, expected, options)
+        elif suffix in PARQUET:
+            from sapwood.cli.reading.parquet import ParquetFile
+
+            yield ParquetFile(path, options, resources)
+        else:
+            yield TextFile(path, expected, options, resources)
+
+
 def read_training(
     path: Path, roles: Roles, options: FileOptions, labels: bool = False
 ) -> tuple[Table, str | None]:
@@ -56,8 +80,8 @@ def read_training(
         outputs = file.locate_listed(roles.targets)
         named = file.locate_listed(roles.columns)
         categorical = file.locate_listed(roles.categorical)
-        grouping = [file.locate_typed(roles.groups)] if roles.groups else []
-        bars = [file.locate_typed(roles.sigma)] if roles.sigma else []
+        grouping = [file.locate(roles.groups)] if roles.groups else []
+        bars = [file.locate(roles.sigma)] if roles.sigma else []
         left_out = {*outputs, *grouping, *bars, *file.locate_listed(roles.ignore)}
         wanted = [i for i in named or range(len(names)) if i not in left_out]
         inputs, nameless = [i for i in wanted if names[i]], [i for i in wanted if not names[i]]
@@ -85,7 +109,7 @@ def read_training(
     if groups is not None and (gaps := empty(groups) & (table.weight > 0)).any():
         place = file.place(rows.lines[int(gaps.argmax())], grouping[0])
         raise ValueError(f"{place} names no group. Give every row its group.")
-    unused = [i + 1 for i in nameless if not rows.column(i).is_empty]
+    unused = [i + 1 for i in nameless if any(rows.text(i))]
     notes = [f"Left out column {number}, which has no name." for number in unused]
     table = table._replace(notes=(*file.notes, *notes, *table.notes), groups=groups)
     return table, names[grouping[0]] if grouping else None
@@ -146,14 +170,22 @@ def read_inputs(
     options: FileOptions,
     in_pieces: bool = False,
 ) -> Iterator[Frame]:
-    """Yield a model's columns by name, each of a known kind: in one frame, or a piece at a time."""
+    """Yield a model's columns by name, each of a known kind, in one frame.
+
+    `in_pieces` is for predictions that line up with the file's rows, so empty rows are kept.
+    """
     expected = {*kinds, *encoding.columns}
     with open_table(path, expected, options) as file:
         positions = {name: file.locate(name, expected) for name in kinds}
         if not file.header.is_named:  # A column less than in the fit would shift the others.
             for name in filter(_UNNAMED.fullmatch, encoding.columns):
                 file.locate(name)
-        wanted = {positions[name]: kind for name, kind in kinds.items()}
+        # Dates that are not among the inputs are those of a series.
+        steps = {
+            n: "steps" for n, kind in kinds.items() if kind == "date" and n not in encoding.kinds
+        }
+        wanted = {positions[name]: kind for name, kind in {**kinds, **steps}.items()}
+        file.keeps_empty_rows = in_pieces
         size = max(PIECE_CELLS // len(file.names), LEAST_PIECE_ROWS) if in_pieces else None
         cells = Cells(file)
         for number, rows in enumerate(file.pieces(wanted, size)):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import reprlib
 from collections import Counter
 from dataclasses import replace
 from heapq import nsmallest
@@ -28,10 +27,12 @@ DAYS_FOR_PART = {"month": 700, "weekday": 13, "weekend": 13, "hour": 1.9}
 ROWS_FOR_MEDIAN = 20_000
 
 # Whole numbers that never repeat may be years or counts, so it takes a name to make them a key.
+# "index", "key" and "row" are not enough, as each also names amounts.
 _KEY_NAME = re.compile(
-    r"(?i:(.*[\W_])?u?id|id[\W_].*|idx|index|key|row([\W_]?(n|no|nr|num|number|names?|id))?)"
+    r"(?i:(.*[\W_])?u?id|id[\W_].*|row[\W_]?(n|no|nr|num|number|names?|id))"
     r"|.*[a-z](Id|ID)|Unnamed: \d+"
 )
+_NUMBER_AND_MORE = re.compile(r"[-+~<>]?\d[\d.,]*(:\d\d|\s*[^\d\s.,-]\D{0,9}[\d.,]*)")
 _ONE_CATEGORY = "a single category"
 
 
@@ -102,8 +103,10 @@ def _categories(name: str, labels: NDArray[Any], keep: bool) -> Offer:
     common = [label for label in ranked if counts[label] >= LEAST_ROWS_OF_A_LABEL]
     covered = sum(map(counts.__getitem__, common)) / len(labels)
     if not common or (covered < LEAST_COVERED_SHARE and not keep):
-        example = reprlib.repr(next(iter(counts)))
-        return Offer({}, f"identifiers, or other cells that seldom repeat, such as {example}")
+        # The remark is saved with the model, so it quotes no cell.
+        if all(_NUMBER_AND_MORE.fullmatch(str(label)) for label in ranked):
+            return Offer({}, "numbers with a unit or other signs. Write the numbers alone")
+        return Offer({}, "identifiers, or other cells that seldom repeat")
     inputs: dict[Input, float | None] = {Reading(name, "equals", label): None for label in common}
     if len(common) == MOST_LABELS < len(counts):
         return Offer(

@@ -122,7 +122,7 @@ class Encoding:
     def convert(self, frame: Frame) -> dict[str, NDArray[Any]]:
         """Return the frame's columns that are in use, if each holds what it held in the fit."""
         return {
-            name: converted(name, frame.columns[name], kind)
+            name: converted(name, frame.columns[name], kind, self.labels.get(name, ()))
             for name, kind in self.kinds.items()
             if name in frame.columns
         }

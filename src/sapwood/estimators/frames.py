@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
-from datetime import date
+from collections.abc import Collection, Iterable
+from datetime import date, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -69,11 +69,13 @@ def _underlying(columns: list[NDArray[Any]]) -> NDArray[Any] | None:
 
 def kind_of(name: str, values: NDArray[Any], categorical: bool = False) -> str:
     """Return "number", "text" or "date". Text that spells numbers or ISO dates counts as those."""
-    if values.dtype.kind in "biuf":
+    if categorical and cells.are_long_codes(values[~cells.empty(values)]):
+        return "text"
+    if values.dtype.kind in "biufm":
         return "number"
     if values.dtype.kind == "M":
         return "date"
-    if values.dtype.kind in "mc":
+    if values.dtype.kind == "c":
         raise ValueError(f"Column {name!r} holds {values.dtype}. Convert it to real numbers.")
     filled = values[~cells.empty(values)].tolist()
     kinds = {_kind_of_type(name, each) for each in set(map(type, filled))}
@@ -104,10 +106,12 @@ def are_strays(words: int, filled: int, different_words: int, different: int) ->
     return different_words <= FEW_WORDS and different - different_words > MANY_NUMBERS
 
 
-def converted(name: str, values: NDArray[Any], kind: str) -> NDArray[Any]:
+def converted(
+    name: str, values: NDArray[Any], kind: str, labels: Collection[Any] = ()
+) -> NDArray[Any]:
     """Return a column as float64 numbers, as strings or as moments. It may not hold an infinity."""
     try:
-        result = cells.CONVERSIONS[kind](values)
+        result = cells.convert(values, kind, labels)
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"Column {name!r} must hold {cells.PLURALS[kind]}, as in the rows that are fitted, "
@@ -133,7 +137,10 @@ def _kind_of_type(name: str, cell_type: type) -> str:
         return "text"
     if issubclass(cell_type, date | np.datetime64):
         return "date"
-    if issubclass(cell_type, Real | Decimal | np.bool_) and cell_type is not np.timedelta64:
+    if (
+        issubclass(cell_type, Real | Decimal | np.bool_ | timedelta)
+        and cell_type is not np.timedelta64
+    ):
         return "number"
     raise TypeError(
         f"Column {name!r} has a cell of type {cell_type.__name__}. Each cell of this argument "

@@ -2,58 +2,46 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter
-from collections.abc import Container, Iterator
-from itertools import groupby
+from collections.abc import Container
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
 from sapwood.estimators.frames import Frame, default_names
 from sapwood.estimators.table import Examples, Target, equal_weights
-from sapwood.language.cells import as_array
+from sapwood.language.cells import as_array, as_frame
 
-# The types of columns, as pandas and polars print them.
-_CATEGORICAL_TYPES = ("category", "Categorical", "Enum")
-_NUMBER_TYPE = re.compile(r"(?i)(float|u?int)\d+")
 _UNREAD = np.empty(0)
 
 
 def read_frame(X: Any, unused: Container[int] = ()) -> Frame:
-    """Return the columns of a pandas or polars frame, or of anything like a 2-D array.
+    """Return the columns of a pandas, polars or Arrow table, or of anything like a 2-D array.
 
     A frame's numeric columns at the positions in `unused` are left empty, which saves time.
     """
-    if not _is_frame(X):
-        X = as_array(X) if isinstance(X, list | tuple) else X
+    if (frame := as_frame(X)) is None:
+        X = as_array(X) if isinstance(X, list | tuple) or _is_odd_array(X) else X
+        _refuse_complex(X, "X")
         matrix = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
         columns = dict(zip(default_names(matrix.shape[1]), matrix.T, strict=True))
         return Frame(columns, len(matrix), named=False, matrix=matrix)
-    labels = _labels(X)
-    if not (labels and len(X)):
-        raise ValueError(f"X has the shape {X.shape}. Give it at least one row and one column.")
+    if not all(frame.shape):
+        raise ValueError(f"X has the shape {frame.shape}. Give it at least one row and one column.")
+    labels = frame.columns
     named = all(isinstance(label, str) for label in labels)
     if not named and any(isinstance(label, str) for label in labels):
         raise TypeError("Only some columns of X are named by text. Use X.rename(columns=str).")
     names = list(map(str, labels)) if named else default_names(len(labels))
-    columns, categorical = {}, set[str]()
-    for dtype, places in _places_by_type(X):
-        is_number = _NUMBER_TYPE.fullmatch(str(dtype))
-        read = [place for place in places if not (is_number and place in unused)]
-        columns |= {names[place]: as_array(X[labels[place]]) for place in read}
-        if str(dtype).startswith(_CATEGORICAL_TYPES):
-            categorical.update(names[place] for place in places)
-    return Frame(dict.fromkeys(names, _UNREAD) | columns, len(X), named, frozenset(categorical))
-
-
-def _places_by_type(frame: Any) -> Iterator[tuple[Any, list[int]]]:
-    """Each run of columns of one type. To print the type of every column would be slow."""
-    types = list(frame.dtypes)
-    for dtype, places in groupby(range(len(types)), types.__getitem__):
-        yield dtype, list(places)
+    columns, categorical = dict.fromkeys(names, _UNREAD), set[str]()
+    for place, (label, dtype) in enumerate(frame.schema.items()):
+        if not (place in unused and dtype.is_numeric()):
+            columns[names[place]] = as_array(X[label])
+            if isinstance(dtype, nw.Categorical | nw.Enum):
+                categorical.add(names[place])
+    return Frame(columns, len(frame), named, frozenset(categorical))
 
 
 def read_examples(X: Any, y: Any) -> Examples:
@@ -61,17 +49,19 @@ def read_examples(X: Any, y: Any) -> Examples:
     frame = read_frame(X)
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    if _is_frame(y):
-        names = [n if isinstance(n, str) else f"y{k}" for k, n in enumerate(_labels(y))]
-        columns = [as_array(y[label]) for label in _labels(y)]
+    if (targets := as_frame(y)) is not None:
+        names = [n if isinstance(n, str) else f"y{k}" for k, n in enumerate(targets.columns)]
+        columns = [as_array(y[label]) for label in targets.columns]
     else:
-        values = np.asarray(y)
+        values = as_array(y) if hasattr(y, "to_numpy") or _is_odd_array(y) else np.asarray(y)
         if values.dtype.kind == "U" and not isinstance(y, np.ndarray) and "nan" in values:
             values = as_array(y)  # NumPy has turned an empty cell into a word.
-        if values.ndim not in (1, 2) or values.dtype.kind == "c":
+        if values.ndim not in (1, 2):
             check_array(y, dtype=None, input_name="y")  # Says what is wrong, in the usual words.
         columns = [values] if values.ndim == 1 else list(values.T)
         names = [target_name(y)] if len(columns) == 1 else [f"y{k}" for k in range(len(columns))]
+    for column in columns:
+        _refuse_complex(column, "y")
     if not columns or len(columns[0]) != frame.rows:
         raise ValueError(
             f"X and y have inconsistent numbers of samples: y has the shape {np.shape(y)}. "
@@ -96,11 +86,20 @@ def target_name(y: Any) -> str:
     return name if isinstance(name, str) and name else "y"
 
 
+def read_series_dates(dates: Any) -> NDArray[Any]:
+    """Return a series' dates, from a column or a pandas index. Times in a zone keep it."""
+    dates = dates.to_series() if hasattr(dates, "to_series") else dates
+    series = nw.from_native(dates, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series) and getattr(series.dtype, "time_zone", None):
+        return np.array(series.to_list(), dtype=object)
+    return as_array(dates)
+
+
 def read_weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:
     """Return one weight for each row."""
     if sample_weight is None:
         return equal_weights(rows)
-    weight = np.asarray(sample_weight, dtype=np.float64)
+    weight = np.asarray(as_array(sample_weight), dtype=np.float64)
     if weight.ndim == 0:
         weight = np.full(rows, weight)
     if weight.shape != (rows,):
@@ -119,18 +118,20 @@ def read_weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:
 def read_sigma(sigma: Any, rows: int) -> NDArray[np.float64]:
     """Return one error bar for each row."""
     try:
-        return np.broadcast_to(np.asarray(sigma, dtype=np.float64), rows)
+        return np.broadcast_to(np.asarray(as_array(sigma), dtype=np.float64), rows)
     except (TypeError, ValueError):
         raise ValueError(f"sigma must be one number, or one for each of the {rows} rows.") from None
 
 
-def _is_frame(X: Any) -> bool:
-    return hasattr(X, "columns") and hasattr(X, "dtypes")
+def _is_odd_array(values: Any) -> bool:
+    """scikit-learn drops a mask, and knows no StringDType."""
+    return isinstance(values, np.ndarray) and (np.ma.is_masked(values) or values.dtype.kind == "T")
 
 
-def _labels(frame: Any) -> list[Any]:
-    labels = list(frame.columns)
-    for label, count in Counter(labels).items():
-        if count > 1:
-            raise ValueError(f"{count} columns are named {label!r}. Give each its own name.")
-    return labels
+def _refuse_complex(values: Any, name: str) -> None:
+    """The message starts with the words that scikit-learn's checks expect."""
+    if isinstance(values, np.ndarray) and values.dtype.kind == "c":
+        raise ValueError(
+            f"Complex data not supported. Give the real and imaginary parts of {name} as columns "
+            f"of their own: np.column_stack([{name}.real, {name}.imag])."
+        )

@@ -1,13 +1,12 @@
 """Reads single columns of an array, a frame or a mapping, with no copy if they are numbers."""
 
-from collections import Counter
 from collections.abc import Mapping, Sized
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.language.cells import as_array, as_numbers
+from sapwood.language.cells import as_array, as_frame, as_numbers
 from sapwood.language.formula import Formula
 
 
@@ -15,10 +14,11 @@ class Table:
     """A frame or a mapping with text for labels is read by name, and anything else by position."""
 
     def __init__(self, X: Any) -> None:
-        labels = list(X if isinstance(X, Mapping) else getattr(X, "columns", ()))
+        frame = as_frame(X)
+        labels = list(X) if isinstance(X, Mapping) else [] if frame is None else frame.columns
         self.by_name = any(isinstance(label, str) for label in labels)
         if self.by_name:
-            self._columns, self._counts = X, Counter(labels)
+            self._columns, self._names = X, set(labels)
             first = X[labels[0]] if isinstance(X, Mapping) else X
             if not isinstance(first, Sized):
                 raise ValueError(f"Column {labels[0]!r} must be a sequence, such as [{first!r}].")
@@ -36,15 +36,17 @@ class Table:
 
     def cells(self, key: str | int) -> NDArray[Any]:
         """Whatever stands under a name or at a position."""
-        if self.by_name and self._counts[key] != 1:
-            raise ValueError(f"X needs one column named {key!r}, and has {self._counts[key]}.")
+        if self.by_name and key not in self._names:
+            raise ValueError(f"X needs one column named {key!r}, and has 0.")
         return as_array(self._columns[key])
 
     def column(self, key: str | int) -> NDArray[Any]:
         """The numbers under a name or at a position, in whatever real type they have."""
         values = self.cells(key)
         try:
-            if values.dtype.kind in "OSU":  # such as decimals, or numbers with missing cells
+            if (
+                values.dtype.kind in "OSUm"
+            ):  # such as decimals, durations, or numbers with missing cells
                 values = as_numbers(values)
             if values.dtype.kind not in "biuf" or values.shape != (self.rows,):
                 raise TypeError(f"it holds {values.dtype} in shape {values.shape}.")

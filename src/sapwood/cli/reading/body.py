@@ -1,109 +1,101 @@
-"""Telling the rows of data from what else stands below a header."""
+"""Telling the rows of data from what else stands below a header, in text or on a sheet."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
-from sapwood.cli.reading.header import NUMBER_LIKE, Row, is_comment
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.cli.reading.header import COMMENT_MARK, NUMBER_LIKE, Row, holds_number
 from sapwood.cli.reading.rows import TableFile
 
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum):?")
 _RULE = re.compile(r"[-=:+]{3,}")  # Such as -----, drawn below a header.
 # A whole row whose first cell does not start like this is data, and needs no closer look.
-_UNUSUAL = re.compile(r"(?i)\s*(?:$|[#%!/]|-\s*$|[-=:+]{3}|total|sum|grand)")
+_UNUSUAL = re.compile(r"\s*(?:$|[#%!/]|[-=:+]{3})")
 
 
-class Body:
-    """Leaves out empty rows, comments, a repeated header, and totals and notes at the end."""
+def data_rows(file: TableFile, rows: Iterable[Row]) -> Iterator[Row]:
+    """Leave out empty rows, comments, ruled lines and a repeated header. Refuse a ragged row."""
+    width, first_name = len(file.names), file.header.typed[0]
+    for line, cells in rows:
+        if len(cells) == width and cells[0] != first_name and not _UNUSUAL.match(cells[0]):
+            yield line, cells
+        elif _is_data(file, [cell.strip() for cell in cells]):
+            yield line, _whole(file, line, cells)
 
-    def __init__(self, file: TableFile) -> None:
-        self._file, self._width = file, len(file.names)
-        self._skipped = file.options.skipped
-        self._held: list[Row] = []
-        """Totals and notes, which are data after all if more data follows."""
-        self._totals: Counter[str] = Counter()
-        self._gap: list[int] = []
-        """The empty lines since the last row of data."""
-        self._empty: list[int] = []
 
-    def data(self, rows: Iterable[Row]) -> Iterator[Row]:
-        """Yield those of the next rows that are data, each with a cell for every column."""
-        width, first_name, is_unusual = self._width, self._file.header.names[0], _UNUSUAL.match
-        for row in rows:
-            cells = row[1]
-            is_usual = len(cells) == width and cells[0] != first_name and not is_unusual(cells[0])
-            if is_usual and not (self._gap or self._held):
-                yield row
-            elif self._is_data(row):
-                yield from map(self._whole, (*self._held, row))
-                self._empty += self._gap
-                self._held, self._gap = [], []
+def unusual(file: TableFile, first_cells: NDArray[Any]) -> list[int]:
+    """Return the indices of those whole rows that `data_rows` might leave out."""
+    if first_cells.dtype.kind == "f":
+        return np.flatnonzero(np.isnan(first_cells)).tolist()
+    first_name = file.header.typed[0]
+    return [i for i, cell in enumerate(first_cells) if cell == first_name or _UNUSUAL.match(cell)]
 
-    @property
-    def is_after_data(self) -> bool:
-        """Whether the last row so far was data, so that nothing awaits the rows that follow."""
-        return not (self._gap or self._held)
 
-    def last_rows(self) -> Iterator[Row]:
-        """Yield the rows at the end that look like totals, but whose label is a category."""
-        return (self._whole(row) for row in self._held if self._totals[_label(row)] > 1)
+def count_below(file: TableFile, upwards: Iterable[Row], repeats: Callable[[str], bool]) -> int:
+    """Count the last rows that are totals, notes or empty. They come from the last one up.
 
-    def add_notes(self) -> None:
-        """Tell the file what was left out, once all its rows are read."""
-        file = self._file
-        for row in self._held:
-            if (totals := self._totals[_label(row)]) <= 1:
-                reason = "is labelled as a total" if totals else "is a note below the table"
-                file.notes.append(f"Skipped {file.ROW} {row[0]} of {file.name}, which {reason}.")
-        if self._empty:
-            file.notes.append(
-                f"Skipped the empty rows between the data of {file.name}: {len(self._empty):,}, "
-                f"the first at {file.ROW} {self._empty[0]}."
-            )
-
-    def _is_data(self, row: Row) -> bool:
-        """Return whether a row is certainly data. One that might be is held back."""
-        line, cells = row[0], [cell.strip() for cell in row[1]]
-        header, filled = self._file.header, list(filter(None, cells))
+    `repeats` says whether other rows have a label too, which makes "Total" a category.
+    """
+    tail: list[tuple[int, list[str], list[str]]] = []
+    for line, cells in upwards:
+        filled = [cell.strip() for cell in cells if cell.strip()]
+        is_sum = filled and _TOTAL.fullmatch(filled[0]) and not repeats(filled[0])
+        if filled and not (is_sum or _could_be_note(file, cells, filled)):
+            break
+        tail.append((line, cells, filled))
+    below, is_apart, in_footer = 0, False, False
+    for line, cells, filled in reversed(tail):
         if not filled:
-            if self._width == 1 == len(cells):  # This is how a lone column holds an empty cell.
-                return True
-            if not any(line in lines for lines in self._skipped):
-                self._gap.append(line)
-            return False
-        is_rule = all(map(_RULE.fullmatch, filled))
-        is_no_units = line == header.line + 1 and self._width > 1 and set(filled) == {"-"}
-        if is_rule or is_no_units or cells == header.names or is_comment(cells, header.separator):
-            return False
-        if _TOTAL.fullmatch(filled[0]):
-            self._totals[filled[0]] += 1
-        elif not self._is_note(cells, filled):
-            return True
-        self._held.append(row)
+            is_apart, below = True, below + 1
+            continue
+        is_total, is_bare = _TOTAL.fullmatch(filled[0]), len(cells) == 1 and not file.options.pad
+        is_sentence = is_apart and (" " in filled[0] or file.header.separator == " ")
+        in_footer = bool(in_footer or is_total or is_bare or is_sentence)
+        below = below + 1 if in_footer else 0
+        if in_footer and not (file.header.separator and COMMENT_MARK.match(filled[0])):
+            reason = "labelled as a total" if is_total else "a note below the table"
+            file.note(f"Skipped {file.ROW} {line} of {file.name}, which is {reason}.")
+    # Below a title or above a footer, empty rows are layout. A program writes neither.
+    return below if in_footer or file.header.is_below_title or not file.keeps_empty_rows else 0
+
+
+def _could_be_note(file: TableFile, cells: list[str], filled: list[str]) -> bool:
+    if NUMBER_LIKE.fullmatch(filled[0]) or len(file.names) == 1:
         return False
-
-    def _is_note(self, cells: list[str], filled: list[str]) -> bool:
-        """A note is one cell of words, after an empty row or without any separator."""
-        is_apart = bool(self._gap) or (len(cells) == 1 and not self._file.options.pad)
-        if self._file.header.separator == " ":
-            return len(cells) != self._width and not NUMBER_LIKE.fullmatch(cells[0]) and is_apart
-        return is_apart and len(filled) == 1 < self._width and not NUMBER_LIKE.fullmatch(filled[0])
-
-    def _whole(self, row: Row) -> Row:
-        (line, cells), file, width = row, self._file, self._width
-        if any(map(str.strip, cells[width:])):
-            fix = "Name every column, put quotes around a cell that holds the separator"
-        elif any(file.names[len(cells) :]) and not file.options.pad:
-            fix = "Add the cells that it lacks, or pass --pad if they are the last ones"
-        else:
-            return line, (cells + [""] * width)[:width]
-        raise ValueError(
-            f"{file.name}: line {line} has {len(cells):,} cells, but the table has {width:,} "
-            f"columns. {fix}, or pass --skip-lines {line}."
-        )
+    return len(cells) != len(file.names) if file.header.separator == " " else len(filled) == 1
 
 
-def _label(row: Row) -> str:
-    return next(filter(None, map(str.strip, row[1])))
+def _is_data(file: TableFile, cells: list[str]) -> bool:
+    header, filled = file.header, list(filter(None, cells))
+    if not filled:  # In a lone column, a blank line is an empty cell.
+        if len(file.names) == 1 or (file.keeps_empty_rows and len(cells) > 1):
+            return True
+        if len(cells) > 1:
+            file.note(f"Skipped the empty rows between the data of {file.name}.")
+        return False
+    if cells == header.typed or all(map(_RULE.fullmatch, filled)):
+        return False
+    if not (header.separator and COMMENT_MARK.match(cells[0])):
+        return True
+    # A whole row may start with a label such as #3, or with the ### of too narrow a column.
+    could_be_cells = holds_number(cells) or not header.is_above_numbers or not cells[0].strip("#")
+    return header.separator != " " and len(cells) == len(file.names) and could_be_cells
+
+
+def _whole(file: TableFile, line: int, cells: list[str]) -> list[str]:
+    width = len(file.names)
+    if any(map(str.strip, cells[width:])):
+        fix = "Name every column, put quotes around a cell that holds the separator"
+    elif cells and any(file.names[len(cells) :]) and not file.options.pad:
+        fix = "Add the cells that it lacks, or pass --pad if they are the last ones"
+    else:
+        return (cells + [""] * width)[:width]
+    raise ValueError(
+        f"{file.name}: line {line} has {len(cells):,} cells, but the table has {width:,} "
+        f"columns. {fix}, or pass --skip-lines {line}."
+    )

@@ -23,8 +23,8 @@ class FileOptions:
         str | None, Option(metavar="NAME", help="The workbook's sheet, by name or number.")
     ] = None
     encoding: Annotated[
-        str, Option(metavar="NAME", help="The text's encoding, such as cp1252 or utf-16.")
-    ] = "utf-8"
+        str | None, Option(metavar="NAME", help="The text's encoding, such as cp1252.")
+    ] = None
     separator: Annotated[
         Literal["comma", "semicolon", "tab", "bar", "space"] | None,
         Option(metavar="NAME", help="Between cells: comma, semicolon, tab, bar or space."),
@@ -34,7 +34,7 @@ class FileOptions:
         Option(help="The decimal mark, where 1,234 leaves it open."),
     ] = None
     dates: Annotated[
-        Literal["dmy", "mdy"] | None,
+        Literal["dmy", "mdy", "ymd"] | None,
         Option(help="The order in dates, where 03/04/2020 leaves it open."),
     ] = None
     missing: Annotated[

@@ -4,91 +4,97 @@ from __future__ import annotations
 
 import glob
 import re
+from base64 import b64decode
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 
 import duckdb
+import nanoarrow
 import numpy as np
 
 from sapwood.cli.reading.header import Header
 from sapwood.cli.reading.options import FileOptions
-from sapwood.cli.reading.rows import Column, Kinds, Rows, TableFile
+from sapwood.cli.reading.rows import Kinds, Rows, TableFile
 
 _NUMERIC = re.compile("double|float|decimal|u?(tiny|small|big)int|u?integer")
 _PANDAS_INDEX = re.compile(r"^__index_level_\d+__$")  # It stands for a column without a name.
+_PER_SECOND = {"SECOND": 1, "MILLI": 10**3, "MICRO": 10**6, "NANO": 10**9}
 
 
 class ParquetFile(TableFile):
     """A file whose columns have types."""
 
-    ROW = "row"
+    ROW, HAS_NULLS = "row", True
 
     def __init__(self, path: Path, options: FileOptions, resources: ExitStack) -> None:
         path.stat()
         # DuckDB takes a path for a URL or a glob pattern, where it looks like one.
-        self._path, self._pattern = path, glob.escape(str(path.absolute()))
+        self.name, self._pattern = str(path), glob.escape(str(path.absolute()))
         self._duckdb = duckdb.connect(config={"autoinstall_known_extensions": False})
         resources.enter_context(self._duckdb).execute("SET enable_progress_bar = false")
-        with self._explaining():
-            table, stored = self._table(), self._stored_names()
-        self._is_numeric = [bool(_NUMERIC.fullmatch(kind.id)) for kind in table.types]
-        names = [_PANDAS_INDEX.sub("", name.strip()) for name in stored]
-        super().__init__(str(path), Header(names), options)
+        # DuckDB's own names ignore letter case: it would call the columns M and m `M`, `m_1`.
+        query = "SELECT name, coalesce(num_children, 0), duckdb_type FROM parquet_schema($path)"
+        names, self._types, nested = [], [], 0
+        for name, children, kind in self._run(query)[1:]:  # Each is followed by those inside it.
+            if not nested:
+                names.append(_PANDAS_INDEX.sub("", name.strip()))
+                self._types.append(str(kind).lower())
+            nested = max(nested - 1, 0) + children
+        super().__init__(str(path), Header(names, names), options)
+
+        # Parquet has no durations and no zones. pandas and polars keep them in Arrow's schema.
+        self._fields: dict[int, Any] = {}
+        query = "SELECT value FROM parquet_kv_metadata($path) WHERE key = 'ARROW:schema'"
+        for (stored,) in self._run(query):
+            with suppress(RuntimeError, ValueError):
+                schema = nanoarrow.ArrayStream.from_readable(b64decode(stored)).schema
+                self._fields = dict(enumerate(schema.fields))
 
     def pieces(self, kinds: Kinds, rows: int | None = None) -> Iterator[Rows]:
         """Yield the data in one or more pieces of so many rows. By default, in one."""
-        with self._explaining():
-            total = len(self._table())
-        step = rows or total or 1
+        [(total,)] = self._run("SELECT num_rows FROM parquet_file_metadata($path)")
+        step, zones = rows or total or 1, dict[str, str]()
+        cells = ", ".join(f"{self._cell(p, kind, zones)} AS c{p}" for p, kind in kinds.items())
         for start in range(0, total or 1, step):
-            yield self._fetch(kinds, range(start + 1, min(start + step, total) + 1), step < total)
+            query = f"SELECT {cells} FROM read_parquet($path, hive_partitioning = false"
+            # Row numbers let DuckDB jump to a piece, unless the file has a column of that name.
+            if "file_row_number" in map(str.lower, self.names):
+                query += f") LIMIT {step} OFFSET {start}"
+            else:
+                query += f") WHERE file_row_number BETWEEN {start} AND {start + step - 1}"
+            fetched = self._run(query, as_arrays=True, **zones) if kinds else {}
+            lines = range(start + 1, min(start + step, total) + 1)
+            yield Rows(lines, {p: np.asarray(fetched[f"c{p}"]) for p in kinds})
 
-    def _fetch(self, kinds: Kinds, lines: range, is_part: bool) -> Rows:
-        numeric = {p for p, kind in kinds.items() if self._is_numeric[p] and kind != "text"}
-        number, text = "coalesce(#{}::DOUBLE, 'nan'::DOUBLE)", "coalesce(#{}::VARCHAR, '')"
-        query = [f"{(number if p in numeric else text).format(p + 1)} AS c{p}" for p in kinds]
-        with self._explaining():
-            table = self._part(lines) if is_part else self._table()
-            fetched = table.select(", ".join(query)).fetchnumpy() if query else {}
+    def _cell(self, position: int, kind: str | None, zones: dict[str, str]) -> str:
+        """Return the SQL for a column. A zone's name goes into `zones`, as a parameter."""
+        cell, field = f"#{position + 1}", self._fields.get(position)
+        if field is not None and field.type == nanoarrow.Type.DURATION:
+            self.note(f"Read the times in {self.names[position]!r} as seconds.")
+            return f"coalesce({cell} / {_PER_SECOND[field.unit.name]}, 'nan')"
+        stored = self._types[position]
+        if stored == "timestamp with time zone":
+            zone = getattr(field, "timezone", None) or "UTC"
+            zones[f"zone{position}"], local = zone.lstrip("+"), f"timezone($zone{position}, {cell})"
+            if zone.startswith(("+", "-")):
+                local = f"(timezone('UTC', {cell}) + $zone{position}::INTERVAL)"
+            ahead = f"(epoch({local}) - epoch({cell}))::INTEGER // 60"
+            cell = f"{local}::VARCHAR || printf('%+05d', {ahead} // 60 * 100 + {ahead} % 60)"
+        elif (
+            _NUMERIC.match(stored) and kind != "text" and not (kind == "labels" and "int" in stored)
+        ):
+            return f"coalesce({cell}::DOUBLE, 'nan')"
+        return f"coalesce(({cell})::VARCHAR, '')"
 
-        def column(position: int) -> Column:
-            cells = np.asarray(fetched[f"c{position}"])
-            return Column(None, cells) if position in numeric else Column(cells.tolist())
-
-        return Rows(lines, column)
-
-    def _table(self, numbered: bool = False) -> duckdb.DuckDBPyRelation:
-        return self._duckdb.read_parquet(
-            self._pattern, hive_partitioning=False, file_row_number=numbered
-        )
-
-    def _part(self, lines: range) -> duckdb.DuckDBPyRelation:
-        """DuckDB's row numbers let it jump to a part, unless the file has a column of that name."""
-        if "file_row_number" in map(str.lower, self.names):
-            return self._table().limit(len(lines), offset=lines[0] - 1)
-        return self._table(True).filter(
-            f"file_row_number BETWEEN {lines[0] - 1} AND {lines[-1] - 1}"
-        )
-
-    def _stored_names(self) -> list[str]:
-        """DuckDB's own names ignore letter case: it would call the columns M and m `M`, `m_1`."""
-        query = "SELECT name, coalesce(num_children, 0) FROM parquet_schema(?)"
-        _root, *fields = self._duckdb.execute(query, [self._pattern]).fetchall()
-        names, nested = [], 0
-        for name, children in fields:  # Each is followed by the fields inside it.
-            if not nested:
-                names.append(name)
-            nested = max(nested - 1, 0) + children
-        return names
-
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _run(self, query: str, as_arrays: bool = False, **given: str) -> Any:
         try:
-            yield
+            result = self._duckdb.execute(query, {"path": self._pattern, **given})
+            return result.fetchnumpy() if as_arrays else result.fetchall()
         except duckdb.Error as error:
             cause = str(error).splitlines()[0].rstrip(".")
             raise ValueError(
-                f"{self._path} cannot be read as Parquet ({cause}). Export it again, or give it "
+                f"{self.name} cannot be read as Parquet ({cause}). Export it again, or give it "
                 "the ending of its format."
             ) from error

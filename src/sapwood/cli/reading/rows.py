@@ -1,43 +1,31 @@
-"""What every reader gives: a header, and rows whose cells are not yet interpreted."""
+"""What every reader gives: a header, and columns whose cells are not yet interpreted."""
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import count
-from typing import Literal, NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.cli.reading.header import Header, matches
 from sapwood.cli.reading.options import FileOptions
 from sapwood.estimators.frames import listed
 from sapwood.estimators.units import short_names
+from sapwood.language.units.unit import split_header
+from sapwood.language.writing import shortest
 
 NAMES_LISTED = 12
 
 Kinds = Mapping[int, str | None]
-"""For the columns to read, by position: "number", "text", "date", "labels" or None.
+"""For the columns to read, by position: "number", "text", "date", "steps", "labels" or None.
 
-"labels" means numbers if all the cells are numbers, and otherwise text. None means any kind.
+"steps" are a series' dates. "labels" are text, unless numbers spell them alike. None is any kind.
 """
-
-
-class Column(NamedTuple):
-    """A column's cells. Each is in one of the two fields, and is "" or NaN in the other."""
-
-    text: Sequence[str] | None
-    numbers: NDArray[np.float64] | None = None
-    """The cells that the reader already has as numbers."""
-
-    @property
-    def is_empty(self) -> bool:
-        """Whether no cell holds anything."""
-        no_numbers = self.numbers is None or np.isnan(self.numbers).all()
-        return bool(no_numbers) and not any(self.text or ())
 
 
 class Rows(NamedTuple):
@@ -45,32 +33,46 @@ class Rows(NamedTuple):
 
     lines: Sequence[int]
     """Where each stands in the file, counted from 1."""
-    column: Callable[[int], Column]
-    """Returns the column at a position."""
+    columns: dict[int, NDArray[Any]]
+    """By position: floats, strings, or objects that are either."""
+
+    def text(self, position: int) -> list[str]:
+        """Return a column's cells as text."""
+        column = self.columns[position]
+        cells = column.tolist()
+        if column.dtype.kind == "T" or set(map(type, cells)) <= {str}:
+            return cells
+        return [c if isinstance(c, str) else "" if math.isnan(c) else shortest(c) for c in cells]
 
 
 class TableFile(ABC):
     """An open file with named columns. Its rows can be read once."""
 
-    ROW: Literal["line", "row"] = "line"
+    ROW = "line"
+    HAS_NULLS = False
+    """Whether the format marks its empty cells, so that a label such as NA stands for none."""
 
     def __init__(self, name: str, header: Header, options: FileOptions) -> None:
         self.name, self.header, self.options = name, header, options
         self.names = _without_repeats(header.names) if options.rename_repeats else header.names
         self.mark = {"point": ".", "comma": ",", None: None}[options.decimal]
         """The decimal mark, once the user or the cells read so far have settled it."""
-        self.usual_mark = None if header.separator == ";" else "."
-        """The mark of cells that show none. Between semicolons, 1.234 may well be 1234."""
+        self.keeps_empty_rows = False
         self.notes: list[str] = []
         """What was skipped or assumed. It is complete once all rows are read."""
         if not header.is_named:
-            self.notes.append(f"{name} has no header, so its columns are called x0, x1 and so on.")
+            self.note(f"{name} has no header, so its columns are called x0, x1 and so on.")
         if header.is_below_title:
-            self.notes.append(f"Skipped what stands above {self.ROW} {header.line} of {name}.")
+            self.note(f"Skipped what stands above {self.ROW} {header.line} of {name}.")
 
     @abstractmethod
     def pieces(self, kinds: Kinds, rows: int | None = None) -> Iterator[Rows]:
         """Yield the data in one or more pieces of about so many rows. By default, in one."""
+
+    def note(self, line: str) -> None:
+        """Add to the notes, once."""
+        if line not in self.notes:
+            self.notes.append(line)
 
     def place(self, line: int, position: int) -> str:
         """Say where a cell is."""
@@ -80,8 +82,15 @@ class TableFile(ABC):
         """Return the position of a column. Letter case counts only where it tells two apart.
 
         `others` are further names in play, so that a column `m` is not taken for a missing `M`.
+        Either the name or the file may lack the unit of `speed [m/s]`.
         """
-        found = matches(self.names, name, others)
+        found = (
+            matches(self.names, name, others)
+            or matches([*map(short_names(self.names).__getitem__, self.names)], name, others)
+            or [
+                p for p in matches(self.names, split_header(name)[0]) if self.names[p] not in others
+            ]
+        )
         if not found:
             raise ValueError(f"{self.name} has no column {name!r}. {self._advice(name)}")
         if len(found) > 1:
@@ -92,18 +101,10 @@ class TableFile(ABC):
             )
         return found[0]
 
-    def locate_typed(self, name: str) -> int:
-        """Locate a name from the command line, which may lack the unit of `speed [m/s]`."""
-        if not matches(self.names, name):
-            headers = short_names(self.names)
-            if len(found := matches(list(headers.values()), name)) == 1:
-                name = list(headers)[found[0]]
-        return self.locate(name)
-
     def locate_listed(self, given: Sequence[str]) -> list[int]:
         """Locate an option's names. Commas separate them, unless the whole text names a column."""
         lists = ([text] if matches(self.names, text) else text.split(",") for text in given)
-        return list(dict.fromkeys(self.locate_typed(name) for names in lists for name in names))
+        return list(dict.fromkeys(self.locate(name) for names in lists for name in names))
 
     def refuse_repeats(self, positions: Sequence[int]) -> None:
         """Refuse columns of which two have one name."""
@@ -116,27 +117,25 @@ class TableFile(ABC):
             )
 
     def _advice(self, wanted: str) -> str:
+        names = listed((name[:60] for name in self.names if name), NAMES_LISTED)
         if not self.header.is_named:
-            quotes = " with quotes around a name that holds a space" * (
+            quotes = ", with quotes around a name that holds a space" * (
                 self.header.separator == " "
             )
             return (
                 f"No {self.ROW} above its rows names each of its {len(self.names):,} columns, so "
-                f"they are called {listed(self.names, NAMES_LISTED)}. Use those, or add a "
-                f"header{quotes}."
+                f"they are called {names}. Use those, or add a header{quotes}."
             )
-        names = listed((name[:60] for name in self.names if name), NAMES_LISTED)
         close = get_close_matches(wanted, self.names, n=1)
         return f"Its columns are {names}." + (f" Did you mean {close[0]!r}?" if close else "")
 
 
 def _without_repeats(names: Sequence[str]) -> list[str]:
     """Number the repeats of a name as pandas does: a, a.1, a.2."""
-    taken, seen, result = set(names), set(), []
+    taken, result = set(names), list[str]()
     for name in names:
-        if name and name in seen:
+        if name and name in result:
             name = next(new for k in count(1) if (new := f"{name}.{k}") not in taken)
             taken.add(name)
-        seen.add(name)
         result.append(name)
     return result

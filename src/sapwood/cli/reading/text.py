@@ -1,6 +1,7 @@
 """Reading a table from text: CSV, TSV, or columns between spaces.
 
-Lines that hold only plain numbers are parsed by `numpy.loadtxt`, and all others by `csv`.
+`numpy.loadtxt` reads a piece in which each line is one row, and the `csv` module any other.
+DuckDB's reader is no faster at that, and cannot say which line a row came from.
 """
 
 from __future__ import annotations
@@ -9,81 +10,43 @@ import bz2
 import csv
 import gzip
 import io
+import json
 import lzma
+import math
 import re
 import sys
 import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from itertools import chain, islice
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sapwood.cli.reading.body import Body
-from sapwood.cli.reading.header import MOST_LINES_ABOVE, ROWS_COMPARED, Row, find_header
-from sapwood.cli.reading.numbers import count_marks
+from sapwood.cli.reading import body, header, numbers
+from sapwood.cli.reading.header import Row
 from sapwood.cli.reading.options import SEPARATORS, STANDARD_INPUT, FileOptions
-from sapwood.cli.reading.rows import Column, Kinds, Rows, TableFile
+from sapwood.cli.reading.rows import Kinds, Rows, TableFile
 
-# The header is sought in no more than this. Only files with thousands of columns reach it.
-HEAD_CHARACTERS = 2**20
+# Text is read in blocks of this size. With thousands of columns, the header is sought in the first.
+BLOCK_CHARACTERS = 2**20
+# About so many cells at the top of a piece say which of its columns are plain numbers.
+SAMPLE_CELLS = 2000
 # So many rows at a time are held as Python strings, which take six times the room of their text.
 BATCH_ROWS = 1000
 
-_DECOMPRESSORS: dict[str, Callable[..., Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-}
-_JOINT = "\0"  # Joins the cells of a batch. In a file it is only padding, and is dropped.
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _COMMENT_AT_END = re.compile(r" #( [^\"]*)?$")
-
-
-class Lines:
-    """A text's lines, with the means to look ahead. A line that the user skips comes out blank."""
-
-    def __init__(self, name: str, stream: IO[str], options: FileOptions) -> None:
-        self._name, self._stream, self._options = name, stream, options
-        self._ahead: list[str] = []
-        self.taken = 0
-
-    def peek(self, count: int | None) -> list[str]:
-        """Return up to so many of the next lines, or all of them, and leave them to be taken."""
-        wanted = None if count is None else max(count - len(self._ahead), 0)
-        first = self.taken + len(self._ahead) + 1
-        with self._explaining():
-            new = list(islice(self._stream, wanted))
-            if new and first == 1:
-                new[0] = new[0].removeprefix("\N{BYTE ORDER MARK}")
-                if "\0" in new[0]:  # UTF-16 without its mark, or no text at all.
-                    raise UnicodeError
-        for lines in self._options.skipped:
-            part = slice(max(lines.start - first, 0), max(lines.stop - first, 0))
-            new[part] = ["\n"] * len(new[part])
-        self._ahead += new
-        return self._ahead[:count]
-
-    def take(self, count: int | None) -> list[str]:
-        """Return up to so many of the next lines, or all of them."""
-        lines = self.peek(count)
-        del self._ahead[:count]
-        self.taken += len(lines)
-        return lines
-
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except UnicodeError as error:
-            raise ValueError(
-                f"{self._name} is not {self._options.encoding.upper()} text. Name its encoding, as "
-                "in --encoding cp1252 or --encoding utf-16, or give it the ending of its format."
-            ) from error
-        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-            raise ValueError(f"{self._name} cannot be read ({error}). Export it again.") from error
+# Between tabs, a quote by itself is a ditto mark.
+_DITTO = re.compile(r'(?<![^\t])"(?![^\t\n])')
+_NO_NUMBER = frozenset(numbers.NO_LABEL)
+# Not 007 or 16 digits, which may be codes.
+_PLAIN = {
+    mark: re.compile(rf" *[-+]?(?!0\d|\d{{16}})(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)? *")
+    for mark in numbers.OTHER_MARK
+}
 
 
 class TextFile(TableFile):
@@ -92,136 +55,204 @@ class TextFile(TableFile):
     def __init__(
         self, path: Path, expected: Collection[str], options: FileOptions, resources: ExitStack
     ) -> None:
-        name = "Standard input" if path == STANDARD_INPUT else str(path)
-        self._lines = Lines(name, _open(path, options.encoding, resources), options)
-        head = self._lines.peek(ROWS_COMPARED)
-        for count in range(2 * ROWS_COMPARED, MOST_LINES_ABOVE + 2 * ROWS_COMPARED, ROWS_COMPARED):
-            if sum(map(len, head)) < HEAD_CHARACTERS:
-                head = self._lines.peek(count)
+        self.name, self.options = "Standard input" if path == STANDARD_INPUT else str(path), options
+        self._lines: list[str] = []
+        """Those that are read and not yet taken, without those that the user skips."""
+        self._numbers: list[int] = []
+        self._count, self._source = 0, _blocks(self.name, path, options.encoding, resources)
+        most = header.MOST_LINES_ABOVE + header.ROWS_COMPARED
+        self._read_ahead(header.ROWS_COMPARED)  # One block holds as much as is worth searching.
+        self._head = self._lines[:most]
         tried = [SEPARATORS[options.separator]] if options.separator else SEPARATORS.values()
-        header = find_header({s: _head_rows(head, s) for s in tried}, expected)
-        if header is None:
-            raise ValueError(f"{name} is empty. It needs a header, and rows below it.")
-        super().__init__(name, header, options)
-        self._lines.take(header.lines_above_data)
-        self._body = Body(self)
+        splits = {s: [(self._numbers[i], row) for i, row in _rows(self._head, s)] for s in tried}
+        found = header.find_header(splits, expected)
+        if found is None:
+            raise ValueError(f"{self.name} is empty. It needs a header, and rows below it.")
+        super().__init__(self.name, found, options)
+        self._take(bisect_left(self._numbers, found.last_line + 1))
 
     def pieces(self, kinds: Kinds, rows: int | None = None) -> Iterator[Rows]:
         """Yield the data in one or more pieces of about so many rows. By default, in one."""
-        wants_text = not {"text", "date"}.isdisjoint(kinds.values())
-        while True:
-            first, lines = self._lines.taken + 1, self._lines.take(rows)
-            plain = not wants_text and self._body.is_after_data
-            if plain and (matrix := self._plain_numbers(lines)) is not None:
-                yield _of_numbers(first, matrix)
-            else:
-                yield self._split(first, lines, kinds)
-            if not self._lines.peek(1):
-                self._body.add_notes()
-                return
+        is_last = False
+        while not is_last:
+            # The last piece must hold all that stands below the table.
+            is_last = not self._read_ahead(rows + header.ROWS_COMPARED if rows else sys.maxsize)
+            places, lines = self._take(len(self._lines) - self._count_below() if is_last else rows)
+            yield self._by_numpy(places, lines, kinds) or self._by_csv(places, lines, kinds)
 
-    def _plain_numbers(self, lines: list[str]) -> NDArray[np.float64] | None:
-        """Return the lines as a matrix, if each holds a plain, finite number for every column."""
-        if not (lines and lines[0].strip()):
-            return None
-        separator = self.header.separator.strip(" ") or None
-        mark = self.mark or self._evident_mark(lines[0].split(separator))
-        if not mark or (mark == "," and (separator == "," or any("." in line for line in lines))):
-            return None
-        pointed = lines if mark == "." else (line.replace(",", ".") for line in lines)
-        try:
-            matrix = np.loadtxt(pointed, delimiter=separator, comments=None, ndmin=2)
-        except ValueError:
-            return None
-        has_gaps = any(map(str.strip, lines[len(matrix) :]))  # Blank lines make no rows.
-        if has_gaps or matrix.shape[1] != len(self.names) or np.isinf(matrix).any():
-            return None
-        self.mark = mark
-        return matrix
+    def _read_ahead(self, count: int) -> bool:
+        """Read until so many lines are waiting, and return whether the file has that many."""
+        while len(self._lines) < count and (lines := next(self._source, None)):
+            places = list(range(self._count + 1, self._count + len(lines) + 1))
+            self._count += len(lines)
+            for skipped in self.options.skipped:
+                part = slice(bisect_left(places, skipped.start), bisect_left(places, skipped.stop))
+                del lines[part], places[part]
+            self._lines += lines
+            self._numbers += places
+        return len(self._lines) >= count
 
-    def _evident_mark(self, cells: list[str]) -> str | None:
-        certain, _ = count_marks([cells])
-        return next(iter(certain), self.usual_mark)
+    def _take(self, count: int | None) -> tuple[list[int], list[str]]:
+        taken = self._numbers[:count], self._lines[:count]
+        del self._numbers[:count], self._lines[:count]
+        return taken
 
-    def _split(self, first: int, lines: list[str], kinds: Kinds) -> Rows:
-        data = chain(self._body.data(self._rows(first, lines)), self._at_end())
-        numbers: list[int] = []
-        packed: dict[int, list[str]] = {position: [] for position in kinds}
+    def _count_below(self) -> int:
+        pairs = zip(reversed(self._numbers), reversed(self._lines), strict=True)
+        # A line with an odd quote may end a cell of several lines.
+        whole = takewhile(lambda pair: not pair[1].count('"') % 2, pairs)
+        upwards = ((n, row) for n, line in whole for _, row in _rows([line], self.header.separator))
+
+        def repeats(label: str) -> bool:
+            lines = {line for line in chain(self._head, self._lines) if label in line}
+            cells = (row for _, row in _rows(list(lines), self.header.separator))
+            return sum(label in row and row != self.header.typed for row in cells) > 1
+
+        return body.count_below(self, upwards, repeats)
+
+    def _by_numpy(self, places: list[int], lines: list[str], kinds: Kinds) -> Rows | None:
+        """Return None unless each line is one row of data."""
+        separator, width = self.header.separator, len(self.names)
+        top = [cells for _, cells in _rows(lines[: 2 + SAMPLE_CELLS // width], separator)]
+        if len(sample := [*zip(*top, strict=False)]) < width:
+            return None
+        numeric = [p for p, kind in kinds.items() if kind in ("number", None)]
+        mark = self.mark or numbers.find_mark((sample[p] for p in numeric), separator)
+        filled = {p: [cell for cell in sample[p] if cell not in _NO_NUMBER] for p in numeric}
+        plain = [p for p, c in filled.items() if mark and c and all(map(_PLAIN[mark].fullmatch, c))]
+        # One character of each cell is enough of a column that nobody wants.
+        types = dict.fromkeys(range(width), "U1") | dict.fromkeys((0, *kinds), "O")
+        types |= dict.fromkeys(plain, "f8")
+        with_gaps = [p for p in plain if len(filled[p]) < len(top)]
+        columns = _load(lines, separator, mark, types, with_gaps)
+        columns = columns or (
+            len(with_gaps) < len(plain) and _load(lines, separator, mark, types, plain)
+        )
+        if not columns:
+            return None
+        self.mark = mark if plain else self.mark
+        doubted = body.unusual(self, columns[0])
+        rows = [
+            (places[doubted[k]], row) for k, row in _rows([lines[i] for i in doubted], separator)
+        ]
+        is_all_data = len(list(body.data_rows(self, rows))) == len(doubted)
+        return Rows(places, columns) if is_all_data else None
+
+    def _by_csv(self, places: list[int], lines: list[str], kinds: Kinds) -> Rows:
+        data, wanted = body.data_rows(self, self._split(places, lines)), list(kinds)
+        kept: list[int] = []
+        blocks = [np.empty((0, len(wanted)), "T")]
         while batch := list(islice(data, BATCH_ROWS)):
-            batch_numbers, rows = zip(*batch, strict=True)
-            numbers += batch_numbers
-            for position, cells in enumerate(zip(*rows, strict=True)):
-                if position in packed:
-                    packed[position].append(_JOINT.join(cells))
+            kept += [line for line, _ in batch]
+            blocks.append(np.array([cells for _, cells in batch], object)[:, wanted].astype("T"))
+        return Rows(kept, dict(zip(wanted, np.concatenate(blocks).T, strict=True)))
 
-        def column(position: int) -> Column:
-            return Column(_JOINT.join(packed[position]).split(_JOINT) if numbers else [])
-
-        return Rows(numbers, column)
-
-    def _at_end(self) -> Iterator[Row]:
-        if not self._lines.peek(1):
-            yield from self._body.last_rows()
-
-    def _rows(self, first: int, lines: list[str]) -> Iterator[Row]:
+    def _split(self, places: list[int], lines: list[str]) -> Iterator[Row]:
         """Split the lines, and as many more as it takes to close a quoted cell."""
 
-        def further() -> Iterator[str]:
-            while line := self._lines.take(1):
-                lines.extend(line)
-                yield from line
+        def source() -> Iterator[str]:
+            for index, line in enumerate(lines):
+                if separator == "\t" and index == start and '"' in line:
+                    following = lines[index + 1 : index + 2] or self._lines[:1] or [line]
+                    if line.count("\t") == following[0].count("\t"):  # So each is a row.
+                        line = _DITTO.sub('""""', line)
+                yield line
+            while self._read_ahead(1):
+                lines.extend(self._take(1)[1])
+                yield lines[-1]
 
         separator, start = self.header.separator, 0
-        reader = _reader(chain(lines, further()), separator)
+        reader = _reader(source(), separator)
         try:
             for cells in reader if lines else ():
-                end = reader.line_num
-                # Strictness refuses a space after a quote too, so it is kept for this case.
-                if end > start + 1:
-                    next(_reader(lines[start:end], separator, strict=True))
-                yield first + start, cells
-                if (start := end) == len(lines):
+                if len(spanned := lines[start : reader.line_num]) > 1:
+                    # Strictness refuses a space after a quote too, so it is kept for this case.
+                    next(_reader(spanned, separator, strict=True))
+                    parts = [line.split(separator) for line in spanned]
+                    if all(len(p) == len(self.names) and header.holds_number(p) for p in parts):
+                        raise csv.Error  # These are rows, with a stray quote in two of them.
+                yield places[start], cells
+                if (start := reader.line_num) == len(lines):
                     return
         except csv.Error as error:
             raise ValueError(
-                f"{self.name}: line {first + start} opens a quote that it does not close, or has a "
+                f"{self.name}: line {places[start]} opens a quote that it does not close, or has a "
                 f"cell of over {csv.field_size_limit():,} characters. Correct it, or pass "
-                f"--skip-lines {first + start}."
+                f"--skip-lines {places[start]}."
             ) from error
 
 
-def _open(path: Path, encoding: str, resources: ExitStack) -> IO[str]:
+def _blocks(name: str, path: Path, encoding: str | None, files: ExitStack) -> Iterator[list[str]]:
+    """Yield the file's lines, many at a time."""
+    if path != STANDARD_INPUT:
+        source = files.enter_context(_OPENERS.get(path.suffix.lower(), open)(path, "rb"))
+    elif sys.stdin is None or sys.stdin.isatty():
+        raise ValueError("Nothing is piped to standard input. Pipe a table in, or name its file.")
+    else:
+        source = sys.stdin.buffer
     try:
-        "".encode(encoding)
+        source = source if hasattr(source, "peek") else io.BufferedReader(source)
+        stream: IO[str] = io.TextIOWrapper(source, encoding or json.detect_encoding(source.peek(4)))
+        files.callback(stream.detach)  # type: ignore[attr-defined]
+        lines = [stream.readline().removeprefix("\N{BYTE ORDER MARK}")]
+        if "\0" in lines[0]:  # It is no text at all. Further down, it is only padding.
+            raise UnicodeError
+        while any(lines := lines + stream.readlines(BLOCK_CHARACTERS)):
+            yield [line.replace("\0", "") for line in lines] if "\0" in "".join(lines) else lines
+            lines = []
     except LookupError:
         raise ValueError(
-            f"--encoding {encoding} is not known. Use a name such as cp1252 or utf-16."
+            f"--encoding {encoding} is not known. Use a name such as cp1252."
         ) from None
-    if path != STANDARD_INPUT:
-        opener = _DECOMPRESSORS.get(path.suffix.lower(), open)
-        return resources.enter_context(opener(path, "rt", encoding=encoding))
-    if sys.stdin is None or sys.stdin.isatty():
-        raise ValueError("Nothing is piped to standard input. Pipe a table in, or name its file.")
-    stream = io.TextIOWrapper(sys.stdin.buffer, encoding)
-    resources.callback(stream.detach)
-    return stream
+    except UnicodeError as error:
+        raise ValueError(
+            f"{name} is not {(encoding or 'UTF-8').upper()} text. Name its encoding, as in "
+            "--encoding cp1252, or give it the ending of its format."
+        ) from error
+    except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+        raise ValueError(f"{name} cannot be read ({error}). Export it again.") from error
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
-    lines = (line.replace(_JOINT, "") for line in lines)
     if separator == " ":
         lines = (_COMMENT_AT_END.sub("", " ".join(line.split())) for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _head_rows(lines: Sequence[str], separator: str) -> list[Row]:
-    """Split the first lines. Each row has the number of its last line."""
-    reader, rows = _reader(lines, separator), []
+def _rows(lines: list[str], separator: str) -> Iterator[Row]:
+    """Split some lines, as far as that works. Each row has the index of its last line."""
+    reader = _reader(lines, separator)
     with suppress(csv.Error):  # Split at the wrong separator, a wide row is one overlong cell.
         for cells in reader:
-            rows.append((reader.line_num, cells))
-    return rows
+            yield reader.line_num - 1, cells
 
 
-def _of_numbers(first: int, matrix: NDArray[np.float64]) -> Rows:
-    return Rows(range(first, first + len(matrix)), lambda p: Column(None, matrix[:, p]))
+def _load(
+    lines: list[str], separator: str, mark: str | None, types: dict[int, str], with_gaps: list[int]
+) -> Any:
+    """Return the columns by position, or None unless each line is a row of these types."""
+    # NumPy knows only the decimal point, so the marks change places, and back again in text.
+    swap = str.maketrans(",.", ".,") if mark == "," else {}
+    try:
+        table = np.loadtxt(
+            "".join(lines).translate(swap).split("\n") if swap else lines,
+            dtype=[(str(position), dtype) for position, dtype in types.items()],
+            delimiter=separator.translate(swap).strip(" ") or None,
+            converters=dict.fromkeys(with_gaps, _number_or_gap),
+            comments=None,
+            quotechar='"',
+            ndmin=1,
+        )
+    except ValueError:
+        return None
+    columns = {p: table[str(p)] for p, dtype in types.items() if dtype != "U1"}
+    for position in (p for p, dtype in types.items() if dtype == "O"):
+        text = "\0".join(columns[position].tolist()).translate(swap)
+        if ' "' in text:  # To NumPy, a quote after a space opens no cell.
+            return None
+        columns[position] = np.array(text.split("\0"), object)
+    return columns if len(table) == len(lines) else None
+
+
+def _number_or_gap(cell: str) -> float:
+    return math.nan if cell in _NO_NUMBER else float(cell.replace("_", "?"))  # 1_0 is not 10.

@@ -2,37 +2,33 @@
 
 from __future__ import annotations
 
-import math
+import re
+import zipfile
 from collections.abc import Collection, Iterator
 from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple
+from xml.etree.ElementTree import fromstring
 
 import numpy as np
 import python_calamine as calamine
-from xlsxwriter.utility import xl_col_to_name
+from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
 
-from sapwood.cli.reading.body import Body
-from sapwood.cli.reading.header import (
-    MOST_LINES_ABOVE,
-    Header,
-    count_found,
-    find_header,
-    matches,
-)
-from sapwood.cli.reading.numbers import number_text
+from sapwood.cli.reading import body
+from sapwood.cli.reading.header import MOST_LINES_ABOVE, Header, count_found, find_header, matches
 from sapwood.cli.reading.options import FileOptions
-from sapwood.cli.reading.rows import Column, Kinds, Rows, TableFile
+from sapwood.cli.reading.rows import Kinds, Rows, TableFile
 from sapwood.estimators.frames import listed
+from sapwood.language.writing import shortest
 
-_NUMBER_TYPES = {float, int}
+_FORMULA = re.compile(rb'<c r="([A-Z]+\d+)"[^>]*><f\b[^>]*(?:/>|>[^<]*</f>)(?:<v>([^<]*))?')
 
 
 class _Content(NamedTuple):
     name: str
     header: Header
-    rows: list[list[Any]]
-    """From the sheet's first row, but from its first column that holds anything."""
+    rows: list[tuple[int, list[Any]]]
+    """Each with its number. They start at the sheet's first column that holds anything."""
     first_column: int
 
 
@@ -52,6 +48,7 @@ class Sheet(TableFile):
                 "or give it the ending of its format."
             ) from error
         self._content = content = _choose(list(filter(None, sheets)), path, expected)
+        self._uncalculated = _uncalculated(path, content.name)
         name = f"{path} (sheet {content.name!r})" if has_others else str(path)
         super().__init__(name, content.header, options)
         if has_others and not options.sheet:
@@ -64,14 +61,47 @@ class Sheet(TableFile):
 
     def pieces(self, kinds: Kinds, rows: int | None = None) -> Iterator[Rows]:
         """Yield all the data at once, as calamine has already read it."""
-        above, body, cells = self.header.lines_above_data, Body(self), self._content.rows
-        # Of a cell that is not text, `Body` only needs to know that it is filled.
-        outlines = ([c if type(c) is str else "0" for c in row] for row in cells[above:])
-        lines = [line for line, _ in body.data(enumerate(outlines, above + 1))]
-        lines += [line for line, _ in body.last_rows()]
-        body.add_notes()
-        data = [cells[line - 1] for line in lines]
-        yield Rows(lines, lambda position: _column([row[position] for row in data]))
+        data = {line: cells for line, cells in self._content.rows if line > self.header.last_line}
+        # Of a cell that is not text, it only matters here that it is filled.
+        outlines = [(n, [c if type(c) is str else "0" for c in row]) for n, row in data.items()]
+        below = body.count_below(
+            self, reversed(outlines), lambda label: sum(label in row for _, row in outlines) > 1
+        )
+        lines = [line for line, _ in body.data_rows(self, outlines[: len(outlines) - below])]
+        for position in kinds:
+            formulas = self._uncalculated.get(self._content.first_column + position, set())
+            if line := min(formulas.intersection(lines), default=0):
+                raise ValueError(
+                    f"{self.place(line, position)} is a formula that was never calculated. Open "
+                    "the workbook in a spreadsheet program, recalculate it, and save it."
+                )
+        yield Rows(lines, {p: _column([data[line][p] for line in lines]) for p in kinds})
+
+
+def _uncalculated(path: Path, sheet: str) -> dict[int, set[int]]:
+    """Return by column the rows of formulas without a value, which calamine does not tell.
+
+    A library that writes formulas stores 0 or nothing, and asks for them to be calculated.
+    """
+    try:
+        with zipfile.ZipFile(path) as archive:
+            book = fromstring(archive.read("xl/workbook.xml"))
+            if not any(c.get("fullCalcOnLoad") for c in book.iterfind("{*}calcPr")):
+                return {}
+            [entry] = (s for s in book.iterfind("*/{*}sheet") if s.get("name") == sheet)
+            [key] = (value for name, value in entry.items() if name.endswith("}id"))
+            links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+            [target] = (link.attrib["Target"] for link in links if link.get("Id") == key)
+            cells = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    except (zipfile.BadZipFile, KeyError, SyntaxError, ValueError):  # It is of another format.
+        return {}
+    rows, calculated = dict[int, set[int]](), set()
+    for reference, value in _FORMULA.findall(cells):
+        row, column = xl_cell_to_rowcol(reference.decode())
+        rows.setdefault(column, set()).add(row + 1)
+        if value not in (b"", b"0"):
+            calculated.add(column)
+    return {column: lines for column, lines in rows.items() if column not in calculated}
 
 
 def _offered(book: calamine.CalamineWorkbook, path: Path, options: FileOptions) -> list[str]:
@@ -103,12 +133,12 @@ def _load(
         if first >= top and 0 <= column - left < sheet.width:
             for row in rows[first + 1 : last + 1]:
                 row[column - left] = rows[first][column - left]
-    for lines in options.skipped:
-        for row in rows[lines.start - 1 : lines.stop - 1]:
-            row.clear()
-    head = [(line, [*map(_text, row)]) for line, row in enumerate(rows[:MOST_LINES_ABOVE], 1)]
+    skipped = options.skipped
+    kept = [(n, row) for n, row in enumerate(rows, 1) if not any(n in lines for lines in skipped)]
+    kept = kept[sum(line <= top for line, _ in kept) :]
+    head = [(line, [*map(_text, row)]) for line, row in kept[:MOST_LINES_ABOVE]]
     header = find_header({"": head}, expected)
-    return header and _Content(name, header, rows, left)
+    return header and _Content(name, header, kept, left)
 
 
 def _choose(sheets: list[_Content], path: Path, expected: Collection[str]) -> _Content:
@@ -125,18 +155,17 @@ def _choose(sheets: list[_Content], path: Path, expected: Collection[str]) -> _C
     return best[0]
 
 
-def _column(cells: list[Any]) -> Column:
-    if set(map(type, cells)) <= _NUMBER_TYPES:
-        return Column(None, np.array(cells, dtype=np.float64))
-    text = ["" if type(cell) in _NUMBER_TYPES else _text(cell) for cell in cells]
-    return Column(text, np.array([c if type(c) in _NUMBER_TYPES else math.nan for c in cells]))
+def _column(cells: list[Any]) -> Any:
+    if set(map(type, cells)) <= {float, int}:
+        return np.array(cells, dtype=np.float64)
+    return np.array([float(c) if type(c) in (float, int) else _text(c) for c in cells], object)
 
 
 def _text(cell: Any) -> str:
     if isinstance(cell, bool):
         return str(cell).lower()
     if isinstance(cell, float):
-        return number_text(cell)
+        return shortest(cell)
     if isinstance(cell, calamine.CellError):
         return cell.value
     return cell.isoformat() if isinstance(cell, date) else str(cell)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Literal
 
 import numpy as np
@@ -13,8 +14,12 @@ from sapwood.language import cells
 
 Unit = Literal["number", "microsecond", "weekday", "month", "month end"]
 
-PERIOD = re.compile(r"(\d{4})(?:-(\d\d)|[- ]?Q([1-4]))")
-"""A month or a quarter, such as 2024-01 or 2024Q1."""
+# A month or a quarter, such as 2024-01, 2024M01, 2024Q1 or Q1 2024.
+_PERIOD = re.compile(
+    r"(?im)^(?:(\d{4})(?:(?:-(?=\d\d)|[- ]?M)(\d\d?)|[- ]?Q([1-4]))|Q([1-4])[-/ ]?(\d{4}))$"
+)
+# Numbers such as 20240131 and 202401 are dates if they lie in these years.
+_FIRST_YEAR, _LAST_YEAR = 1600, 2199
 
 _HOUR = 3_600_000_000
 _DAY = 24 * _HOUR
@@ -98,16 +103,20 @@ def spelled(dates: NDArray[Any]) -> list[str]:
     return dates.astype(f"M8[{unit}]").astype(str).tolist()
 
 
-def read_dates(values: NDArray[Any]) -> NDArray[Any]:
+def read_dates(values: NDArray[Any], calendar: Calendar | None = None) -> NDArray[Any]:
     """Return moments, or numbers such as years. Each must be there, and only once."""
     if (gaps := cells.empty(values)).any():
         raise ValueError(f"The date is empty in {gaps.sum():,} of the rows. Give every row one.")
-    if values.dtype.kind == "O":
-        values = np.array(list(map(_first_day, values)), dtype=object)
     try:
-        dates: Any = (
-            cells.as_numbers(values) if values.dtype.kind in "iuf" else cells.as_dates(values)
-        )
+        if values.dtype.kind in "iuf":
+            dates: Any = cells.as_numbers(values)
+            dates = dates if calendar and calendar.unit == "number" else from_digits(dates)
+        elif values.dtype.kind == "O":
+            moments = np.array(list(map(_moment, values)), dtype=object)
+            offsets = [m.utcoffset() if getattr(m, "tzinfo", None) else 0 for m in moments]
+            dates = on_steady_clock(cells.as_dates(moments), np.array(offsets, "m8[us]"))
+        else:
+            dates = cells.as_dates(values)
     except (TypeError, ValueError) as error:
         raise ValueError(f"The dates cannot be read ({error}). Write them as 2024-01-31.") from None
     if not np.isfinite(dates).all():
@@ -133,11 +142,38 @@ def find_calendar(dates: NDArray[Any]) -> Calendar:
     return Calendar(unit, float(counts[0]), float(step), offset)
 
 
-def _first_day(cell: Any) -> Any:
-    if not (isinstance(cell, str) and (period := PERIOD.fullmatch(cell))):
-        return cell
-    year, month, quarter = period.groups()
-    return f"{year}-{int(month or 3 * int(quarter) - 2):02}-01"
+def on_steady_clock(local: NDArray[Any], offsets: NDArray[Any]) -> NDArray[Any]:
+    """Return local times or UTC, whichever keeps the steps even where the clocks change."""
+    both = local, local - offsets
+    days = np.unique(local.astype("M8[D]"))
+    local_times, utc_times = (len(np.unique(each - each.astype("M8[D]"))) for each in both)
+    return both[len(days) < len(local) or utc_times < local_times]
+
+
+def from_digits(numbers: NDArray[np.float64]) -> NDArray[Any]:
+    """Return numbers such as 20240131 or 202401 as moments, and any others as they are."""
+    digits = numbers * 100 + 1 if (numbers < 1e6).all() else numbers
+    year, month, day = digits // 10_000, digits // 100 % 100, digits % 100
+    is_date = (abs(month - 6.5) < 6) & (abs(day - 16) < 16) & (digits % 1 == 0)
+    if not (is_date & (year >= _FIRST_YEAR) & (year <= _LAST_YEAR)).all():
+        return numbers
+    spelled = map("{:.0f}-{:02.0f}-{:02.0f}".format, year, month, day)
+    return np.array(list(spelled), dtype="M8[us]")
+
+
+def first_days(lines: str) -> str:
+    """Write each line that is a month or a quarter as its first day."""
+
+    def first_day(period: re.Match[str]) -> str:
+        year, month, quarter, quarter_before, year_after = period.groups()
+        month = month or 3 * int(quarter or quarter_before) - 2
+        return f"{year or year_after}-{int(month):02}-01"
+
+    return _PERIOD.sub(first_day, lines)
+
+
+def _moment(cell: Any) -> Any:
+    return datetime.fromisoformat(first_days(cell)) if isinstance(cell, str) else cell
 
 
 def _unit_of(dates: NDArray[Any]) -> tuple[Unit, int]:

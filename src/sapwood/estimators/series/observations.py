@@ -65,7 +65,7 @@ def lay_out(
     if dates is None or len(values) < (1 if calendar else 2):
         return Series(target.name, values, regressors, None, start), np.arange(len(values))
 
-    dates = read_dates(dates)
+    dates = read_dates(dates, calendar)
     calendar = calendar or find_calendar(dates)
     positions = calendar.positions(dates)
     start, steps = int(positions.min()), int(np.ptp(positions)) + 1
