@@ -23,7 +23,7 @@ from sapwood.search.checks import whole_number
 if TYPE_CHECKING:
     from sapwood.run.rounds import Watcher
 
-_DATE_INDEX_TYPES = ("datetime64", "datetime", "date")  # as pandas calls them
+_DATE_INDEX_TYPES = ("datetime64", "datetime", "date", "period")  # as pandas calls them
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -150,14 +150,8 @@ def _regressors(X: Any) -> Frame | None:
 
 
 def _dates(series: Any, dates: Any) -> NDArray[Any] | None:
-    """The given dates, or those of a pandas index. Whole days stay so where the clocks change."""
-    index: Any = (
-        getattr(dates, "dt", dates) if dates is not None else getattr(series, "index", None)
-    )
-    if hasattr(index, "start_time"):  # periods
-        return np.asarray(index.start_time)
-    if getattr(index, "tz", None) is not None and len(set(index.time)) == 1:
-        return np.asarray(index.tz_localize(None))
-    if dates is None and getattr(index, "inferred_type", "") not in _DATE_INDEX_TYPES:
-        return None
-    return as_array(index if dates is None else dates)
+    """The given dates, or those of a pandas index."""
+    index = getattr(series, "index", None)
+    if dates is None and getattr(index, "inferred_type", "") in _DATE_INDEX_TYPES:
+        dates = index
+    return None if dates is None else inputs.read_series_dates(dates)

@@ -18,7 +18,7 @@ _LIKE_EXCEL_CODE = re.compile(r"(?<=[A-Z0-9])(?=\()|(?<=\.)(?=:)|(?<=:)(?=\.)")
 
 PYTHON_HELPERS = {
     "_empty": """def _empty(cells):
-    if cells.dtype.kind in "fM":
+    if cells.dtype.kind in "fmM":
         return np.isnan(cells)
     if cells.dtype.kind in "biu":
         return np.zeros(len(cells), bool)
@@ -26,15 +26,16 @@ PYTHON_HELPERS = {
     return np.array([c == "" if isinstance(c, str) else str(c) in gaps for c in cells], bool)
 """,
     "_numbers": """def _numbers(cells):
+    if cells.dtype.kind == "m":
+        return cells / np.timedelta64(1, "s")
     return np.where(_empty(cells), np.nan, cells).astype(np.float64)
 """,
     "_dates": """def _dates(cells):
-    from datetime import datetime, timedelta
+    from datetime import datetime
 
     moments = np.full(len(cells), np.datetime64("NaT", "us"))
     for row in np.flatnonzero(~_empty(cells)):
-        moment = datetime.fromisoformat(str(cells[row]))
-        moments[row] = moment.replace(tzinfo=None) - (moment.utcoffset() or timedelta())
+        moments[row] = datetime.fromisoformat(str(cells[row])).replace(tzinfo=None)
     return moments
 """,
 }
