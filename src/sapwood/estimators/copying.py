@@ -9,6 +9,8 @@ from typing import Any, Self
 import cloudpickle
 from sklearn.base import BaseEstimator
 
+from sapwood.estimators.redaction import redacted
+
 
 class Copying(BaseEstimator):
     """A part of `SymbolicEstimator`. A Dask client is a connection, so copies share it."""
@@ -36,7 +38,9 @@ class Copying(BaseEstimator):
         state = {**super().__getstate__(), "client": address}
         if fitted := state.get("_fitted"):
             results = tuple(result.without_rows() for result in fitted.results)
-            state["_fitted"] = replace(fitted, results=results)
+            twin: Any = copy(self)
+            twin._adopt(redacted(replace(fitted, results=results)))
+            state |= {"_fitted": twin._fitted, "distribution_": twin.distribution_}
         # Plain pickle refers to a function by name, which finds nothing in another process if a
         # script or a notebook defined it. Cloudpickle carries such operators along.
         return {"cloudpickle": cloudpickle.dumps(state)}

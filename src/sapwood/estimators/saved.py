@@ -17,6 +17,7 @@ import msgspec
 from sapwood.estimators.encoding import Encoding, Input
 from sapwood.estimators.files import read_up_to, write_atomically
 from sapwood.estimators.fitted import KINDS, Fitted, kind_class
+from sapwood.estimators.redaction import redacted
 from sapwood.estimators.result import Result
 from sapwood.estimators.saved_format import (
     FORMAT,
@@ -47,7 +48,7 @@ _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, 
 
 def write_model(path: FilePath, fitted: Fitted) -> None:
     """Write a model to a file, atomically."""
-    operators = resolve_operators(fitted.settings.operators)
+    fitted, operators = redacted(fitted), resolve_operators(fitted.settings.operators)
     inputs = {str(Formula([leaf])): fill for leaf, fill in fitted.encoding.inputs.items()}
     encoding: dict[str, Any] = _fields(fitted.encoding) | {"inputs": inputs}
     model = SavedModel(
