@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -74,6 +75,8 @@ def by_python(model, frame, only, _):
 
 
 def by_c(model, frame, only, folder):
+    if not shutil.which("gcc"):
+        pytest.skip("gcc is not installed")
     source, library = model.export("c", only=only), folder / f"{len(list(folder.iterdir()))}.so"
     flags = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-shared", "-fPIC", "-xc"]
     subprocess.run(["gcc", *flags, "-", "-o", library, "-lm"], input=source.encode(), check=True)
@@ -213,6 +216,20 @@ def test_python_reads_a_frame_by_name_and_refuses_too_few_columns():
         by_python(model, table.rename(columns={"E": "e"}), None, None)
     with pytest.raises(ValueError, match="3 columns"):
         by_python(model, read.to_numpy(), None, None)
+
+
+def test_python_reads_zones_durations_and_masks_as_predict_does():
+    moments = pd.date_range("2020-03-27", periods=6, freq="13h", tz="Europe/Berlin")
+    cells = {"t": list(moments.to_pydatetime()), "d": [timedelta(minutes=k) for k in range(6)]}
+    masked = np.ma.masked_equal([[1.0], [2.0]], 2)
+    for text, X in [
+        ("hour(t) + d", pd.DataFrame(cells)),
+        ("hour(t) + d", pl.DataFrame(cells)),
+        ("fill(x0, 7)", masked),
+    ]:
+        formula, namespace = Formula.parse(text), {}
+        exec(formula.to_python(), namespace)
+        agree(namespace["formula"](X), formula(X))
 
 
 def test_python_reads_any_frame_by_position_if_the_fit_had_an_array():

@@ -18,7 +18,7 @@ _LIKE_EXCEL_CODE = re.compile(r"(?<=[A-Z0-9])(?=\()|(?<=\.)(?=:)|(?<=:)(?=\.)")
 
 PYTHON_HELPERS = {
     "_empty": """def _empty(cells):
-    if cells.dtype.kind in "fmM":
+    if cells.dtype.kind in "fM":
         return np.isnan(cells)
     if cells.dtype.kind in "biu":
         return np.zeros(len(cells), bool)
@@ -26,8 +26,6 @@ PYTHON_HELPERS = {
     return np.array([c == "" if isinstance(c, str) else str(c) in gaps for c in cells], bool)
 """,
     "_numbers": """def _numbers(cells):
-    if cells.dtype.kind == "m":
-        return cells / np.timedelta64(1, "s")
     return np.where(_empty(cells), np.nan, cells).astype(np.float64)
 """,
     "_dates": """def _dates(cells):

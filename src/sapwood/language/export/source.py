@@ -16,17 +16,27 @@ from sapwood.language.readings import Reading
 from sapwood.language.writing import Text, call, signed
 
 _MAX_NESTING = 25  # operators in one statement; C promises 63 levels of brackets, Python 200
-_READ_COLUMNS = '''def _read(X):
+_READ_COLUMNS = '''def _cells(column):
+    """A time is what the clock showed in its zone, and a duration is in seconds."""
+    if getattr(getattr(column, "dtype", None), "time_zone", None):  # polars
+        column = column.to_list()
+    elif getattr(getattr(column, "type", None), "tz", None):  # Arrow
+        column = column.to_pylist()
+    cells = np.asarray(column)
+    return cells / np.timedelta64(1, "s") if cells.dtype.kind == "m" else cells
+
+
+def _read(X):
     """Return the number of rows, and the columns: a frame's by name, an array's by position."""
     names = X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", ())
     if any({by_name} for name in names):
-        return len(X), {{k: np.asarray(X[name]) for name, k in COLUMNS.items()}}
-    array = np.asarray(X)
+        return len(X), {{k: _cells(X[name]) for name, k in COLUMNS.items()}}
+    array = np.where(X.mask, None, X) if np.ma.is_masked(X) else np.asarray(X)
     if array.dtype.kind == "U":  # NumPy has made text of the numbers beside the labels.
         array = np.asarray(X, dtype=object)
     if array.ndim != 2 or array.shape[1] < {width}:
         raise ValueError(f"X has the shape {{array.shape}}. Give a frame, or {width} columns.")
-    return len(array), array.T
+    return len(array), _cells(array).T
 '''
 
 
