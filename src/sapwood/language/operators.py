@@ -12,7 +12,7 @@ from sapwood.language import interval_rules as rules
 from sapwood.language.interval_rules import Interval
 
 MAX_ARITY = 3
-TARGETS = ("python", "c", "sql", "excel", "latex", "sympy")
+TARGETS = ("python", "c", "sql", "excel", "torch", "jax", "latex", "sympy")
 
 
 @dataclass(frozen=True, repr=False)
