@@ -29,6 +29,8 @@ _EXPORTS = {
     "c": "C",
     "sql": "SQL",
     "excel": "Excel",
+    "torch": "PyTorch",
+    "jax": "JAX",
     "latex": "LaTeX",
     "sympy": "SymPy",
 }

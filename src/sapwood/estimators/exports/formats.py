@@ -2,6 +2,8 @@
 
 CODE = ("python", "c", "sql", "excel")
 """These compute all that `predict` does."""
-FORMATS = ("text", *CODE, "latex", "sympy")
+TRAINABLE = ("torch", "jax")
+"""These do too, but give no class, which has no gradient."""
+FORMATS = ("text", *CODE, *TRAINABLE, "latex", "sympy")
 """Those that are text."""
 WORKBOOK = "xlsx"

@@ -30,6 +30,8 @@ LOGISTIC = Operator(
         "python": "1 / (1 + np.exp(-{0}))",
         "c": "1 / (1 + exp(-{0}))",
         "sql": "1 / (1 + EXP(-{0}))",
+        "torch": "torch.sigmoid({0})",  # Its gradient stays finite.
+        "jax": "jax.nn.sigmoid({0})",
         "excel": "1/(1+EXP(MIN(-{0},700)))",  # A spreadsheet has no infinity.
     },
 )
@@ -69,6 +71,8 @@ def cycle(values: Sequence[float], position: Formula) -> Formula:
     cells = ",".join(shortest(value).upper() for value in values)
     forms = {
         "python": f"np.take([{plain}], np.int64({{0}}), mode='wrap')",
+        "torch": f"X.new_tensor([{plain}])[({{0}}).long() % {count}]",
+        "jax": f"jnp.asarray([{plain}], X.dtype)[({{0}}).astype(int) % {count}]",
         "c": f"(const double[]){{ {plain} }}[{place}]",
         "sql": f"CASE (CAST({{0}} AS BIGINT) % {count} + {count}) % {count} {cases} END",
         "excel": f"INDEX({{{cells}}},1,MOD({{0}},{count})+1)",

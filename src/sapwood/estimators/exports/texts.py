@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from sapwood.estimators.classification import Classification
-from sapwood.estimators.exports import classes, steps
-from sapwood.estimators.exports.formats import CODE, FORMATS, WORKBOOK
+from sapwood.estimators.exports import classes, constants, steps
+from sapwood.estimators.exports.formats import CODE, FORMATS, TRAINABLE, WORKBOOK
 from sapwood.estimators.exports.pieces import null_where_undefined
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.frames import listed
 from sapwood.language.export import source
 from sapwood.language.export.readings import sql_name
+from sapwood.language.export.trainable import to_trainable
 from sapwood.language.formula import Formula
 
 
@@ -22,19 +23,26 @@ def export(fitted: Fitted, to: str, only: str | None = None, fill: bool | None =
     if name not in FORMATS:
         known = ", ".join((*FORMATS, WORKBOOK))
         raise ValueError(f"Cannot export to {to!r}. Choose one of: {known}.")
-    fill = name in CODE if fill is None else fill
+    is_code = name in CODE or name in TRAINABLE
+    fill = is_code if fill is None else fill
     if isinstance(fitted, Classification) and only == class_output(fitted):
         if name not in CODE:
-            raise ValueError(f"A predicted class is exported only as code: {', '.join(CODE)}.")
+            raise ValueError(f"A predicted class is exported only to: {', '.join(CODE)}.")
         position = classes.position(classes.log_odds(fitted, fill), fitted.threshold)
         return classes.labelled(_single(position, name), fitted.classes, name)
-    outputs = _computed(fitted, fill) if name in CODE else _filled(fitted, fill)
+    if name in TRAINABLE:
+        fitted = constants.with_names(fitted)
+    elif name == "latex":
+        fitted = constants.rounded_for_print(fitted)
+    outputs = _computed(fitted, fill) if is_code else _filled(fitted, fill)
     if only is not None:
         if str(only) not in outputs:
             extra = [class_output(fitted)] if isinstance(fitted, Classification) else []
             known = listed([*extra, *outputs])
             raise ValueError(f"The model has no output {only!r}. Choose one of: {known}.")
-        return _single(outputs[str(only)], name)
+        outputs = {str(only): outputs[str(only)]}
+    if name in TRAINABLE:
+        return to_trainable(outputs, name)
     return _several(outputs, name) if len(outputs) > 1 else _single(outputs.popitem()[1], name)
 
 

@@ -13,6 +13,7 @@ from sapwood.language.export.templates import fill
 from sapwood.language.formula import Formula
 from sapwood.language.nodes import Leaf, Variable, fold
 from sapwood.language.operators import Operator
+from sapwood.language.parameters import Parameter
 from sapwood.language.readings import Reading
 from sapwood.language.writing import Binding, Text, call, shortest, signed
 
@@ -106,6 +107,13 @@ def _number(value: float) -> _Piece:
     if abs(value) == math.pi:
         return _Piece(signed(r"\pi" if value > 0 else r"-\pi"))
     digits, _, exponent = shortest(value).partition("e")
+    if (
+        isinstance(value, Parameter)
+        and value.digits
+        and value == float(f"{value:.{value.digits}g}")
+    ):
+        zeros = value.digits - len(digits.replace(".", "").lstrip("-0"))  # that are significant
+        digits += "." * (zeros > 0 and "." not in digits) + "0" * zeros
     if not exponent:
         return _Piece(signed(digits), True)
     binding = Binding.SIGN if value < 0 else Binding.POWER

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from sapwood.language.export.readings import C_MONTH, PYTHON_HELPERS, in_c, in_python
@@ -51,7 +50,7 @@ def to_python(outputs: Mapping[str, Formula]) -> str:
 
     With several outputs, which share their `columns`, it returns a column for each.
     """
-    inputs = _inputs(outputs)
+    inputs = inputs_of(outputs)
     names: dict[Variable | Reading, str] = {}
     reads = []
     for number, (leaf, k) in enumerate(inputs.items()):
@@ -62,7 +61,7 @@ def to_python(outputs: Mapping[str, Formula]) -> str:
         reads.append(f"    {names[leaf]} = {value}  # {leaf.name!r}")
     steps: list[str] = []
     results = []
-    expressions = _statements(outputs.values(), "python", names, steps)
+    expressions = statements(outputs.values(), "python", _writer(names), steps)
     for formula, result in zip(outputs.values(), expressions, strict=True):
         is_fresh = formula.variables and formula.size > 1  # neither a scalar nor a view of X
         results.append(result if is_fresh else f"np.full(rows, {result})")
@@ -70,7 +69,7 @@ def to_python(outputs: Mapping[str, Formula]) -> str:
         listed = [f"            {r},  # {n!r}\n" for n, r in zip(outputs, results, strict=True)]
         results = [f"np.column_stack([\n{''.join(listed)}        ])"]
     lines = [
-        *_python_header(outputs, inputs),
+        *python_header(outputs, inputs),
         "def formula(X):",
         "    rows, X = _read(X)",
         *reads,
@@ -81,10 +80,10 @@ def to_python(outputs: Mapping[str, Formula]) -> str:
     return "\n".join(lines)
 
 
-def _python_header(
+def python_header(
     outputs: Mapping[str, Formula], inputs: Mapping[Variable | Reading, int]
 ) -> list[str]:
-    """The functions that read a table."""
+    """Return the lines that define how to read a table."""
     columns = next(iter(outputs.values())).columns
     positions = {leaf.name: k for leaf, k in inputs.items()}
     # A model that was fitted to an array reads a frame with other names as an array.
@@ -103,7 +102,7 @@ def to_c(outputs: Mapping[str, Formula]) -> str:
 
     With several outputs it defines `void formulas(const double *x, double *out)`.
     """
-    inputs = _inputs(outputs)
+    inputs = inputs_of(outputs)
     readings: dict[str, list[Reading]] = {leaf.name: [] for leaf in inputs}
     for leaf in inputs:
         readings[leaf.name] += [leaf] if isinstance(leaf, Reading) else []
@@ -116,7 +115,7 @@ def to_c(outputs: Mapping[str, Formula]) -> str:
         names[leaf] = f"r{number}" if isinstance(leaf, Reading) else f"x[{k}]"
         if isinstance(leaf, Reading):
             steps.append(f"r{number} = {in_c(leaf, f'x[{k}]', labels)}")
-    results = _statements(outputs.values(), "c", names, steps)
+    results = statements(outputs.values(), "c", _writer(names), steps)
     head, ends = "double formula(const double *x)", [f"return {results[0]};"]
     if len(results) > 1:
         head = "void formulas(const double *x, double *out)"
@@ -138,7 +137,7 @@ def to_c(outputs: Mapping[str, Formula]) -> str:
     return "\n".join(lines)
 
 
-def _inputs(outputs: Mapping[str, Formula]) -> dict[Variable | Reading, int]:
+def inputs_of(outputs: Mapping[str, Formula]) -> dict[Variable | Reading, int]:
     """Return the variables and readings with the positions of their columns, in that order."""
     positions = {name: k for k, name in enumerate(next(iter(outputs.values())).columns)}
     nodes = (node for formula in outputs.values() for node in formula.nodes)
@@ -161,18 +160,19 @@ def c_comment(name: str) -> str:
     return ascii(name).replace("*", r"\x2a").replace("?", r"\x3f")
 
 
-def _statements(
-    formulas: Iterable[Formula],
-    target: str,
-    names: Mapping[Variable | Reading, str],
-    steps: list[str],
+def _writer(names: Mapping[Variable | Reading, str]) -> Callable[[Leaf], str]:
+    return lambda leaf: repr(leaf) if isinstance(leaf, float) else names[leaf]
+
+
+def statements(
+    formulas: Iterable[Formula], target: str, write: Callable[[Leaf], str], steps: list[str]
 ) -> list[str]:
     """Return an expression for each formula. What is deep or used twice gets a name in `steps`."""
     parts: dict[tuple[Any, ...], int] = {}  # each distinct one: its root, then its arguments
 
     def number(node: Leaf | Operator, *arguments: int) -> int:
-        sign = isinstance(node, float) and math.copysign(1, node)  # -0.0 equals 0.0
-        return parts.setdefault((node, sign, *arguments), len(parts))
+        text = None if isinstance(node, Operator) else write(node)  # Equal numbers may differ.
+        return parts.setdefault((node, text, *arguments), len(parts))
 
     roots = [fold(formula.nodes, number, number) for formula in formulas]
     uses = Counter([*roots, *(argument for part in parts for argument in part[2:])])
@@ -182,10 +182,9 @@ def _statements(
         steps.append(f"t{len(steps)} = {values[place].text}")
         values[place] = _Value(Text((f"t{len(steps) - 1}",)), 0, values[place].varies)
 
-    for node, _, *places in parts:
+    for node, written, *places in parts:
         if not isinstance(node, Operator):
-            varies = not isinstance(node, float)
-            values.append(_Value(Text((names[node],)) if varies else signed(repr(node)), 0, varies))
+            values.append(_Value(signed(written), 0, not isinstance(node, float)))
             continue
         for k, place in enumerate(places):
             if values[place].nesting >= (1 if repeats(node, target, k) else _MAX_NESTING):
