@@ -204,6 +204,18 @@ class Formula(Plottable):
 
         return to_python({"": self})
 
+    def to_torch(self) -> str:
+        """Return a PyTorch module that defines `Formula`, whose parameters are the fitted ones."""
+        from sapwood.language.export.trainable import named, to_trainable
+
+        return to_trainable({"": named(self)}, "torch")
+
+    def to_jax(self) -> str:
+        """Return a JAX module that defines `formula(constants, X)` and the fitted `CONSTANTS`."""
+        from sapwood.language.export.trainable import named, to_trainable
+
+        return to_trainable({"": named(self)}, "jax")
+
     def to_c(self) -> str:
         """Return C that defines `double formula(const double *x)`, for a row of `columns`."""
         from sapwood.language.export.source import to_c

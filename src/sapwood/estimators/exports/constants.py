@@ -12,7 +12,7 @@ from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.result import Result
 from sapwood.estimators.summary import DISPLAY_DIGITS
 from sapwood.estimators.uncertainty.words import rounded_to
-from sapwood.language.constants import by_group, held_by, names_of
+from sapwood.language.export.trainable import named
 from sapwood.language.formula import Formula, Node, Reading
 from sapwood.language.parameters import Parameter, is_fitted
 
@@ -25,19 +25,7 @@ def with_names(fitted: Fitted) -> Fitted:
     if len(set(prefixes)) < len(prefixes):
         prefixes = [f"{prefix}{number}_" for number, prefix in enumerate(prefixes)]
     prefix_of = dict(zip(fitted.formulas, prefixes if prefixes[1:] else [""], strict=True))
-
-    def named(result: Result) -> Formula:
-        formula = _marked(result)
-        nodes = list(formula.nodes)
-        for place, name in names_of(formula).items():
-            node, name = nodes[place], prefix_of[result.target] + name
-            if isinstance(node, Reading):
-                nodes[place] = by_group(node, held_by(node), name)
-            elif isinstance(node, Parameter):
-                nodes[place] = Parameter(node, name, node.snapped, node.negated)
-        return formula.like(nodes)
-
-    return _with_formulas(fitted, named)
+    return _with_formulas(fitted, lambda result: named(_marked(result), prefix_of[result.target]))
 
 
 def rounded_for_print(fitted: Fitted) -> Fitted:

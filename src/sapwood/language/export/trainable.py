@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from sapwood.language.constants import held_by, name_of
+from sapwood.language.constants import by_group, held_by, name_of, names_of
 from sapwood.language.export.readings import in_python
 from sapwood.language.export.source import inputs_of, python_header, statements
 from sapwood.language.export.templates import form_of, stand_in
@@ -81,10 +81,21 @@ _LIBRARIES = {
 }
 
 
+def named(formula: Formula, prefix: str = "") -> Formula:
+    """Return the formula with a name on each of its parameters."""
+    nodes = list(formula.nodes)
+    for place, name in names_of(formula).items():
+        if isinstance(node := nodes[place], Reading):
+            nodes[place] = by_group(node, held_by(node), prefix + name)
+        elif isinstance(node, Parameter):
+            nodes[place] = Parameter(node, prefix + name, node.snapped, node.negated)
+    return formula.like(nodes)
+
+
 def to_trainable(outputs: Mapping[str, Formula], target: str) -> str:
     """Return a module that defines `formula(constants, X)`, for "torch" or "jax".
 
-    Every fitted parameter must have a name, and so must constants that differ by group.
+    The formulas must be `named`.
     """
     library, inputs = _LIBRARIES[target], inputs_of(outputs)
     xp, width = library.module, len(next(iter(outputs.values())).columns)
