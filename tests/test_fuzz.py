@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from scripts.fuzz import files, oversized, texts
+from scripts.fuzz import files, oversized, tables, texts
 from scripts.fuzz.refusals import REFUSED, attempt
 
 CASES = {
@@ -16,6 +16,7 @@ CASES = {
     files.models: 600,
     files.priors: 70,
     files.checkpoints: 500,
+    tables.tables: 500,
 }
 
 

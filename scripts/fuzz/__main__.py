@@ -17,7 +17,7 @@ from contextlib import suppress
 from random import Random
 from typing import Any
 
-from scripts.fuzz import files, oversized, texts
+from scripts.fuzz import files, oversized, tables, texts
 
 Target = Callable[[Random], bool]
 
@@ -25,7 +25,7 @@ TARGETS: dict[str, Target] = {
     target.__name__: target
     for target in (
         *(texts.formulas, texts.templates, texts.guesses, texts.constraints, texts.units),
-        *(files.models, files.priors, files.checkpoints, oversized.limits),
+        *(files.models, files.priors, files.checkpoints, tables.tables, oversized.limits),
     )
 }
 CASE_SECONDS = 5

@@ -44,6 +44,7 @@ INPUTS = {
     Reading("kind", "equals", "a"): ["is a"],
 }
 UNITS = ("kg*m/s^2", "(km/hour)^2", "degC", "1/s", "m² s⁻¹", "µm**0.5", "%", "sq ft per min", "dB")
+SHORTHAND = ("kNm", "W/m2K", "J/kg K", "ms^-1")
 
 
 def damaged(text: str, random: Random) -> str:
@@ -143,7 +144,7 @@ def constraints(random: Random) -> bool:
 
 def units(random: Random) -> bool:
     """A unit that is accepted has a scale and powers that can be worked with."""
-    header = f"speed [{damaged(random.choice(UNITS), random)}]"
+    header = f"speed [{damaged(random.choice(UNITS + SHORTHAND), random)}]"
     unit = attempt(read_unit, split_header(header)[1] or "?")
     if unit is not REFUSED:
         assert all(math.isfinite(power) for _, power in unit.dimension)

@@ -57,6 +57,8 @@ def test_codes_that_numbers_would_merge_are_classes_unasked(write):
 
 def test_a_whole_row_is_no_comment(write):
     assert labels_of(write, ["#1", "# 3", "## 4"]) == {"#1", "# 3", "## 4"}
+    assert len(read_training(write("k,y\n# 3,\n#1,\nb,1\nb,2\n# 3,3\n"), "y").X) == 5
+    assert rows(read_training(write(CLEAN + "# 9,9,9\n"), "y")) == ROWS
     for row in ("########,2,3\n", "####,####,####\n"):
         with pytest.raises(ValueError, match="line 5, column 'a': '####"):
             read_training(write(CLEAN + row), "y")
@@ -142,6 +144,8 @@ def test_points_that_may_group_thousands_between_tabs_are_asked_about(write):
     with pytest.raises(ValueError, match="--decimal"):
         read_training(path, "y")
     assert rows(read_training(path, "y", decimal="comma")) == [[900, 1800], [1700, 5100]]
+    with pytest.raises(ValueError, match=r"line 1502, .*--decimal"):
+        read_training(write("v\ty\n" + "900\t1\n" * 1500 + "1.700\t2\n"), "y")
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])

@@ -65,6 +65,8 @@ SAME_AS_CLEAN = {
     "dashes for units": CLEAN.replace("y\n", "y\n-,-,-\n"),
     "footer": CLEAN + "Source: a logger\n",
     "footer below an empty row": CLEAN + ",,\nSource: a logger,,\n",
+    "one word below an empty row": CLEAN + ",,\nEnd,,\n",
+    "header twice": "a,b,y\n" + CLEAN,
     "two files joined": CLEAN.replace("3\n2.5", "3\na,b,y\n2.5"),
     "comment among the rows": CLEAN.replace("3\n2.5", "3\n# cold, wet, dark\n2.5"),
     "details above": "sep=,\ntarget,y\nrate,100\n" + CLEAN,
@@ -367,6 +369,7 @@ def test_skipped_lines_may_run_to_the_end(write):
 )
 def test_any_label_survives_quoting_and_pieces(tmp_path_factory, labels, separator, size):
     path = tmp_path_factory.getbasetemp() / "labels.csv"
+    labels = labels + ["last"] * 25  # A short file is read in one piece.
     with path.open("w", newline="") as file:
         csv.writer(file, delimiter=separator).writerows([("n", "label"), *enumerate(labels)])
     with open_table(path, ["n", "label"], FileOptions()) as table:

@@ -47,7 +47,9 @@ def as_array(values: Any) -> NDArray[Any]:
             values.data if kind in "fmM" else values.data.astype(float if kind in "biu" else "O")
         )
         return np.where(values.mask, np.array(None, cells.dtype), cells)
-    if hasattr(values, "to_numpy") and not isinstance(getattr(values, "dtype", None), np.dtype):
+    dtype = getattr(values, "dtype", None)
+    is_plain = isinstance(dtype, np.dtype) or getattr(dtype, "is_numeric", bool)()  # It saves time.
+    if hasattr(values, "to_numpy") and not is_plain:
         values = _from_series(values)
     array = np.asarray(values)
     return np.asarray(values, dtype=object) if array.dtype.kind in "UT" else array

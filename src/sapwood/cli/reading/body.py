@@ -54,8 +54,9 @@ def count_below(file: TableFile, upwards: Iterable[Row], repeats: Callable[[str]
             is_apart, below = True, below + 1
             continue
         is_total, is_bare = _TOTAL.fullmatch(filled[0]), len(cells) == 1 and not file.options.pad
-        is_sentence = is_apart and (" " in filled[0] or file.header.separator == " ")
-        in_footer = bool(in_footer or is_total or is_bare or is_sentence)
+        # Where every row counts, one word may be a label beside empty cells.
+        is_note = is_apart and (" " in filled[0] or not file.keeps_empty_rows)
+        in_footer = bool(in_footer or is_total or is_bare or is_note)
         below = below + 1 if in_footer else 0
         if in_footer and not (file.header.separator and COMMENT_MARK.match(filled[0])):
             reason = "labelled as a total" if is_total else "a note below the table"
@@ -82,9 +83,13 @@ def _is_data(file: TableFile, cells: list[str]) -> bool:
         return False
     if not (header.separator and COMMENT_MARK.match(cells[0])):
         return True
-    # A whole row may start with a label such as #3, or with the ### of too narrow a column.
-    could_be_cells = holds_number(cells) or not header.is_above_numbers or not cells[0].strip("#")
-    return header.separator != " " and len(cells) == len(file.names) and could_be_cells
+    if header.separator == " " or len(cells) != len(file.names):
+        return False
+    # A whole row may start with a label such as # 3, or with the ### of too narrow a column.
+    if not cells[0].strip("#") or not (len(cells) == 1 or cells[0].startswith(("# ", "##"))):
+        return True
+    is_sentence = header.numeric and any(cells[1:]) and not holds_number(cells)
+    return not (is_sentence or 0 in header.numeric)
 
 
 def _whole(file: TableFile, line: int, cells: list[str]) -> list[str]:

@@ -44,7 +44,8 @@ class Header(NamedTuple):
     """It is empty unless the file is text. A space stands for any run of spaces and tabs."""
     is_named: bool = True
     is_below_title: bool = False
-    is_above_numbers: bool = False
+    numeric: Collection[int] = ()
+    """The positions of the columns that start with numbers."""
     last_line: int = 0
     """The data begin after this line."""
 
@@ -61,9 +62,10 @@ def find_header(splits: Mapping[str, list[Row]], expected: Collection[str]) -> H
     header = max(ranked, key=lambda candidate: candidate[0])[1]
     last = header.line if header.is_named else header.line - 1
     below = [row for row in filled[header.separator] if row[0] > last][:ROWS_COMPARED]
-    has_numbers = any(holds_number(cells) for _, cells in below)
-    header = header._replace(last_line=last, is_above_numbers=has_numbers)
-    return _with_units(header, below) if header.is_named and len(below) > 1 else header
+    columns = zip(*(cells for _, cells in below if len(cells) == len(header.names)), strict=True)
+    numeric = {position for position, cells in enumerate(columns) if holds_number(cells)}
+    header = header._replace(last_line=last, numeric=numeric)
+    return _with_units(header, *below[0]) if header.is_named and len(below) > 1 else header
 
 
 def count_found(header: Header, expected: Collection[str]) -> int:
@@ -150,23 +152,21 @@ def _table_start(rows: list[Row], separator: str, keys: set[str]) -> Header | No
     return Header(numbered, numbered, line, separator, False, line > data[0][0])
 
 
-def _with_units(header: Header, below: list[Row]) -> Header:
+def _with_units(header: Header, line: int, cells: list[str]) -> Header:
     """Join the first row below the names to them, if it has units where the others have numbers."""
-    (line, cells), *rows = below
     units = [re.sub(r"^\((.*)\)$|^\[(.*)\]$", r"\1\2", cell.strip()) for cell in cells]
-    columns = zip(*(row for _, row in rows if len(row) == len(units)), strict=True)
-    stated = [(u, holds_number(c)) for u, c in zip(units, columns, strict=False) if u.strip("-")]
-    is_all_dashes = len(units) > 1 and set(units) == {"-"}
-    if len(units) != len(header.names) or holds_number(u for u in units if u != "1"):
+    has_numbers = holds_number(unit for unit in units if unit != "1")
+    if len(units) != len(header.names) or has_numbers or units == header.names:
         return header
-    on_numbers = [unit for unit, is_numeric in stated if is_numeric and unit != "1"]
-    known = sum(_is_unit(unit) for unit in on_numbers if unit.lower() not in GAPS)
+    stated = {p: unit for p, unit in enumerate(units) if unit.lower() not in GAPS}
+    on_numbers = {p: unit for p, unit in stated.items() if p in header.numeric and unit != "1"}
     # One unit beside a label or a 1 is as likely a row of data with a slip in it.
-    is_enough = known >= (1 if len(stated) == len(on_numbers) else 2)
-    if not (is_all_dashes or (is_enough and 2 * known >= len(on_numbers))):
+    least = max(len(on_numbers) / 2, 1 if stated == on_numbers else 2)
+    if sum(map(_is_unit, on_numbers.values())) < least and units != ["-"] * max(len(units), 2):
         return header
-    pairs = zip(header.names, units, strict=True)
-    names = [f"{name} [{unit}]" if name and unit in on_numbers else name for name, unit in pairs]
+    names = [
+        f"{n} [{units[p]}]" if n and p in on_numbers else n for p, n in enumerate(header.names)
+    ]
     return header._replace(names=names, last_line=line)
 
 

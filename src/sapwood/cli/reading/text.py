@@ -19,6 +19,7 @@ import zlib
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, suppress
+from functools import partial
 from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import IO, Any
@@ -77,7 +78,9 @@ class TextFile(TableFile):
         while not is_last:
             # The last piece must hold all that stands below the table.
             is_last = not self._read_ahead(rows + header.ROWS_COMPARED if rows else sys.maxsize)
-            places, lines = self._take(len(self._lines) - self._count_below() if is_last else rows)
+            if is_last:
+                del self._lines[len(self._lines) - self._count_below() :]
+            places, lines = self._take(len(self._lines) if is_last else rows)
             yield self._by_numpy(places, lines, kinds) or self._by_csv(places, lines, kinds)
 
     def _read_ahead(self, count: int) -> bool:
@@ -114,29 +117,28 @@ class TextFile(TableFile):
         """Return None unless each line is one row of data."""
         separator, width = self.header.separator, len(self.names)
         top = [cells for _, cells in _rows(lines[: 2 + SAMPLE_CELLS // width], separator)]
-        if len(sample := [*zip(*top, strict=False)]) < width:
+        # NumPy takes a quote that the last line leaves open for closed.
+        if len(sample := [*zip(*top, strict=False)]) < width or lines[-1].count('"') % 2:
             return None
         numeric = [p for p, kind in kinds.items() if kind in ("number", None)]
-        mark = self.mark or numbers.find_mark((sample[p] for p in numeric), separator)
+        # A few rows cannot tell whether the points of 1.234 group thousands, where they might.
+        wary = separator if separator in (",", " ") else ";"
+        mark = self.mark or numbers.find_mark((sample[p] for p in numeric), wary)
+        is_clear = mark or not any("." in line or "," in line for line in lines)
         filled = {p: [cell for cell in sample[p] if cell not in _NO_NUMBER] for p in numeric}
-        plain = [p for p, c in filled.items() if mark and c and all(map(_PLAIN[mark].fullmatch, c))]
+        is_plain = _PLAIN[mark or "."].fullmatch
+        plain = [p for p in numeric if is_clear and filled[p] and all(map(is_plain, filled[p]))]
         # One character of each cell is enough of a column that nobody wants.
         types = dict.fromkeys(range(width), "U1") | dict.fromkeys((0, *kinds), "O")
-        types |= dict.fromkeys(plain, "f8")
-        with_gaps = [p for p in plain if len(filled[p]) < len(top)]
-        columns = _load(lines, separator, mark, types, with_gaps)
-        columns = columns or (
-            len(with_gaps) < len(plain) and _load(lines, separator, mark, types, plain)
-        )
-        if not columns:
+        load = partial(_load, lines, separator, mark, types | dict.fromkeys(plain, "f8"))
+        # Allowing for gaps is slower, so at first only the columns that start with some do.
+        if not (columns := load([p for p in plain if len(filled[p]) < len(top)]) or load(plain)):
             return None
         self.mark = mark if plain else self.mark
         doubted = body.unusual(self, columns[0])
-        rows = [
-            (places[doubted[k]], row) for k, row in _rows([lines[i] for i in doubted], separator)
-        ]
-        is_all_data = len(list(body.data_rows(self, rows))) == len(doubted)
-        return Rows(places, columns) if is_all_data else None
+        split = _rows([lines[index] for index in doubted], separator)
+        data = list(body.data_rows(self, ((places[doubted[k]], cells) for k, cells in split)))
+        return Rows(places, columns) if len(data) == len(doubted) else None
 
     def _by_csv(self, places: list[int], lines: list[str], kinds: Kinds) -> Rows:
         data, wanted = body.data_rows(self, self._split(places, lines)), list(kinds)
