@@ -198,3 +198,10 @@ def test_typer_is_told_not_to_take_a_formula_for_a_pattern_on_windows(monkeypatc
     seen = {}
     monkeypatch.setattr(typer.Typer, "__call__", lambda *_, **options: seen.update(options))
     assert main(["--version"]) == 0 and seen["windows_expand_args"] is False
+
+
+def test_hours_in_a_zone_are_dated_in_utc_with_a_note(write):
+    path = write("t,y\n2021-10-31 02:00+02:00,1\n2021-10-31 02:00+01:00,2\n")
+    read = read_series(path, "y", "t", (), FileOptions())
+    assert read.known.calendar.labels(np.array([2])) == ["2021-10-31T02:00"]
+    assert "dated in UTC" in read.notes[1]

@@ -170,7 +170,10 @@ class Cells:
             self._refuse(position, bad[order], "a date" + f" in {order} order" * (not in_no_order))
         if not stated:
             self._settle(position, order, {o: readings[o] for o in bad if not bad[o].any()}, text)
-        return on_steady_clock(readings[order], offsets) if kind == "steps" else readings[order]
+        moments = on_steady_clock(readings[order], offsets) if kind == "steps" else readings[order]
+        if offsets.any() and moments is not readings[order]:
+            self._file.note("The series is dated in UTC, which keeps its steps even.")
+        return moments
 
     def _settle(
         self, position: int, order: str, readings: dict[str, NDArray[Any]], text: list[str]
