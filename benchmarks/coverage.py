@@ -14,7 +14,7 @@ from scipy.optimize import least_squares
 
 from benchmarks.common import add_batch_options, count, options, print_table, run_all, selected
 from sapwood import Formula, SymbolicClassifier, SymbolicRegressor
-from sapwood.estimators.uncertainty.slopes import constants_of
+from sapwood.fitting.uncertainty.slopes import constants_of
 
 NEW_ROWS = 200
 EXACT = 1e-7

@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmarks.workload import friedman
 from sapwood import Terms
+from sapwood.fitting.rows import Rows
 from sapwood.kernels.forms.screening import candidate_values, screen
 from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.kernels.interpreter import aligned
@@ -14,7 +15,7 @@ from sapwood.kernels.jit import kernel
 from sapwood.language.operators import resolve_operators
 from sapwood.models.terms import grammar
 from sapwood.models.terms.sampling import sample
-from sapwood.search.protocol import Problem, Rows
+from sapwood.search.problem import Problem
 from sapwood.search.terms.climbing.finalists import find_finalists
 from sapwood.search.terms.climbing.sites import aim, as_power, open_site
 from sapwood.search.terms.knowledge import raw

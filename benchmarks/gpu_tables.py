@@ -17,7 +17,7 @@ from benchmarks.common import count, data_folder, options, print_table
 from benchmarks.method import Array
 from benchmarks.workload import friedman
 from sapwood import SymbolicRegressor, Terms
-from sapwood.search.protocol import Problem
+from sapwood.search.problem import Problem
 
 LEAST_ROWS = 5000
 MARGIN = 1.01

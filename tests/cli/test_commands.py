@@ -55,13 +55,14 @@ def test_the_demo_finds_keplers_third_law(run):
     assert formula.variables == ("distance",)
     assert formula.size <= 5
     assert formula({"distance": [4, 100]}) == pytest.approx([8, 1000], rel=0.01)
-    assert "information criterion" in " ".join(report["notes"])
+    assert "too few rows to hold any out" in " ".join(report["notes"])
 
 
 def test_fit_prints_the_front_the_formula_and_its_held_out_error(run):
     status, out, err = run(*FIT)
     assert (status, err) == (0, "Task: regression, as 'speed' holds numbers.\n")
-    assert out.split()[:3] == ["size", "loss", "formula"]
+    assert out.startswith("An exact law")
+    assert out.partition("\n\n")[2].split()[:3] == ["size", "loss", "formula"]
     assert "speed = distance/time\n" in out
     assert "On 12 held-out rows, before the final refit: RMSE 0," in out
     assert os.listdir() == ["data.csv"]

@@ -8,9 +8,10 @@ import pytest
 
 from benchmarks.workload import friedman
 from sapwood import Terms
+from sapwood.fitting.rows import Rows
 from sapwood.kernels.random import mix
 from sapwood.language.operators import resolve_operators
-from sapwood.search.protocol import Problem, Rows
+from sapwood.search.problem import Problem
 from sapwood.search.terms.card import INDEX_BITS, LAST_INDEX, LEADERS
 from sapwood.search.terms.climbing.finalists import consider
 from sapwood.search.terms.knowledge import raw

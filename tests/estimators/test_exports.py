@@ -22,8 +22,8 @@ from python_calamine import load_workbook
 from sapwood import Forecaster, Formula, SymbolicClassifier, SymbolicRegressor, SymbolicTransformer
 from sapwood.cli.main import main
 from sapwood.estimators.exports.xlsx import Column, xlsx_file
+from sapwood.fitting.front import Entry
 from sapwood.language.export.readings import sql_name
-from sapwood.search.front import Entry
 
 ODD = "=SORT(\"{0}'<b>"
 RANDOM = np.random.default_rng(0)

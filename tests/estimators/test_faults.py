@@ -22,10 +22,7 @@ from sapwood import (
     SymbolicTransformer,
 )
 from sapwood.estimators.fitting import fit as fitting
-from sapwood.estimators.fitting.outliers import suspect_rows
 from sapwood.language.intervals import is_regular
-from sapwood.search.front import Entry
-from sapwood.search.protocol import Rows
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.uniform(1, 3, (50, 2))
@@ -231,10 +228,9 @@ def test_the_summary_points_to_gross_outliers():
     [("x0 + 4e-9/(x0 - 2.00001)^2", [50]), ("x0 + 1/(x0 - 2.01)", []), ("x0 + sin(3*x0)^2", [])],
 )
 def test_a_row_that_only_a_spike_reaches_is_an_outlier(text, memorised):
-    x, formula = np.linspace(1, 3, 101)[:, np.newaxis], Formula.parse(text)
-    y = formula(x) + np.random.default_rng(0).normal(0, 0.02, 101)
-    front = [Entry(Formula.parse("2"), 1, 1.0), Entry(formula, formula.size, 0.0)]
-    assert suspect_rows(front, front[-1], Rows(x, y, np.ones(101))).tolist() == memorised
+    x = np.linspace(1, 3, 101)[:, np.newaxis]
+    y = Formula.parse(text)(x) + np.random.default_rng(0).normal(0, 0.02, 101)
+    assert fit(x, y, max_evaluations=None).outliers_ == memorised
 
 
 def test_a_pole_between_two_rows_is_not_chosen():

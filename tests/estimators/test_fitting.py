@@ -7,14 +7,17 @@ import pytest
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 from sapwood import Formula, SymbolicRegressor
-from sapwood.estimators.fitting.outliers import gross_outliers
 from sapwood.estimators.fitting.split import hold_out, split_rows
 from sapwood.estimators.table import Table
-from sapwood.search.protocol import Candidate, Rows, Status
+from sapwood.fitting.front import Entry, build_front
+from sapwood.fitting.rows import Rows
+from sapwood.fitting.strays import gross_errors
+from sapwood.language.constants import all_fitted
+from sapwood.search.protocol import Status
 
 
 class Offering:
-    """Offers each text as a candidate. A pair of texts is a formula and its refit."""
+    """Offers each text as a formula, whose numbers are to be fitted."""
 
     islands, default_evaluations = 2, 2
 
@@ -37,11 +40,11 @@ class Offering:
     def status(self, state):
         return Status(state, 1.0, False, False)
 
-    def finish(self, state, rows):
-        self.all_rows = rows
-        pairs = [(offer, offer) if isinstance(offer, str) else offer for offer in self.offers]
-        parsed = [[Formula.parse(t, columns=self.problem.columns) for t in p] for p in pairs]
-        return [Candidate(formula, refit, 3.0 * formula.size) for formula, refit in parsed]
+    def best(self, state):
+        return Formula.constant(0)
+
+    def finish(self, state):
+        return [all_fitted(Formula.parse(t, columns=self.problem.columns)) for t in self.offers]
 
     def distribution(self, state):
         return None
@@ -72,20 +75,20 @@ def test_an_eighth_of_the_rows_is_held_out_within_limits(rows, held_out):
 
 def test_the_test_loss_is_of_the_formula_that_never_saw_those_rows():
     X = column()
-    search = Offering(("2.01*x0", "2*x0"))
-    model = fit(search, X, 2 * X[:, 0])
-    unseen = np.setdiff1d(X, search.problem.rows.X)
-    assert len(unseen) == 20
-    assert len(search.all_rows.y) == 160
-    assert model.formula_ == Formula.parse("2*x0")
-    assert model.test_loss_ == pytest.approx(np.mean((0.01 * unseen) ** 2))
+    search, y = Offering("2*x0"), 2.37 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 160)
+    model = fit(search, X, y)
+    x, seen = X[:, 0], np.isin(X[:, 0], search.problem.rows.X)
+    assert (~seen).sum() == 20
+    assert model.formula_.nodes[0] == pytest.approx(x @ y / (x @ x))
+    blind = x[seen] @ y[seen] / (x[seen] @ x[seen])
+    assert model.test_loss_ == pytest.approx(np.mean((blind * x - y)[~seen] ** 2))
     assert "20 held-out rows, before the final refit" in model.summary()
 
 
 def test_with_few_rows_the_summary_says_how_the_choice_was_made():
     model = fit(Offering("x0"), column(30), column(30)[:, 0])
     assert model.test_loss_ is None
-    assert "information criterion" in model.summary()
+    assert "too few rows to hold any out" in model.summary()
 
 
 def test_a_formula_undefined_on_a_held_out_row_is_neither_chosen_nor_on_the_front():
@@ -100,9 +103,10 @@ def test_a_formula_undefined_on_a_held_out_row_is_neither_chosen_nor_on_the_fron
 
 
 def test_a_refit_cannot_push_the_chosen_formula_off_the_front():
-    X = column()
-    model = fit(Offering(("2*x0", "2.001*x0"), ("3*x0", "x0 + x0")), X, 2 * X[:, 0])
-    assert model.formula_ == model.front_[-1].formula == Formula.parse("2.001*x0")
+    chosen, better = (
+        Entry(Formula.parse(text), 3, loss) for text, loss in (("2*x0", 2), ("x0 + x0", 1))
+    )
+    assert build_front([better, chosen], keep=chosen) == [chosen]
 
 
 def test_a_formula_over_max_size_is_never_delivered():
@@ -142,10 +146,9 @@ def test_outliers_are_the_gross_rows_and_no_others(noise):
     x = np.exp(rng.uniform(0, 8, 2_000))
     error = {"none": 1e-16 * x, "added": 1.0, "in proportion": 0.02 * x}[noise]
     rows = Rows(x[:, np.newaxis], x + error * rng.normal(size=len(x)), np.ones(len(x)))
-    formula = Formula.parse("x0")
-    assert not gross_outliers(formula, rows).size
+    assert not gross_errors(rows.y, x, rows.weight).size
     rows.y[[7, 900]] += [1e4, -1e5]
-    assert gross_outliers(formula, rows).tolist() == [900, 7]
+    assert gross_errors(rows.y, x, rows.weight).tolist() == [900, 7]
 
 
 @pytest.mark.parametrize(("width", "outliers"), [("1e6", [80]), ("1e3", [])])
@@ -154,7 +157,8 @@ def test_a_spike_on_one_row_is_an_outlier_but_a_narrow_peak_is_not(width, outlie
     law = Formula.parse(f"x0 + 9*exp(-{width}*(x0 - 2)^2)")
     y = law(X) + np.random.default_rng(0).normal(0, 0.01, 161)
     model = fit(Offering("x0", str(law)), X, y)
-    assert model.formula_ == (Formula.parse("x0") if outliers else law)
+    assert (model.formula_ == Formula.parse("x0")) == bool(outliers)
+    np.testing.assert_allclose(model.predict(X), X[:, 0] if outliers else law(X), atol=0.02)
     assert model.outliers_ == outliers
 
 
@@ -174,11 +178,12 @@ TRAIN, TEST = np.arange(40, 160), np.arange(40)
 )
 def test_cv_decides_which_rows_are_searched_and_tested(cv, searched, tested):
     x = np.arange(160.0)
-    search = Offering(("1.01*x0", "x0"))
-    model = fit(search, x[:, np.newaxis], x, cv=cv)
-    assert sorted(search.problem.rows.y) == list(searched)
-    assert len(search.all_rows.y) == 160
-    assert model.test_loss_ == pytest.approx(np.mean((0.01 * x[tested]) ** 2))
+    search, y = Offering("1.01*x0"), x + np.random.default_rng(0).normal(0, 3, 160) + x / 7
+    model = fit(search, x[:, np.newaxis], y, cv=cv)
+    assert sorted(search.problem.rows.X[:, 0]) == list(searched)
+    assert model.formula_.nodes[0] == pytest.approx(x @ y / (x @ x))
+    blind = x[searched] @ y[searched] / (x[searched] @ x[searched])
+    assert model.test_loss_ == pytest.approx(np.mean((blind * x - y)[tested] ** 2))
 
 
 @pytest.mark.parametrize("cv", ["groups", 4, GroupKFold(4)])
@@ -192,17 +197,17 @@ def test_no_group_is_on_both_sides(cv):
 
 def test_a_formula_that_fails_on_later_rows_is_not_chosen_for_ordered_rows():
     X = column()
-    y = X[:, 0] + 0.1 * (X[:, 0] < 2.25) * np.sin(20 * X[:, 0])
-    offers = "x0", "x0 + 0.1*sin(20*x0)"
+    y = X[:, 0] + 0.1 * (X[:, 0] < 2.25) * np.sin(130 * X[:, 0])
+    offers = "x0", "x0 + 0.1*sin(130*x0)"
     assert fit(Offering(*offers), X, y).formula_.size > 1
     assert fit(Offering(*offers), X, y, cv="ordered").formula_ == Formula.parse("x0")
 
 
 def test_a_users_test_set_is_only_measured_on():
-    X, search = column(), Offering(("2*sqrt(x0)", "sqrt(x0)"))
+    X, search = column(), Offering("2*sqrt(x0)")
     model = SymbolicRegressor(algorithm=search)
     model.fit(X, np.sqrt(X[:, 0]), test=([[4], [9], [1]], [2, 5, np.nan]))
-    assert len(search.problem.rows.y) == len(search.all_rows.y) == 160
+    assert len(search.problem.rows.y) == 160
     assert "Dropped 1 of 3 test rows" in model.summary()
     search.offers = ("sqrt(x0)",)
     assert model.fit(X, np.sqrt(X[:, 0]), test=([[4], [9]], [2, 5])).test_loss_ == 2

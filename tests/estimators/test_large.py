@@ -8,13 +8,14 @@ from sklearn.base import clone
 import sapwood
 from sapwood import Formula, SymbolicClassifier, SymbolicRegressor
 from sapwood.estimators.fitting import large
+from sapwood.estimators.fitting.large import Refit
 from sapwood.estimators.inputs import read_examples
 from sapwood.estimators.table import make_table
+from sapwood.fitting.all_rows import AllRows
 from sapwood.language.operators import resolve_operators
+from sapwood.language.parameters import Parameter
 from sapwood.run import sampling
-from sapwood.search.large.all_rows import AllRows
-from sapwood.search.large.refitting import Refit, refit_on_all
-from sapwood.search.protocol import Problem
+from sapwood.search.problem import Problem
 
 ROWS = 40_000
 RNG = np.random.default_rng(0)
@@ -34,10 +35,10 @@ def constants(formula):
     return [node for node in formula.nodes if isinstance(node, float)]
 
 
-def refitted(text, y):
+def refitted(formula, y):
     all_rows, names = AllRows(X, y, np.ones(ROWS)), ("x0", "x1", "x2")
     problem = Problem(all_rows.gather(np.arange(2000)), names, resolve_operators(None), 64)
-    return refit_on_all([Refit(Formula.parse(text))], problem, all_rows)[0].formula
+    return Refit(problem, all_rows, last_step=True)(formula, None)[0]
 
 
 @pytest.mark.parametrize("algorithm", ["terms", sapwood.Gp(islands=1, population_size=200)])
@@ -60,15 +61,16 @@ def test_constants_are_those_of_least_squares_on_all_rows(dtype):
 
 
 def test_a_simple_number_stays_unless_all_rows_refute_it():
-    cube = X[:, 0] ** 3
-    assert constants(refitted("0.5*x0^3", 0.5 * cube + NOISE)) == [0.5, 3]
-    refuted = refitted("0.5*x0^3", 0.502 * cube + NOISE)
+    cube, half_cube = X[:, 0] ** 3, Parameter(0.5, snapped=True) * Formula.parse("x0^3")
+    assert constants(refitted(half_cube, 0.5 * cube + NOISE)) == [0.5, 3]
+    refuted = refitted(half_cube, 0.502 * cube + NOISE)
     assert constants(refuted) == [pytest.approx(0.502, abs=4e-4), 3]
 
 
 def test_inner_constants_converge_and_equal_ones_stay_equal():
     y = np.sin(1.234567891 * X[:, 0]) + 1.234567891 * X[:, 1]
-    first, second = constants(refitted("sin(1.2351234567*x0) + 1.2351234567*x1", y))
+    k, x0, x1 = Parameter(1.2351234567, "k"), *map(Formula.variable, ["x0", "x1"])
+    first, second = constants(refitted(Formula.apply("sin", k * x0) + k * x1, y))
     assert first == second == pytest.approx(1.234567891, rel=1e-9)
 
 
@@ -97,7 +99,9 @@ def test_an_exact_fit_of_the_sample_does_not_end_the_search():
 def test_a_run_resumes_across_a_change_of_sample(algorithm, tmp_path, monkeypatch):
     monkeypatch.setattr(sampling.Sampled, "start", early_review(sampling.Sampled.start))
     y = Y + 50 * RARE * NOISE
-    model = regressor(algorithm=algorithm, max_evaluations=1, checkpoint=tmp_path / "run")
+    model = regressor(
+        algorithm=algorithm, loss="squared", max_evaluations=1, checkpoint=tmp_path / "run"
+    )
     budget = 3 * model.fit(X, y).n_evaluations_
     assert model._fitted.settings.trails[0].snapshot.state.sample.missed
     unbroken = clone(model).set_params(checkpoint=None, max_evaluations=budget, n_jobs=2)

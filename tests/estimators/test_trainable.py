@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from sapwood import Forecaster, Formula, Hints, SymbolicClassifier, SymbolicRegressor
+from sapwood.fitting.front import Entry
 from sapwood.language.operators import OPERATORS, Operator
 from sapwood.language.parameters import Parameter
-from sapwood.search.front import Entry
 
 RANDOM = np.random.default_rng(0)
 TABLE = pd.DataFrame(

@@ -12,13 +12,14 @@ from scipy import stats
 import sapwood
 from sapwood import Formula, Operator, SymbolicClassifier, SymbolicRegressor
 from sapwood.cli.main import main
-from sapwood.estimators.sample import Sample
-from sapwood.estimators.uncertainty.estimate import estimate
-from sapwood.estimators.uncertainty.parameters import is_simple
-from sapwood.estimators.uncertainty.slopes import constants_of, values_and_slopes
-from sapwood.estimators.uncertainty.words import with_error
+from sapwood.estimators.constant_words import with_error
+from sapwood.estimators.migration import is_simple
+from sapwood.fitting.sample import Sample
+from sapwood.fitting.uncertainty.estimate import estimate
+from sapwood.fitting.uncertainty.slopes import constants_of, values_and_slopes
 from sapwood.language.formula import Variable
 from sapwood.language.operators import OPERATORS
+from sapwood.language.parameters import Parameter
 
 x = Formula.variable("x")
 SLOPE, START = 1.3717, 2.8291
@@ -31,7 +32,7 @@ def sample_of(inputs, y, weight=None, **details):
 
 def line_through(inputs, y, weight=None):
     slope, start = np.polyfit(inputs, y, 1, w=None if weight is None else np.sqrt(weight))
-    return float(slope) * x + float(start)
+    return Parameter(slope) * x + Parameter(start)
 
 
 def noisy_line(rows, seed=0):
@@ -113,7 +114,7 @@ def test_simple_numbers_are_told_from_fitted_ones():
 def test_a_snapped_constant_is_not_fitted_but_has_leeway():
     inputs = np.linspace(1, 9, 40)
     y = SLOPE * inputs**1.5 + np.random.default_rng(0).normal(0, 0.3, 40)
-    law = float(y @ inputs**1.5 / np.sum(inputs**3)) * x**1.5
+    law = Parameter(y @ inputs**1.5 / np.sum(inputs**3)) * x**1.5
     factor, power = estimate(law, sample_of(inputs, y)).constants(law)
     assert (factor.fitted, power.fitted, power.standard_error) == (True, False, None)
     assert factor.standard_error == pytest.approx(0.3 / math.sqrt(np.sum(inputs**3)), rel=0.25)
@@ -123,7 +124,7 @@ def test_a_snapped_constant_is_not_fitted_but_has_leeway():
 def test_a_wrong_snap_does_not_make_the_other_constants_look_sure():
     inputs, y = noisy_line(30)
     free = line_through(inputs, y)
-    snapped = 1.4 * x + float(np.mean(y - 1.4 * inputs))
+    snapped = Parameter(1.4, snapped=True) * x + Parameter(np.mean(y - 1.4 * inputs))
     (_, best), (slope, start) = (
         estimate(f, sample_of(inputs, y)).constants(f) for f in (free, snapped)
     )
@@ -133,16 +134,17 @@ def test_a_wrong_snap_does_not_make_the_other_constants_look_sure():
 
 def test_a_best_value_that_is_round_by_chance_is_fitted():
     inputs, y = np.arange(1.0, 6), np.array([3.1, 4.9, 7.2, 8.8, 11.0])
-    line = 1.97 * x + 1.09
+    line = Parameter(1.97) * x + Parameter(1.09)
     assert estimate(line, sample_of(inputs, y)).fitted == (True, True)
 
 
 def test_a_constant_written_twice_is_one_and_a_redundant_one_is_not_determined():
     inputs, y = noisy_line(30)
     slope, start = constants_of(line_through(inputs, y))
-    twice = slope / 2 * x + start - -slope / 2 * x
+    half = Parameter(slope / 2, "half")
+    twice = half * x + start - -half * x
     assert len(estimate(twice, sample_of(inputs, y)).constants(twice)) == 2
-    redundant = slope / math.e * (math.e * x) + start
+    redundant = slope / math.e * (Parameter(math.e) * x) + start
     errors = [
         c.standard_error for c in estimate(redundant, sample_of(inputs, y)).constants(redundant)
     ]
@@ -197,7 +199,7 @@ def test_the_command_prints_intervals(model, tmp_path, monkeypatch, capsys):
     model.save("model.json")
     (new := pd.DataFrame({"x": [2.0, 5.0]})).to_csv("new.csv", index=False)
     assert main(["predict", "model.json", "new.csv", "--interval", "0.8", "--out", "p.csv"]) == 0
-    assert "80% intervals hold if the formula's form is right" in capsys.readouterr().err
+    assert "80% intervals allow for the rival forms" in capsys.readouterr().err
     ends = pd.read_csv("p.csv")[["lower", "upper"]]
     np.testing.assert_allclose(ends, model.predict_interval(new, 0.8))
     assert json.dumps(model._fitted.report()["constants"], allow_nan=False).count("fitted") == 2

@@ -12,12 +12,12 @@ import pandas as pd
 import pytest
 
 from sapwood import Formula, SymbolicRegressor
-from sapwood.estimators.sample import leaves_of
+from sapwood.fitting.front import Entry
+from sapwood.fitting.sample import leaves_of
 from sapwood.report import slices
 from sapwood.report.page import page
 from sapwood.report.trust import verdict
 from sapwood.report.views import view_of
-from sapwood.search.front import Entry
 
 LONG = "relative_humidity_of_the_return_air_in_percent_at_sensor_12"
 STATIONS = [f"Station North {k}" for k in range(1, 13)]

@@ -14,7 +14,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from sapwood.cli.reading.options import STANDARD_INPUT
-from sapwood.search.checks import SettingError
+from sapwood.language.checks import SettingError
 
 _FLAGS = {
     "max_time": "--time",

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from typer import Option
 
-from sapwood.search.checks import SettingError, is_whole
+from sapwood.language.checks import SettingError, is_whole
 from sapwood.search.constraints import Constraints
 
 

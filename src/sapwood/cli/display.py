@@ -47,6 +47,8 @@ def print_result(fitted: Fitted) -> None:
     for number, section in enumerate(sections):
         if number:
             console.print()
+        for line in section.verdict:
+            console.print(_text(line, "bold"))
         if section.front:
             console.print(_front(section))
             console.print()

@@ -65,15 +65,21 @@ def fit(
     no_units: knowledge.NoUnits = False,
     guess: knowledge.Guess = None,
     template: knowledge.Template = None,
+    start: knowledge.Start = None,
+    limit: knowledge.Limit = None,
     loss: Annotated[
         str,
         Option(
             metavar="NAME",
-            help="squared, absolute, huber, huber:DELTA, relative, quantile:LEVEL or poisson.",
+            help="auto, squared, absolute, huber[:DELTA], relative, quantile:LEVEL or poisson.",
         ),
-    ] = "squared",
+    ] = "auto",
     sigma: Annotated[
         str | None, Option(metavar="COLUMN", help="The column of the target's error bars.")
+    ] = None,
+    sigma_x: Annotated[
+        list[str] | None,
+        Option(metavar="A=COLUMN", help="The column of an input's error bars, or one number."),
     ] = None,
     demands: ConstraintOptions,
     search: SearchOptions,
@@ -85,8 +91,8 @@ def fit(
     """
     from sapwood.cli import display, tasks
     from sapwood.cli.tables import Roles, add_test, read_training
-    from sapwood.search.losses import SQUARED
-    from sapwood.search.scaled import resolve_loss
+    from sapwood.fitting.losses import SQUARED
+    from sapwood.fitting.scaled import resolve_loss
 
     if test_sheet and not test:
         raise ValueError("--test-sheet is a sheet of the --test file. Add --test FILE.")
@@ -103,12 +109,14 @@ def fit(
         raise ValueError("Constructed features have no front. Drop --size, or use --max-size.")
     demands.constraints()
     with naming_flags():
-        if resolve_loss(loss) != SQUARED or sigma:
+        if resolve_loss(loss) != SQUARED or sigma or sigma_x:
             task = task or Task.REGRESSION
             if task is not Task.REGRESSION:
                 raise ValueError(f"--loss and --sigma are for regression, not {task}. Drop them.")
     cv = "ordered" if ordered else "groups" if hold_out else None
-    settings = search.settings(loss=loss, cv=cv, prior=knowledge.hints(guess, template))
+    settings = search.settings(
+        loss=loss, cv=cv, prior=knowledge.hints(guess, template, start, limit)
+    )
     search.check_files({}, file, test)
 
     roles = Roles(target, columns or (), ignore or (), categorical or (), groups or hold_out, sigma)

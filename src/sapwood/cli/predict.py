@@ -48,7 +48,7 @@ def predict(
     from sapwood.cli.tables import read_inputs
     from sapwood.estimators.regression import Regression
     from sapwood.estimators.saved import read_to_use
-    from sapwood.search.checks import SettingError
+    from sapwood.language.checks import SettingError
 
     fitted = read_to_use(model, size)
     if interval is not None and not isinstance(fitted, Regression):
@@ -72,7 +72,7 @@ def predict(
             write(_as_csv(predictions, header=not number))
     tell(*doubts.lines())
     if interval:
-        tell(f"The {100 * interval:g}% intervals hold if the formula's form is right.")
+        tell(f"The {100 * interval:g}% intervals allow for the rival forms that the search met.")
 
 
 @contextmanager

@@ -47,7 +47,7 @@ def write_report(path: Path, fitted: Fitted, **shown: Any) -> None:
 def _read_examples(path: Path, fitted: Fitted, options: FileOptions) -> Examples:
     from sapwood.cli.tables import read_examples
     from sapwood.estimators.classification import Classification
-    from sapwood.search.losses import LOGISTIC
+    from sapwood.fitting.losses import LOGISTIC
 
     if fitted.kind == "forecaster":
         raise ValueError("A forecaster is shown against its own series. Drop --data.")

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -22,10 +24,10 @@ from sapwood.estimators.groups import grouped_table, with_own_test
 from sapwood.estimators.settings import Arguments, Settings
 from sapwood.estimators.showing import Showing
 from sapwood.estimators.summary import display, summarise
-from sapwood.estimators.table import Examples, Table, with_sigma
+from sapwood.estimators.table import Examples, Table, with_input_errors, with_sigma
 from sapwood.estimators.text import printable
-from sapwood.estimators.uncertainty.errors import USUAL_LEVEL, Constant
 from sapwood.estimators.units import with_units
+from sapwood.fitting.uncertainty.errors import USUAL_LEVEL, Constant
 from sapwood.run.user_functions import up_to_date
 
 if TYPE_CHECKING:
@@ -59,6 +61,7 @@ class SymbolicEstimator(Arguments, Showing, Copying, Generic[F]):
         units: Any = None,
         target_unit: Any = None,
         sigma: Any = None,
+        sigma_x: Mapping[str, Any] | None = None,
         groups: Any = None,
         test: tuple[Any, ...] | None = None,
         progress: Watcher | None = None,
@@ -76,6 +79,8 @@ class SymbolicEstimator(Arguments, Showing, Copying, Generic[F]):
             Rows of weight 0 are dropped.
         sigma : array or float, default=None
             The error bar of each `y`, as one standard deviation. It weights the rows.
+        sigma_x : dict, default=None
+            For some columns by name, the error bar of each cell, or one for all.
         units : dict, list or False, default=None
             The unit of each column, such as {"m": "kg"}. A regressor also reads headers such as
             "speed [m/s]", unless this is False.
@@ -99,6 +104,8 @@ class SymbolicEstimator(Arguments, Showing, Copying, Generic[F]):
         table = self._with_units(table, units, target_unit)
         if sigma is not None:
             table = with_sigma(table, inputs.read_sigma(sigma, rows))
+        if sigma_x is not None:
+            table = with_input_errors(table, inputs.read_input_errors(sigma_x, rows))
         if test and own_test:
             table = with_own_test(table, own_test, *test[2:])
         table = table._replace(folds=read_folds(self.cv, table, is_classifier(self)))
@@ -119,12 +126,18 @@ class SymbolicEstimator(Arguments, Showing, Copying, Generic[F]):
     def constants(self, level: float = USUAL_LEVEL, *, target: str | None = None) -> list[Constant]:
         """Return the formula's constants, with standard errors and intervals given its form.
 
-        Each has `value`, `fitted`, `standard_error`, `low` and `high`. One that was snapped to a
-        simple number is not fitted. Of several formulas, `target` names one.
+        Each has `name`, `value`, `fitted`, `standard_error`, `low` and `high`. One that was
+        snapped to a simple number is not fitted. Of several formulas, `target` names one.
         """
         check_is_fitted(self)
         result = self._fitted.result_for(target)
         return result.required_uncertainty().constants(result.selected.formula, level)
+
+    def covariance(self, *, target: str | None = None) -> NDArray[np.float64]:
+        """Return the covariance of the `constants`, in their order. It is 0 for one not fitted."""
+        check_is_fitted(self)
+        result = self._fitted.result_for(target)
+        return result.required_uncertainty().covariance(result.selected.formula)
 
     def export(self, to: str, *, only: str | None = None, fill: bool | None = None) -> str:
         """Return the whole model as code or as mathematics.

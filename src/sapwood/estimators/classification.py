@@ -14,16 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.estimators import labels, summary
+from sapwood.estimators.constant_words import constant_lines
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.fitting.split import Holdout
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import Table
 from sapwood.estimators.tallies import Tally, tally
-from sapwood.estimators.uncertainty.words import constant_lines
+from sapwood.fitting.losses import LOGISTIC
+from sapwood.language.checks import SettingError
 from sapwood.language.formula import Formula
-from sapwood.search.checks import SettingError
-from sapwood.search.losses import LOGISTIC
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Watcher

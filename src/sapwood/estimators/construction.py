@@ -16,10 +16,10 @@ from sapwood.estimators.frames import Frame, kind_of
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.summary import Section, display, warning_lines
 from sapwood.estimators.table import Table, Target
+from sapwood.fitting.losses import LOGISTIC, SQUARED, Loss
 from sapwood.language.cells import as_text
+from sapwood.language.checks import whole_number
 from sapwood.language.formula import Formula
-from sapwood.search.checks import whole_number
-from sapwood.search.losses import LOGISTIC, SQUARED, Loss
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Watcher

@@ -13,14 +13,14 @@ from sapwood.run.fingerprints import fingerprint
 from sapwood.run.packing import pack, unpack
 from sapwood.run.rounds import Snapshot
 from sapwood.run.seeds import derive, fresh_seed
-from sapwood.search.protocol import Problem
+from sapwood.search.problem import Problem
 
 # These decide how many rounds there are and where they run, and never what a round does.
 _MAY_CHANGE = {
     *("max_time", "max_evaluations", "n_jobs", "verbose"),
     *("checkpoint", "warm_start", "client"),
 }
-_SHOWN_BY_ROWS = {"cv", "rows"}
+_SHOWN_BY_ROWS = {"cv", "rows", "provenance", "thresholds"}
 _DATA, _TABLE = "data", "table"  # the marks of the rows that are searched, and of all
 _NAMES = {_TABLE: _DATA, "random_state": "seed", "searches": "number of targets"}
 

@@ -81,7 +81,7 @@ class Encoding:
 
     def encoded(self, formula: Formula) -> Formula:
         """Undo `decoded`."""
-        return formula.replaced(self.variables | self._regrouped(formula, self._codes), self.names)
+        return formula.replaced(self.variables | self._regrouped(formula, self.codes), self.names)
 
     def knows(self, leaf: Input) -> bool:
         """Return whether a fitted formula may have this leaf."""
@@ -90,7 +90,7 @@ class Encoding:
         return leaf in self.inputs
 
     @cached_property
-    def _codes(self) -> Reading | None:
+    def codes(self) -> Reading | None:
         """`group` as a search knows it."""
         if not self.group:
             return None

@@ -13,8 +13,8 @@ from sapwood.estimators.encoding import Encoding
 from sapwood.estimators.frames import Frame, listed
 from sapwood.estimators.result import Result
 from sapwood.estimators.settings import Settings
+from sapwood.language.checks import whole_number
 from sapwood.language.formula import Formula
-from sapwood.search.checks import whole_number
 
 KINDS = {
     "regressor": ("regression.Regression", "regressor.SymbolicRegressor"),
@@ -91,7 +91,10 @@ class Fitted:
             "formulas": {name: str(formula) for name, formula in self.formulas.items()},
             **({"searches": reports} if len(reports) > 1 else {}),
             "columns": list(self.encoding.kinds),
-            "notes": [*self.notes, *(line for s in sections for line in (*s.lines, *s.warnings))],
+            "notes": [
+                *self.notes,
+                *(line for s in sections for line in (*s.verdict, *s.lines, *s.warnings)),
+            ],
         }
 
     def result_for(self, target: str | None) -> Result:

@@ -18,7 +18,7 @@ from sapwood.estimators.series.fitting import fit_forecast
 from sapwood.estimators.series.observations import known_part, lay_out
 from sapwood.estimators.table import Target
 from sapwood.language.cells import as_array
-from sapwood.search.checks import whole_number
+from sapwood.language.checks import whole_number
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Watcher

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.estimators import summary
+from sapwood.estimators.constant_words import constant_lines
 from sapwood.estimators.encoding import Input
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.frames import Frame, converted, listed
@@ -24,9 +25,8 @@ from sapwood.estimators.series.observations import Series, carried_forward, lay_
 from sapwood.estimators.series.recurrence import Recurrence
 from sapwood.estimators.series.seasons import Season
 from sapwood.estimators.table import Target
-from sapwood.estimators.uncertainty.words import constant_lines
+from sapwood.language.checks import SettingError, is_whole
 from sapwood.language.formula import Formula
-from sapwood.search.checks import SettingError, is_whole
 
 Array = NDArray[np.float64]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import Any
 
 import narwhals as nw
@@ -135,3 +135,10 @@ def _refuse_complex(values: Any, name: str) -> None:
             f"Complex data not supported. Give the real and imaginary parts of {name} as columns "
             f"of their own: np.column_stack([{name}.real, {name}.imag])."
         )
+
+
+def read_input_errors(errors: Any, rows: int) -> dict[str, NDArray[np.float64]]:
+    """Return an error bar for each cell of some columns."""
+    if not isinstance(errors, Mapping):
+        raise ValueError(f'sigma_x={errors!r} is not valid. Give a dict such as {{"x0": 0.1}}.')
+    return {str(name): read_sigma(bars, rows) for name, bars in errors.items()}

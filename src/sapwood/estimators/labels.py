@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sapwood.estimators.frames import listed
 from sapwood.estimators.table import Table
 from sapwood.language import cells
-from sapwood.search.checks import SettingError
+from sapwood.language.checks import SettingError
 
 # Each class takes a search of its own.
 MOST_CLASSES = 100

@@ -7,21 +7,23 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from sapwood.estimators.constant_words import with_error
 from sapwood.estimators.encoding import Encoding
 from sapwood.estimators.fitting.knowledge import template_of
 from sapwood.estimators.groups import label_text
 from sapwood.estimators.result import Result
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.summary import DISPLAY_DIGITS, Section, display, letters_of
-from sapwood.estimators.uncertainty.words import with_error
 from sapwood.estimators.units import short_names
+from sapwood.language.constants import is_named, legible, name_of
 from sapwood.language.formula import Formula, Node, Reading, Variable
 from sapwood.language.operators import Operator
+from sapwood.language.parameters import Parameter
 from sapwood.language.printer import quote
 from sapwood.language.readings import Label
 from sapwood.language.units.inference import TYPED, Quantity, dimensioned, with_units
 from sapwood.language.units.unit import split_header
-from sapwood.search.informed.templates import CONSTANT, Template, slot_name
+from sapwood.search.informed.templates import Template, slot_name
 
 GROUPS_LISTED = 20
 
@@ -54,9 +56,14 @@ class Naming(NamedTuple):
     def units(self) -> list[tuple[float | str, str]]:
         """The same as a value, or the name of one that differs by group, and a unit's text."""
         return [
-            (value if isinstance(value, float) else self.letters[value], str(unit))
+            (self.letters[value] if isinstance(value, Reading) else _as_named(value), str(unit))
             for value, unit, _ in self.quantities
         ]
+
+
+def _as_named(value: float) -> float:
+    """A template's constant has its own sign, wherever the formula has put that."""
+    return value.constant if isinstance(value, Parameter) and is_named(value) else float(value)
 
 
 def naming_of(result: Result, settings: Settings, encoding: Encoding) -> Naming:
@@ -87,9 +94,9 @@ def _roles(template: Template, parts: dict[str, Formula]) -> list[Hashable]:
         if isinstance(node, Variable) and node.name in calls:
             roles += _own_constants(calls[node.name])
         elif isinstance(node, Variable):
-            roles.append(node.name if node.name.startswith(CONSTANT) else None)
+            roles.append(None)
         elif isinstance(node, float):
-            roles.append(TYPED)
+            roles.append(name_of(node) or TYPED)
     return roles
 
 
@@ -99,7 +106,7 @@ def readable(result: Result, naming: Naming, encoding: Encoding) -> tuple[str, F
 
     def plain(node: Node | Quantity) -> Node:
         if isinstance(node, Quantity):
-            value = Formula([plain(node.value)]).rounded(DISPLAY_DIGITS)
+            value = legible(Formula([plain(node.value)]))
             return Variable(f"({value} {node.unit})")
         if isinstance(node, Reading) and node in naming.letters:
             return Variable(naming.letters[node])
@@ -124,10 +131,12 @@ def equation(result: Result, naming: Naming, encoding: Encoding) -> str:
 
 def named(section: Section, result: Result, naming: Naming, encoding: Encoding) -> Section:
     """Return a summary's section with all of that in it."""
+    uncertainty = result.uncertainty()
+    has_table = uncertainty and not uncertainty.exact
     parts = [
         f"{name} = {display(part.replaced({r: Variable(n) for r, n in naming.letters.items()}))}"
         for name, part in naming.parts.items()
-        if name not in naming.letters.values()
+        if name not in naming.letters.values() and not (name.isidentifier() and has_table)
     ]
     lines = _unit_lines(result, naming, encoding) + _group_lines(result, naming)
     equations = [equation(result, naming, encoding), *parts]
@@ -166,7 +175,11 @@ def _group_lines(result: Result, naming: Naming) -> list[str]:
         return []
     uncertainty, errors = result.uncertainty(), {}
     if uncertainty and not uncertainty.exact:
-        errors = {v: e for v, fitted, e in uncertainty.distinct(result.selected.formula) if fitted}
+        errors = {
+            c.value: c.standard_error
+            for c in uncertainty.constants(result.selected.formula)
+            if c.standard_error
+        }
 
     def cell(value: float) -> str:
         return (

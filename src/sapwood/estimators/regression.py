@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -13,16 +14,20 @@ from sapwood.estimators.frames import Frame
 from sapwood.estimators.groups import require_known
 from sapwood.estimators.naming import Naming, facts, named, naming_of, readable
 from sapwood.estimators.result import Result
-from sapwood.estimators.sample import Array, leaves_of
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.summary import Section
 from sapwood.estimators.table import Table
-from sapwood.estimators.uncertainty.noise import Noise
+from sapwood.estimators.verdict import verdict_of
+from sapwood.fitting.sample import Array, Columns, leaves_of
+from sapwood.fitting.scaled import AUTO, name_of, resolve_loss
+from sapwood.fitting.uncertainty.noise import Noise
+from sapwood.fitting.uncertainty.rivalry import Forecasts
 from sapwood.language.formula import Formula, Variable
-from sapwood.search.scaled import resolve_loss
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Watcher
+
+_TINY = 1e-12  # of the target's spread: the noise of an exact fit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +55,7 @@ class Regression(Fitted):
         report = super().report(first_row)
         for search, result in zip(report.get("searches", ()), self.results, strict=False):
             search.update(facts(result, self.naming(result), self.encoding))
+        report["verdict"] = verdict_of(self.results[0]).kind
         return report | facts(self.results[0], self.naming(self.results[0]), self.encoding)
 
     def intervals(
@@ -61,16 +67,41 @@ class Regression(Fitted):
         sigma: Array | None = None,
     ) -> list[Array]:
         """Return for each target the two ends on each row. See `Uncertainty.interval`."""
-        require_known(self.formulas.values(), frame)
         ends = []
         for result in self.results:
+            forecasts, columns = self._forecasts(result, frame)
             formula, uncertainty = result.selected.formula, result.required_uncertainty()
             precision = _precision(uncertainty.noise, weight, sigma)
-            leaves = leaves_of([formula])
-            values = self.encoding.values([Formula([leaf]) for leaf in leaves], frame)
-            columns = dict(zip(leaves, values, strict=True)) or {Variable(""): np.zeros(frame.rows)}
-            ends.append(uncertainty.interval(formula, columns, level, noise, precision))
+            ends.append(
+                uncertainty.interval(formula, columns, level, noise, precision, forecasts.error())
+            )
         return ends
+
+    def suggest(self, frame: Frame, count: int, target: str | None) -> NDArray[np.intp]:
+        """Return the positions of the rows that would best tell a target's rivals apart."""
+        result = self.result_for(target)
+        forecasts, noise = self._forecasts(result, frame)[0], result.required_uncertainty().noise
+        assert noise
+        deviations = (
+            noise.scale * noise.size(forecasts.values[0])
+            + _TINY * math.sqrt(result.variance)
+            + 1e-300
+        )
+        return forecasts.most_telling(deviations, count)
+
+    def _forecasts(self, result: Result, frame: Frame) -> tuple[Forecasts, Columns]:
+        """What the rivals say of some rows, of those whose columns the rows have."""
+        require_known(self.formulas.values(), frame)
+        weighed = [
+            each
+            for each in result.weighed_rivals()
+            if set(each[0].formula.variables) <= set(frame.columns)
+        ]
+        leaves = leaves_of(rival.formula for rival, _ in weighed)
+        values = self.encoding.values([Formula([leaf]) for leaf in leaves], frame)
+        columns = dict(zip(leaves, values, strict=True)) or {Variable(""): np.zeros(frame.rows)}
+        found = [errors.propagated(rival.formula, columns) for rival, errors in weighed]
+        return Forecasts.of([rival for rival, _ in weighed], found), columns
 
     def interval_columns(self, frame: Frame, level: float, sigma: Array | None) -> dict[str, Array]:
         """Return the columns that `sapwood predict --interval` adds."""
@@ -108,7 +139,10 @@ def fit_regression(table: Table, settings: Settings, watcher: Watcher | None = N
         used = (table.weight > 0) & ~np.isnan(y)
         loss.check(y if used.all() else y[used], name)
     with start_fit(settings, len(targets), watcher) as fit:
-        results = tuple(fit.search(table, y, name, loss=loss) for name, y in targets.items())
+        results = tuple(
+            fit.search(table, y, name, loss=loss, sets_aside=name_of(settings.loss).lower() == AUTO)
+            for name, y in targets.items()
+        )
     return Regression(
         settings=settings, encoding=table.encoding, results=results, notes=table.notes
     )

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
+from sklearn.utils import _safe_indexing
 
 from sapwood.estimators import inputs
 from sapwood.estimators.base import SymbolicEstimator, one_or_all
@@ -16,7 +17,8 @@ from sapwood.estimators.groups import with_labels
 from sapwood.estimators.regression import Regression, fit_regression
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import Table
-from sapwood.estimators.uncertainty.errors import USUAL_LEVEL
+from sapwood.fitting.uncertainty.errors import USUAL_LEVEL
+from sapwood.language.checks import SettingError, whole_number
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Watcher
@@ -38,9 +40,11 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
 
     Parameters
     ----------
-    loss : str or function, default="squared"
-        "squared", "absolute", "huber" or "huber:DELTA", "relative", "quantile:LEVEL", "poisson",
-        or a function of one row's `(y, prediction)` that is least where the two are equal.
+    loss : str or function, default="auto"
+        "auto" is the squared loss without the rows that are grossly wrong, and "squared" keeps
+        every row. The others are "absolute", "huber" or "huber:DELTA", "relative",
+        "quantile:LEVEL", "poisson", or a function of one row's `(y, prediction)` that is
+        least where the two are equal.
     constraints : Constraints, default=None
         What every formula on the front must obey.
 
@@ -63,7 +67,10 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
     group_constants_ : dict of dict
         For each group, the values of the constants that differ by group.
     outliers_ : list of int
-        The rows that the chosen formula misses grossly, worst first.
+        The rows that the chosen formula misses grossly, worst first. By default they are set aside.
+    rivals_ : list of Rival
+        The distinct forms that the data allow, each with its `formula` and its `weight`. The fit's
+        choice is first, and the weights add up to 1.
     notes_ : list of str
         The rows that were dropped and the columns that were left out.
     distribution_ : object or None
@@ -78,7 +85,7 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
         Why the search ended.
     """
 
-    loss: Any = "squared"
+    loss: Any = "auto"
     constraints: Constraints | None = None
 
     __metadata_request__score: ClassVar = {"groups": False}  # as for `fit`
@@ -103,7 +110,9 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
         sigma: Any = None,
         groups: Any = None,
     ) -> NDArray[np.float64]:
-        """Return the lower and upper end for each row, given that the formula's form is right.
+        """Return the lower and upper end for each row.
+
+        They allow for the doubt in the constants and, unless a template fixes it, in the form.
 
         Parameters
         ----------
@@ -126,6 +135,19 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
         ends = self._fitted.intervals(frame, level, noise, weight, bars)
         return ends[0] if len(ends) == 1 else np.stack(ends, axis=1)
 
+    def suggest(
+        self, candidates: Any, n: int = 1, *, groups: Any = None, target: str | None = None
+    ) -> Any:
+        """Return the `n` rows of `candidates` at which to measure next, most telling first.
+
+        They are those that would best tell the `rivals_` apart or, where those agree, best narrow
+        the constants down. They come as the same kind of table. Of several targets, name one.
+        """
+        frame = with_labels(self._frame(candidates), self._fitted.encoding, groups)
+        if whole_number("n", n, 1) > frame.rows:
+            raise SettingError("n", n, f"at most the {frame.rows:,} candidates")
+        return _safe_indexing(candidates, self._fitted.suggest(frame, int(n), target))
+
     def score(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> float:
         """Return the R2 of `predict`."""
         return float(r2_score(y, self.predict(X, groups), sample_weight=sample_weight))
@@ -135,6 +157,7 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
         self.parts_ = one_or_all([naming.parts for naming in namings])
         self.group_constants_ = one_or_all([naming.constants for naming in namings])
         self.constant_units_ = one_or_all([naming.units for naming in namings])
+        self.rivals_ = one_or_all([list(result.rivals) for result in fitted.results])
         return super()._adopt(fitted)
 
     def _fit(self, table: Table, settings: Settings, watcher: Watcher | None) -> Regression:

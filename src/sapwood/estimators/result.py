@@ -5,12 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from sapwood.search.front import Entry, entry_of_size
+from sapwood.estimators.findings import Findings
+from sapwood.fitting.front import Entry, entry_of_size
+from sapwood.fitting.uncertainty.rivalry import Rival
 
 if TYPE_CHECKING:
     from sapwood.estimators.fitting.split import Scheme
-    from sapwood.estimators.sample import Sample
-    from sapwood.estimators.uncertainty.errors import Uncertainty
+    from sapwood.fitting.sample import Sample
+    from sapwood.fitting.uncertainty.errors import Uncertainty
     from sapwood.language.formula import Formula
     from sapwood.run.budget import StopReason
     from sapwood.run.rounds import Moment
@@ -46,11 +48,14 @@ class Result:
     """As `loss=` takes it, with the delta that a fit chose for Huber's."""
     precision: float | None = None
     """The sum of weight/sigma^2, if error bars were given for a squared loss."""
+    findings: Findings = field(default_factory=Findings)
+    rivals: tuple[Rival, ...] = ()
+    """The distinct forms that the data allow. The fit's choice is first."""
     tested: dict[int, Formula] = field(default_factory=dict, compare=False)
     """By size, the formula that gave each entry's `test_loss`. A saved model does not keep it."""
     sample: Sample | None = field(default=None, compare=False, repr=False)
     uncertainties: dict[int, Uncertainty | None] = field(default_factory=dict, compare=False)
-    """By size, those that were saved or that `uncertainty` has worked out so far."""
+    """Those that were saved or worked out so far: by size, and by minus a rival's place."""
 
     @property
     def selected(self) -> Entry:
@@ -60,16 +65,37 @@ class Result:
     def uncertainty(self, size: int | None = None) -> Uncertainty | None:
         """Return that of the entry in use, or of another. None if the rows cannot give one."""
         entry = self.selected if size is None else entry_of_size(self.front, size)
-        if entry.size not in self.uncertainties and self.sample is not None:
-            from sapwood.estimators.uncertainty.estimate import estimate
+        return self._uncertainty(entry.size, entry.formula)
 
-            self.uncertainties[entry.size] = estimate(entry.formula, self.sample)
-        return self.uncertainties.get(entry.size)
+    def _uncertainty(self, key: int, formula: Formula) -> Uncertainty | None:
+        if key not in self.uncertainties and self.sample is not None:
+            from sapwood.fitting.uncertainty.estimate import estimate
+
+            found = self.findings
+            independent = 1.0 if found.cause == "weights" else found.share  # Errors know weights.
+            self.uncertainties[key] = estimate(formula, self.sample, independent, found.known_model)
+        return self.uncertainties.get(key)
+
+    def weighed_rivals(self) -> list[tuple[Rival, Uncertainty]]:
+        """Return the formula in use, and any rivals that its intervals take in, with errors."""
+        first = self.required_uncertainty()
+        if self.findings.conditional or self.selected_size != self.chosen_size or not self.rivals:
+            return [(Rival(self.selected.formula, 1.0), first)]
+        others = ((r, self._uncertainty(-k, r.formula)) for k, r in enumerate(self.rivals) if k)
+        return [(self.rivals[0], first), *((rival, errors) for rival, errors in others if errors)]
 
     def without_rows(self) -> Result:
-        """Return the result with the error bars of its whole front in place of its `sample`."""
+        """Return the result with the error bars of all its formulas in place of its `sample`."""
         uncertainties = {entry.size: self.uncertainty(entry.size) for entry in self.front}
+        uncertainties |= {
+            -k: self._uncertainty(-k, r.formula) for k, r in enumerate(self.rivals) if k
+        }
         return replace(self, sample=None, uncertainties=uncertainties)
+
+    @property
+    def kept_rows(self) -> int:
+        """The rows that were not set aside."""
+        return self.rows - len(self.outliers) * self.findings.set_aside
 
     def required_uncertainty(self) -> Uncertainty:
         """Return that of the entry in use, or say why there is none."""

@@ -17,6 +17,7 @@ import msgspec
 from sapwood.estimators.encoding import Encoding, Input
 from sapwood.estimators.files import read_up_to, write_atomically
 from sapwood.estimators.fitted import KINDS, Fitted, kind_class
+from sapwood.estimators.migration import with_marks
 from sapwood.estimators.redaction import redacted
 from sapwood.estimators.result import Result
 from sapwood.estimators.saved_format import (
@@ -27,15 +28,18 @@ from sapwood.estimators.saved_format import (
     SavedEntry,
     SavedModel,
     SavedResult,
+    SavedRival,
     SavedSettings,
 )
 from sapwood.estimators.settings import Settings
+from sapwood.fitting.front import Entry
+from sapwood.fitting.scaled import name_of
+from sapwood.fitting.uncertainty.rivalry import Rival
+from sapwood.language.constants import marked, marks_of
 from sapwood.language.formula import Formula, Reading
 from sapwood.language.operators import OPERATORS, Operator, OperatorSpec, resolve_operators
 from sapwood.run.rounds import Moment
 from sapwood.search.algorithms import ALGORITHMS, restore_distribution, settings_class
-from sapwood.search.front import Entry
-from sapwood.search.scaled import name_of
 
 FilePath = str | PathLike[str]
 
@@ -109,13 +113,17 @@ def _detail_names(kind: type[Fitted]) -> list[str]:
 def _store_result(result: Result) -> SavedResult:
     stored = {name: getattr(result, name) for name in SavedResult.__struct_fields__}
     stored.update(
-        front=[SavedEntry(e.size, e.loss, e.test_loss, str(e.formula)) for e in result.front],
+        front=[
+            SavedEntry(e.size, e.loss, e.test_loss, str(e.formula), marks_of(e.formula))
+            for e in result.front
+        ],
+        rivals=[SavedRival(r.weight, str(r.formula), marks_of(r.formula)) for r in result.rivals],
         history=[
             (m.evaluations, m.seconds, m.loss if math.isfinite(m.loss) else None)
             for m in result.history
         ],
         distribution=_store_distribution(result.distribution),
-        uncertainties={str(entry.size): result.uncertainty(entry.size) for entry in result.front},
+        uncertainties={str(key): each for key, each in result.without_rows().uncertainties.items()},
     )
     return SavedResult(**stored)
 
@@ -212,6 +220,9 @@ def _restore(
         if name in model.details
     }
     results = tuple(_restore_result(result, parse, distribution) for result in model.results)
+    if model.version == 1:
+        template = (model.settings.prior or {}).get("template")
+        results = tuple(with_marks(result, template, own, encoding) for result in results)
     return kind(settings=settings, encoding=encoding, results=results, notes=model.notes, **details)
 
 
@@ -244,7 +255,7 @@ def _restore_result(
 ) -> Result:
     front = []
     for entry in stored.front:
-        formula = parse(entry.formula)
+        formula = marked(parse(entry.formula), entry.marks)
         if formula.size != entry.size:
             raise ValueError(f"the formula listed with size {entry.size} has size {formula.size}")
         if stored.loss == "squared" and min(entry.loss, entry.test_loss or 0) < 0:
@@ -260,15 +271,21 @@ def _restore_result(
         front.append(Entry(formula, entry.size, entry.loss, entry.test_loss))
     if not {stored.chosen_size, stored.selected_size} <= {entry.size for entry in front}:
         raise ValueError("the chosen formula is missing from the front")
+    rivals = tuple(Rival(marked(parse(r.formula), r.marks), r.weight) for r in stored.rivals)
+    keys = [*(entry.size for entry in front), *range(-1, -len(rivals), -1)]
+    for place, rival in enumerate(rivals[1:], 1):
+        if uncertainty := stored.uncertainties.get(str(-place)):
+            uncertainty.check(rival.formula)
     restored = msgspec.structs.asdict(stored)
     restored.update(
         front=front,
+        rivals=rivals,
         history=[
             Moment(count, seconds, math.inf if loss is None else loss)
             for count, seconds, loss in stored.history
         ],
         distribution=distribution(stored.distribution),
-        uncertainties={entry.size: stored.uncertainties.get(str(entry.size)) for entry in front},
+        uncertainties={key: stored.uncertainties.get(str(key)) for key in keys},
     )
     return Result(**restored)
 

@@ -6,11 +6,13 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-from sapwood.estimators.uncertainty.errors import Uncertainty
+from sapwood.estimators.findings import Findings
+from sapwood.fitting.uncertainty.errors import Uncertainty
+from sapwood.language.constants import Mark
 from sapwood.language.units.unit import Unit
 
 FORMAT = "sapwood-model"
-VERSION = 1
+VERSION = 2
 
 Count = Annotated[int, Meta(ge=0)]
 
@@ -22,6 +24,16 @@ class SavedEntry(Struct):
     loss: float
     test_loss: float | None
     formula: str
+    marks: list[Mark] = []
+    """Which of its numbers came from data. Version 1 has none: see `migration.py`."""
+
+
+class SavedRival(Struct):
+    """A form that the data allow."""
+
+    weight: Annotated[float, Meta(gt=0, le=1)]
+    formula: str
+    marks: list[Mark]
 
 
 class SavedAlgorithm(Struct):
@@ -86,8 +98,10 @@ class SavedResult(Struct):
     distribution: dict[str, Any] | None
     loss: str = "squared"
     uncertainties: dict[str, Uncertainty | None] = {}
-    """By size."""
+    """By size, and by minus a rival's place."""
     precision: float | None = None
+    findings: Findings = field(default_factory=Findings)
+    rivals: list[SavedRival] = []
 
 
 class SavedModel(Struct):

@@ -8,8 +8,8 @@ from numbers import Integral
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from sapwood.language.checks import SettingError, is_whole, whole_number
 from sapwood.run.budget import check_max_time
-from sapwood.search.checks import SettingError, is_whole, whole_number
 from sapwood.search.constraints import Constraints
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ class Arguments:
 class Settings(Arguments):
     """Arguments that are known to be valid, with two that only some estimators take."""
 
-    loss: Any = "squared"
+    loss: Any = "auto"
     """As given. A saved model has only the name of a user's function, so a fit checks it."""
     constraints: Constraints | None = None
 

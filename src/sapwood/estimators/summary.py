@@ -7,14 +7,16 @@ import math
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+from sapwood.estimators.constant_words import constant_lines, constant_report
 from sapwood.estimators.result import Result
 from sapwood.estimators.text import printable
-from sapwood.estimators.uncertainty.words import constant_lines, constant_report
+from sapwood.estimators.verdict import no_relation, verdict_of
+from sapwood.fitting.front import Entry, entry_of_size
+from sapwood.language.constants import USUAL_DIGITS, legible
 from sapwood.language.formula import Formula, Reading, Variable
-from sapwood.search.front import Entry, entry_of_size
 
-DISPLAY_DIGITS = 6
-OUTLIERS_LISTED = 10
+DISPLAY_DIGITS = USUAL_DIGITS
+OUTLIERS_LISTED, RIVALS_LISTED = 10, 4
 
 _ENDINGS = {
     "solved": "found an exact fit",
@@ -40,12 +42,14 @@ class Section(NamedTuple):
     equations: Sequence[str] = ()
     lines: Sequence[str] = ()
     warnings: Sequence[str] = ()
+    verdict: Sequence[str] = ()
+    """It comes first."""
 
 
 def display(formula: Formula) -> str:
     """Return the formula for reading: constants rounded, or named if they differ by group."""
     letters = {leaf: Variable(name) for leaf, name in letters_of(formula).items()}
-    return str(formula.replaced(letters).rounded(DISPLAY_DIGITS))
+    return str(legible(formula.replaced(letters)))
 
 
 def letters_of(formula: Formula, taken: Collection[str] = ()) -> dict[Reading, str]:
@@ -71,40 +75,59 @@ def section_of(result: Result, first_row: int = 0) -> Section:
         result.front,
         result.selected_size,
         [f"{result.target} = {display(result.selected.formula)}"],
-        [*error_lines(result), *constant_lines(result), *search_lines(result)],
-        warning_lines(result, first_row),
+        [
+            *error_lines(result),
+            *constant_lines(result),
+            *_rival_lines(result),
+            *search_lines(result),
+        ],
+        _outlier_lines(result, first_row),
+        verdict_of(result).lines,
     )
 
 
 def error_lines(result: Result) -> list[str]:
     """Say how well the selected formula fits."""
     entry = result.selected
-    lines = [f"On all {result.rows:,} rows: {_error(result, entry.loss, result.variance)}."]
+    which = "all" if result.kept_rows == result.rows else "the other"
+    lines = [
+        f"On {which} {result.kept_rows:,} rows: {_error(result, entry.loss, result.variance)}."
+    ]
     if result.test_rows:
         error = _error(result, entry.test_loss, result.test_variance)
         lines.append(f"On {tested_on(result)}: {error}.")
     if result.chi_square is not None:
         lines.append(
             f"Against the error bars: chi-square {result.chi_square:.4g}, or "
-            f"{result.chi_square / result.rows:.3g} for each row, where about 1 is expected."
+            f"{result.chi_square / result.kept_rows:.3g} for each row, where about 1 is expected."
         )
     return lines
+
+
+def _rival_lines(result: Result) -> list[str]:
+    if result.selected_size != result.chosen_size or len(result.rivals) < 2:
+        return []
+    heading = f"The data give this form a weight of {result.rivals[0].weight:.0%}. Its rivals:"
+    return [
+        heading,
+        *(f"  {r.weight:4.0%}  {display(r.formula)}" for r in result.rivals[1:RIVALS_LISTED]),
+    ]
 
 
 def search_lines(result: Result) -> list[str]:
     """Say how the selected formula was arrived at."""
     lines = []
-    if not result.test_rows:
-        lines.append(
-            "There are too few rows to hold any out, so the choice is by an information "
-            "criterion (description length) alone."
-        )
     if result.choice_rows:
         lines.append(f"Another {result.choice_rows:,} held-out rows vetted the choice of formula.")
     if result.selected_size != result.chosen_size:
         lines.append(
             f"This size was asked for. The fit's own choice has size {result.chosen_size}."
         )
+    if result.findings.known_model:
+        return [
+            *lines,
+            f"It was fitted from many starts ({result.seconds:.1f} s, seed {result.seed}).",
+        ]
     lines.append(
         f"The search {_ENDINGS[result.stop_reason]} after {result.evaluations:,} evaluations "
         f"({result.seconds:.1f} s, seed {result.seed})."
@@ -122,10 +145,7 @@ def no_relation_lines(result: Result, subject: str) -> list[str]:
     chosen = entry_of_size(result.front, result.chosen_size)
     if chosen.formula.variables or not (result.variance > 0 and result.evaluations):
         return []
-    return [
-        f"No relation was found: no formula explains {subject} better than a constant, "
-        "by enough to pay for its size."
-    ]
+    return [no_relation(subject)]
 
 
 def _outlier_lines(result: Result, first_row: int) -> list[str]:
@@ -137,11 +157,13 @@ def _outlier_lines(result: Result, first_row: int) -> list[str]:
         listed += f" and {more:,} more"
     origin = "1, below the header" if first_row else "0"
     place = f"lie in {len(result.outliers):,} of the rows (counted from {origin}): {listed}."
+    if result.findings.set_aside:
+        return [f"Gross outliers {place} They were set aside. The squared loss would keep them."]
     if result.loss != "squared":
         return [f"Gross outliers {place} Check them."]
     return [
         f"Gross outliers, which can distort the whole fit, {place} "
-        "Check them, and fit without them or with the absolute loss."
+        "Check them, and fit without them or with the default loss."
     ]
 
 
@@ -158,6 +180,7 @@ def report_of(result: Result, first_row: int = 0) -> dict[str, Any]:
         "test_loss": entry.test_loss,
         "test_r2": r_squared(entry.test_loss, result.test_variance) if squared else None,
         "constants": constant_report(result),
+        "rivals": [{"formula": str(r.formula), "weight": r.weight} for r in result.rivals],
         "front": [
             {"formula": str(e.formula), "size": e.size, "loss": e.loss} for e in result.front
         ],
@@ -181,6 +204,7 @@ def summarise(sections: Sequence[Section], notes: Sequence[str] = ()) -> str:
             f"{entry.loss:<10.4g}  {display(entry.formula)}"
             for entry in section.front
         ]
+        paragraphs.append(list(section.verdict))
         paragraphs.append(front and [f"  size  {'loss':<10}  formula", *front])
         paragraphs.append([*section.equations, *section.lines, *section.warnings])
     return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)
@@ -192,4 +216,8 @@ def _error(result: Result, loss: float | None, variance: float | None) -> str:
     if result.loss != "squared":
         return f"mean loss ({result.loss}) {loss:.4g}, against {variance:.4g} for a constant"
     explained = r_squared(loss, variance)
-    return f"RMSE {math.sqrt(loss):.4g}" + ("" if explained is None else f", R2 {explained:.6f}")
+    return (
+        "weighted " * (result.precision is not None)
+        + f"RMSE {math.sqrt(loss):.4g}"
+        + ("" if explained is None else f", R2 {explained:.6f}")
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -69,6 +69,8 @@ class Table(NamedTuple):
     """What making the table took. It counts toward a time limit."""
     sigma: NDArray[np.float64] | None = None
     """The target's error bar in each row, which is not yet part of `weight`."""
+    input_errors: Mapping[str, NDArray[np.float64]] = {}
+    """By column, the error bar of each cell."""
 
     @property
     def training(self) -> NDArray[np.intp]:
@@ -129,10 +131,14 @@ def with_sigma(table: Table, sigma: NDArray[np.float64], first_row: int = 0) -> 
     return table._replace(sigma=sigma)
 
 
-def precision_of(table: Table) -> float:
-    """Return the factor that turns a weighted mean squared error into a chi-square."""
-    assert table.sigma is not None
-    return float(np.sum(table.weight[table.training] / table.sigma[table.training] ** 2))
+def with_input_errors(table: Table, errors: Mapping[str, NDArray[np.float64]]) -> Table:
+    """Return the table with error bars on some of its numeric columns."""
+    for name, bars in errors.items():
+        if Variable(name) not in table.encoding.inputs:
+            raise ValueError(f"Error bars are given for {name!r}, which is no numeric input.")
+        if not (np.isfinite(bars) & (bars >= 0))[table.weight > 0].all():
+            raise ValueError(f"The error bars of {name!r} must be finite numbers of at least 0.")
+    return table._replace(input_errors=errors)
 
 
 def weighted_by_sigma(table: Table, power: float) -> Table:

@@ -13,6 +13,7 @@ from sapwood.language.operators import OPERATORS
 from sapwood.language.parameters import Parameter, is_fitted
 from sapwood.language.readings import Reading
 
+_LEAST_DIGITS, USUAL_DIGITS, _MOST_DIGITS = 4, 6, 12
 UNNAMED = "#"
 """Starts a name that only ties a parameter's places together, and is never shown."""
 
@@ -89,7 +90,7 @@ def tied(formula: Formula, prefix: str = "") -> Formula:
             if isinstance(node := formula.nodes[place], Reading) and not is_named(node):
                 changes[place] = by_group(node, held_by(node), name)
             elif isinstance(node, Parameter) and not is_named(node):
-                changes[place] = Parameter(node, name, negated=node.negated)
+                changes[place] = Parameter(node, name, negated=node.negated, digits=node.digits)
     return with_nodes(formula, changes)
 
 
@@ -126,6 +127,17 @@ def thawed(formula: Formula) -> Formula:
         Parameter(node) if isinstance(node, Parameter) and node.snapped else node
         for node in formula.nodes
     )
+
+
+def legible(formula: Formula) -> Formula:
+    """Return the formula with each number rounded for reading, as far as its fit allows."""
+
+    def short(node: Node) -> Node:
+        needed = node.digits if isinstance(node, Parameter) else 0
+        digits = min(max(needed, _LEAST_DIGITS), _MOST_DIGITS) if needed else USUAL_DIGITS
+        return Formula([node]).rounded(digits).root if isinstance(node, float | Reading) else node
+
+    return formula.like(map(short, formula.nodes))
 
 
 def marks_of(formula: Formula) -> list[Mark]:

@@ -9,6 +9,7 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from sapwood.estimators.classification import Classification
+from sapwood.estimators.constant_words import CAVEAT, rounded_to, with_error
 from sapwood.estimators.exports.formats import CODE
 from sapwood.estimators.exports.texts import class_output, export
 from sapwood.estimators.exports.workbook import workbook
@@ -18,7 +19,6 @@ from sapwood.estimators.frames import Frame
 from sapwood.estimators.result import Result
 from sapwood.estimators.tallies import Tally
 from sapwood.estimators.text import printable
-from sapwood.estimators.uncertainty.words import CAVEAT, rounded_to, with_error
 from sapwood.language.formula import Formula
 from sapwood.report.equations import equation, uncluttered
 from sapwood.report.markup import tag
@@ -99,14 +99,14 @@ def constants(result: Result) -> Element | None:
         return None
     formula, rows = result.selected.formula, []
     # A constant that differs by group is no node of its own, and is listed with its groups.
-    shown = [each for each in uncertainty.constants(formula) if each.value in formula.nodes]
-    for value, _, error, low, high in shown:
+    shown = [each for each in uncertainty.constants(formula) if not each.name.endswith("]")]
+    for value, _, error, low, high, name in shown:
         ends = "not determined"
         if math.isfinite(reach := high - value):
             ends = " to ".join(rounded_to(end, reach) for end in (low, high))
         spread = with_error(value, error, "±") if error is not None else "not fitted"
-        rows.append([f"{value:.6g}", spread, ends])
-    note = f"These hold {CAVEAT} and the rows are independent."
+        rows.append([f"{name} = {value:.6g}", spread, ends])
+    note = f"These hold {CAVEAT}."
     if not all(each.fitted for each in shown):
         note += " A simple number was snapped to, not fitted. Its interval is what the data allow."
     header = ["In the formula", "With its standard error", "95% interval"]

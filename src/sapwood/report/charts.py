@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from sapwood.estimators.sample import Array
 from sapwood.estimators.text import printable
+from sapwood.fitting.sample import Array
 from sapwood.language.formula import Formula
 from sapwood.report.figures import (
     Axis,

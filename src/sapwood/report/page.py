@@ -16,9 +16,9 @@ from sapwood.estimators.construction import Construction
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.frames import listed
-from sapwood.estimators.sample import leaves_of
 from sapwood.estimators.table import Examples
 from sapwood.estimators.text import printable
+from sapwood.fitting.sample import leaves_of
 from sapwood.report import cards, charts, panels, svg
 from sapwood.report.cards import button, card, remarks
 from sapwood.report.markup import tag

@@ -9,11 +9,11 @@ import numpy as np
 
 from sapwood.estimators import summary
 from sapwood.estimators.classification import Classification
+from sapwood.estimators.constant_words import constant_lines
 from sapwood.estimators.construction import Construction
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.naming import readable
 from sapwood.estimators.regression import Regression
-from sapwood.estimators.uncertainty.words import constant_lines
 from sapwood.report import cards, charts, series, slices, svg, trees, trust
 from sapwood.report.cards import card, remarks
 from sapwood.report.distributions import diagram_of

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sapwood.estimators.forecasting import Forecast
+from sapwood.language.checks import SettingError
 from sapwood.language.formula import Formula
 from sapwood.report import charts, series, slices
 from sapwood.report.distributions import diagram_of
@@ -14,7 +15,6 @@ from sapwood.report.drawing import draw
 from sapwood.report.figures import Chart
 from sapwood.report.trees import formula_tree
 from sapwood.report.views import View
-from sapwood.search.checks import SettingError
 
 KINDS = ("front", "observed", "residuals", "along", "history", "tree", "distribution", "forecast")
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.frames import Frame
-from sapwood.estimators.sample import Array
 from sapwood.estimators.series.lags import STEP
 from sapwood.estimators.series.observations import taken
-from sapwood.estimators.uncertainty.errors import USUAL_LEVEL
+from sapwood.fitting.sample import Array
+from sapwood.fitting.uncertainty.errors import USUAL_LEVEL
 from sapwood.language.formula import Variable
 from sapwood.report.figures import Band, Chart, Line, axis_for
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from sapwood.estimators.encoding import Input
 from sapwood.estimators.frames import listed
-from sapwood.estimators.sample import Array, Columns, leaves_of, values_of
 from sapwood.estimators.text import printable
-from sapwood.estimators.uncertainty.errors import USUAL_LEVEL
+from sapwood.fitting.sample import Array, Columns, leaves_of, values_of
+from sapwood.fitting.uncertainty.errors import USUAL_LEVEL
 from sapwood.language.formula import Formula, Reading
 from sapwood.language.writing import shortest
 from sapwood.report.charts import MOST_POINTS, chance

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from sapwood.estimators.sample import Array
+from sapwood.fitting.sample import Array
 from sapwood.report import figures
 from sapwood.report.figures import (
     LETTER_WIDTH,

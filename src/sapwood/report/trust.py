@@ -8,10 +8,10 @@ import numpy as np
 
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.summary import r_squared
+from sapwood.fitting.losses import LOGISTIC, SQUARED
+from sapwood.fitting.rows import Rows
+from sapwood.fitting.scaled import resolve_loss
 from sapwood.report.views import View
-from sapwood.search.losses import LOGISTIC, SQUARED
-from sapwood.search.protocol import Rows
-from sapwood.search.scaled import resolve_loss
 
 # A skill is the share of a constant's loss that a formula removes. For squared errors it is R².
 _WEAK_SKILL = 0.2

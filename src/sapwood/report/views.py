@@ -12,12 +12,12 @@ from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.frames import kind_of
 from sapwood.estimators.groups import require_known
 from sapwood.estimators.result import Result
-from sapwood.estimators.sample import MOST_ROWS, Array, Sample, leaves_of, spread
 from sapwood.estimators.series.observations import taken
 from sapwood.estimators.table import Examples, Target
+from sapwood.fitting.losses import LOGISTIC
+from sapwood.fitting.sample import MOST_ROWS, Array, Sample, leaves_of, spread
 from sapwood.language.cells import as_text
 from sapwood.language.formula import Formula
-from sapwood.search.losses import LOGISTIC
 
 
 class View(NamedTuple):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
-from sapwood.search.checks import SettingError
+from sapwood.language.checks import SettingError
 
 if TYPE_CHECKING:
     from sapwood.search.protocol import Status

@@ -21,7 +21,7 @@ from uuid import uuid4
 import cloudpickle
 
 from sapwood.extras import install_line
-from sapwood.search.checks import SettingError
+from sapwood.language.checks import SettingError
 
 try:
     import distributed
@@ -30,7 +30,8 @@ except ModuleNotFoundError as error:
 
 if TYPE_CHECKING:
     from sapwood.run.sampling import Sampled, State
-    from sapwood.search.protocol import Algorithm, Problem
+    from sapwood.search.problem import Problem
+    from sapwood.search.protocol import Algorithm
 
 Job = Callable[[Any], Any]
 

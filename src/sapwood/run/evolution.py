@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from sapwood.language.checks import SettingError, whole_number
 from sapwood.language.formula import Formula
 from sapwood.language.operators import OperatorSpec, resolve_operators
 from sapwood.run.budget import check_max_time
@@ -21,7 +22,6 @@ from sapwood.run.interrupt import stop_on_interrupt
 from sapwood.run.seeds import derive, fresh_seed
 from sapwood.run.user_functions import up_to_date
 from sapwood.search.algorithms import WHOLE_PROGRAM_ALGORITHMS, settings_class
-from sapwood.search.checks import SettingError, whole_number
 from sapwood.search.programs import record
 from sapwood.search.programs.model import Model
 from sapwood.search.programs.settings import Custom, ModelSettings

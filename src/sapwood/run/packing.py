@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from sapwood.language.constants import marked, marks_of
 from sapwood.language.formula import Formula
 from sapwood.language.operators import Operator
 from sapwood.search.programs.model import Model
@@ -45,7 +46,7 @@ def pack(value: Any) -> Any:
     if _is_named_tuple(kind):
         return ["record", kind.__module__, kind.__name__, list(map(pack, value))]
     if kind is Formula:
-        return ["formula", str(value), value.columns]
+        return ["formula", str(value), value.columns, list(map(list, marks_of(value)))]
     if isinstance(value, Model):
         return ["model", pack(vars(value))]
     if isroutine(value) or (is_dataclass(value) and kind.__dataclass_params__.frozen):
@@ -87,8 +88,8 @@ def _unpack(data: Any, start: Any, operators: Sequence[Operator] = ()) -> Any:
             kind := vars(sys.modules[module])[name]
         ) and len(items) == len(kind._fields):
             return tuple.__new__(kind, _unpack_each(items, start, operators))
-        case ["formula", text, columns]:
-            return Formula.parse(text, operators, columns)
+        case ["formula", text, columns, marks]:
+            return marked(Formula.parse(text, operators, columns), marks)
         case ["model", attributes] if isinstance(start, Model):
             model = object.__new__(type(start))
             vars(model).update(_unpack(attributes, vars(start)))

@@ -15,16 +15,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.search.large.all_rows import AllRows, Positions
+from sapwood.fitting.all_rows import AllRows, Positions
+from sapwood.fitting.rows import Provenance
+from sapwood.fitting.strays import is_regime
 from sapwood.search.large.thresholds import guess_with_step
-from sapwood.search.protocol import Algorithm, Candidate, Problem, Rows, Search, Status
-from sapwood.search.scaled import Scaled
+from sapwood.search.problem import Problem
+from sapwood.search.protocol import Algorithm, Search, Status
 
 if TYPE_CHECKING:
     from sapwood.language.formula import Formula
 
 FIRST_ROWS = 4096
-LARGE_ROWS = 4 * FIRST_ROWS  # Up to here a table is searched and finished as it is.
+LARGE_SAMPLES = (
+    4  # Up to so many times the first sample, a table is searched and finished as it is.
+)
 _MOST_GROWTH, _MOST_CELLS = 8, 2**22  # Beyond these, scoring would crowd out searching.
 
 # A review follows this round, and then each that has twice the number. The sample doubles at one
@@ -46,6 +50,11 @@ class Source(NamedTuple):
 
     all_rows: AllRows
     order: Positions
+    size: int = FIRST_ROWS
+    """Of the first sample."""
+    provenance: Provenance = Provenance()
+    sets_aside: bool = False
+    """Whether scattered gross errors are left out, so that no sample should seek them."""
 
 
 class Sample(NamedTuple):
@@ -85,11 +94,11 @@ class Sampled:
     """A `Search` around another. Without a `source`, it only passes calls on."""
 
     def __init__(self, algorithm: Algorithm, problem: Problem, source: Source | None) -> None:
-        """With a source, the problem's rows are the first `FIRST_ROWS` in its order."""
+        """With a source, the problem's rows are the first `size` in its order."""
         self.algorithm, self._source = algorithm, source
         search = algorithm.search(problem)
         self.islands, self.default_evaluations = search.islands, search.default_evaluations
-        positions = source.order[:FIRST_ROWS] if source else np.empty(0, np.intp)
+        positions = source.order[: source.size] if source else np.empty(0, np.intp)
         self._first = self._stage = Stage(Sample(), positions, 1.0, problem, search)
 
     def stage(self, state: State) -> Stage:
@@ -134,8 +143,8 @@ class Sampled:
     def best(self, state: State) -> Formula:
         return self.stage(state).search.best(state.inner)
 
-    def finish(self, state: State, rows: Rows) -> list[Candidate]:
-        return self.stage(state).search.finish(state.inner, rows)
+    def finish(self, state: State) -> list[Formula]:
+        return self.stage(state).search.finish(state.inner)
 
     def distribution(self, state: State) -> object | None:
         return self.stage(state).search.distribution(state.inner)
@@ -145,7 +154,17 @@ class Sampled:
         (positions, shares), problem = _draw(sample, self._source), self._first.problem
         rows = problem.loss.for_fitting(self._source.all_rows.gather(positions, shares))
         guesses = (*problem.guesses, *sample.guesses)
-        return positions, shares, replace(problem, rows=rows, growth=sample.growth, guesses=guesses)
+        return (
+            positions,
+            shares,
+            replace(
+                problem,
+                rows=rows,
+                growth=sample.growth,
+                guesses=guesses,
+                provenance=self._source.provenance.at(positions),
+            ),
+        )
 
     def _reviewed(self, state: State, source: Source) -> State:
         """Try the best formula on all rows, and move to another sample if that calls for one."""
@@ -156,15 +175,14 @@ class Sampled:
             earlier = (np.setdiff1d(rows, latest, assume_unique=True) for rows in missed)
             missed = (latest, *filter(len, earlier))[: len(_SHARES)]
         if state.rounds >= state.next_review:
-            size, width = 2 * growth * FIRST_ROWS, len(stage.problem.columns)
+            size, width = 2 * growth * source.size, len(stage.problem.columns)
             fits = growth < _MOST_GROWTH and size <= min(len(source.order), _MOST_CELLS // width)
             if fits and loss > (1 - _LITTLE_GAIN) * state.reviewed_loss:
                 growth *= 2
             state = state._replace(next_review=2 * state.rounds, reviewed_loss=loss)
         sample = Sample(growth, missed)
         if missed is not state.sample.missed:
-            found = [each.refitted for each in self.finish(state, stage.problem.rows)]
-            guesses = guess_with_step(found, self._drawn(sample)[2], source.all_rows)
+            guesses = guess_with_step(self.finish(state), self._drawn(sample)[2], source.all_rows)
             sample = sample._replace(guesses=guesses)
             state = state._replace(grace_until=state.rounds + _GRACE_ROUNDS)
         elif growth == state.sample.growth:
@@ -175,7 +193,7 @@ class Sampled:
 
 def _misses(formula: Formula, problem: Problem, source: Source) -> tuple[float, Positions]:
     """Return the mean loss on the rows that may be searched, and those that are missed grossly."""
-    all_rows, order = source
+    all_rows, order = source[:2]
     unit = abs(problem.loss.baseline(problem.rows)) or 1.0  # so that float32 holds any losses
     losses = np.zeros(len(all_rows.y), np.float32)
     with np.errstate(all="ignore"):
@@ -189,14 +207,17 @@ def _misses(formula: Formula, problem: Problem, source: Source) -> tuple[float, 
     floor = _ROUNDING_MARGIN * problem.loss.least(problem.rows) / unit
     gross = losses > max(_MISSED * total / len(order), floor)
     matters = bool(losses[gross].sum(dtype=np.float64) > _LEAST_MISSED_SHARE * total > 0)
-    if isinstance(problem.loss, Scaled) and problem.loss.shows_outliers(problem.rows.y):
-        gross[:] = False  # A robust loss is meant to pass over such rows.
+    if not problem.loss.is_quadratic and problem.loss.shows_outliers(problem.rows.y):
+        matters = False  # A robust loss is meant to pass over such rows.
+    elif matters and source.sets_aside:
+        some = np.union1d(order[: _MOST_CELLS // len(problem.columns)], np.flatnonzero(gross))
+        matters = is_regime(all_rows.X[some], np.flatnonzero(gross[some]))
     return unit * total / len(order), np.flatnonzero(undefined | (gross & matters))
 
 
 def _draw(sample: Sample, source: Source) -> tuple[Positions, NDArray[np.float64]]:
     """Return the rows of a sample in random order, and how many of the table's each stands for."""
-    size, total = sample.growth * FIRST_ROWS, len(source.order)
+    size, total = sample.growth * source.size, len(source.order)
     random, parts = np.random.default_rng(0), []
     ordinary = np.ones(len(source.all_rows.y), dtype=bool)
     for rows, share in zip(sample.missed, _SHARES, strict=False):

@@ -11,56 +11,14 @@ a checkpoint, and to a search that another process has set to work on the same p
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
-from sapwood.search.losses import SQUARED, Loss
-
 if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
     from sapwood.language.formula import Formula
-    from sapwood.language.operators import Operator
-    from sapwood.search.constraints.resolved import ResolvedConstraints
-    from sapwood.search.informed.templates import Template
+    from sapwood.search.problem import Problem
 
 State = TypeVar("State")
 Report = TypeVar("Report")
-
-
-class Rows(NamedTuple):
-    """Finite float64 observations in random order. Weights are positive and average 1."""
-
-    X: NDArray[np.float64]
-    y: NDArray[np.float64]
-    weight: NDArray[np.float64]
-
-
-@dataclass(frozen=True)
-class Problem:
-    """The rows to search on, and what a formula for them may be made of."""
-
-    rows: Rows
-    columns: tuple[str, ...]
-    operators: tuple[Operator, ...]
-    max_size: int
-    prior: object | None = None
-    device: str = "cpu"
-    loss: Loss = SQUARED
-    growth: int = 1
-    """How many times its usual number of rows a search looks at, if there are so many."""
-    guesses: tuple[Formula, ...] = ()
-    """Formulas that a search may start from."""
-    constraints: ResolvedConstraints | None = None
-    template: Template | None = None
-    """The outer form that every formula must have."""
-
-    def admits(self, formula: Formula) -> bool:
-        """Return whether a formula may be delivered as it stands."""
-        fits = formula.size <= self.max_size
-        fits = fits and (self.template is None or bool(self.template.parts_of(formula)))
-        return fits and (self.constraints is None or self.constraints.admits(formula))
 
 
 class Status(NamedTuple):
@@ -73,19 +31,6 @@ class Status(NamedTuple):
     """Nothing better can be found, so the run ends under any budget."""
     stalled: bool
     """More search is unlikely to help, so the run ends under the default budget."""
-
-
-class Candidate(NamedTuple):
-    """A formula that the search offers for the front."""
-
-    formula: Formula
-    """With the constants that the search rows gave it."""
-    refitted: Formula
-    """The same form, with constants fitted to all rows."""
-    cost: float
-    """The description length of the formula alone, in nats."""
-    softness: float | None = None
-    """If it was fitted to relative errors: the size of target below which they stop shrinking."""
 
 
 class Search(Protocol[State, Report]):
@@ -115,8 +60,8 @@ class Search(Protocol[State, Report]):
     def best(self, state: State) -> Formula:
         """Return the most promising formula so far, for display."""
 
-    def finish(self, state: State, rows: Rows) -> list[Candidate]:
-        """Polish what was found, in a fixed amount of work. `rows` includes the held-out ones."""
+    def finish(self, state: State) -> list[Formula]:
+        """Propose formulas, with their fitted numbers marked, in a fixed amount of work."""
 
     def distribution(self, state: State) -> object | None:
         """Return what the search has learned, in a form that `Problem.prior` accepts."""

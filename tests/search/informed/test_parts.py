@@ -3,18 +3,16 @@
 from itertools import islice
 
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sapwood import Formula
+from sapwood.fitting.rows import Rows
 from sapwood.language.operators import DEFAULT_OPERATORS
 from sapwood.language.units.unit import PURE, read_unit
-from sapwood.search.informed.drafts.least_squares import Panel, fit
 from sapwood.search.informed.views.buckingham import Basis, bases
-from sapwood.search.informed.views.dimensionless import Dimensionless, Units, in_si
-from sapwood.search.losses import SQUARED
-from sapwood.search.protocol import Problem, Rows
+from sapwood.search.informed.views.dimensionless import Dimensionless, in_si
+from sapwood.search.problem import Problem, Units
 
 KNOWN = st.sampled_from(["m", "km", "s", "kg", "N", "J", "km/h", "degC", "V", "%", ""])
 
@@ -38,11 +36,11 @@ def test_a_view_is_in_pure_numbers_and_lifts_to_the_same_function(texts, target)
     for basis in islice(bases(columns, units.columns, problem.rows.y, units.target), 2):
         assert dimension(basis.scale) == units.target.key[0]
         assert not any(map(dimension, basis.numbers))
-        if view := Dimensionless(problem, units, basis, True).view():
+        if view := (restated := Dimensionless(problem, units, basis, True)).view():
             a, b = (Formula.variable(view.problem.columns[k]) for k in (0, -1))
             inner = Formula.apply("sqrt", 2 + a**2) / (1 + b) + Formula.apply("atan", a * b)
             lifted = view.lift(inner)(problem.rows.X)
-            pure = view.rows_of(problem.rows._replace(y=lifted))
+            pure = restated.rows_of(problem.rows._replace(y=lifted))
             expected = inner.with_columns(view.problem.columns)(pure.X)
             np.testing.assert_allclose(pure.y, expected, rtol=1e-6)
 
@@ -68,14 +66,3 @@ def test_lifting_clears_fractions():
     a, b, c = map(Formula.variable, view.problem.columns)
     distance = view.lift(Formula.apply("sqrt", (a - 1) ** 2 + (b - c) ** 2))
     assert distance.size == Formula.parse("sqrt((x1 - x0)^2 + (x2 - x3)^2)").size
-
-
-def test_shared_and_own_constants_are_fitted_together():
-    groups, t = np.repeat([0, 1, 2], [5, 30, 12]), np.linspace(0, 2, 47)
-    y = np.array([1.0, 5.0, -2.0])[groups] * np.exp(-0.7 * t)
-    panel = Panel.of(Rows(t[:, None], y, np.ones(47)), ["t"], SQUARED, groups, 3, 1000)
-    start = {"a": np.ones(3), "k": np.ones(3)}
-    values, _, losses, _ = fit(Formula.parse("a*exp(-k*t)"), panel, start, {"a"}, 30)
-    assert values["a"] == pytest.approx([1, 5, -2])
-    assert values["k"] == pytest.approx([0.7] * 3)
-    assert losses.sum() < 1e-25

@@ -8,11 +8,11 @@ import pytest
 
 import sapwood
 from examples.own_model import ParentModel
-from sapwood import Custom, Formula, Gp, Pipe, SymbolicRegressor
+from sapwood import Custom, Gp, Pipe, SymbolicRegressor
+from sapwood.fitting.rows import Rows
 from sapwood.language.operators import resolve_operators
 from sapwood.search.algorithms import resolve_algorithm
-from sapwood.search.programs.constant_fitting import ConstantFitter
-from sapwood.search.protocol import Problem, Rows
+from sapwood.search.problem import Problem
 
 X = np.random.default_rng(0).uniform(1, 3, (120, 2))
 LAW = X[:, 0] * X[:, 1] + np.sin(X[:, 0])
@@ -65,7 +65,7 @@ def test_a_step_leaves_its_state_alone_and_a_pickled_state_goes_on_alike(algorit
 
 def test_a_search_that_never_stepped_has_nothing_to_offer():
     search = Pipe().search(problem())
-    assert search.finish(search.start(0), problem().rows) == []
+    assert search.finish(search.start(0)) == []
 
 
 def test_rescaling_brings_in_no_operator_that_was_left_out():
@@ -97,13 +97,6 @@ def test_pipes_distribution_is_saved_and_starts_every_island_of_the_next_fit(tmp
         assert root.probabilities == pytest.approx(prior.nodes[0].probabilities)
     with pytest.raises(ValueError, match="cannot start from"):
         fit(Gp(), prior=prior)
-
-
-def test_constants_inside_a_formula_are_fitted():
-    y = 2.5 * np.sin(1.3 * X[:, 0])
-    formula, loss = ConstantFitter(problem(y), problem(y).rows).fit(Formula.parse("2*sin(1.1*a)"))
-    assert str(formula.rounded(8)) == "2.5*sin(1.3*a)"
-    assert loss < 1e-20
 
 
 def test_settings_load_no_numba():

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 from sapwood import Formula
+from sapwood.fitting.rows import Rows
 from sapwood.kernels.forms.workspace import BLOCK, PLAIN, RELATIVE, SCOPE, WORKSPACE
 from sapwood.kernels.interpreter import aligned
 from sapwood.language.operators import OPERATORS
-from sapwood.search.protocol import Rows
 from sapwood.search.terms.finishing import ITERATIONS, refit
-from sapwood.search.terms.rewriting.decimals import with_short_decimals
 from sapwood.search.terms.table import Table
 from sapwood.search.terms.targets import describe_scopes
 from sapwood.search.terms.translation import to_form, to_formula
@@ -63,8 +62,3 @@ def test_fitting_settles_coefficients_and_exponents(lens):
 
 def test_a_form_that_is_undefined_on_a_row_has_no_loss():
     assert fitted(form_of("log(x0 - 1.01)"), X[:, 0]) == np.inf
-
-
-def test_only_runs_of_nines_or_zeros_are_shortened():
-    form = with_short_decimals(form_of("3.6999998*x0 + 1.23456789123*x1"))
-    assert to_formula(form, column, CALLS) == Formula.parse("3.7*x0 + 1.23456789123*x1")

@@ -5,10 +5,10 @@ import numpy as np
 from sapwood.search.terms.stopping import MOST_EFFORT, is_stalled
 
 
-def end_of(rows, loss, is_likelihood=False):
+def end_of(rows, loss, share=1.0):
     """The effort at which a run that never stops making progress is ended."""
     efforts = np.linspace(0, 2 * MOST_EFFORT, 1000)
-    return next(e for e in efforts if is_stalled(rows, loss, is_likelihood, e, e))
+    return next(e for e in efforts if is_stalled(rows, loss, share, e, e))
 
 
 def test_few_noisy_rows_get_less_effort_than_many():
@@ -19,5 +19,5 @@ def test_few_precise_rows_get_the_full_effort():
     assert end_of(30, 1e-12) == end_of(4000, 0.01) > MOST_EFFORT
 
 
-def test_a_class_gets_less_effort_than_a_regression():
-    assert end_of(4000, 1.5, is_likelihood=True) < end_of(4000, 0.01)
+def test_a_share_of_the_usual_effort_ends_a_run_sooner():
+    assert end_of(4000, 1.5, share=0.5) < end_of(4000, 0.01)

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
 
+from sapwood.estimators.constant_words import rounded_to
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.result import Result
 from sapwood.estimators.summary import DISPLAY_DIGITS
-from sapwood.estimators.uncertainty.words import rounded_to
 from sapwood.language.export.trainable import named
 from sapwood.language.formula import Formula, Node, Reading
 from sapwood.language.parameters import Parameter, is_fitted
@@ -25,14 +25,16 @@ def with_names(fitted: Fitted) -> Fitted:
     if len(set(prefixes)) < len(prefixes):
         prefixes = [f"{prefix}{number}_" for number, prefix in enumerate(prefixes)]
     prefix_of = dict(zip(fitted.formulas, prefixes if prefixes[1:] else [""], strict=True))
-    return _with_formulas(fitted, lambda result: named(_marked(result), prefix_of[result.target]))
+    return _with_formulas(
+        fitted, lambda result: named(result.selected.formula, prefix_of[result.target])
+    )
 
 
 def rounded_for_print(fitted: Fitted) -> Fitted:
     """End each fitted constant at the second digit of its error, unless the fit needs more."""
 
     def rounded(result: Result) -> Formula:
-        formula, errors = _marked(result), _errors(result)
+        formula, errors = result.selected.formula, _errors(result)
 
         def short(node: Node) -> Node:
             if isinstance(node, Reading):
@@ -65,18 +67,6 @@ def _errors(result: Result) -> dict[float, float | None]:
         return {}
     constants = (each for each in uncertainty.constants(result.selected.formula) if each.fitted)
     return {abs(c.value): None if uncertainty.exact else c.standard_error for c in constants}
-
-
-def _marked(result: Result) -> Formula:
-    """Where a formula does not mark its fitted numbers, they are those that have errors."""
-    formula = result.selected.formula
-    if any(isinstance(node, Parameter) for node in formula.nodes):
-        return formula
-    fitted = _errors(result)
-    return formula.like(
-        Parameter(node) if isinstance(node, float) and abs(node) in fitted else node
-        for node in formula.nodes
-    )
 
 
 def _with_formulas(fitted: Fitted, change: Callable[[Result], Formula]) -> Fitted:

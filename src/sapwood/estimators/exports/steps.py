@@ -6,8 +6,8 @@ from functools import partial, reduce
 
 from sapwood.estimators.exports.pieces import cycle, otherwise
 from sapwood.estimators.forecasting import Forecast
-from sapwood.estimators.sample import leaves_of
 from sapwood.estimators.series.lags import STEP, lag_name
+from sapwood.fitting.sample import leaves_of
 from sapwood.language.formula import Formula, Reading, Variable
 
 _larger, _smaller = partial(Formula.apply, "max"), partial(Formula.apply, "min")

@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 from sapwood.estimators.encoding import Encoding
 from sapwood.estimators.frames import listed
 from sapwood.estimators.table import Table
+from sapwood.fitting.ranges import Ranges, as_ranges
 from sapwood.language.formula import Formula, Variable
 from sapwood.language.interval_rules import Interval
 from sapwood.language.operators import OPERATORS, Operator
 from sapwood.search.constraints import Constraints
 from sapwood.search.constraints.resolved import Nesting, ResolvedConstraints
-from sapwood.search.protocol import Problem
-from sapwood.search.ranges import Ranges, as_ranges
+from sapwood.search.problem import Problem
 
 # Where a constant is barred, so many plain columns are tried in its place.
 _MOST_LONE_COLUMNS = 32

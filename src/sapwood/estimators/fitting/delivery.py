@@ -1,4 +1,4 @@
-"""From a search's candidates to the front: measure each in float64, and choose one."""
+"""From a search's proposals to the front: choose on the search rows, then refit on all rows."""
 
 from __future__ import annotations
 
@@ -8,18 +8,30 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sapwood.estimators.findings import Findings
 from sapwood.estimators.fitting.constraints import last_resorts
-from sapwood.estimators.fitting.split import Positions, Split
+from sapwood.estimators.fitting.split import Split
+from sapwood.fitting import strays
+from sapwood.fitting.choice import Choice, choose
+from sapwood.fitting.fitter import Fit, Fitter
+from sapwood.fitting.front import Entry, build_front
+from sapwood.fitting.ranges import as_ranges, widened
+from sapwood.fitting.rows import Array, Positions, Provenance, Rows
+from sapwood.fitting.solver import FULL, NEAR
+from sapwood.fitting.uncertainty.rivalry import Rival
 from sapwood.language.formula import Formula
-from sapwood.search.choice import choose, description_cost
+from sapwood.language.intervals import is_regular
+from sapwood.language.parameters import Parameter
+from sapwood.language.signs import with_plain_signs
 from sapwood.search.constraints.resolved import ResolvedConstraints
-from sapwood.search.front import Entry, build_front
-from sapwood.search.protocol import Candidate, Problem, Rows
+from sapwood.search.problem import Problem
 
 NO_FORMULA = (
     "The search found no formula that obeys all constraints and is defined on all rows. "
     "Loosen them, or allow it more time."
 )
+_CHOSEN = NEAR._replace(tolerance=1e-9)
+_SAME_FIT = 1.001  # times the loss
 
 
 class Delivery(NamedTuple):
@@ -29,73 +41,184 @@ class Delivery(NamedTuple):
     chosen: Entry
     tested: dict[int, Formula]
     """As in `Result`."""
+    rivals: list[Rival]
+    findings: Findings
+    outliers: Positions
+    """Places among all rows, worst first."""
+    variance: float
+    test_variance: float | None
+    softness: float | None
+    """As in `Fit`, for the chosen formula."""
 
 
-def deliver(candidates: Sequence[Candidate], problem: Problem, split: Split) -> Delivery:
+def deliver(
+    formulas: Sequence[Formula], problem: Problem, split: Split, known: Provenance, set_aside: bool
+) -> Delivery:
     """Build the front, of formulas that obey all constraints as they stand.
 
-    Held-out test rows only bar formulas that are undefined on them.
+    `known` is about all rows. Held-out test rows only bar formulas that are undefined on them.
     """
-    usable, entries, tested = [], [], {}
-    own_test = split.holdout.scheme == "given"
-    constant = _constant(problem, split)
-    barred = [] if problem.admits(constant.refitted) else [constant]
-    resorts = last_resorts(problem) if barred else []
-    plain = [Candidate(formula, formula, description_cost(formula, problem)) for formula in resorts]
-    for candidate in (constant, *candidates, *plain):
-        if not problem.admits(candidate.refitted):
-            continue
-        refitted = candidate.refitted.with_columns(problem.columns)
-        # The user's own test rows are no part of the refit, so they can test what is delivered.
-        as_tested = refitted if own_test else candidate.formula.with_columns(problem.columns)
-        loss, test_loss = _loss(refitted, split.all, problem), None
-        if split.test is not None:
-            test_loss = _loss(as_tested, split.test, problem)
-            if not math.isfinite(test_loss):
-                loss, test_loss = loss if own_test else math.inf, None
-        if math.isfinite(loss):
-            usable.append(candidate)
-            entries.append(Entry(refitted, refitted.size, loss, test_loss))
-            tested[entries[-1]] = as_tested
-    if not usable:
+    constant, everything = (
+        _constant(problem, split.search),
+        Fitter(problem, problem.loss.for_fitting(split.all), known),
+    )
+    formulas = [*formulas, *(() if problem.admits(constant) else last_resorts(problem))]
+    formulas = [
+        f for f in formulas if np.isfinite(f.with_columns(problem.columns)(split.all.X)).all()
+    ]
+    choice = choose(constant, formulas, problem.fitter(), set_aside)
+    if choice is None:
         raise ValueError(NO_FORMULA)
-    index = choose([*barred, *usable], problem) - len(barred)
+    chosen = choice.chosen
     if split.choice is not None:
-        index = _vetted(usable, index, problem, split.choice, split.holdout.blocks)
-    front = build_front(entries, entries[index], problem.loss.floor(split.all))
-    return Delivery(front, entries[index], {entry.size: tested[entry] for entry in front})
+        chosen = _vetted(choice.fits, chosen, problem, split.choice, split.holdout.blocks)
+    outliers = _outliers(chosen, choice, everything, set_aside)
+    fitter = everything.without(outliers) if set_aside else everything
+    rows, test = split.all, split.test
+    if set_aside and len(outliers):
+        rows = rows.take(np.delete(np.arange(len(rows.y)), outliers))
+        sound = ~np.isin(split.holdout.test, split.holdout.all[outliers])
+        test = test.take(sound) if test and sound.any() else test
+    refits, entries, tested = _Refits(problem, fitter, rows, chosen), {}, {}
+    sized = (Entry(fit.formula, fit.formula.size, fit.loss) for fit in choice.fits)
+    keep = Entry(chosen.formula, chosen.formula.size, chosen.loss)
+    for blind, *_ in build_front(sized, keep, problem.loss.least(rows)):
+        # The user's own test rows are no part of the refit, so they can test what is delivered.
+        formula = refits.of(blind)
+        as_tested = (
+            formula if split.holdout.scheme == "given" else blind.with_columns(problem.columns)
+        )
+        test_loss = _loss(as_tested, test, problem) if test else math.nan
+        entry = Entry(
+            formula,
+            formula.size,
+            _loss(formula, rows, problem),
+            test_loss if math.isfinite(test_loss) else None,
+        )
+        entries[blind], tested[entry] = entry, as_tested
+    front = build_front(entries.values(), entries[chosen.formula], problem.loss.floor(rows))
+    rivals = choice.rivals if chosen is choice.chosen else [(chosen, 1.0)]
+    return Delivery(
+        front,
+        entries[chosen.formula],
+        {entry.size: tested[entry] for entry in front},
+        [Rival(refits.of(fit.formula), weight) for fit, weight in rivals],
+        _findings(refits.of(chosen.formula), choice, fitter, problem, set_aside),
+        outliers,
+        problem.loss.baseline(rows),
+        problem.loss.baseline(test) if test else None,
+        chosen.softness,
+    )
+
+
+class _Refits:
+    """Fits each formula once to all rows, under the very loss that was asked for."""
+
+    def __init__(self, problem: Problem, fitter: Fitter, rows: Rows, chosen: Fit) -> None:
+        self.problem, self.fitter, self.rows, self.chosen = problem, fitter, rows, chosen.formula
+        self.operators = None if problem.template else problem.operators
+        self._done: dict[Formula, Formula] = {}
+
+    def of(self, formula: Formula) -> Formula:
+        if formula not in self._done:
+            plain = with_plain_signs(refitted := self._refitted(formula), self.operators)
+            self._done[formula] = (plain if self.problem.admits(plain) else refitted).with_columns(
+                self.problem.columns
+            )
+        return self._done[formula]
+
+    def _refitted(self, formula: Formula) -> Formula:
+        problem, fitter = self.problem, self.fitter
+        if formula.size == 1 and not formula.variables and not problem.template:
+            return _constant(problem, self.rows)
+        if problem.loss != problem.loss.for_finishing() and problem.loss.fits_exactly(
+            fitter.values(formula), fitter.rows
+        ):
+            return formula  # All but some outliers, which would pull it off.
+        # Near a corner of the loss, steps are short. A known model is wanted to its last digits.
+        is_thorough = problem.is_known_model or problem.loss != problem.loss.for_finishing()
+        effort = FULL if is_thorough else _CHOSEN if formula == self.chosen else NEAR
+        fit = fitter.fit(formula, effort, problem.loss.for_finishing())
+        return fit.formula if problem.admits(fit.formula) else formula
 
 
 def _loss(formula: Formula, rows: Rows, problem: Problem) -> float:
     return problem.loss.mean(formula(rows.X), rows)
 
 
-def _constant(problem: Problem, split: Split) -> Candidate:
+def _constant(problem: Problem, rows: Rows) -> Formula:
     """Return the best constant, against which every other formula has to earn its size."""
     low, high = (problem.constraints or ResolvedConstraints()).bounds
-    values = (problem.loss.best_constant(rows) for rows in (split.search, split.all))
-    formula, refitted = (Formula([min(max(v, low), high)], problem.columns) for v in values)
-    return Candidate(formula, refitted, description_cost(formula, problem))
+    return Formula(
+        [Parameter(min(max(problem.loss.best_constant(rows), low), high))], problem.columns
+    )
+
+
+def _outliers(chosen: Fit, choice: Choice, everything: Fitter, set_aside: bool) -> Positions:
+    """The gross errors among all rows, of which the choice has seen only the first."""
+    X, y, weight = everything.rows
+    if not everything.loss.shows_outliers(y):
+        return np.empty(0, np.intp)
+    fitted, _, deviations = everything.scatter(chosen.formula)
+    if everything.provenance.filled or everything.provenance.input_errors:
+        weight = (deviations.min() / deviations) ** 2
+    found = strays.gross_errors(y, fitted, weight)
+    if set_aside:
+        seen = len(choice.fitter.rows.y) + len(choice.strays)
+        unseen = found[found >= seen] if not strays.is_regime(X, found) else found[:0]
+        found = np.concatenate([choice.strays, unseen])
+    return found[np.argsort(-abs(y - fitted)[found], kind="stable")]
+
+
+def _findings(
+    formula: Formula, choice: Choice, fitter: Fitter, problem: Problem, set_aside: bool
+) -> Findings:
+    places = [problem.columns.index(name) for name in formula.variables]
+    nearby = as_ranges(formula.variables, *widened(fitter.rows.X[:, places]))
+    is_provable = all(getattr(node, "interval", True) for node in formula.nodes)
+    share, cause, correlation = choice.dependence
+    return Findings(
+        share=float(share),
+        cause=cause,
+        correlation=float(correlation),
+        set_aside=set_aside,
+        pole_nearby=is_provable and not is_regular(formula, nearby),
+        reached_once=problem.is_known_model
+        and not problem.groups
+        and _is_reached_once(choice, problem),
+        known_model=problem.is_known_model,
+        conditional=problem.template is not None,
+    )
+
+
+def _is_reached_once(choice: Choice, problem: Problem) -> bool:
+    """Whether other starts fail to find a known model's fit again."""
+    fitter, template = choice.fitter, problem.template
+    assert template
+    again = fitter.fit(fitter.fit_from_many_starts(template.outer, seed=1)[0], FULL)
+    return not again.loss <= _SAME_FIT * choice.chosen.loss + fitter.floor
 
 
 def _vetted(
-    candidates: Sequence[Candidate], chosen: int, problem: Problem, rows: Rows, blocks: Positions
-) -> int:
-    """Return the smallest candidate that is within a standard error of the best on `rows`.
+    fits: Sequence[Fit], chosen: Fit, problem: Problem, rows: Rows, blocks: Positions
+) -> Fit:
+    """Return the smallest fit that is within a standard error of the best on `rows`.
 
-    Description length takes each row for new evidence. Where rows come in groups or in order it
-    therefore chooses too large a formula, never too small a one.
+    The evidence sees only some kinds of dependence. Where rows come in groups or in order it may
+    therefore choose too large a formula, never too small a one.
     """
-    sizes = [candidate.refitted.size for candidate in candidates]
-    rivals = [i for i in np.argsort(sizes, kind="stable").tolist() if sizes[i] < sizes[chosen]]
-    rivals.append(chosen)
+    smaller = (fit for fit in fits if fit.formula.size < chosen.formula.size)
+    rivals = [*sorted(smaller, key=lambda fit: fit.formula.size), chosen]
+    sizes = [fit.formula.size for fit in rivals]
     with np.errstate(all="ignore"):
-        fitted = [candidates[i].formula.with_columns(problem.columns)(rows.X) for i in rivals]
-        losses = rows.weight * problem.loss.of_rows(np.array(fitted), rows.y)
+        fitted: Array = np.array(
+            [fit.formula.with_columns(problem.columns)(rows.X) for fit in rivals]
+        )
+        losses = rows.weight * problem.loss.of_rows(fitted, rows.y)
         means = np.nan_to_num(losses.mean(axis=1), nan=math.inf)
         excess = losses - losses[means.argmin()]
         totals = np.array([np.bincount(blocks, row - row.mean()) for row in excess])
         errors = totals.std(axis=1, ddof=1) * math.sqrt(totals.shape[1])
         close = excess.sum(axis=1) <= errors
-    equals = [k for k in np.flatnonzero(close) if sizes[rivals[k]] == sizes[rivals[close.argmax()]]]
+    equals = [k for k in np.flatnonzero(close) if sizes[k] == sizes[close.argmax()]]
     return rivals[min(equals, key=means.__getitem__)] if equals else chosen

@@ -4,81 +4,143 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from sapwood.estimators.fitting import large, outliers
+import numpy as np
+
+from sapwood.estimators.fitting import large
 from sapwood.estimators.fitting.delivery import Delivery, deliver
 from sapwood.estimators.fitting.indicators import plainer
 from sapwood.estimators.fitting.problem import Prepared
 from sapwood.estimators.result import Result
-from sapwood.estimators.sample import take_sample
+from sapwood.fitting.fitter import Fitter
+from sapwood.fitting.front import build_front
+from sapwood.fitting.rows import Positions, Rows
+from sapwood.fitting.sample import MOST_ROWS, Sample, leaves_of, spread
 from sapwood.language.formula import Formula
-from sapwood.language.signs import with_plain_signs
 from sapwood.run.rounds import Outcome
-from sapwood.run.sampling import Sampled, State
-from sapwood.search.protocol import Problem
-from sapwood.search.scaled import Scaled
+from sapwood.run.sampling import State
+
+# A constructed feature may be a plain column that no formula of the front reads.
+_SPARE_INPUTS = 16
 
 
 def conclude(prepared: Prepared, outcome: Outcome, seed: int) -> Result:
-    """Polish, choose and test. The result's `seconds` are those of the rounds alone."""
+    """Choose, refit and test. The result's `seconds` are those of the rounds alone."""
     state = outcome.snapshot.state
     prepared = _as_it_ended(prepared, state)
-    (target, y, _), table, holdout, split, source, problem, search, precision = prepared
-    loss, encoding = problem.loss, table.encoding
-
-    candidates = search.finish(state, loss.for_fitting(split.all))
-    candidates = plainer(candidates, problem, table.X if source else split.all.X)
-    delivery, variance = deliver(candidates, problem, split), loss.baseline(split.all)
-    if source:
-        delivery, variance = large.from_all_rows(delivery, candidates, prepared, state.rounds)
-    front, chosen, tested = delivery
-    front = [entry._replace(formula=_plain_signs(entry.formula, problem)) for entry in front]
+    table, holdout, split, problem = (
+        prepared.table,
+        prepared.holdout,
+        prepared.split,
+        prepared.problem,
+    )
+    formulas = plainer(
+        prepared.search.finish(state), problem, table.X if prepared.source else split.all.X
+    )
+    known = prepared.provenance.at(split.holdout.all)
+    delivery = deliver(formulas, problem, split, known, prepared.goal.sets_aside)
+    if prepared.source:
+        delivery = large.from_all_rows(delivery, prepared, state.rounds)
+    else:
+        delivery = delivery._replace(outliers=holdout.all[delivery.outliers])
+    delivery = _from_origin(delivery, prepared)
+    decoded = table.encoding.decoded
     return Result(
-        target=target,
-        front=[entry._replace(formula=encoding.decoded(entry.formula)) for entry in front],
-        chosen_size=chosen.size,
-        selected_size=chosen.size,
+        target=prepared.goal.name,
+        front=[entry._replace(formula=decoded(entry.formula)) for entry in delivery.front],
+        chosen_size=delivery.chosen.size,
+        selected_size=delivery.chosen.size,
         rows=len(holdout.all),
         scheme=holdout.scheme,
         choice_rows=len(holdout.choice),
         test_rows=len(holdout.test),
-        variance=variance,
-        test_variance=loss.baseline(split.test) if split.test else None,
-        outliers=_outliers(delivery, prepared) if loss.shows_outliers(split.all.y) else [],
+        variance=delivery.variance,
+        test_variance=delivery.test_variance,
+        outliers=delivery.outliers.tolist(),
         seed=seed,
         evaluations=int(outcome.evaluations),
         stop_reason=outcome.stop_reason,
         history=outcome.history,
-        distribution=search.distribution(state),
-        loss=str(loss),
-        precision=precision,
-        sample=take_sample(table, y, holdout.all, [entry.formula for entry in front], loss),
-        tested={size: encoding.decoded(formula) for size, formula in tested.items()},
+        distribution=prepared.search.distribution(state),
+        loss=str(problem.loss),
+        precision=_precision(delivery, prepared),
+        findings=delivery.findings,
+        rivals=tuple(rival._replace(formula=decoded(rival.formula)) for rival in delivery.rivals),
+        sample=_sample(delivery, prepared),
+        tested={size: decoded(formula) for size, formula in delivery.tested.items()},
         seconds=outcome.snapshot.seconds,
     )
 
 
-def _plain_signs(formula: Formula, problem: Problem) -> Formula:
-    """A refit may have turned a constant negative. A template keeps its form as it was typed."""
-    plain = formula if problem.template else with_plain_signs(formula, problem.operators)
-    return plain if plain is formula or problem.admits(plain) else formula
-
-
 def _as_it_ended(prepared: Prepared, state: State) -> Prepared:
     """Take in what the run has settled: Huber's delta, and a large table's last sample."""
-    problem, search, split = prepared.problem, prepared.search, prepared.split
-    if isinstance(problem.loss, Scaled) and problem.loss.awaits_delta():
-        fitted = search.best(state).with_columns(problem.columns)(problem.rows.X)
-        problem = replace(problem, loss=problem.loss.with_delta(fitted, problem.rows.y))
-        search = Sampled(search.algorithm, problem, prepared.source)
+    problem, search, split = prepared.search.stage(state).problem, prepared.search, prepared.split
     if prepared.source:
         stage = search.stage(state)
         rows = prepared.source.all_rows.gather(stage.positions, stage.shares)
-        problem, split = stage.problem, split._replace(all=rows, search=rows)
-    return prepared._replace(problem=problem, search=search, split=split)
+        holdout = split.holdout._replace(all=stage.positions, search=stage.positions)
+        split = split._replace(all=rows, search=rows, holdout=holdout)
+    if not problem.loss.is_quadratic:
+        fitted = search.best(state).with_columns(problem.columns)(problem.rows.X)
+        problem = replace(problem, loss=problem.loss.settled(fitted, problem.rows.y))
+    return prepared._replace(problem=problem, split=split)
 
 
-def _outliers(delivery: Delivery, prepared: Prepared) -> list[int]:
-    rows, (front, chosen, _) = prepared.holdout.all, delivery
-    if prepared.source:
-        return outliers.outliers_among_all(chosen.formula, prepared.source.all_rows, rows).tolist()
-    return rows[outliers.suspect_rows(front, chosen, prepared.split.all)].tolist()
+def _from_origin(delivery: Delivery, prepared: Prepared) -> Delivery:
+    """Add what was taken off a target that lies far from zero."""
+    if not prepared.origin:
+        return delivery
+
+    def moved(formula: Formula) -> Formula:
+        return prepared.problem.simplified(formula + prepared.origin)
+
+    front = {
+        e: e._replace(formula=moved(e.formula), size=moved(e.formula).size) for e in delivery.front
+    }
+    return delivery._replace(
+        front=build_front(front.values(), front[delivery.chosen]),
+        chosen=front[delivery.chosen],
+        tested={new.size: moved(delivery.tested[old.size]) for old, new in front.items()},
+        rivals=[rival._replace(formula=moved(rival.formula)) for rival in delivery.rivals],
+    )
+
+
+def _kept(rows: Positions, delivery: Delivery) -> np.ndarray:
+    return ~(np.isin(rows, delivery.outliers) & delivery.findings.set_aside)
+
+
+def _precision(delivery: Delivery, prepared: Prepared) -> float | None:
+    """The factor that turns a weighted mean squared error into a chi-square."""
+    known, rows = prepared.provenance, prepared.holdout.all
+    if known.sigma is None or known.input_errors:
+        return None
+    return float(np.sum(known.sigma[rows[_kept(rows, delivery)]] ** -2.0))
+
+
+def _sample(delivery: Delivery, prepared: Prepared) -> Sample:
+    """Keep some of the rows, with the inputs that the formulas read."""
+    table, problem, rows = prepared.table, prepared.problem, prepared.holdout.all
+    formulas = [entry.formula for entry in delivery.front] + [r.formula for r in delivery.rivals]
+    used = dict.fromkeys(leaves_of(map(table.encoding.decoded, formulas)))
+    kept = rows[spread(len(rows), MOST_ROWS)]
+    columns = {
+        leaf: table.X[kept, position].astype(np.float64)
+        for position, leaf in enumerate(table.encoding.inputs)
+        if leaf in used or position < _SPARE_INPUTS
+    }
+    for leaf in [leaf for leaf in used if leaf not in columns]:  # A constant of each group.
+        columns[leaf] = table.values(Formula([leaf]), kept)
+    y, sigma, sound = (
+        prepared.goal.y[kept],
+        None if table.sigma is None else table.sigma[kept],
+        _kept(kept, delivery),
+    )
+    trust, known = 1.0 * sound, prepared.provenance.at(kept[sound])
+    if problem.loss.is_quadratic and (known.filled or known.input_errors):
+        fitter = Fitter(
+            problem,
+            Rows(table.X[kept].astype(np.float64), y, table.weight[kept]).take(sound),
+            known,
+        )
+        trust[sound] = fitter.trust(delivery.chosen.formula)
+    total = len(rows) - len(delivery.outliers) * delivery.findings.set_aside
+    return Sample(columns, y, table.weight[kept], total, problem.loss, sigma, trust)

@@ -18,6 +18,7 @@ from sapwood.estimators.fitting.split import Holdout, hold_out
 from sapwood.estimators.result import Result
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import Table
+from sapwood.fitting.losses import SQUARED, Loss
 from sapwood.run.budget import Budget
 from sapwood.run.clock import Clock, start_clock
 from sapwood.run.interrupt import stop_on_interrupt, stop_on_termination
@@ -25,7 +26,6 @@ from sapwood.run.rounds import Outcome, Progress, Watcher, run_rounds
 from sapwood.run.sampling import Sampled, State
 from sapwood.run.seeds import derive
 from sapwood.run.workers import Threads, Workers
-from sapwood.search.losses import SQUARED, Loss
 
 # What is left to share out once earlier searches have overrun the limit: one round each.
 LEAST_SECONDS = 1e-6
@@ -81,13 +81,14 @@ class Fit:
         *,
         holdout: Holdout | None = None,
         loss: Loss = SQUARED,
+        sets_aside: bool = False,
     ) -> Result:
         """Find formulas for `y`, which has a value for each of the table's rows.
 
         Without a `holdout`, the rows where `y` is NaN are dropped, and the others are divided.
         """
         divide = self.hold_out if holdout is None else lambda _: holdout
-        prepared = prepare(Goal(target, y, loss), table, self.settings, divide)
+        prepared = prepare(Goal(target, y, loss, sets_aside), table, self.settings, divide)
         beginning = self._continuation.begin(prepared)
         self._unclocked += beginning.snapshot.seconds - beginning.inherited.seconds
         if not self._done:

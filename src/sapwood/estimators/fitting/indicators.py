@@ -17,7 +17,8 @@ from sapwood.language.formula import Formula
 from sapwood.language.literals import has_constants
 from sapwood.language.nodes import fold
 from sapwood.language.operators import Operator
-from sapwood.search.protocol import Candidate, Problem
+from sapwood.language.parameters import derived
+from sapwood.search.problem import Problem
 
 # What rounding leaves in a few operations. Values that agree to this many digits are the same.
 DIGITS = 13
@@ -26,12 +27,12 @@ FIRST_ROWS = 16
 
 
 def plainer(
-    candidates: Sequence[Candidate], problem: Problem, X: NDArray[np.floating[Any]]
-) -> list[Candidate]:
-    """Rewrite the refitted formulas, keeping their values on the rows `X`."""
+    formulas: Sequence[Formula], problem: Problem, X: NDArray[np.floating[Any]]
+) -> list[Formula]:
+    """Rewrite some formulas, keeping their values on the rows `X`."""
     if problem.template:  # Its outer form would be simplified away.
-        return list(candidates)
-    used = {name for candidate in candidates for name in candidate.refitted.variables}
+        return list(formulas)
+    used = {name for formula in formulas for name in formula.variables}
     indicators = {
         name
         for name, column in zip(problem.columns, X.T, strict=True)
@@ -42,7 +43,7 @@ def plainer(
         plain = with_lines(formula, indicators, problem.operators)
         return plain if plain is formula or problem.admits(plain) else formula
 
-    return [each._replace(refitted=rewritten(each.refitted)) for each in candidates]
+    return list(map(rewritten, formulas))
 
 
 def with_lines(
@@ -77,7 +78,9 @@ def _line(part: Formula) -> Formula | None:
         math.isfinite(end - start) and math.isclose(start + (end - start), end, rel_tol=10**-DIGITS)
     ):
         return None
-    start, slope = (float(f"{value:.{DIGITS + 2}g}") for value in (start, end - start))
+    start, slope = (
+        derived(float(f"{v:.{DIGITS + 2}g}"), *part.nodes) for v in (start, end - start)
+    )
     column = Formula.variable(name)
     if not start:
         return column if slope == 1 else slope * column

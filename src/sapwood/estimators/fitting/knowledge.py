@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from sapwood.estimators.encoding import Encoding, Input
-from sapwood.estimators.settings import Settings
+from sapwood.estimators.settings import DEFAULT_MAX_SIZE, Settings
 from sapwood.estimators.units import short_names
 from sapwood.language.formula import Variable
 from sapwood.language.operators import resolve_operators
 from sapwood.language.units.inference import unit_of
 from sapwood.language.units.unit import PURE
+from sapwood.search.algorithms import resolve_algorithm
 from sapwood.search.informed.settings import Hints
 from sapwood.search.informed.templates import Inputs, Template, read_guess, read_template
+from sapwood.search.problem import Problem, Units
 from sapwood.search.terms.settings import Terms
 
 if TYPE_CHECKING:
@@ -30,52 +34,70 @@ def template_of(settings: Settings, encoding: Encoding) -> Template | None:
     hints = settings.prior
     if not isinstance(hints, Hints) or hints.template is None:
         return None
-    return read_template(hints.template, _inputs(encoding), resolve_operators(settings.operators))
-
-
-def takes_all_rows(settings: Settings, encoding: Encoding) -> bool:
-    """Whether the search samples a large table itself.
-
-    The usual refit on all rows would move a template's numbers, and knows no groups.
-    """
-    return bool(encoding.group or getattr(settings.prior, "template", None))
+    operators = resolve_operators(settings.operators)
+    return read_template(hints.template, inputs_of(encoding), operators, hints.start)
 
 
 def informed(
-    algorithm: Algorithm, settings: Settings, encoding: Encoding, target: str
-) -> Algorithm:
-    """Return the algorithm that uses all that is known of one target."""
+    problem: Problem, settings: Settings, encoding: Encoding, target: str
+) -> tuple[Algorithm, Problem]:
+    """Return the algorithm and the problem that use all that is known of one target."""
+    algorithm = resolve_algorithm(settings.algorithm)
+    if not isinstance(algorithm, Terms):  # The others are as published, and snap nothing.
+        problem = replace(problem, simple_numbers=(1.0,))
+    elif not algorithm.snap:
+        problem = replace(problem, simple_numbers=())
     hints = settings.prior if isinstance(settings.prior, Hints) else Hints()
-    leaf = encoding.group
-    if not (hints.guesses or hints.template is not None or leaf or encoding.target_units):
-        return algorithm
+    template, groups = template_of(settings, encoding), encoding.codes
+    if not (hints.guesses or template or groups or encoding.target_units):
+        return algorithm, problem
     from sapwood.search.informed.algorithm import Informed  # Loads Numba.
-    from sapwood.search.informed.drafts.fitter import Groups
-    from sapwood.search.informed.views.dimensionless import Units
 
-    template, operators = template_of(settings, encoding), resolve_operators(settings.operators)
-    if template and template.outer.size > settings.max_size:
-        raise ValueError(
-            f"The template alone has {template.outer.size} nodes, and at most {settings.max_size} "
-            "are allowed. Allow a larger size."
-        )
-    if leaf and settings.constraints and not settings.constraints.constants:
+    if groups and settings.constraints and not settings.constraints.constants:
         raise ValueError("Groups differ by their constants, which are barred. Allow constants.")
-    if settings.checkpoint and (template or leaf) and not isinstance(algorithm, Terms):
+    has_stages = (groups and not template) or (template and template.slots)
+    if settings.checkpoint and has_stages and not isinstance(algorithm, Terms):
         raise ValueError(
             "With a template or groups, only the algorithm terms can keep a checkpoint. Use it, or "
             "drop the checkpoint."
         )
-    units = {v.name: unit_of(each, encoding.units) for each, v in encoding.variables.items()}
-    return Informed(
-        algorithm,
-        tuple(read_guess(str(guess), _inputs(encoding), operators) for guess in hints.guesses),
-        Groups(encoding.variables[leaf].name, len(leaf.constants)) if leaf else None,
-        Units(units, encoding.target_units.get(target, PURE)) if encoding.target_units else None,
-    )
+    if encoding.target_units:
+        units = {v.name: unit_of(each, encoding.units) for each, v in encoding.variables.items()}
+        problem = replace(problem, units=Units(units, encoding.target_units.get(target, PURE)))
+    if template:
+        problem = replace(
+            problem, max_size=_size_for(template, problem.max_size), limits=_limits(hints, template)
+        )
+    guesses = (read_guess(str(g), inputs_of(encoding), problem.operators) for g in hints.guesses)
+    return Informed(algorithm, tuple(guesses)), replace(problem, template=template, groups=groups)
 
 
-def _inputs(encoding: Encoding) -> Inputs:
+def _size_for(template: Template, max_size: int) -> int:
+    """The default limit leaves room for a template, and for half as many nodes in its parts."""
+    if max_size == DEFAULT_MAX_SIZE:
+        return max(max_size, template.outer.size + max_size // 2)
+    if template.outer.size > max_size:
+        raise ValueError(
+            f"The template alone has {template.outer.size} nodes, and at most {max_size} "
+            "are allowed. Allow a larger size."
+        )
+    return max_size
+
+
+def _limits(hints: Hints, template: Template) -> dict[str, tuple[float, float]]:
+    for name in (*hints.start, *hints.limits):
+        if name not in template.constants:
+            raise ValueError(
+                f"A start or a limit is given for {name!r}, which is no constant of the template. "
+                f"Its constants are: {', '.join(template.constants) or 'none'}."
+            )
+    return {
+        name: (-math.inf if low is None else low, math.inf if high is None else high)
+        for name, (low, high) in hints.limits.items()
+    }
+
+
+def inputs_of(encoding: Encoding) -> Inputs:
     """A column may be named without its unit. One with empty cells stands for its filled values."""
     inputs: dict[Input, list[str]] = defaultdict(list)
     short = short_names(encoding.columns)

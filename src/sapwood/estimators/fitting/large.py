@@ -1,21 +1,30 @@
-"""The front of a table that was searched by sample. Constants and losses come from all its rows."""
+"""The front of a table that was searched by sample. Constants and losses come from all its rows.
+
+A sample leaves the constants so close that two steps suffice. Only the last reads every row.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from sapwood.estimators.fitting.delivery import NO_FORMULA, Delivery
 from sapwood.estimators.fitting.problem import Prepared
+from sapwood.fitting import strays
+from sapwood.fitting.all_rows import AllRows
+from sapwood.fitting.front import Entry, build_front
+from sapwood.fitting.model import Batch, Model
+from sapwood.fitting.rows import Positions, Rows
+from sapwood.fitting.solver import NEAR, solve
+from sapwood.fitting.uncertainty.rivalry import Rival
+from sapwood.language.constants import thawed
 from sapwood.language.formula import Formula
 from sapwood.language.operators import Operator
-from sapwood.language.simple_numbers import is_simple
-from sapwood.language.units.inference import Quantity, with_units
-from sapwood.search.front import Entry, build_front
-from sapwood.search.large.refitting import Refit, refit_on_all
-from sapwood.search.protocol import Candidate
+from sapwood.language.parameters import Parameter
+from sapwood.language.signs import with_plain_signs
+from sapwood.search.problem import Problem
 
 # The most work for the refit, on all rows together and on each, in thirds of a nanosecond. A very
 # long table therefore gets a shorter front.
@@ -28,29 +37,30 @@ _LEAST_FOR_OTHERS = 0.4  # of the allowed work, however much the chosen formula 
 # What a row costs for each entry, and for each of its functions and constants. A node costs 1.
 _ENTRY_WORK, _FUNCTION_WORK, _CONSTANT_WORK = 15, 15, 6
 _ARITHMETIC = {"add", "sub", "mul", "div", "neg", "square", "abs"}
+_FIRST_STEP_ROWS = 2**17
+_CHI_SQUARE = 30.0  # Snapped numbers are given up once the rows are this sure that they are wrong.
+_STEP = NEAR._replace(steps=1, tolerance=0.0)
 
 
-def from_all_rows(
-    delivery: Delivery, candidates: Sequence[Candidate], prepared: Prepared, rounds: int
-) -> tuple[Delivery, float]:
-    """Refit and measure a front that was made on a sample. Also return the best constant's loss."""
+def from_all_rows(delivery: Delivery, prepared: Prepared, rounds: int) -> Delivery:
+    """Refit and measure a front that was made on a sample."""
     assert prepared.source
     problem, split, all_rows = prepared.problem, prepared.split, prepared.source.all_rows
+    outliers = np.empty(0, np.intp)
+    if problem.loss.shows_outliers(split.all.y):
+        outliers = _gross_errors(delivery.chosen.formula, all_rows)
+    if delivery.findings.set_aside and len(outliers):
+        kept = np.setdiff1d(prepared.holdout.all, outliers, assume_unique=True)
+        all_rows = AllRows.of(*all_rows, kept)
     share = float(np.interp(rounds, (0, _ROUNDS_FOR_MOST_WORK), (_LEAST_SHARE, 1)))
     allowed = min(share * _MOST_WORK / len(all_rows.y), _MOST_WORK_A_ROW)
-    entries = _affordable(delivery.front, delivery.chosen, allowed)
-    softness = {candidate.refitted: candidate.softness for candidate in candidates}
-    refits = [
-        Refit(entry.formula, softness.get(entry.formula), _conversions(entry.formula, prepared))
-        for entry in entries
-    ]
-    if entries[0].formula.variables:
-        refits.insert(0, Refit(Formula.constant(problem.loss.best_constant(split.all))))
-    too_costly = share < 1 and _work(delivery.chosen) > allowed
-    refits = refit_on_all(refits, problem, all_rows, last_step=not too_costly)
+    refit = Refit(problem, all_rows, last_step=share == 1 or _work(delivery.chosen) <= allowed)
     measured, tested = [], dict(delivery.tested)
-    for entry, refit in zip(entries, refits[-len(entries) :], strict=True):
-        entry = entry._replace(formula=refit.formula, loss=refit.loss)
+    for entry in _affordable(delivery.front, delivery.chosen, allowed):
+        formula, loss = refit(
+            entry.formula, delivery.softness if entry is delivery.chosen else None
+        )
+        entry = entry._replace(formula=formula, loss=loss)
         if split.test is not None and split.holdout.scheme == "given":
             loss = problem.loss.mean(entry.formula(split.test.X), split.test)
             entry = entry._replace(test_loss=loss if math.isfinite(loss) else None)
@@ -63,22 +73,86 @@ def from_all_rows(
     no_larger = [entry for entry in measured if entry.size <= delivery.chosen.size]
     chosen = (no_larger or measured[:1])[-1]
     front = build_front(measured, chosen, problem.loss.floor(split.all))
-    delivery = Delivery(front, chosen, {entry.size: tested[entry.size] for entry in front})
-    return delivery, refits[0].loss
-
-
-def _conversions(formula: Formula, prepared: Prepared) -> frozenset[float]:
-    """The magnitudes of the constants that are simple numbers once their units are converted."""
-    encoding = prepared.table.encoding
-    if not (target := encoding.target_units.get(prepared.goal.name)):
-        return frozenset()
-    nodes = with_units(encoding.decoded(formula), encoding.units, target)
-    quantities = (node for node in nodes if isinstance(node, Quantity))
-    return frozenset(
-        abs(value)
-        for value, unit, _ in quantities
-        if isinstance(value, float) and is_simple(value * unit.scale)
+    constant = Formula.constant(Parameter(problem.loss.best_constant(split.all)))
+    return delivery._replace(
+        front=front,
+        chosen=chosen,
+        tested={entry.size: tested[entry.size] for entry in front},
+        rivals=[Rival(chosen.formula, delivery.rivals[0].weight), *delivery.rivals[1:]],
+        outliers=outliers,
+        variance=measured[0].loss
+        if not measured[0].formula.variables
+        else refit(constant, None)[1],
     )
+
+
+class _Blocks:
+    """A table's rows for one model, laid out anew each time that they are read."""
+
+    def __init__(
+        self, model: Model, rows: AllRows, problem: Problem, softness: float | None
+    ) -> None:
+        self.model, self.rows, self.softness = model, rows, softness
+        self.names = [*model.columns, *([model.grouping.name] if model.grouping else [])]
+        self.columns = list(map(problem.columns.index, self.names))
+
+    def __iter__(self) -> Iterator[Batch]:
+        for _, rows in self.rows.blocks(self.columns):
+            batch = self.model.batch(rows, self.names)[0]
+            if self.softness is not None:
+                sizes = 1 + abs(self.model(batch, self.model.values)) / self.softness
+                batch = batch._replace(weight=batch.weight / sizes**2)
+            yield batch
+
+
+class Refit:
+    """Takes a formula from a sample to all rows."""
+
+    def __init__(self, problem: Problem, all_rows: AllRows, last_step: bool) -> None:
+        self.problem, self.all_rows, self.last_step = problem, all_rows, last_step
+        self.fitted_rows = AllRows(*problem.loss.for_fitting(Rows(*all_rows)))
+
+    def __call__(self, formula: Formula, softness: float | None) -> tuple[Formula, float]:
+        """Return the formula and its mean loss."""
+        problem, first = self.problem, self.fitted_rows.thinned(_FIRST_STEP_ROWS)
+        sample = problem.rows
+        if not problem.loss.fits_exactly(formula.with_columns(problem.columns)(sample.X), sample):
+            moved, loss = self._stepped(formula, first, softness)
+            if any(getattr(node, "snapped", False) for node in formula.nodes):
+                free, least = self._stepped(thawed(moved), first, softness)
+                gain = np.count_nonzero(first.weight) * (loss - least)
+                moved = free if gain > _CHI_SQUARE * least else moved
+            if self.last_step:
+                moved = self._stepped(moved, self.fitted_rows, softness)[0]
+            moved = with_plain_signs(moved, None if problem.template else problem.operators)
+            formula = moved if problem.admits(moved) and moved.size == formula.size else formula
+        formula, total = formula.with_columns(problem.columns), 0.0
+        for _, rows, fitted in self.all_rows.values(formula):
+            total += problem.loss.mean(fitted, rows) * len(fitted)
+        return formula, total / float(self.all_rows.weight.sum())
+
+    def _stepped(
+        self, formula: Formula, rows: AllRows, softness: float | None
+    ) -> tuple[Formula, float]:
+        model = Model(formula, self.problem.limits)
+        blocks = _Blocks(model, rows, self.problem, softness)
+        found = solve(model, blocks, self.problem.loss.for_finishing(), model.values, _STEP)
+        digits = [getattr(leaf, "digits", 0) and leaf.digits + 2 for leaf in model.leaves]  # type: ignore[union-attr]
+        return model.written(found.values, digits), float(found.losses.sum())
+
+
+def _gross_errors(formula: Formula, all_rows: AllRows) -> Positions:
+    """Where in the table a formula misses grossly, unless those rows are a regime."""
+    fitted = np.array(all_rows.y)
+    for place, _, values in all_rows.values(formula):
+        fitted[place] = values
+    rows = np.flatnonzero(all_rows.weight)
+    # Only the largest errors can be gross. Evenly spaced rows stand for the others.
+    errors, step = abs(all_rows.y - fitted), max(len(rows) // _FIRST_STEP_ROWS, 1)
+    large = errors > strays.LEAST_SIZE * np.median(errors[rows[::step]])
+    rows = np.union1d(rows[::step], np.flatnonzero(large)) if large.any() else rows[:0]
+    found = strays.gross_errors(all_rows.y[rows], fitted[rows], all_rows.weight[rows])
+    return found[:0] if len(found) and strays.is_regime(all_rows.X[rows], found) else rows[found]
 
 
 def _work(entry: Entry) -> int:

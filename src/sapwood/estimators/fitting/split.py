@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.estimators.table import Table
-from sapwood.search.protocol import Rows
+from sapwood.fitting.rows import Rows, sites_of
 
 TEST_SHARE = 1 / 8
 # This many rows measure an error to about 1%. Any more serve the search better.
@@ -25,6 +25,9 @@ CHOICE_TO_TEST = 2
 MOST_CHOICE_ROWS = 2**16
 # Without groups, the choice rows are cut into so many runs, which are taken to be independent.
 RUNS = 5
+# Rows with the same inputs are a site. Sites are kept whole if there are so many, and if they are
+# fewer than this share of the rows.
+_LEAST_SITES, _REPEATING, _MOST_COMPARED_CELLS = 24, 0.98, 2**21
 
 Positions = NDArray[np.intp]
 Scheme = Literal["random", "ordered", "groups", "cv", "given"]
@@ -84,6 +87,10 @@ def hold_out(
             return Holdout(rows, rows, _NO_ROWS, given, "given")
         if len(rows) < LEAST_ROWS_TO_TEST:
             return Holdout(rows, rows, _NO_ROWS, _NO_ROWS, "random")
+        if (apart := _sites_last(table, rows, size)) is not None:
+            return Holdout(
+                apart[0], apart[0][: -apart[1]], _NO_ROWS, apart[0][-apart[1] :], "random"
+            )
         if strata is not None:
             rows = _fair_sample_last(rows, strata[rows], size)
         return Holdout(rows, rows[:-size], _NO_ROWS, rows[-size:], "random")
@@ -150,6 +157,24 @@ def _folds_from_end(
         folds.insert(0, (rows[~last], rows[last]))
         rows, ranks = rows[~last], ranks[~last]
     return folds
+
+
+def _sites_last(table: Table, rows: Positions, size: int) -> tuple[Positions, int] | None:
+    """If inputs repeat, move whole sites of about `size` rows to the end, and count those rows.
+
+    Otherwise a formula would be tested on rows that it has seen. A few sites are a design, of which
+    the search needs all.
+    """
+    if len(rows) * table.X.shape[1] > _MOST_COMPARED_CELLS:
+        return None
+    sites = sites_of(table.X[rows])
+    counts = np.bincount(sites)
+    if not _LEAST_SITES <= len(counts) < _REPEATING * len(rows):
+        return None
+    order = np.random.default_rng(rows[:2]).permutation(len(counts))
+    order = order[counts[order] <= size / 2]
+    last = np.isin(sites, order[counts[order].cumsum() <= size])
+    return (np.concatenate([rows[~last], rows[last]]), int(last.sum())) if last.any() else None
 
 
 def _fair_sample_last(rows: Positions, strata: NDArray[Any], size: int) -> Positions:

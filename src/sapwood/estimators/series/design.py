@@ -14,7 +14,7 @@ from sapwood.estimators.series import lags, seasons, trends
 from sapwood.estimators.series.observations import Series, carried_forward
 from sapwood.estimators.series.recurrence import Recurrence
 from sapwood.estimators.table import Examples, Target, make_table
-from sapwood.search.checks import SettingError, is_whole
+from sapwood.language.checks import SettingError, is_whole
 
 Array = NDArray[np.float64]
 

@@ -20,7 +20,7 @@ from sapwood.estimators.series.observations import Series, carried_forward
 from sapwood.estimators.series.searching import search_series
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import Target
-from sapwood.search.checks import SettingError
+from sapwood.language.checks import SettingError
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Watcher

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.series.observations import Series, carried_forward
-from sapwood.search.checks import SettingError, is_whole
+from sapwood.language.checks import SettingError, is_whole
 
 STEP = "step"
 """The variable that holds a value's position."""

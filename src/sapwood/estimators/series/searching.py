@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 from sapwood.estimators.fitting.split import Holdout
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.result import Result
-from sapwood.estimators.sample import MOST_ROWS, Sample
 from sapwood.estimators.series.design import Design
 from sapwood.estimators.series.lags import earlier_name
 from sapwood.estimators.series.observations import carried_forward
 from sapwood.estimators.table import Examples, Target, make_table
+from sapwood.fitting.front import Entry, build_front
+from sapwood.fitting.sample import MOST_ROWS, Sample
 from sapwood.language.formula import Formula, Node, Variable
 from sapwood.run.seeds import derive
-from sapwood.search.front import Entry, build_front
 
 if TYPE_CHECKING:
     from sapwood.estimators.fitting.fit import Fit
@@ -84,6 +84,7 @@ def search_series(fit: Fit, design: Design) -> Result:
         variance=float(values.var()),
         outliers=design.rows[found.outliers].tolist(),
         tested={},
+        rivals=(),
         sample=_sample(design),
     )
 

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from sapwood.search.programs.settings import ModelSettings
 
 if TYPE_CHECKING:
+    from sapwood.search.problem import Problem
     from sapwood.search.programs.model import Model
     from sapwood.search.programs.space import Space
-    from sapwood.search.protocol import Problem, Search
+    from sapwood.search.protocol import Search
 
 # A generation holds a few tables of population_size * max_genes numbers: about 1 GB at this limit.
 MAX_POPULATION_GENES = 10_000_000

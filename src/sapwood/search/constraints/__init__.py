@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any, NoReturn
 
+from sapwood.language.checks import CheckedSettings, is_whole
 from sapwood.language.operators import SPELLINGS, resolve_operator
-from sapwood.search.checks import CheckedSettings, is_whole
 
 _EXCLUSIVE = (
     ("required", "forbidden"),

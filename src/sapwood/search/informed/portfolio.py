@@ -3,32 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sapwood.fitting.fitter import Fit
+from sapwood.fitting.solver import MEASURE
 from sapwood.language.formula import Formula
-from sapwood.language.units.inference import dimensioned
-from sapwood.search.informed.drafts import Draft
-from sapwood.search.informed.drafts.fitter import Fitter
-from sapwood.search.informed.drafts.guesses import refit
-from sapwood.search.informed.relay.redrafting import shortlist
-from sapwood.search.informed.views.dimensionless import Units
 from sapwood.search.informed.views.view import View
-from sapwood.search.protocol import Algorithm, Candidate, Rows, Status
+from sapwood.search.problem import Problem
+from sapwood.search.protocol import Algorithm, Status
 
 _HEAD_START = 6  # rounds of each other view, before the last has its first
 # Unless the others' loss is so many times its own, the last gets one round to so many of each.
 _CLEARLY, _SLOWDOWN = 3.0, 3
 _NOTICED = 0.98  # of a view's loss: a smaller fall is not worth lifting a formula to measure it
-_NODE_NATS = 1.2  # what a node costs that lifting adds: about half a column in a product
-# A formula needs clearly better evidence if any constant carries a unit while none need, and some
-# more for each factor of 1 that it leaves unwritten, as in x + t.
-_DIMENSIONED_NATS, _IMPLIED_NATS = 6.0, 2.0
-_SAME_ROWS, _SAME = 64, 1e-10  # Formulas that agree so closely on so many rows are one.
 
 
 class Member(NamedTuple):
@@ -57,17 +48,11 @@ class Portfolio:
     """Each round goes to one view. The last view is the most general, and starts last."""
 
     def __init__(
-        self,
-        algorithm: Algorithm,
-        views: Sequence[View],
-        fitter: Fitter,
-        given: Sequence[Draft],
-        units: Units | None = None,
-        avoidable: bool = False,
+        self, algorithm: Algorithm, views: Sequence[View], problem: Problem, given: Sequence[Fit]
     ) -> None:
-        """`given` formulas join the front. `avoidable` says that no constant need carry a unit."""
-        self.views, self.fitter, self.given = views, fitter, list(filter(fitter.admits, given))
-        self.problem, self.units, self.avoidable = fitter.problem, units, avoidable
+        """`given` formulas join the front."""
+        self.views, self.problem, self.fitter = views, problem, problem.fitter()
+        self.given = [fit for fit in given if fit.cost < math.inf and problem.admits(fit.formula)]
         self.searches = [algorithm.search(view.problem) for view in views]
         self.islands = self.searches[-1].islands
         self.default_evaluations = self.searches[-1].default_evaluations
@@ -77,8 +62,8 @@ class Portfolio:
         return self._state_of([Member(view.name, search.start(seed)) for view, search in pairs])
 
     def _state_of(self, members: Sequence[Member]) -> State:
-        best = min(self.given, key=lambda draft: draft.score, default=None)
-        formula = self.fitter.written(best) if best else Formula([0.0], self.problem.columns)
+        best = min(self.given, key=self.fitter.price, default=None)
+        formula = best.formula if best else Formula([0.0], self.problem.columns)
         return State(tuple(members), 0, formula, best.loss if best else math.inf)
 
     def adopt(self, state: State) -> State:
@@ -125,13 +110,8 @@ class Portfolio:
 
     def _loss(self, formula: Formula) -> float:
         """The excess over an exact fit's. One that may not be delivered has achieved nothing."""
-        if not self._admits(formula):
-            return math.inf
-        rows = Rows(*(array[: self.fitter.rows] for array in self.problem.rows))
-        fitted = formula.with_columns(self.problem.columns)(rows.X)
-        return (
-            self.problem.loss.mean(fitted, rows) / float(rows.weight.mean()) - self.fitter.perfect
-        )
+        admitted = self.problem.admits(formula)
+        return self.fitter.fit(formula, MEASURE).loss if admitted else math.inf
 
     def _statuses(self, members: Sequence[Member]) -> list[Status]:
         return [s.status(m.state) for s, m in zip(self.searches, members, strict=True)]
@@ -150,7 +130,7 @@ class Portfolio:
     def status(self, state: State) -> Status:
         statuses = self._statuses(state.members)
         settled = any(s.solved for s in statuses) or any(
-            draft.loss <= self.fitter.floor for draft in self.given
+            fit.loss <= self.fitter.floor for fit in self.given
         )
         return Status(
             evaluations=state.evaluations,
@@ -162,57 +142,13 @@ class Portfolio:
     def best(self, state: State) -> Formula:
         return state.best
 
-    def finish(self, state: State, rows: Rows) -> list[Candidate]:
-        found = self.fitter.candidates(self.given, rows)
+    def finish(self, state: State) -> list[Formula]:
+        found = [fit.formula for fit in self.given]
         for view, search, member in zip(self.views, self.searches, state.members, strict=True):
-            candidates = search.finish(member.state, view.rows_of(rows)) if member.rounds else []
-            if view.hides_constants:
-                found += self.fitter.candidates(self._refitted(view, candidates), rows)
-            for inner in candidates:
+            for formula in search.finish(member.state) if member.rounds else ():
                 with suppress(ArithmeticError):
-                    refitted = view.lift(inner.refitted)
-                    growth = max(refitted.size - inner.refitted.size, 0)
-                    cost = inner.cost + _NODE_NATS * growth
-                    formula = view.lift(inner.formula)
-                    softness = None if view.name else inner.softness  # It is in the view's unit.
-                    found.append(Candidate(formula, refitted, cost, softness))
-        by_charge = defaultdict(list)
-        for candidate in found:
-            if self._admits(candidate.refitted):
-                by_charge[self._charge(candidate.refitted)].append(candidate)
-        return [
-            candidate._replace(cost=candidate.cost + charge)
-            for charge, candidates in by_charge.items()
-            for candidate in self._distinct(candidates, rows)
-        ]
-
-    def _refitted(self, view: View, candidates: Sequence[Candidate]) -> list[Draft]:
-        drafts = []
-        for formula in shortlist(candidates, view.problem):
-            with suppress(ArithmeticError):
-                drafts.append(refit(view.lift(formula), self.fitter))
-        return drafts
-
-    def _admits(self, formula: Formula) -> bool:
-        return self.fitter.can_write(formula) and self.problem.admits(formula)
-
-    def _charge(self, formula: Formula) -> float:
-        carriers = dimensioned(formula, *self.units) if self.units else []
-        charge = _DIMENSIONED_NATS * (self.avoidable and bool(carriers))
-        return charge + _IMPLIED_NATS * sum(quantity.implied for quantity in carriers)
-
-    def _distinct(self, candidates: list[Candidate], rows: Rows) -> list[Candidate]:
-        """Of one function that several views have found, keep the shortest at the lowest cost."""
-        kept: list[tuple[Candidate, Any]] = []
-        for candidate in sorted(candidates, key=lambda each: (each.refitted.size, each.cost)):
-            values = candidate.refitted.with_columns(self.problem.columns)(rows.X[:_SAME_ROWS])
-            for place, (twin, others) in enumerate(kept):
-                if np.allclose(values, others, rtol=_SAME, atol=0):
-                    kept[place] = twin._replace(cost=min(twin.cost, candidate.cost)), others
-                    break
-            else:
-                kept.append((candidate, values))
-        return [candidate for candidate, _ in kept]
+                    found.append(view.lift(formula))
+        return found
 
     def distribution(self, state: State) -> object | None:
         """That of the view that has run longest, which is the one that solved the problem."""

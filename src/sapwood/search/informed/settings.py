@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from sapwood.language.formula import Formula
@@ -25,6 +26,10 @@ class Hints:
     """The search starts from these, with their numbers refitted, and may find better."""
     template: str | None = None
     """Its numbers stay as they are. Each call of an unknown name is a part to search for."""
+    start: Mapping[str, float] = field(default_factory=dict)
+    """Starting values for some of the template's constants. The others start from the data."""
+    limits: Mapping[str, tuple[float | None, float | None]] = field(default_factory=dict)
+    """The least and the greatest value of some. None leaves a side open, and equal ones fix it."""
     distribution: Any = None
     """The `distribution_` of a related fit, which could otherwise be `prior=` itself."""
 
@@ -41,6 +46,21 @@ class Hints:
                 f'Hints(template={self.template!r}): give text, such as "f(x)*exp(-g(t))".'
             )
         object.__setattr__(self, "guesses", tuple(map(str, guesses)))
+        object.__setattr__(self, "start", self._checked("start", _number, '{"k": 0.3}'))
+        object.__setattr__(self, "limits", self._checked("limits", _ends, '{"k": (0, None)}'))
+        for name, value in self.start.items():
+            low, high = self.limits.get(name, (None, None))
+            if (low is not None and value < low) or (high is not None and value > high):
+                raise ValueError(f"The start of {name!r}, {value:g}, is outside its limits.")
+
+    def _checked(self, name: str, read: Callable[[Any], Any], example: str) -> dict[str, Any]:
+        given = getattr(self, name) or {}
+        if given and self.template is None:
+            raise ValueError(f"Hints({name}=...) is for the constants of a template. Give one.")
+        try:
+            return {str(constant): read(value) for constant, value in given.items()}
+        except (AttributeError, TypeError, ValueError):
+            raise ValueError(f"Hints({name}={given!r}): give a dict such as {example}.") from None
 
     def to_dict(self) -> dict[str, Any]:
         """Return the hints as JSON data."""
@@ -49,6 +69,8 @@ class Hints:
             "kind": "hints",
             "guesses": list(self.guesses),
             "template": self.template,
+            "start": self.start,
+            "limits": self.limits,
             "distribution": learned if isinstance(learned, dict | None) else learned.to_dict(),
         }
 
@@ -56,4 +78,23 @@ class Hints:
     def from_dict(cls, data: dict[str, Any]) -> Self:
         """Undo `to_dict`."""
         learned = restore_distribution(data["distribution"])
-        return cls(guesses=data["guesses"], template=data["template"], distribution=learned)
+        return cls(
+            guesses=data["guesses"],
+            template=data["template"],
+            start=data.get("start", {}),
+            limits=data.get("limits", {}),
+            distribution=learned,
+        )
+
+
+def _number(value: Any) -> float:
+    if not math.isfinite(value):
+        raise ValueError
+    return float(value)
+
+
+def _ends(ends: Any) -> tuple[float | None, float | None]:
+    low, high = (None if end is None or math.isinf(end) else _number(end) for end in ends)
+    if low is not None and high is not None and low > high:
+        raise ValueError
+    return low, high

@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import pairwise
 from typing import NamedTuple
 
+from sapwood.language import constants
+from sapwood.language.constants import UNNAMED, held_by, tied, with_nodes
 from sapwood.language.formula import Formula, Node, Reading, Variable
 from sapwood.language.nodes import fold
 from sapwood.language.operators import SPELLINGS, Operator
+from sapwood.language.parameters import Parameter
 from sapwood.language.parser import READING_CALLS, TOKEN, read
 from sapwood.language.printer import quote
+from sapwood.language.signs import with_sign_as_in
 from sapwood.language.units.unit import split_header
 
 Inputs = Mapping[Variable | Reading, Sequence[str]]
 """For each leaf that a user may write, the problem's columns that it stands for."""
 
 # No column's name starts with these, as no table holds such a character in its header.
-CONSTANT, _SLOT = "\0", "\1"
+_CONSTANT, _SLOT = "\0", "\1"
+GUESSED = f"{UNNAMED}?"
+"""Starts the name of a constant that a guess names. Unlike a template's, it may be snapped."""
 MOST_CHARACTERS, MOST_NODES, MOST_CONSTANTS, MOST_SLOTS = 50_000, 200, 24, 12
 _COLUMNS_LISTED = 12
 _LEAST_MISSPELT, _LIKENESS = 4, 0.8  # A shorter name, such as x0 beside x, may well be a constant.
@@ -39,6 +44,8 @@ class Template(NamedTuple):
 
     outer: Formula
     slots: tuple[Slot, ...]
+    started: frozenset[str] = frozenset()
+    """The constants whose values in `outer` are the user's starting values."""
 
     @classmethod
     def open(cls, columns: Sequence[str]) -> Template:
@@ -67,35 +74,68 @@ class Template(NamedTuple):
             )
         )
 
-    def filling(self, parts: Sequence[Formula]) -> dict[str, Formula]:
-        """Return what each slot then stands for."""
-        inputs = self.inputs
-        return {
+    @property
+    def constants(self) -> list[str]:
+        """The names of the constants."""
+        return list(dict.fromkeys(filter(None, map(constants.name_of, self.outer.nodes))))
+
+    def filled(self, parts: Sequence[Formula], outer: Formula | None = None) -> Formula:
+        """Return the whole formula. All calls of a part share its constants."""
+        inputs, parts = self.inputs, [tied(Formula(p.nodes), f"{k}:") for k, p in enumerate(parts)]
+        calls = {
             slot_name(k): substituted(parts[part], dict(zip(inputs[part], arguments, strict=True)))
             for k, (part, arguments, _) in enumerate(self.slots)
         }
+        return substituted(outer or self.outer, calls)
 
-    def filled(self, parts: Sequence[Formula]) -> Formula:
-        """Return the whole formula."""
-        return substituted(self.outer, self.filling(parts))
+    def outer_of(self, formula: Formula) -> Formula:
+        """Return the outer form, with the values that a formula has for its constants."""
+        found = self.parts_of(formula)
+        names = map(constants.name_of, self.outer.nodes)
+        return with_nodes(self.outer, {k: found[name].root for k, name in enumerate(names) if name})
+
+    def parts(self, formula: Formula) -> list[Formula]:
+        """Undo `filled`."""
+        found, parts = self.parts_of(formula), {}
+        for slot in reversed(self.slots):
+            nodes = list(found[slot.text].nodes)
+            for argument in sorted(slot.arguments, key=lambda argument: -argument.size):
+                for place in reversed(range(len(nodes) if argument.size > 1 else 0)):
+                    if tuple(nodes[place : place + argument.size]) == argument.nodes:
+                        nodes[place : place + argument.size] = [Variable(name_of(argument))]
+            parts[slot.part] = Formula(nodes)
+        return [parts[part] for part in sorted(parts)]
+
+    def refilled(self, formula: Formula, changes: Mapping[int, Formula]) -> Formula:
+        """Return a filled formula with some other parts."""
+        parts = [changes.get(k, part) for k, part in enumerate(self.parts(formula))]
+        return self.filled(parts, self.outer_of(formula))
+
+    def with_parts_changed(self, formula: Formula, change: Callable[[Formula], Formula]) -> Formula:
+        """Return a formula with a function applied to each part, if it has this form."""
+        if not self.parts_of(formula):
+            return formula
+        return self.refilled(formula, dict(enumerate(map(change, self.parts(formula)))))
 
     def parts_of(self, formula: Formula) -> dict[str, Formula]:
-        """Return what a formula has for each call and constant. It is empty if the form differs."""
-        names = {slot_name(k): slot.text for k, slot in enumerate(self.slots)}
-        names |= {name: name[1:] for name in constants_of(self.outer)}
-        reads: dict[Node, set[Node]] = defaultdict(set)
-        for k, slot in enumerate(self.slots):
-            reads[Variable(slot_name(k))].update(*(each.nodes for each in slot.arguments))
+        """Return what a formula has for each call and constant. It is empty if the form differs.
+
+        Signs may have moved, as `with_plain_signs` moves them.
+        """
+        slots = {Variable(slot_name(k)): slot for k, slot in enumerate(self.slots)}
         found, waiting = {}, [(self.outer, formula)]
         while waiting:
             pattern, part = waiting.pop()
-            if isinstance(pattern.root, Variable) and pattern.root.name in names:
-                found[names[pattern.root.name]] = part
-                if any(
-                    isinstance(n, Variable) and n not in reads[pattern.root] for n in part.nodes
-                ):
+            if isinstance(pattern.root, Variable) and (slot := slots.get(pattern.root)):
+                read = {node for argument in slot.arguments for node in argument.nodes}
+                if any(isinstance(n, Variable) and n not in read for n in part.nodes):
                     return {}
-            elif pattern.root == part.root:
+                found[slot.text] = part
+            elif name := constants.name_of(pattern.root):
+                if not held_by(part.root):
+                    return {}
+                found[name] = part
+            elif pattern.root == (part := with_sign_as_in(pattern, part)).root:
                 waiting += reversed(list(zip(pattern.arguments, part.arguments, strict=True)))
             else:
                 return {}
@@ -112,14 +152,9 @@ def name_of(argument: Formula) -> str:
     return argument.root.name if isinstance(argument.root, Variable) else f"({argument})"
 
 
-def constants_of(formula: Formula) -> list[str]:
-    """Return the variables that stand for constants to fit."""
-    return [name for name in formula.variables if name.startswith(CONSTANT)]
-
-
 def columns_of(formula: Formula) -> list[str]:
-    """Return the variables that are neither constants nor slots."""
-    return [name for name in formula.variables if not name.startswith((CONSTANT, _SLOT))]
+    """Return the variables that are not slots."""
+    return [name for name in formula.variables if not name.startswith(_SLOT)]
 
 
 def substituted(formula: Formula, parts: Mapping[str, Formula]) -> Formula:
@@ -134,12 +169,17 @@ def read_guess(text: str, inputs: Inputs, operators: Sequence[Operator]) -> Form
     for formula in (guess, guess.simplify(None, operators)):
         extra = [n.name for n in formula.nodes if isinstance(n, Operator) and n not in operators]
         if not extra:
-            return formula
+            return _with_constants(formula, GUESSED, {})
     raise ValueError(f"The guess {text!r} uses {extra[0]}. Add that to the operators, or drop it.")
 
 
-def read_template(text: str, inputs: Inputs, operators: Sequence[Operator]) -> Template:
-    """Return a template over the problem's columns."""
+def read_template(
+    text: str,
+    inputs: Inputs,
+    operators: Sequence[Operator],
+    values: Mapping[str, float] | None = None,
+) -> Template:
+    """Return a template over the problem's columns, with starting `values` for some constants."""
     _check_text(text)
     known = {*SPELLINGS, *READING_CALLS, *(operator.name for operator in operators)}
     numbers: dict[tuple[str, int], int] = {}
@@ -165,12 +205,22 @@ def read_template(text: str, inputs: Inputs, operators: Sequence[Operator]) -> T
                 f"In the template, {slot.text!r} is not used as a number. Put an operator between "
                 "it and its neighbour, and give readings such as missing() only columns."
             )
-    if not (slots or constants_of(whole)):
+    if not (slots or _constants_of(whole)):
         raise ValueError(
             f"The template {text!r} leaves nothing to find. Give it a part such as f(x) or a named "
             "constant, or make it a guess."
         )
-    return Template(whole, tuple(slots))
+    return Template(_with_constants(whole, "", values or {}), tuple(slots), frozenset(values or ()))
+
+
+def _constants_of(formula: Formula) -> list[str]:
+    return [name for name in formula.variables if name.startswith(_CONSTANT)]
+
+
+def _with_constants(formula: Formula, prefix: str, start: Mapping[str, float]) -> Formula:
+    """Put a parameter in the place of each name that is no column."""
+    names = {Variable(name): name.removeprefix(_CONSTANT) for name in _constants_of(formula)}
+    return formula.replaced({v: Parameter(start.get(n, 1.0), prefix + n) for v, n in names.items()})
 
 
 def _check_text(text: str) -> None:
@@ -178,7 +228,7 @@ def _check_text(text: str) -> None:
         raise ValueError(
             f"A guess or a template has at most {MOST_CHARACTERS:,} characters. Shorten it."
         )
-    if CONSTANT in text or _SLOT in text:
+    if _CONSTANT in text or _SLOT in text:
         raise ValueError(f"{text!r} holds a control character. Remove it.")
 
 
@@ -215,7 +265,7 @@ def _arguments(
     if isinstance(written.root, Variable) and written.root in inputs:
         return list(map(Formula.variable, inputs[written.root]))
     argument = _resolved(written, inputs, whole)
-    if constants_of(argument) or not argument.variables:
+    if _constants_of(argument) or not argument.variables:
         raise ValueError(
             f"In the template, a part is given {text.strip()!r}. Give it columns, or formulas of "
             f"them. {_listing(inputs)}"
@@ -246,9 +296,9 @@ def _resolved(formula: Formula, inputs: Inputs, text: str) -> Formula:
                 "If it is a constant to fit, give it another name."
             )
         else:
-            leaves[leaf] = Variable(CONSTANT + leaf.name)
+            leaves[leaf] = Variable(_CONSTANT + leaf.name)
     resolved = formula.replaced(leaves)
-    if len(constants_of(resolved)) > MOST_CONSTANTS:
+    if len(_constants_of(resolved)) > MOST_CONSTANTS:
         raise ValueError(
             f"A guess or a template has at most {MOST_CONSTANTS} named constants. Shorten it."
         )
@@ -257,7 +307,7 @@ def _resolved(formula: Formula, inputs: Inputs, text: str) -> Formula:
 
 def _whole(text: str, inputs: Inputs, operators: Sequence[Operator], typed: str) -> Formula:
     formula = _resolved(Formula(read(text, operators, typed)), inputs, typed)
-    if len(constants_of(formula)) == len(formula.variables):
+    if len(_constants_of(formula)) == len(formula.variables):
         raise ValueError(f"{typed!r} uses no column. {_listing(inputs)}")
     return formula
 

@@ -12,9 +12,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.fitting.all_rows import AllRows
+from sapwood.fitting.rows import Rows
 from sapwood.language.formula import Formula
-from sapwood.search.large.all_rows import AllRows
-from sapwood.search.protocol import Problem, Rows
+from sapwood.language.parameters import Parameter
+from sapwood.search.problem import Problem
+from sapwood.search.shapes.scan import shortest_between
 
 Array = NDArray[np.float64]
 
@@ -56,7 +59,7 @@ def guess_with_step(
         return ()
     # The regime is the smaller side.
     rises = derivatives[1, sides[1]].sum() < derivatives[1, sides[0]].sum()
-    x, height = Formula.variable(problem.columns[column]), height if rises else -height
+    x, height = Formula.variable(problem.columns[column]), Parameter(height if rises else -height)
     if (below, above) == (cells.min(), cells.max()) == (0, 1):  # The column is its own step.
         return (base + height * (x if rises else 1 - x),)
     return (base + _step(x, below, above, bool(rises), height, names),)
@@ -92,9 +95,7 @@ def _step(
     x: Formula, below: float, above: float, rises: bool, height: float, names: set[str]
 ) -> Formula:
     """`height` on one side of the gap and 0 on the other, with the shortest number in the gap."""
-    middle = (below + above) / 2
-    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
-    edge = next((number for number in rounded if below < number < above), middle)
+    edge = shortest_between(below, above)
     larger, smaller = (x, Formula.constant(edge))[:: 1 if rises else -1]
     if "gt" in names:
         return height * Formula.apply("gt", larger, smaller)

@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.fitting.losses import SQUARED, Loss
+from sapwood.fitting.rows import Rows
+from sapwood.fitting.scaled import Scaled
 from sapwood.kernels.charges import (
     CHARGE,
     FITTED,
@@ -22,10 +25,7 @@ from sapwood.kernels.charges import (
 from sapwood.kernels.jit import helper, kernel
 from sapwood.kernels.likelihood import deviance, linearise_loss
 from sapwood.kernels.pointers import pointer
-from sapwood.search.losses import SQUARED, Likelihood
 from sapwood.search.programs.metrics import Vector, best_line
-from sapwood.search.protocol import Rows
-from sapwood.search.scaled import Scaled
 
 # Newton steps toward a program's best line. They rank programs well; polishing does the rest.
 LINE_STEPS = 4
@@ -58,7 +58,7 @@ PLAIN_SQUARES = CompiledLoss(
 """Stands for the squared loss."""
 
 
-def compiled_loss(loss: Likelihood | Scaled, rows: Rows) -> CompiledLoss:
+def compiled_loss(loss: Loss, rows: Rows) -> CompiledLoss:
     """Lay a loss out on some rows."""
     vectors = np.empty((SPARE + 1, len(rows.y)))
     vectors[Y], vectors[ROOT_WEIGHT] = rows.y, np.sqrt(rows.weight)
@@ -67,7 +67,7 @@ def compiled_loss(loss: Likelihood | Scaled, rows: Rows) -> CompiledLoss:
         residual, slope = loss.linearised(np.full(len(rows.y), constant), rows.y)
         first_step = np.nan_to_num(np.array([residual / slope, rows.weight * slope**2]))
         result = CompiledLoss(loss.routines(), constant, vectors, PLAIN_SQUARES.charges, first_step)
-        if isinstance(loss, Likelihood):
+        if not isinstance(loss, Scaled):
             return result
         # If rows weigh the same at quite other errors, the first step is exact.
         ratios = loss.linearised(rows.y + (rows.y - constant)[::-1], rows.y)[1] / slope

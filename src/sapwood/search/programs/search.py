@@ -10,21 +10,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sapwood.fitting.losses import SQUARED, Likelihood, Loss
+from sapwood.fitting.rows import Rows
+from sapwood.fitting.scaled import Scaled
 from sapwood.language.formula import Formula
 from sapwood.language.operators import OPERATORS
-from sapwood.search.losses import SQUARED, Likelihood, Loss
 from sapwood.search.pace import round_length
+from sapwood.search.problem import Problem
 from sapwood.search.programs.compiled_loss import compiled_loss
 from sapwood.search.programs.constraints import compiled_constraints
 from sapwood.search.programs.model import Model
 from sapwood.search.programs.objective import Metric, Objective
-from sapwood.search.programs.polish import LINE_SIZE, Polisher, inside_line, thinned
+from sapwood.search.programs.polish import LINE_SIZE, inside_line, proposals, rescaled, thinned
 from sapwood.search.programs.record import EVALUATIONS, Record, empty_record, entries
 from sapwood.search.programs.scoring import Scorer
 from sapwood.search.programs.settings import ModelSettings
 from sapwood.search.programs.space import Space
-from sapwood.search.protocol import Candidate, Problem, Rows, Status
-from sapwood.search.scaled import Scaled
+from sapwood.search.protocol import Status
 
 # Every program is run on every search row, so more rows would only mean fewer programs. The rest
 # still count when constants are fitted and a formula is chosen.
@@ -137,11 +139,11 @@ class ProgramSearch:
     def best(self, state: Archipelago) -> Formula:
         front = entries(_leader(state).record, self.space)
         formula = front[-1].formula if front else Formula([0.0], self.problem.columns)
-        return Polisher(self.problem, self.rows).rescaled(formula) if self.rescale else formula
+        return rescaled(formula, self.problem, self.rows) if self.rescale else formula
 
-    def finish(self, state: Archipelago, rows: Rows) -> list[Candidate]:
+    def finish(self, state: Archipelago) -> list[Formula]:
         found = [entry for island in state.islands for entry in entries(island.record, self.space)]
-        return Polisher(self.problem, self.problem.rows).candidates(found, rows, self.rescale)
+        return proposals(found, self.problem, self.rows, self.rescale)
 
     def distribution(self, state: Archipelago) -> object | None:
         return _leader(state).model.distribution()

@@ -7,12 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from sapwood.search.checks import CheckedSettings
+from sapwood.language.checks import CheckedSettings
 
 if TYPE_CHECKING:
+    from sapwood.search.problem import Problem
     from sapwood.search.programs.model import Model
     from sapwood.search.programs.space import Space
-    from sapwood.search.protocol import Problem, Search
+    from sapwood.search.protocol import Search
 
 
 @dataclass(frozen=True, kw_only=True)

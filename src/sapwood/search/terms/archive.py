@@ -2,11 +2,11 @@
 
 import math
 
+from sapwood.fitting.prices import MOST_CHI_SQUARE
 from sapwood.kernels.forms.least_squares import fit, measure, take_step
 from sapwood.kernels.forms.nodes import Form, Record, copy_subtree, count_free
 from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.kernels.jit import helper
-from sapwood.search.prices import MOST_CHI_SQUARE
 from sapwood.search.terms.constrained.conforming import conform
 from sapwood.search.terms.constrained.steering import breach
 from sapwood.search.terms.pricing.cost import FORBIDDEN, subtree_cost

@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.fitting.ranges import two_valued
 from sapwood.kernels.forms.nodes import COLUMN, Form
 from sapwood.language.formula import Formula
 from sapwood.language.operators import OPERATORS
-from sapwood.search.protocol import Problem
-from sapwood.search.ranges import two_valued
+from sapwood.search.problem import Problem
 
 Array = NDArray[np.float64]
 

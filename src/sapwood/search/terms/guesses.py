@@ -8,11 +8,12 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from sapwood.fitting.form_prior import form_cost
+from sapwood.fitting.prices import fitted_cost
 from sapwood.kernels.forms.nodes import MAX_NODES
 from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.models.terms.grammar import ITSELF, REFIT
-from sapwood.search.choice import description_cost
-from sapwood.search.protocol import Problem
+from sapwood.search.problem import Problem
 from sapwood.search.terms.finishing import ITERATIONS, refit
 from sapwood.search.terms.rewriting.refining import misfit
 from sapwood.search.terms.setting_up import Setup
@@ -33,9 +34,11 @@ def plant(
             continue  # It needs an operator that this search lacks.
         if len(form) > MAX_NODES or guess.size > setup.max_size:
             continue
+        cost = form_cost(guess, len(problem.columns), None) + problem.surcharge(guess)
+        cost += form["free"].sum() * fitted_cost(len(setup.rows.y))
         for lens in reversed(range(setup.lenses)):
             island["work"]["scope"] = scope = island["whole"][0, lens]
-            loss, cost = refit(island["work"], form, ITERATIONS), description_cost(guess, problem)
+            loss = refit(island["work"], form, ITERATIONS)
             score = misfit.py_func(loss, scope["evidence"]) + cost
             entry = archive[lens, guess.size]
             if score < entry["score"]:

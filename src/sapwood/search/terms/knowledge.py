@@ -22,7 +22,7 @@ from sapwood.models.terms.model import (
     MODEL,
     PART_NODES,
 )
-from sapwood.search.protocol import Problem
+from sapwood.search.problem import Problem
 from sapwood.search.terms.setting_up import Setup
 from sapwood.search.terms.translation import to_form
 

@@ -15,10 +15,11 @@ from operator import add
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.fitting.rows import Rows
+from sapwood.language.constants import all_fitted
 from sapwood.language.formula import Formula
 from sapwood.language.operators import OPERATORS
-from sapwood.search.choice import description_cost
-from sapwood.search.protocol import Candidate, Problem, Rows
+from sapwood.search.problem import Problem
 
 Array = NDArray[np.float64]
 Group = tuple[tuple[int, float], ...]
@@ -26,19 +27,16 @@ Group = tuple[tuple[int, float], ...]
 
 _MOST_GROUPS = (1, 2, 16)  # one selection for each
 _MOST_COLUMNS = 16
-# The best of a few thousand sums owes less to chance than the best of millions of forms, so its
-# columns after the first are charged this share of their nats. It is from cross-validation.
-_LATER_SHARE = 0.4
 # Of w idle columns, the best gains up to log(2w) nats. Selection ends below this share of that.
 _LEAST_GAIN = 0.5
 # These bound the work, which is never cut short.
-_MOST_CELLS, _LEAST_ROWS, _MOST_REFIT_ROWS = 300_000, 500, 20_000
+_MOST_CELLS, _LEAST_ROWS = 300_000, 500
 _NEWTON_STEPS, _HALVINGS, _SETTLED = 12, 6, 1e-7
 _REDUNDANT = 1e-9  # a direction with less of its square outside the others lies among them
 _NEEDED = {OPERATORS[name] for name in ("add", "sub", "mul")}
 
 
-def scorecards(problem: Problem, every_row: Rows) -> list[Candidate]:
+def scorecards(problem: Problem) -> list[Formula]:
     """Return the best such formula of each size that improves on the smaller ones."""
     if not _NEEDED.issubset(problem.operators):
         return []
@@ -49,21 +47,10 @@ def scorecards(problem: Problem, every_row: Rows) -> list[Candidate]:
         for _, loss, groups in found:
             if loss < least:
                 least = loss
-                formula, refitted = (
-                    _written(
-                        groups, _fit(problem, groups, _head(some, _MOST_REFIT_ROWS))[0], problem
-                    )
-                    for some in (problem.rows, every_row)
+                candidates.append(
+                    all_fitted(_written(groups, _fit(problem, groups, rows)[0], problem))
                 )
-                candidates.append(Candidate(formula, refitted, _cost(formula, groups, problem)))
     return candidates
-
-
-def _cost(formula: Formula, groups: tuple[Group, ...], problem: Problem) -> float:
-    """The first column costs what it would in any formula. The order of the others is no matter."""
-    first = description_cost(_written((groups[0][:1],), np.ones(2), problem), problem)
-    orders = math.lgamma(len(groups) + 1) + sum(math.lgamma(len(group) + 1) for group in groups)
-    return first + _LATER_SHARE * (description_cost(formula, problem) - orders - first)
 
 
 def _head(rows: Rows, count: int) -> Rows:

@@ -9,14 +9,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.fitting.losses import Likelihood
+from sapwood.fitting.scatter import most_information
 from sapwood.kernels.custom import raising_operator_errors
 from sapwood.kernels.forms.nodes import Form
 from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.language.formula import Formula
 from sapwood.models.distribution import Distribution
-from sapwood.search.losses import Likelihood
 from sapwood.search.pace import round_length
-from sapwood.search.protocol import Candidate, Problem, Rows, Status
+from sapwood.search.problem import Problem
+from sapwood.search.protocol import Status
+from sapwood.search.shapes.growth import Grower, Growth
 from sapwood.search.terms.climbing.climbs import run_round
 from sapwood.search.terms.columns import Shift
 from sapwood.search.terms.finishing import Finisher, carry_over
@@ -40,6 +43,15 @@ _FIRST_EFFORT, _USUAL_EFFORT, _GROWTH = 6e6, 8e7, 1.3
 _GROWING_ROUNDS = 50  # more than it takes, and few enough that the power is finite
 _LONG_EFFORT, _SHARE_OF_RUN = 2.5e8, 0.06
 _PROGRESS = 2.0  # nats by which the best score must fall to count as progress
+_FIRST_SHAPES, _CURVE_COLUMNS = (
+    3,
+    3,
+)  # the round from which shapes are grown, and in how many columns
+_AS_GOOD_AS_EXACT, _NOISY = 1e-20, 1e-4  # shares of the variance
+_ANY_TABLE_PAYS = 15.0  # nats
+# Shares of the usual effort. A longer search made no classifier more accurate, and seldom improves
+# on a curve of shapes.
+_LIKELIHOOD_SHARE, _CURVE_SHARE = 0.5, 0.25
 _OF_LATE = 0.3  # of the run so far: progress within that means that the tactics are working
 
 
@@ -56,6 +68,7 @@ class State(NamedTuple):
     knowledge: Knowledge
     tactics: Tactics
     shifts: tuple[Shift, ...] = ()  # what the symbols after the problem's columns stand for
+    growth: Growth = Growth()
 
 
 class Report(NamedTuple):
@@ -82,9 +95,12 @@ class TermsSearch:
         self.setup = Setup(problem, settings.snap)
         self.default_evaluations *= self.setup.link.enlargement
         self.learner = Learner(problem, self.setup, settings.learning_rate)
-        self.finisher = Finisher(problem, self.setup, settings.snap)
+        self.finisher = Finisher(problem, self.setup)
+        self.grower = Grower(problem)
         self.is_likelihood = isinstance(problem.loss, Likelihood)
         self.mean = problem.loss.best_constant(self.setup.rows)
+        self.most_cost = _ANY_TABLE_PAYS + most_information(self.setup.rows.y)
+        """An exact fit that costs more than the targets' own digits may be chance."""
         self.yardstick = Yardstick(problem, self.setup.rows, self.setup.formula)
 
     def start(self, seed: int) -> State:
@@ -114,6 +130,7 @@ class TermsSearch:
             archive=fresh.archive,
             reports=fresh.reports,
             shifts=fresh.shifts,
+            growth=self.grower.adopt(state.growth),
             knowledge=self.learner.adopt(state.knowledge, state.rounds),
             tactics=self._tactics(fresh.archive, state.rounds, working=True),
         )
@@ -129,7 +146,7 @@ class TermsSearch:
         """A step reads the archive, the model and its own island's report."""
         reports: list[Any] = [r if k in islands else None for k, r in enumerate(state.reports)]
         knowledge = Knowledge(np.empty(0), np.empty(0), state.knowledge.model)
-        return state._replace(reports=tuple(reports), knowledge=knowledge)
+        return state._replace(reports=tuple(reports), knowledge=knowledge, growth=Growth())
 
     def step(self, state: State, island: int, seed: int) -> Report:
         """Run one island for one round."""
@@ -156,7 +173,7 @@ class TermsSearch:
         progress = archive["score"].min(axis=1) < state.archive["score"].min(axis=1) - _PROGRESS
         progress_at = effort if progress.any() else state.progress_at
         working = bool(effort - progress_at <= _OF_LATE * effort)
-        return State(
+        state = State(
             rounds=state.rounds + 1,
             evaluations=state.evaluations + sum(int(record["evaluations"]) for record in records),
             effort=effort,
@@ -167,7 +184,25 @@ class TermsSearch:
             knowledge=self.learner.update(state.knowledge, records, state.rounds + 1),
             tactics=self._tactics(archive, state.rounds + 1, working),
             shifts=self.setup.columns.shifts,
+            growth=state.growth,
         )
+        if not self._grows_shapes(state):
+            changed = progress.any() and state.growth.leads
+            return (
+                state._replace(growth=self.grower.compared(state.growth, self.best(state)))
+                if changed
+                else state
+            )
+        return state._replace(growth=self.grower.step(state.growth, self.best(state)))
+
+    def _grows_shapes(self, state: State) -> bool:
+        """Most exact laws are found in the first rounds, and one of many columns has no shape."""
+        entries = state.archive[PLAIN]
+        best = entries[entries["score"].argmin()]
+        unexplained = self.yardstick.unexplained(best) + (best["cost"] >= self.most_cost)
+        is_curve = len(self.problem.columns) <= _CURVE_COLUMNS
+        least = _AS_GOOD_AS_EXACT if is_curve else _NOISY
+        return state.rounds >= _FIRST_SHAPES and not state.growth.is_done and unexplained > least
 
     def _merged(self, archive: NDArray[Any], reports: Sequence[Report]) -> NDArray[Any]:
         archive = raw(archive).copy().view(ENTRY)
@@ -199,8 +234,14 @@ class TermsSearch:
         entries, efforts = state.archive[-1], (state.effort, state.progress_at)
         best = entries[entries["score"].argmin()]
         solved = is_solved(self.yardstick.left_to_explain(best), best["cost"], *efforts)
-        stalled = is_stalled(len(self.setup.rows.y), best["loss"], self.is_likelihood, *efforts)
-        return Status(state.evaluations, state.loss, solved, stalled)
+        solved = solved and best["cost"] < self.most_cost
+        share = (
+            _LIKELIHOOD_SHARE if self.is_likelihood else _CURVE_SHARE if state.growth.leads else 1.0
+        )
+        stalled = is_stalled(len(self.setup.rows.y), best["loss"], share, *efforts)
+        return Status(
+            state.evaluations, state.loss, solved, stalled and not self._grows_shapes(state)
+        )
 
     def _best_form(self, state: State) -> Form:
         entries = state.archive[PLAIN]
@@ -211,13 +252,12 @@ class TermsSearch:
 
     def best(self, state: State) -> Formula:
         """The formula that describes the search rows most briefly."""
-        return self.finisher.written(self._best_form(state), self.finisher.ranges)
+        return self.finisher.written(self._best_form(state))
 
-    def finish(self, state: State, rows: Rows) -> list[Candidate]:
-        """Refit the archive's contenders on all rows, and write them out."""
-        with raising_operator_errors():
-            found = self.finisher.candidates(state.archive, rows)
-        return found + scorecards(self.problem, rows) if self.is_likelihood else found
+    def finish(self, state: State) -> list[Formula]:
+        """Propose the formulas of shapes, and the archive's contenders."""
+        found = state.growth.formulas + self.finisher.candidates(state.archive)
+        return found + scorecards(self.problem) if self.is_likelihood else found
 
     def distribution(self, state: State) -> Distribution:
         """What the run has learned."""

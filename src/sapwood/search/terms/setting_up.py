@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.fitting.losses import SQUARED
+from sapwood.fitting.prices import MOST_EVIDENCE
+from sapwood.fitting.ranges import PROBES, probes
+from sapwood.fitting.rows import Rows
 from sapwood.kernels.forms.nodes import Form, Record
 from sapwood.kernels.interpreter import aligned
 from sapwood.language.formula import Formula
 from sapwood.models.terms import grammar
 from sapwood.search.constraints.spot_checks import spot_check_rows
-from sapwood.search.losses import SQUARED
-from sapwood.search.prices import MOST_EVIDENCE
-from sapwood.search.protocol import Problem, Rows
-from sapwood.search.ranges import two_valued, widened
+from sapwood.search.problem import Problem
 from sapwood.search.terms.columns import Columns
 from sapwood.search.terms.constrained.demands import describe_demands
 from sapwood.search.terms.cuda import link_to
@@ -30,27 +31,6 @@ from sapwood.search.terms.yardstick import measured_constant
 
 _ADDRESSES = ("target", "weight")  # the fields of a scope that hold one
 _SCRATCH = {"sweep", "work"}  # large fields of an island, whose first contents do not matter
-_PROBES = 256  # made-up rows on which a form should stay tame
-_OUTSIDE_SHARE, _OUTSIDE_COLUMNS = 0.3, 4  # of such a row, at most
-
-
-def _probes(X: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Rows that the table might have had: each is one row, moved toward another in some columns.
-
-    In half of them, some columns are just outside their range.
-    """
-    random = np.random.default_rng(0)
-    start, end = X[random.integers(len(X), size=(2, _PROBES))]
-    share = random.uniform(size=start.shape) * (random.uniform(size=start.shape) < 0.5)
-    low, high = widened(X)
-    share = np.where(two_valued(X), share > 0, share)
-    outside = random.uniform(size=start.shape) < min(_OUTSIDE_SHARE, _OUTSIDE_COLUMNS / X.shape[1])
-    outside[::2] = False
-    return np.where(
-        outside,
-        np.where(random.uniform(size=start.shape) < 0.5, low, high),
-        start + share * (end - start),
-    )
 
 
 class Setup:
@@ -61,7 +41,7 @@ class Setup:
         self.vocabulary = vocabulary = Vocabulary(problem.operators)
         self.columns = columns = Columns(problem, rows.X)
         pairs = spot_check_rows(problem.constraints, problem.columns)
-        probed = columns.extended(np.vstack([rows.X, _probes(rows.X), pairs]))
+        probed = columns.extended(np.vstack([rows.X, probes(rows.X), pairs]))
         self.table = table = Table(probed, vocabulary.calls, problem.loss, len(rows.y))
         self.max_size = min(problem.max_size, LARGEST_SIZE)
         self.lenses = 1 + (problem.loss == SQUARED and spans_orders(rows.y))
@@ -79,7 +59,7 @@ class Setup:
         rules["max_size"], rules["first_shifted"] = self.max_size, len(columns.names)
         rules["narrow"] = -1
         rules["narrow"][: len(columns.shifts)] = [shift.column for shift in columns.shifts]
-        island["lenses"], island["snap"], island["probes"] = self.lenses, snap, _PROBES
+        island["lenses"], island["snap"], island["probes"] = self.lenses, snap, PROBES
         island["lowest"], island["highest"] = problem.loss.tame_range(rows.y)
         island["baseline"] = measured_constant(problem.loss, rows)
         if problem.constraints is not None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from sapwood.search.checks import CheckedSettings
+from sapwood.language.checks import CheckedSettings
 
 if TYPE_CHECKING:
-    from sapwood.search.protocol import Problem, Search
+    from sapwood.search.problem import Problem
+    from sapwood.search.protocol import Search
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,6 @@ _FULL_PATIENCE_ROWS = 64  # Fewer rows can support only the short formulas, whic
 MOST_EFFORT = 1.3e10
 # On few noisy rows, late progress is mostly a closer fit to the noise. So fewer get less effort.
 _FULL_EFFORT_ROWS, _NOISY = 300, 1e-7
-_LIKELIHOOD_SHARE = 0.5  # of all these efforts: a longer search made no classifier more accurate
 
 
 def is_solved(loss: float, cost: float, effort: float, progress_at: float) -> bool:
@@ -25,11 +24,8 @@ def is_solved(loss: float, cost: float, effort: float, progress_at: float) -> bo
     return bool(loss < _AS_GOOD_AS_EXACT and effort - progress_at > wait)
 
 
-def is_stalled(
-    rows: int, loss: float, is_likelihood: bool, effort: float, progress_at: float
-) -> bool:
-    """Whether a run that was given no budget has gone on long enough."""
-    share = _LIKELIHOOD_SHARE if is_likelihood else 1.0
+def is_stalled(rows: int, loss: float, share: float, effort: float, progress_at: float) -> bool:
+    """Whether a run that was given no budget has gone on long enough, at a share of the usual."""
     least = share * _LEAST_AFTER_PROGRESS * math.sqrt(min(rows / _FULL_PATIENCE_ROWS, 1))
     most = share * MOST_EFFORT * (min(rows / _FULL_EFFORT_ROWS, 1) if loss > _NOISY else 1)
     waited = effort - progress_at > _AFTER_PROGRESS * progress_at + least

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.fitting.losses import SQUARED, Loss
+from sapwood.fitting.scaled import Scaled
 from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.forms.workspace import TINY
 from sapwood.kernels.interpreter import aligned
 from sapwood.kernels.routines import routines
 from sapwood.language.operators import OPERATORS, Operator
-from sapwood.search.losses import SQUARED, Loss
-from sapwood.search.scaled import Scaled
 
 _LINE = 8  # float64s in a cache line, which is also the widest vector
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.fitting.losses import Likelihood
+from sapwood.fitting.rows import Rows
 from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.forms.workspace import PLAIN, RELATIVE
 from sapwood.models.terms.grammar import LINKS
-from sapwood.search.losses import Likelihood
-from sapwood.search.protocol import Rows
 from sapwood.search.terms.table import Table
 
 Array = NDArray[np.float64]

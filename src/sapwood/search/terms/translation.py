@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
-from typing import NamedTuple
 
 import numpy as np
 
 from sapwood.kernels.forms.nodes import CALL, COLUMN, NODE, PRODUCT, SUM, Form
-from sapwood.language.formula import Formula, Node, Variable
+from sapwood.language import products
+from sapwood.language.formula import Formula, Node
 from sapwood.language.operators import OPERATORS, Operator
+from sapwood.language.parameters import Parameter
+from sapwood.language.products import Factor, Sum, Term
 
 Postfix = list[Node]
 
@@ -25,9 +27,16 @@ def _raised(base: Postfix, exponent: float) -> Postfix:
     return base if exponent == 1 else [*base, exponent, OPERATORS["pow"]]
 
 
+def _number(kind: int, value: float, free: bool) -> float:
+    """A coefficient that is not fitted was snapped, unless it is only a sign."""
+    snapped = kind == PRODUCT and abs(value) != 1
+    return Parameter(value, snapped=not free) if free or snapped else value
+
+
 def to_formula(form: Form, column: Callable[[int], Formula], calls: Sequence[Operator]) -> Formula:
     """Write out a form, or any subtree of one, as it stands. `column` writes a column's symbol."""
-    nodes = form[["kind", "symbol", "span", "value"]][: form["span"][0]].tolist()
+    fields = form[["kind", "symbol", "span", "value", "free"]][: form["span"][0]].tolist()
+    nodes = [(kind, symbol, span, _number(kind, *rest)) for kind, symbol, span, *rest in fields]
 
     def children(index: int) -> Iterator[int]:
         child = index + 1
@@ -52,56 +61,32 @@ def to_formula(form: Form, column: Callable[[int], Formula], calls: Sequence[Ope
     return Formula(base(0))
 
 
-class _Tree(NamedTuple):
-    kind: int
-    symbol: int
-    value: float
-    children: tuple[_Tree, ...] = ()
+Flat = list[tuple[int, int, int, float]]
+"""The kind, symbol, span and value of each node."""
 
 
 def to_form(formula: Formula, columns: Sequence[str], calls: Sequence[Operator]) -> Form:
     """Read a formula as a form. Raises ValueError if it has another column or call."""
 
-    def total(terms: Sequence[_Tree], exponent: float = 1.0) -> _Tree:
-        return _Tree(SUM, 0, exponent, tuple(terms))
+    def over(kind: int, symbol: int, value: float, children: Iterable[Flat]) -> Flat:
+        inside = [node for child in children for node in child]
+        return [(kind, symbol, 1 + len(inside), value), *inside]
 
-    def power(terms: list[_Tree], exponent: float) -> _Tree:
-        if len(terms) > 1 or exponent % 1 or terms[0].value == 0:
-            return _Tree(PRODUCT, 0, 1.0, (total(terms, exponent),))
-        factors = tuple(f._replace(value=f.value * exponent) for f in terms[0].children)
-        return _Tree(PRODUCT, 0, terms[0].value ** exponent, factors)
+    def total(terms: Sum, exponent: float = 1.0) -> Flat:
+        return over(SUM, 0, exponent, map(product, terms))
 
-    def times(left: _Tree, right: _Tree) -> list[_Tree]:
-        return [_Tree(PRODUCT, 0, left.value * right.value, left.children + right.children)]
+    def product(term: Term) -> Flat:
+        powers = [[(COLUMN, columns.index(name), 1, p)] for name, p in term.powers.items()]
+        return over(PRODUCT, 0, term.coefficient, [*powers, *map(factor, term.factors)])
 
-    def read(part: Formula) -> list[_Tree]:
-        root, arguments = part.root, [read(argument) for argument in part.arguments]
-        if isinstance(root, float):
-            return [_Tree(PRODUCT, 0, root)]
-        if not isinstance(root, Operator):
-            name = root.name if isinstance(root, Variable) else str(part)
-            return [_Tree(PRODUCT, 0, 1.0, (_Tree(COLUMN, columns.index(name), 1.0),))]
-        first, last = arguments[0], arguments[-1]
-        negated = [term._replace(value=-term.value) for term in last]
-        match root.name:
-            case "add" | "sub":
-                return first + (last if root.name == "add" else negated)
-            case "neg":
-                return negated
-            case "mul" | "div":
-                return times(power(first, 1), power(last, 1 if root.name == "mul" else -1))
-            case "square" | "sqrt":
-                return [power(first, 2 if root.name == "square" else 0.5)]
-            case "pow" if isinstance(part.arguments[1].root, float):
-                return [power(first, last[0].value)]
-        call = _Tree(CALL, calls.index(root), 1.0, tuple(map(total, arguments)))
-        return [_Tree(PRODUCT, 0, 1.0, (call,))]
+    def factor(factor: Factor) -> Flat:
+        if factor.operator is None:
+            return total(factor.arguments[0], factor.exponent)
+        return over(
+            CALL, calls.index(factor.operator), factor.exponent, map(total, factor.arguments)
+        )
 
-    def flatten(tree: _Tree) -> list[tuple[int, int, int, float]]:
-        inside = [node for child in tree.children for node in flatten(child)]
-        return [(tree.kind, tree.symbol, 1 + len(inside), tree.value), *inside]
-
-    nodes = flatten(total(read(formula)))
+    nodes = total(products.read(formula))
     form = np.zeros(len(nodes), NODE)
     form["kind"], form["symbol"], form["span"], form["value"] = zip(*nodes, strict=True)
     form["odd"] = np.rint(form["value"]) % 2 == 1

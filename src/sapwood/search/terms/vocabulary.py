@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from sapwood.fitting.prices import ARITHMETIC, call_cost, column_cost, fitted_cost, usual_digits
 from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.forms.workspace import MAX_CALLS
 from sapwood.language.operators import Operator
 from sapwood.models.terms.grammar import EXPONENTS
-from sapwood.search.prices import ARITHMETIC, column_cost, fitted_cost, usual_digits
 
 _WRITTEN_WITH = {
     "products": {"mul"},
@@ -18,7 +18,6 @@ _WRITTEN_WITH = {
     "roots": {"sqrt"},
     "powers": {"pow"},
 }
-_COMMON_CALLS, _COMMON_CALL_COST, _CALL_COST = {"exp", "log", "sin", "cos"}, 2.5, 4.0
 
 
 class Vocabulary:
@@ -48,6 +47,4 @@ class Vocabulary:
         rules["fitted_cost"] = fitted_cost(rows)
         rules["usual_digits"] = usual_digits(rows)
         rules["column_cost"] = column_cost(width)
-        rules["call_cost"][: len(self.calls)] = [
-            _COMMON_CALL_COST if call.name in _COMMON_CALLS else _CALL_COST for call in self.calls
-        ]
+        rules["call_cost"][: len(self.calls)] = [call_cost(call.name) for call in self.calls]

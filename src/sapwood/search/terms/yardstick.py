@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from sapwood.fitting.losses import Array, Likelihood, Loss
+from sapwood.fitting.rows import Rows
+from sapwood.fitting.scaled import Scaled
 from sapwood.kernels.charges import RESOLUTION
 from sapwood.kernels.forms.nodes import Form
 from sapwood.language.formula import Formula
-from sapwood.search.losses import Array, Likelihood, Loss
-from sapwood.search.protocol import Problem, Rows
-from sapwood.search.scaled import Scaled
+from sapwood.search.problem import Problem
 
 
 def measured_constant(loss: Loss, rows: Rows) -> float:

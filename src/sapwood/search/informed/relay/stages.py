@@ -7,25 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sapwood.fitting.losses import SQUARED
+from sapwood.fitting.prices import MOST_EVIDENCE
+from sapwood.fitting.ranges import Ranges, ranges_of
+from sapwood.fitting.rows import Array, Positions, Rows
+from sapwood.fitting.sample import leaves_of
+from sapwood.fitting.uncertainty.slopes import with_slopes
 from sapwood.kernels.evaluate import evaluate
-from sapwood.kernels.slopes import NUDGE
+from sapwood.language.constants import in_group
 from sapwood.language.formula import Formula
+from sapwood.language.nodes import Variable
 from sapwood.search.constraints.resolved import ResolvedConstraints
-from sapwood.search.informed.drafts import Draft
-from sapwood.search.informed.drafts.fitter import Fitter
-from sapwood.search.informed.drafts.least_squares import Array
-from sapwood.search.informed.templates import (
-    columns_of,
-    constants_of,
-    name_of,
-    slot_name,
-    substituted,
-)
+from sapwood.search.informed.groups import numbers_of
+from sapwood.search.informed.relay.refilling import Filler
+from sapwood.search.informed.templates import columns_of, name_of, slot_name, substituted
 from sapwood.search.informed.views.view import recast, usable
-from sapwood.search.losses import SQUARED
-from sapwood.search.prices import MOST_EVIDENCE
-from sapwood.search.protocol import Problem, Rows
-from sapwood.search.ranges import Ranges, ranges_of
+from sapwood.search.problem import Problem
 
 FREE = -1
 _LEAST_ROWS = 5  # of a group that is searched on its own
@@ -42,87 +39,105 @@ class Task(NamedTuple):
     """On the rows of one group. Otherwise on all, with their own constants as more columns."""
 
 
-def tasks_of(fitter: Fitter) -> list[Task]:
+def tasks_of(filler: Filler) -> list[Task]:
     """Return one cycle of tasks."""
-    template, grouped = fitter.template, fitter.count > 1
+    template, grouped = filler.template, filler.problem.groups is not None
     kinds = (True, False) if grouped else (False,)
     tasks = [Task(slot, alone) for alone in kinds for slot in range(len(template.slots))]
     return tasks if template.is_open else [*tasks, Task(FREE, grouped)]
 
 
-def group_of(fitter: Fitter, cycle: int) -> int | None:
-    """Return the group whose turn it is to be searched alone, largest first, if any is large."""
-    sizes = np.count_nonzero(fitter.panel.weight, axis=1)
+def group_columns(formula: Formula) -> dict[str, Formula]:
+    """Return the constants that differ by group, by the names that they have as columns."""
+    return {f"\0{number}": Formula([leaf]) for number, leaf in enumerate(formula.readings)}
+
+
+def _group_of(groups: Positions, cycle: int) -> int | None:
+    """The group whose turn it is to be searched alone, largest first, if any is large."""
+    sizes = np.bincount(groups)
     large = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes >= _LEAST_ROWS)]
     return int(large[cycle % len(large)]) if len(large) else None
 
 
-def stage_problem(fitter: Fitter, draft: Draft, task: Task, cycle: int) -> Problem:
+def stage_problem(filler: Filler, draft: Formula, task: Task, cycle: int) -> Problem:
     """Return the problem of a task. That of a slot starts from the part that fills it now."""
-    problem, template = fitter.problem, fitter.template
-    group, groups = group_of(fitter, cycle) if task.alone else None, fitter.groups_of(problem.rows)
+    problem, template, groups = filler.problem, filler.template, numbers_of(filler.problem)
+    group = _group_of(groups, cycle) if task.alone else None
     taken = np.flatnonzero((groups == group) | (group is None))[:MOST_EVIDENCE]
-    X, y, weight = rows = Rows(*(array[taken] for array in problem.rows))
+    X, y, weight = rows = problem.rows.take(taken)
     data = dict(zip(problem.columns, X.T, strict=True))
-    data |= {name: values[groups[taken]] for name, values in draft.values.items()}
-
     if task.slot != FREE:
         slot = template.slots[task.slot]
-        part, names = draft.parts[slot.part], template.inputs[slot.part]
-        own = [name for name in constants_of(part) if name in draft.own and group is None]
-        inputs = dict(zip(names, slot.arguments, strict=True))
-        inputs |= {name: Formula.variable(name) for name in own}
+        part = template.parts(draft)[slot.part]
+        own = {
+            n: c for n, c in group_columns(draft).items() if c.root in part.nodes and group is None
+        }
+        inputs = dict(zip(template.inputs[slot.part], slot.arguments, strict=True)) | own
         target = y, weight
         if not template.is_open:
             # Solving is exact on clean data, and a tangent is fairer to noise. They take turns.
             solve = problem.loss == SQUARED and cycle % 2 == 0
-            target = _target(fitter, draft, task.slot, data, rows, solve)
+            target = _target(filler, draft, task.slot, data, rows, solve)
         rows = usable(evaluate(inputs.values(), data).T, *target)
         if len(rows.y):
-            others = draft._replace(values={n: v for n, v in draft.values.items() if n not in own})
-            start = others.in_group(part, group or 0)
+            start = in_group(
+                part.replaced({c.root: Variable(n) for n, c in own.items()}), group or 0
+            )
+            stage = recast(problem, rows, list(inputs))
             return replace(
-                recast(problem, rows, list(inputs)),
+                _with_units(stage, problem, cycle) if template.is_open else stage,
                 max_size=max(problem.max_size - template.outer.size + 1, 1),
                 loss=problem.loss if template.is_open else SQUARED,
                 guesses=(start,) if start.variables else (),
-                constraints=_constraints(fitter, task.slot, ranges_of(rows.X, list(inputs))),
+                constraints=_constraints(filler, task.slot, ranges_of(rows.X, list(inputs))),
             )
     # This is also what a slot gets if the formula does not depend on it as yet.
     inputs = {name_of(a): a for slot in template.slots for a in slot.arguments}
     inputs |= {name: Formula.variable(name) for name in columns_of(template.outer)}
-    return recast(problem, usable(evaluate(inputs.values(), data).T, y, weight), list(inputs))
+    stage = recast(problem, usable(evaluate(inputs.values(), data).T, y, weight), list(inputs))
+    return _with_units(stage, problem, cycle)
 
 
-def _constraints(fitter: Fitter, slot: int, ranges: Ranges) -> ResolvedConstraints | None:
+def _with_units(stage: Problem, whole: Problem, cycle: int) -> Problem:
+    """Every second stage for the target itself uses the units, as constants may have some too."""
+    if not (whole.units and cycle % 2 and set(stage.columns) <= set(whole.columns)):
+        return stage
+    columns = {name: whole.units.columns[name] for name in stage.columns}
+    return replace(stage, units=whole.units._replace(columns=columns))
+
+
+def _constraints(filler: Filler, slot: int, ranges: Ranges) -> ResolvedConstraints | None:
     """What a slot's part must obey. `ranges` are those of its inputs."""
-    given = fitter.problem.constraints
+    given = filler.problem.constraints
     if given is None:
         return None
-    if fitter.problem.template is None:  # The part is the whole formula.
+    if filler.problem.template is None:  # The part is the whole formula.
         required = tuple(columns for columns in given.required if ranges.keys() >= set(columns))
         return replace(given, required=required, ranges={**ranges, **given.ranges})
-    depth = max(given.max_depth - fitter.template.depth_above(slot), 1)
+    depth = max(given.max_depth - filler.template.depth_above(slot), 1)
     return replace(given.structural(), max_depth=depth)
 
 
 def _target(
-    fitter: Fitter, draft: Draft, slot: int, data: dict[str, Array], rows: Rows, solve: bool
+    filler: Filler, draft: Formula, slot: int, data: dict[str, Array], rows: Rows, solve: bool
 ) -> tuple[Array, Array]:
     """The values that a slot should have for the whole to fit, and how much each row minds."""
-    filling, name = fitter.template.filling(draft.parts), slot_name(slot)
+    template, name = filler.template, slot_name(slot)
+    found = template.parts_of(draft)
+    filling = {slot_name(k): found[each.text] for k, each in enumerate(template.slots)}
     now = filling.pop(name)(data)
-    outer = substituted(fitter.template.outer, filling)
-    typical = float(np.median(abs(now))) or 1.0
+    outer = substituted(template.outer_of(draft), filling | {name: Formula.variable(name) + 0.0})
+    place = outer.nodes.index(Variable(name)) + 1  # The slope in that 0 is the slope in the slot.
+    leaves = leaves_of([outer])
+    columns = {leaf: now if leaf == Variable(name) else Formula([leaf])(data) for leaf in leaves}
 
     def tangent(values: Array) -> tuple[Array, Array]:
-        nudge = NUDGE * (abs(values) + typical)
-        fitted = outer(data | {name: values})
-        return fitted, (outer(data | {name: values + nudge}) - fitted) / nudge
+        fitted, slope = with_slopes(outer, columns | {Variable(name): values}, [place])
+        return fitted, slope
 
     with np.errstate(all="ignore"):
         fitted, slope = tangent(now)
-        residual, rate = fitter.problem.loss.linearised(fitted, rows.y)
+        residual, rate = filler.problem.loss.linearised(fitted, rows.y)
         target, weight = now + residual / (rate * slope), rows.weight * (rate * slope) ** 2
         if not solve:
             return target, weight

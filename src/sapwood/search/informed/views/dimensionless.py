@@ -2,41 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
+from sapwood.fitting.fitter import Fit
+from sapwood.fitting.losses import SQUARED, Loss
+from sapwood.fitting.ranges import ranges_of
+from sapwood.fitting.rows import Rows
+from sapwood.fitting.scaled import Scaled
+from sapwood.fitting.snapping import exact_values
 from sapwood.kernels.evaluate import evaluate
 from sapwood.language import products
 from sapwood.language.formula import Formula
+from sapwood.language.parameters import Parameter
 from sapwood.language.products import Term
-from sapwood.language.units.unit import Unit
-from sapwood.search.informed.drafts import Draft
-from sapwood.search.informed.drafts.fewer_constants import with_fewer_constants
-from sapwood.search.informed.drafts.fitter import Fitter
-from sapwood.search.informed.templates import CONSTANT, name_of, substituted
+from sapwood.search.informed.templates import name_of, substituted
 from sapwood.search.informed.views import expansion
 from sapwood.search.informed.views.buckingham import Array, Basis, Powers
 from sapwood.search.informed.views.pairs import Pair
 from sapwood.search.informed.views.view import View, of_formulas, recast, usable
-from sapwood.search.losses import SQUARED, Loss
-from sapwood.search.protocol import Problem, Rows
-from sapwood.search.ranges import ranges_of
-from sapwood.search.scaled import Scaled
+from sapwood.search.problem import Problem, Units
 
 _LEAST_USABLE = 0.5  # of the rows. A pure number is undefined where one of its pivots is 0.
 # Dividing a target by a scale divides these losses by this power of it. Any other is in the
 # target's own unit. One of these then stands in for it, and constants are refitted at the end.
 _DEGREES = {"squared": 2, "absolute": 1, "quantile": 1, "relative": 0}
-
-
-class Units(NamedTuple):
-    """The units of a problem."""
-
-    columns: Mapping[str, Unit]
-    target: Unit
 
 
 def with_pairs(problem: Problem, units: Units, pairs: Sequence[Pair]) -> tuple[View, Units]:
@@ -92,16 +85,19 @@ class Dimensionless:
             return None
         inner = replace(recast(self.problem, rows, list(self.numbers)), loss=self.loss)
         name = str([self.scale, *self.numbers, self.weighted])
-        return View(name, inner, self.rows_of, self.lift, self.loss != self.problem.loss)
+        return View(name, inner, self.lift)
 
-    def constant(self, fitter: Fitter, snap: bool) -> Draft:
-        """Return the draft in which the pure number is a constant, which no search offers."""
-        target, name = self.units.target, f"{CONSTANT}0"
-        part = Formula.variable(name) * (self.lift(Formula.constant(1)) + target.shift)
-        part = fitter.simplified(part - target.shift)
-        y = self.rows_of(self.problem.rows).y
-        start = np.full(1, np.median(y) if len(y) else 1.0)
-        return with_fewer_constants(fitter.fitted(Draft((part,), {name: start})), fitter, snap)
+    def constants(self) -> list[Fit]:
+        """Return the fits in which the pure number is a constant, which no search offers."""
+        problem, shift = self.problem, self.units.target.shift
+        y, fitter = self.rows_of(problem.rows).y, problem.fitter()
+        scale = problem.simplified(self.lift(Formula.constant(1)) + shift)
+        fit = fitter.fit(Parameter(np.median(y) if len(y) else 1.0) * scale - shift)
+        if fit.cost == np.inf:
+            return []
+        number: Any = fit.formula.nodes[0]
+        exact = exact_values(float(number), fit.errors[0], False, problem.simple_numbers)
+        return [fitter.fit(problem.simplified(n * scale - shift)) for n in (number, *exact) if n]
 
     def rows_of(self, rows: Rows, weighted: bool = True) -> Rows:
         """Return the pure numbers of some rows."""

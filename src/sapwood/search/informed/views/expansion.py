@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator, Mapping
 
+from sapwood.language.parameters import derived, is_fitted
 from sapwood.language.products import Factor, Sum, Term, combined
 
 Powers = dict[str, float]
@@ -56,7 +57,10 @@ def in_scale(terms: Sum, scales: Mapping[str, float], factor: float = 1.0) -> Su
             factors.append(each._replace(arguments=arguments))
         short = float(f"{coefficient:.10g}")
         exact = math.isclose(short, coefficient, rel_tol=_ROUNDING)
-        return Term(short if exact else coefficient, term.powers, tuple(factors))
+        coefficient = derived(short, coefficient) if exact else coefficient
+        if abs(coefficient) != abs(term.coefficient) and not is_fitted(coefficient):
+            coefficient = float(coefficient)  # A simple number in other units is still exact.
+        return Term(coefficient, term.powers, tuple(factors))
 
     return tuple(map(converted, terms))
 

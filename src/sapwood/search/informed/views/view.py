@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sapwood.fitting.rows import Provenance, Rows
 from sapwood.kernels.evaluate import evaluate
 from sapwood.language.formula import Formula
 from sapwood.search.informed.templates import name_of, substituted
 from sapwood.search.informed.views.buckingham import Array
-from sapwood.search.protocol import Problem, Rows
-from sapwood.search.ranges import ranges_of
+from sapwood.search.problem import Problem
 
 _LARGEST = 1e100  # A search squares its target.
 
@@ -23,10 +23,7 @@ class View(NamedTuple):
 
     name: str
     problem: Problem
-    rows_of: Callable[[Rows], Rows]
     lift: Callable[[Formula], Formula]
-    hides_constants: bool = False
-    """Whether a lifted formula has constants that the search could not fit."""
 
 
 def recast(problem: Problem, rows: Rows, columns: Sequence[str]) -> Problem:
@@ -35,10 +32,13 @@ def recast(problem: Problem, rows: Rows, columns: Sequence[str]) -> Problem:
         problem,
         rows=rows,
         columns=tuple(columns),
-        device="cpu",
         constraints=problem.constraints and problem.constraints.structural(),
         guesses=(),
         template=None,
+        limits={},
+        groups=None,
+        units=None,
+        provenance=Provenance(),
     )
 
 
@@ -54,35 +54,24 @@ def usable(X: Array, y: Array, weight: Array) -> Rows:
 
 def as_it_is(problem: Problem) -> View:
     """Return the view that changes nothing."""
-    return View("", problem, lambda rows: rows, lambda formula: formula)
+    return View("", problem, lambda formula: formula)
 
 
 def with_guesses(problem: Problem, guesses: Sequence[Formula]) -> View:
     """Return the view that has each guess as one more column, for any algorithm to build on."""
     named = {name: guess for guess in guesses if (name := name_of(guess)) not in problem.columns}
     plain = {name: Formula.variable(name) for name in problem.columns}
-    return of_formulas(problem, plain | named)._replace(hides_constants=True)
+    return of_formulas(problem, plain | named)
 
 
 def within(outer: View, inner: View) -> View:
     """Return a view of a view's problem as one of the first problem."""
-    return inner._replace(
-        rows_of=lambda rows: inner.rows_of(outer.rows_of(rows)),
-        lift=lambda formula: outer.lift(inner.lift(formula)),
-    )
+    return inner._replace(lift=lambda formula: outer.lift(inner.lift(formula)))
 
 
 def of_formulas(problem: Problem, named: Mapping[str, Formula]) -> View:
     """The view whose columns are these formulas."""
-    ranges = ranges_of(problem.rows.X, problem.columns)
+    X, y, weight = problem.rows
     formulas = [formula.with_columns(problem.columns) for formula in named.values()]
-
-    def rows_of(rows: Rows) -> Rows:
-        return usable(evaluate(formulas, rows.X).T, rows.y, rows.weight)
-
-    def lift(formula: Formula) -> Formula:
-        whole = substituted(formula, named).with_columns(problem.columns)
-        return whole.simplify(ranges, problem.operators)
-
-    inner = recast(problem, rows_of(problem.rows), list(named))
-    return View(str(list(named)), inner, rows_of, lift)
+    inner = recast(problem, usable(evaluate(formulas, X).T, y, weight), list(named))
+    return View(str(list(named)), inner, lambda f: problem.simplified(substituted(f, named)))

@@ -4,6 +4,17 @@ import math
 
 import numpy as np
 
+from sapwood.fitting.prices import (
+    BRACKET_COST,
+    INTERCEPT_SAVING,
+    LINE_SAVING,
+    NESTING_COST,
+    ROOT_SAVING,
+    SHARED_EXPONENT_COST,
+    SHIFT_COST,
+    TERM_COST,
+    power_cost,
+)
 from sapwood.kernels.forms.nodes import (
     CALL,
     COLUMN,
@@ -52,22 +63,14 @@ RULES = np.dtype(
 
 FORBIDDEN = 1e4  # the cost of what cannot be written: finite, so that pruning can work toward less
 
-_TERM_COST, _BRACKET_COST = 1.5, 1.0
-_LINE_SAVING = 2.0  # for each multiple of a column after the first: one such term predicts another
 _SIGN_COST = 0.05  # only enough to settle a tie
-_ROOT_SAVING = 1.0  # Laws take the root of a sum far more often than that of a column.
-_INTERCEPT_SAVING, _COINCIDENCE_COST = 1.0, 2.0
+_COINCIDENCE_COST = 2.0
 _ECHO_COST = 0.5
-_SHIFT_COST = 3.0  # of the round number that a shifted column counts from
 _NARROW_POWER_COST = 3.0  # All powers of a narrow column fit alike, so the plain one should win.
-_NESTING_COST, _DISGUISE_COST = 2.0, 8.0
-
-# Exponents. Each kind has a least cost, and a rise with its size or with the log of that.
-_WHOLE_COST, _WHOLE_RISE, _NEGATIVE_COST = 0.5, 1.8, 0.2
-_HALF_COST, _HALF_RISE = 2.0, 0.8
-_FRACTION_COST, _FRACTION_RISE = 5.5, 0.5
+_DISGUISE_COST = 8.0
 _FITTED_EXPONENT_COST = 2.0  # on top of any fitted number's
-_SHARED_EXPONENT_COST = 0.8
+
+_power_cost = helper(power_cost, allocates=False)
 
 
 @helper(allocates=False)
@@ -81,12 +84,7 @@ def exponent_cost(exponent: float, fitted: bool, signed: bool, rules: Record) ->
         writable = (whole or (half and rules.roots)) and (exponent > 0 or rules.quotients)
         if not writable or not (size <= 1 or rules.products or (size == 2 and rules.squares)):
             return FORBIDDEN
-    if fitted:
-        return rules.fitted_cost + _FITTED_EXPONENT_COST
-    if whole:
-        rise = _WHOLE_RISE * math.log(size) if size > 1 else 0.0
-        return _WHOLE_COST + _NEGATIVE_COST * (exponent < 0) + rise
-    return _HALF_COST + _HALF_RISE * size if half else _FRACTION_COST + _FRACTION_RISE * size
+    return rules.fitted_cost + _FITTED_EXPONENT_COST if fitted else _power_cost(exponent)
 
 
 @helper(allocates=False)
@@ -94,15 +92,15 @@ def _term_cost(form: Form, index: int, rules: Record) -> float:
     node, earlier = form[index], place_in_line(form, index)
     cost = rules.fitted_cost if node.free else number_cost(node.value, rules.fitted_cost)
     if earlier:  # The order of such terms carries no information either.
-        cost -= _LINE_SAVING + math.log(earlier + 1)
+        cost -= LINE_SAVING + math.log(earlier + 1)
     if node.free and node.span == 1 and parent_of(form, index) == 0:
-        cost -= _INTERCEPT_SAVING
+        cost -= INTERCEPT_SAVING
     cost += _COINCIDENCE_COST * is_a_coincidence(form, index)
     plain = node.span == 1 or (abs(node.value) == 1 and node.span == form[index + 1].span + 1)
     plain &= node.span == 1 or node.value > 0 or rules.signs
     first = index == 0 or form[index - 1].kind == SUM
     writable = (plain or rules.products or rules.quotients) and (first or rules.sums)
-    return _TERM_COST + cost + _SIGN_COST * (node.value < 0) + FORBIDDEN * (not writable)
+    return TERM_COST + cost + _SIGN_COST * (node.value < 0) + FORBIDDEN * (not writable)
 
 
 @helper(allocates=False)
@@ -113,11 +111,11 @@ def _column_cost(form: Form, index: int, rules: Record) -> float:
     power = exponent_cost(node.value, node.free, node.signed, rules)
     if power < FORBIDDEN and is_echo(form, index):
         return _ECHO_COST
-    if _SHARED_EXPONENT_COST < power < FORBIDDEN and shares_exponent(form, index):
-        power = _SHARED_EXPONENT_COST
+    if SHARED_EXPONENT_COST < power < FORBIDDEN and shares_exponent(form, index):
+        power = SHARED_EXPONENT_COST
     for narrow in rules.narrow:
         power += _NARROW_POWER_COST * (narrow == node.symbol and node.value != 1)
-    return rules.column_cost + power + _SHIFT_COST * (node.symbol >= rules.first_shifted)
+    return rules.column_cost + power + SHIFT_COST * (node.symbol >= rules.first_shifted)
 
 
 @helper(allocates=False, inline=False)
@@ -131,9 +129,9 @@ def subtree_cost(form: Form, root: int, rules: Record) -> float:
         elif node.kind == COLUMN:
             total += _column_cost(form, index, rules)
         elif node.kind == CALL or is_factor(form, index):
-            total += rules.call_cost[node.symbol] if node.kind == CALL else _BRACKET_COST
+            total += rules.call_cost[node.symbol] if node.kind == CALL else BRACKET_COST
             total += exponent_cost(node.value, node.free, node.signed, rules)
-            total += _NESTING_COST * (node.kind == CALL and is_nested(form, index))
-            total -= _ROOT_SAVING * (node.kind == SUM and abs(node.value) == 0.5)
+            total += NESTING_COST * (node.kind == CALL and is_nested(form, index))
+            total -= ROOT_SAVING * (node.kind == SUM and abs(node.value) == 0.5)
             total += _DISGUISE_COST * is_a_disguise(form, index)
     return total

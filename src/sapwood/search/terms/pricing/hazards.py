@@ -2,13 +2,13 @@
 
 import math
 
+from sapwood.fitting.prices import roughness
 from sapwood.kernels.forms.least_squares import EXACT
 from sapwood.kernels.forms.nodes import PRODUCT, Form, Record
 from sapwood.kernels.forms.screening import extend_basis
 from sapwood.kernels.forms.values import base_of, evaluate
 from sapwood.kernels.forms.workspace import JACOBIAN, RESIDUAL, has_likelihood, vector
 from sapwood.kernels.jit import helper
-from sapwood.search.prices import roughness
 
 _POLE_COST = 8.0  # nats. All these are finite: data that shows a pole can pay for it.
 _UNDEFINED_COST = 0.5  # for each probe

@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
+from sapwood.fitting.prices import MOST_CHI_SQUARE, SIMPLE_COSTS, SIMPLE_NUMBERS
 from sapwood.kernels.forms.least_squares import EXACT
 from sapwood.kernels.forms.nodes import PRODUCT, Form, Record
 from sapwood.kernels.jit import helper
-from sapwood.search.prices import MOST_CHI_SQUARE
-from sapwood.search.terms.pricing.numbers import SIMPLE_COSTS, SIMPLE_NUMBERS
 from sapwood.search.terms.rewriting.pruning import condition, covariance, price
 
 _FURTHEST = 0.35  # in logs: a coefficient is not taken for a number that it does not resemble

@@ -1,0 +1,127 @@
+"""Whether to trust a regression: what it is, how it was tested, and what speaks against it."""
+
+from __future__ import annotations
+
+import math
+from typing import Literal, NamedTuple
+
+from sapwood.estimators.result import Result
+from sapwood.language.constants import free_constants
+
+Kind = Literal["exact", "law", "description", "doubtful", "none"]
+
+_LAWFUL = 0.05  # the most of the variance that a law leaves unexplained
+_LAW_SIZE = 45
+_ROWS_PER_CONSTANT, _ROWS_PER_NODE = 3, 0.5  # that a formula could have absorbed, with a margin
+_CLEAR = 0.6  # the least weight of a clear winner
+_TEST_SLACK, _LEAST_TEST_SHARE = 4.0, 0.02  # times the fitted loss, and a share of the variance
+_MISFIT = 3.0  # standard deviations, of a chi-square
+_OPENINGS = {
+    "exact": "An exact law: the formula gives every row to within rounding.",
+    "law": "This looks like a law: a short formula leaves little, and that is only noise.",
+    "description": "A fair description of these rows, which need not be the law behind them.",
+    "doubtful": "Do not rely on this formula.",
+}
+_DEPENDENCE = {
+    "copies": "Rows are repeated",
+    "replicates": "Rows at the same inputs agree with each other more than with the formula",
+    "drift": "The residuals hold a pattern: they drift along the rows",
+    "smooth": "The residuals hold a pattern: neighbouring rows miss alike",
+    "weights": "The weights are uneven",
+}
+
+
+class Verdict(NamedTuple):
+    """What the formula in use amounts to."""
+
+    kind: Kind
+    opening: str
+    test: str
+    doubts: list[str]
+
+    @property
+    def lines(self) -> list[str]:
+        """All of it, a sentence to a line."""
+        return [line for line in (self.opening, self.test, *self.doubts) if line]
+
+
+def verdict_of(result: Result) -> Verdict:
+    """Judge the formula in use."""
+    entry, findings = result.selected, result.findings
+    rows = result.kept_rows * findings.share
+    worth = _worth(result, rows)
+    if (
+        not entry.formula.variables
+        and result.variance > 0
+        and entry.size == result.chosen_size
+        and result.evaluations
+    ):
+        return Verdict("none", no_relation(result.target), "", worth)
+    uncertainty = result.uncertainty()
+    doubts, unexplained = _doubts(result), entry.loss / result.variance if result.variance else 0.0
+    absorbed = _ROWS_PER_CONSTANT * len(free_constants(entry.formula)) + _ROWS_PER_NODE * entry.size
+    is_few = rows < absorbed + 2 and bool(entry.formula.variables)
+    doubts += [f"{rows:.0f} rows are few for a formula of this size."] * is_few
+    kind: Kind = "description"
+    if _fails_its_test(result) or unexplained > 1:
+        kind = "doubtful"
+    elif not is_few and (not result.variance or (uncertainty and uncertainty.exact)):
+        kind = "exact"
+    elif not doubts and findings.cause not in ("drift", "smooth", "replicates"):
+        kind = "law" if unexplained < _LAWFUL and entry.size <= _LAW_SIZE else kind
+    return Verdict(kind, _OPENINGS[kind], _test(result), [*worth, *doubts])
+
+
+def no_relation(subject: str) -> str:
+    """Say that a constant was chosen for something that varies."""
+    return (
+        f"No relation was found: no formula explains {subject} better than a constant, "
+        "by enough to pay for its size."
+    )
+
+
+def _worth(result: Result, rows: float) -> list[str]:
+    if (cause := _DEPENDENCE.get(result.findings.cause)) is None:
+        return []
+    counts = f", so the {result.kept_rows:,} rows count as about {rows:,.0f}" * (
+        result.findings.share < 1
+    )
+    return [f"{cause}{counts}."]
+
+
+def _fails_its_test(result: Result) -> bool:
+    entry = result.selected
+    if not result.test_rows:
+        return False
+    allowed = _TEST_SLACK * entry.loss + _LEAST_TEST_SHARE * result.variance
+    return entry.test_loss is None or entry.test_loss > allowed
+
+
+def _test(result: Result) -> str:
+    if not result.test_rows:
+        return "There are too few rows to hold any out, so it rests on its evidence alone."
+    outcome = "fails" if _fails_its_test(result) else "holds"
+    return f"It {outcome} on {result.test_rows:,} rows that the search did not see."
+
+
+def _doubts(result: Result) -> list[str]:
+    findings, uncertainty, doubts = result.findings, result.uncertainty(), []
+    if result.selected_size == result.chosen_size:
+        if len(result.rivals) > 1 and result.rivals[0].weight < _CLEAR:
+            doubts.append(
+                f"There is no clear winner: {len(result.rivals)} forms fit about as well."
+            )
+        if findings.pole_nearby:
+            doubts.append("It may have a pole, or be undefined, in or near the columns' ranges.")
+    if findings.reached_once:
+        doubts.append(
+            "The best fit was reached only once, so a better one may exist. Try start values."
+        )
+    if uncertainty and not uncertainty.exact:
+        constants = uncertainty.constants(result.selected.formula)
+        if loose := [c.name for c in constants if c.standard_error == math.inf]:
+            doubts.append(f"The data do not determine {', '.join(loose)}.")
+    rows = result.kept_rows
+    if result.chi_square is not None and result.chi_square > rows + _MISFIT * math.sqrt(2 * rows):
+        doubts.append("It misses the rows by more than their error bars allow.")
+    return doubts

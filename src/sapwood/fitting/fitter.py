@@ -1,0 +1,328 @@
+"""Fitting a formula to some rows, and pricing it by its evidence.
+
+The price is minus the logarithm of the probability of the form and the targets together. It is the
+sum of the form's prior, the constants' priors, the misfit, and the factor by which the data narrow
+the constants down, in Laplace's approximation. The route that found a formula plays no part.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from sapwood.fitting.form_prior import form_cost
+from sapwood.fitting.losses import EXACT_MARGIN, SQUARED, Loss
+from sapwood.fitting.model import Batch, Limits, Model
+from sapwood.fitting.multistart import MOST_SWEEPS, best_values
+from sapwood.fitting.noise_in_inputs import InputNoise
+from sapwood.fitting.prices import roughness
+from sapwood.fitting.ranges import probes, two_valued
+from sapwood.fitting.rows import Array, Positions, Provenance, Rows
+from sapwood.fitting.scatter import Scatter, Scatters, input_rounding
+from sapwood.fitting.solver import NEAR, Effort, Mask, solve
+from sapwood.fitting.value_prior import intercept_widths, value_prior
+from sapwood.language.constants import in_group
+from sapwood.language.formula import Formula
+
+_REWEIGHTINGS, _SETTLED = 8, 0.05  # the most fits under new weights, and a change that needs none
+_BEYOND = 0.25  # of a column's range: how far out a formula should stay tame
+_WILD_COST, _UNDEFINED_COST = 12.0, 3.0  # the most for wildness between the rows, and beyond them
+_ROUGH_ROWS = 500  # On rough data, so many rows double those costs.
+_MOST_ROWS_TO_LEAVE_OUT, _LEAST_OF_OTHERS, _MOST_LEVERAGE_COST = 1024, 0.01, 30.0
+_USUAL_LEVERAGE = 1.5
+_ROUNDING_SHARE = 0.03  # of a constant's error with the others held: what rounding it may add
+
+
+class Rules(Protocol):
+    """What a problem asks of its formulas."""
+
+    @property
+    def columns(self) -> tuple[str, ...]: ...
+    @property
+    def loss(self) -> Loss: ...
+    @property
+    def limits(self) -> Limits: ...
+    @property
+    def simple_numbers(self) -> Sequence[float]:
+        """The magnitudes to which a constant may snap."""
+
+    @property
+    def is_known_model(self) -> bool:
+        """Whether the user has given the whole form, so that only constants are to be found."""
+
+    def admits(self, formula: Formula) -> bool:
+        """Return whether a formula may be delivered as it stands."""
+
+    def simplified(self, formula: Formula) -> Formula:
+        """Return a formula at its shortest."""
+
+    def surcharge(self, formula: Formula) -> float:
+        """Return the nats that the user's costs and units add to a formula."""
+
+    def pure_columns(self, flags: Collection[str]) -> Collection[str] | None:
+        """Return the columns that have no unit, or None if the user has stated the units."""
+
+
+class Fit(NamedTuple):
+    """A fitted formula, and the parts of its price."""
+
+    formula: Formula
+    loss: float = math.inf
+    """The weighted mean, beyond that of an exact fit."""
+    misfit: float = math.inf
+    """The nats of the residuals, for each row."""
+    cost: float = math.inf
+    """The nats of the form and of the constants' priors."""
+    information: tuple[float, ...] = ()
+    """For each fitted number, how far one row narrows its prior down: a ratio of variances."""
+    errors: tuple[float, ...] = ()
+    """A rough standard error for each free constant."""
+    softness: float | None = None
+    """As in `Scatter`."""
+
+    @property
+    def constants(self) -> int:
+        """How many numbers are fitted."""
+        return len(self.information)
+
+
+class Fitter:
+    """Fits and prices formulas on one set of rows."""
+
+    def __init__(self, rules: Rules, rows: Rows, provenance: Provenance | None = None) -> None:
+        self.rules, self.rows, self.provenance = rules, rows, provenance or Provenance()
+        self.columns, self.loss = rules.columns, rules.loss
+        self.count: float = len(rows.y)
+        """The effective rows."""
+        self.floor = (
+            EXACT_MARGIN * self.loss.least(rows) + self.loss.is_quadratic * input_rounding(rows)
+            or np.finfo(float).tiny
+        )
+        """A loss below this is exact."""
+        sigma = self.provenance.sigma
+        self.precision = None if sigma is None else float(np.mean(sigma**-2.0))
+        self._scatters = Scatters(rows, self.precision, proportional=not rules.is_known_model)
+        self._inputs = InputNoise(rows, self.columns, self.provenance)
+        flags = [name for name, flag in zip(self.columns, two_valued(rows.X), strict=True) if flag]
+        self._pure = rules.pure_columns(flags)
+        self._intercepts = intercept_widths(rows.y) if self.loss.has_scale else (1.0, 1.0)
+        self._tame = self.loss.tame_range(rows.y)
+
+    def without(self, places: Positions) -> Fitter:
+        """Return the fitter of all rows but some."""
+        if not len(places):
+            return self
+        kept = np.delete(np.arange(len(self.rows.y)), places)
+        return Fitter(self.rules, self.rows.take(kept), self.provenance.take(kept))
+
+    def price(self, fit: Fit, emphasis: float = 1.0) -> float:
+        """Return a fit's price in nats, with the rows counted `emphasis` times over."""
+        rows = self.count * emphasis
+        spare = rows - fit.constants if self.loss.has_scale else rows
+        if spare <= 0 or fit.cost == math.inf:
+            return math.inf
+        nats = (
+            rows * fit.misfit + fit.cost + 0.5 * sum(math.log1p(spare * i) for i in fit.information)
+        )
+        if self.loss.has_scale:  # Fitted numbers make the noise look smaller than it is.
+            nats += (rows - 1) / 2 * math.log(rows / spare) - fit.constants / 2
+        return nats
+
+    def values(self, formula: Formula) -> Array:
+        """Return a formula's value on each row."""
+        model = Model(formula)
+        batch, order = model.batch(self.rows, self.columns)
+        values = np.empty(len(batch.y))
+        values[order] = model(batch, model.values)
+        return values
+
+    @np.errstate(all="ignore")
+    def fit(self, formula: Formula, effort: Effort = NEAR, loss: Loss | None = None) -> Fit:
+        """Return the formula with constants that are no worse, and its price."""
+        model, loss = Model(formula, self.rules.limits), loss or self.loss
+        batch, order = model.batch(self.rows, self.columns)
+        if loss != SQUARED:
+            values = solve(model, [batch], loss, model.values, effort).values
+            return self._priced(model, batch, values, None)
+        values, used = model.values, batch
+        scatter = self._scatter(model, batch, order, values)
+        for _ in range(_REWEIGHTINGS if effort.steps and len(model.places) else 0):
+            weight = scatter.variances.min() / scatter.variances
+            used = self._inputs.adjusted(
+                model, batch._replace(weight=weight), order, values, scatter
+            )
+            values, before = solve(model, [used], loss, values, effort).values, scatter
+            scatter = self._scatter(model, batch, order, values)
+            change = np.log(scatter.variances / before.variances)
+            if not np.ptp(change) > _SETTLED and not self._inputs.has_error_bars:
+                break
+        return self._priced(model, batch, values, scatter)
+
+    def fit_from_many_starts(
+        self,
+        formula: Formula,
+        unknown: Collection[int] | None = None,
+        seed: int = 0,
+        sweeps: int = MOST_SWEEPS,
+    ) -> tuple[Formula, int]:
+        """Return the best values found, each group's own, and how many starts ended there.
+
+        `unknown` numbers the free constants whose values say nothing. By default that is all.
+        """
+        model = Model(formula, self.rules.limits)
+        unknown = range(len(model.places)) if unknown is None else unknown
+        values, hits = best_values(
+            model, model.batch(self.rows, self.columns)[0], self.loss, unknown, seed, sweeps
+        )
+        values[:, ~model.own] = np.quantile(values[:, ~model.own], 0.5, axis=0, method="lower")
+        return model.written(values), hits
+
+    def scatter(self, formula: Formula) -> tuple[Array, Array, Array]:
+        """Return for each row the fitted value, the residual, and the deviation of its noise."""
+        model = Model(formula)
+        batch, order = model.batch(self.rows, self.columns)
+        found = np.empty((3, len(batch.y)))
+        with np.errstate(all="ignore"):
+            fitted = model(batch, model.values)
+            if self.loss == SQUARED:
+                scatter = self._scatter(model, batch, order, model.values)
+                found[:, order] = (
+                    fitted,
+                    batch.y - fitted,
+                    np.sqrt(scatter.variances * scatter.scale),
+                )
+            else:
+                residual, rate = self.loss.linearised(fitted, batch.y)
+                found[:, order] = fitted, residual / rate, 1 / rate / np.sqrt(batch.weight)
+        return found[0], found[1], found[2]
+
+    def trust(self, formula: Formula) -> Array:
+        """Return the share of each row's variance that is the target's own, and not its inputs'."""
+        model = Model(formula)
+        batch, order = model.batch(self.rows, self.columns)
+        shares = np.empty(len(batch.y))
+        with np.errstate(all="ignore"):
+            scatter = self._scatter(model, batch, order, model.values)
+        shares[order] = 1.0 if scatter.softness else 1 / (scatter.variances * batch.weight)
+        return shares
+
+    def _scatter(
+        self, model: Model, batch: Batch, order: Positions | slice, values: Array
+    ) -> Scatter:
+        """The likeliest noise, in the batch's order."""
+        fitted, scatters = np.empty(len(batch.y)), self._scatters
+        fitted[order] = model(batch, values)
+        extra = self._inputs.variances(model, batch, order, values)
+        scatter = scatters.likeliest(self.rows.y - fitted, fitted, extra)
+        return scatter._replace(variances=scatter.variances[order])
+
+    def _priced(self, model: Model, batch: Batch, values: Array, scatter: Scatter | None) -> Fit:
+        vectors, count = model.tape.values_and_slopes(batch.data, values, batch.edges), len(batch.y)
+        excess, residual, rate = self.loss.least_squares(vectors[0], batch.y)
+        loss = float(batch.weight @ excess) / count
+        if not (math.isfinite(loss) and np.isfinite(values).all()):
+            return Fit(model.formula)
+        if scatter:
+            nats, root = scatter.nats, 1 / np.sqrt(scatter.variances * scatter.scale)
+        else:
+            nats = self.loss.nats(vectors[0], Rows(batch.data.T, batch.y, batch.weight))
+            root = np.sqrt(batch.weight)
+        widths, cost = value_prior(model, batch, values, self._intercepts)
+        slopes = vectors[1:] * (root * rate) * np.repeat(widths, np.diff(batch.edges), axis=0).T
+        if not math.isfinite(float(np.square(slopes).sum()) + nats):
+            return Fit(model.formula)
+        information, variances, leverage = _narrowing(slopes, batch, model.own)
+        held = widths[0] / np.sqrt(1 + np.square(slopes).sum(axis=1))
+        digits = np.log10(np.maximum(abs(values[0]) / (_ROUNDING_SHARE * held), 1))
+        formula = model.written(
+            values, np.ceil(np.nan_to_num(digits).clip(2, 16) + 0.5).astype(int).tolist()
+        )
+        if leverage is not None and self.loss.has_scale and loss > self.floor:
+            cost += _leverage_cost(root * residual, leverage, model.count)
+        cost += form_cost(in_group(formula, 0), len(self.columns), self._pure)
+        cost += self._wildness(model, values, loss) + self.rules.surcharge(formula)
+        errors = tuple((widths[0] * np.sqrt(variances)).tolist())
+        softness = scatter.softness if scatter else None
+        return Fit(
+            formula,
+            loss,
+            nats / count,
+            cost,
+            tuple((information / count).tolist()),
+            errors,
+            softness,
+        )
+
+    @cached_property
+    def baseline(self) -> float:
+        """The loss of the best constant, as a `Fit` has it."""
+        constant = np.full(len(self.rows.y), self.loss.best_constant(self.rows))
+        with np.errstate(all="ignore"):
+            excess = self.loss.least_squares(constant, self.rows.y)[0]
+        return max(float(np.mean(self.rows.weight * excess)), self.floor)
+
+    @cached_property
+    def perfect(self) -> float:
+        """The mean loss of an exact fit, which a `Fit` leaves out."""
+        return self.loss.floor(self.rows) - self.loss.least(self.rows)
+
+    @cached_property
+    def _probes(self) -> Array:
+        return np.ascontiguousarray(probes(self.rows.X, _BEYOND).T)
+
+    def _wildness(self, model: Model, values: Array, loss: float) -> float:
+        """The nats of leaving the target's range between the rows, or by far just beyond them."""
+        if not model.columns:
+            return 0.0
+        data = self._probes[[self.columns.index(name) for name in model.columns]]
+        found = model.tape.values(data, values[:1], np.array([0, data.shape[1]]))[0]
+        low, high = self._tame
+        excess = np.maximum(np.maximum(found - high, low - found), 0) / (high - low or 1.0)
+        if not excess.any():
+            return 0.0
+        between, beyond = np.nan_to_num(excess[::2], nan=1.0), np.log1p(excess[1::2].max() / 2)
+        cost = min(np.log1p(between).sum(), _WILD_COST)
+        cost += min(beyond, _WILD_COST) if beyond < math.inf else _UNDEFINED_COST
+        return float(cost) * (1 + roughness(loss / self.baseline) * len(self.rows.y) / _ROUGH_ROWS)
+
+
+def _narrowing(slopes: Array, batch: Batch, own: Mask) -> tuple[Array, Array, Array | None]:
+    """The information in slopes that are scaled by the priors' widths and by the noise.
+
+    Returns its eigenvalues, each constant's share of its prior variance that is left, and for a
+    small table each row's leverage.
+    """
+    if not own.any():
+        if not len(slopes):
+            return np.empty(0), np.empty(0), None
+        # The triangular factor keeps the digits that an exact fit's Gram matrix would lose.
+        _, singular, directions = np.linalg.svd(np.linalg.qr(slopes.T, mode="r"))
+        information = np.append(singular**2, np.zeros(len(slopes) - len(singular)))
+        scaled = directions / np.sqrt(1 + information)[:, None]
+        is_small = len(batch.y) <= _MOST_ROWS_TO_LEAVE_OUT
+        leverage = np.square(scaled @ slopes).sum(axis=0) if is_small else None
+        return information, np.square(scaled).sum(axis=0), leverage
+    found, rest, variances = [], slopes[~own], np.ones(len(own))
+    for first, last in itertools.pairwise(batch.edges):
+        basis, singular, _ = np.linalg.svd(slopes[own, first:last].T, full_matrices=False)
+        found += [singular**2, np.zeros(own.sum() - len(singular))]
+        rest[:, first:last] -= rest[:, first:last] @ basis @ basis.T
+    information, variances[~own], _ = _narrowing(rest, batch, own[~own])
+    return np.concatenate([*found, information]), variances, None
+
+
+def _leverage_cost(residuals: Array, leverage: Array, constants: int) -> float:
+    """The nats of fit that rest on single rows, by leaving each out in turn."""
+    left_out = residuals / np.maximum(1 - leverage, _LEAST_OF_OTHERS)
+    gain = (
+        0.5
+        * len(residuals)
+        * math.log((left_out @ left_out) / (residuals @ residuals or 1.0) or 1.0)
+    )
+    # Even rows cost a nat for each constant, which the evidence has counted.
+    return min(max(gain - _USUAL_LEVERAGE * constants, 0.0), _MOST_LEVERAGE_COST)

@@ -1,0 +1,190 @@
+"""The squared error and likelihoods. Loads no Numba until a loss is computed.
+
+`Loss` is the squared error. A `Likelihood` is three compiled functions of one row, in
+`kernels/losses.py`, and the few facts about it that are asked for here. The losses that a user may
+choose instead are in `scaled.py`.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from sapwood.fitting.rows import Rows
+
+Array = NDArray[np.float64]
+
+ROUNDING = 1e-14  # the relative error that float64 leaves in a formula of a few dozen nodes
+EXACT_MARGIN = 1e5  # times the loss that rounding explains: a fit this close is as good as any
+_TAME_MARGIN = 0.5  # of the target's range, on either side of it
+_TAME_LOG_ODDS = 30.0  # Beyond this, a formula is surer than any table could make it.
+# A label holds one bit at most, so a small table cannot prove many effects that are real and that
+# help to predict. It is weighed as if it had this many more rows. Both are from cross-validation.
+_LENT_ROWS, _MOST_EMPHASIS = 1500, 8.0
+
+
+@dataclass(frozen=True)
+class Loss:
+    """The squared error, and what every loss answers."""
+
+    is_quadratic: ClassVar[bool] = True
+    """Whether one step of least squares is exact, for constants in which a formula is linear."""
+    has_scale: ClassVar[bool] = True
+    """Whether the size of the noise is unknown, and so is fitted along with the constants."""
+
+    name: str = "squared"
+
+    def __str__(self) -> str:
+        return self.name
+
+    def check(self, y: Array, target: str) -> None:
+        """Refuse targets that the loss has no meaning for."""
+
+    def sigma_power(self, y: Array) -> float:
+        """A row whose error bar is sigma has the weight of 1/sigma to this power."""
+        return 2.0
+
+    def shows_outliers(self, y: Array) -> bool:
+        """Whether errors should be alike in all rows, so that a gross one stands out."""
+        return self == SQUARED
+
+    def routines(self) -> tuple[int, ...]:
+        """The addresses that `kernels/likelihood.py` takes. Zeros ask for plain least squares."""
+        return (0, 0, 0)
+
+    def of_rows(self, fitted: Array, y: Array) -> Array:
+        """The loss of each row. `fitted` may stack several fits."""
+        return np.square(fitted - y)
+
+    def mean(self, fitted: Array, rows: Rows) -> float:
+        """The weighted mean, which is not finite if any fitted value is not."""
+        with np.errstate(all="ignore"):
+            return float(np.mean(rows.weight * self.of_rows(fitted, rows.y)))
+
+    def minimised(self, fitted: Array, rows: Rows) -> Array:
+        """What fitting constants minimises, for each of some stacked fits."""
+        return self.of_rows(fitted, rows.y) @ (rows.weight / rows.weight.sum())
+
+    def least(self, rows: Rows) -> float:
+        """The value of `minimised` that rounding alone explains."""
+        return ROUNDING**2 * float(np.mean(rows.weight * np.square(rows.y)))
+
+    def floor(self, rows: Rows) -> float:
+        """The value of `mean` that rounding alone explains."""
+        return self.least(rows)
+
+    def linearised(self, fitted: Array, y: Array) -> tuple[Array, Array]:
+        """Residuals and slopes: the best change in `fitted` makes `residual - slope * change` 0."""
+        return y - fitted, np.ones_like(y)
+
+    def least_squares(self, fitted: Array, y: Array) -> tuple[Array, Array, Array | float]:
+        """Each row's loss beyond that of an exact fit, and what `linearised` gives."""
+        residual = y - fitted
+        return residual * residual, residual, 1.0
+
+    def nats(self, fitted: Array, rows: Rows) -> float:
+        """What it takes to describe the targets, up to a constant, given a formula's values."""
+        return len(rows.y) / 2 * math.log(self.mean(fitted, rows) + self.least(rows) + 5e-324)
+
+    def emphasis(self, rows: int) -> float:
+        """How many times the loss of so many rows counts, against a formula's length."""
+        return 1.0
+
+    def for_finishing(self) -> Loss:
+        """The loss to which constants are fitted last."""
+        return self
+
+    def settled(self, fitted: Array, y: Array) -> Loss:
+        """The loss with any setting that it takes from a search's residuals."""
+        return self
+
+    def fits_exactly(self, fitted: Array, rows: Rows) -> bool:
+        """Whether only rounding is left."""
+        return bool(self.mean(fitted, rows) <= EXACT_MARGIN * self.least(rows))
+
+    def best_constant(self, rows: Rows) -> float:
+        """The constant of least loss. It is exact if the target is constant."""
+        return float(rows.y[0] + np.mean(rows.weight * (rows.y - rows.y[0])))
+
+    def baseline(self, rows: Rows) -> float:
+        """The loss of the best constant."""
+        return self.mean(np.full(len(rows.y), self.best_constant(rows)), rows)
+
+    def tame_range(self, y: Array) -> tuple[float, float]:
+        """The values that a sound formula keeps to, on rows like the given ones."""
+        margin = _TAME_MARGIN * np.ptp(y)
+        return y.min() - margin, y.max() + margin
+
+    def for_fitting(self, rows: Rows) -> Rows:
+        """The rows to which constants are fitted. Reported losses are of the rows as given."""
+        return rows
+
+
+class Likelihood(Loss):
+    """A loss that is a negative log-likelihood in nats, so that it has no scale to be fitted."""
+
+    is_quadratic: ClassVar[bool] = False
+    has_scale: ClassVar[bool] = False
+
+    def least_squares(self, fitted: Array, y: Array) -> tuple[Array, Array, Array | float]:
+        return self.of_rows(fitted, y), *self.linearised(fitted, y)
+
+    def nats(self, fitted: Array, rows: Rows) -> float:
+        return len(rows.y) * self.mean(fitted, rows)
+
+    def fits_exactly(self, fitted: Array, rows: Rows) -> bool:
+        return False
+
+    def sigma_power(self, y: Array) -> float:
+        raise ValueError("Classes have no error bars. Drop sigma, or give sample_weight instead.")
+
+    def routines(self) -> tuple[int, ...]:
+        from sapwood.kernels.routines import loss_routines
+
+        return loss_routines(self.name)
+
+    def of_rows(self, fitted: Array, y: Array) -> Array:
+        from sapwood.kernels.likelihood import row_losses
+
+        stacked = np.array(np.atleast_2d(fitted), order="C")
+        row_losses(self.routines(), stacked, np.array(y))
+        return stacked.reshape(fitted.shape)
+
+    def linearised(self, fitted: Array, y: Array) -> tuple[Array, Array]:
+        from sapwood.kernels.likelihood import newton_terms
+
+        terms = np.array([fitted, y, np.ones_like(y), y, y])
+        newton_terms(self.routines(), terms)
+        return terms[3], terms[4]
+
+
+class Logistic(Likelihood):
+    """The log loss of a target of 0 or 1, for a formula that gives the log-odds of a 1."""
+
+    def emphasis(self, rows: int) -> float:
+        return min(1 + _LENT_ROWS / rows, _MOST_EMPHASIS)
+
+    def best_constant(self, rows: Rows) -> float:
+        share = super().best_constant(rows)
+        return math.log(share / (1 - share)) if 0 < share < 1 else (2 * share - 1) * _TAME_LOG_ODDS
+
+    def tame_range(self, y: Array) -> tuple[float, float]:
+        return -_TAME_LOG_ODDS, _TAME_LOG_ODDS
+
+    def for_fitting(self, rows: Rows) -> Rows:
+        """Platt's targets, by the rule of succession: n rows of a class show it n + 1 in n + 2.
+
+        Without them, classes that a formula separates would drive its constants to infinity.
+        """
+        ones = rows.y.sum()
+        zeros = len(rows.y) - ones
+        return rows._replace(y=np.where(rows.y > 0, (ones + 1) / (ones + 2), 1 / (zeros + 2)))
+
+
+SQUARED = Loss()
+LOGISTIC = Logistic("logistic")

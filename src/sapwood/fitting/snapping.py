@@ -1,0 +1,190 @@
+"""Fewer constants: dropping those that do nothing, sharing those of groups, and snapping the rest.
+
+Each change is kept if it lowers the price. `loosened` goes the other way.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from sapwood.fitting.fitter import Fit, Fitter
+from sapwood.fitting.form_prior import SIMPLE_PRICES, USUAL_EXPONENT
+from sapwood.fitting.prices import MOST_CHI_SQUARE
+from sapwood.fitting.roles import Tree
+from sapwood.fitting.shapes import has_shape
+from sapwood.language import products
+from sapwood.language.constants import free_constants, held_by, is_named, name_of, with_nodes
+from sapwood.language.formula import Formula
+from sapwood.language.nodes import Node, fold
+from sapwood.language.operators import OPERATORS, Operator
+from sapwood.language.parameters import Parameter, is_fitted
+from sapwood.language.products import Factor, Sum, Term
+from sapwood.language.readings import Reading
+
+_DROP_REACH = 5.0  # standard errors from 0, within which dropping a constant is tried
+_DENOMINATORS = (1, 2, 3, 4)  # of the fractions to which an exponent may snap
+_MOST_DIGITS, _SPARE_DIGITS = 7, 3  # of a decimal such as 9.81, and the zeros that must follow it
+_PRECISE = 0.05  # A constant whose relative error is larger is near some simple number by chance.
+_UNDETERMINED = 0.5
+_TRIES = 4  # changes that may fail in a row
+_ROUNDING = 1e-12
+
+
+def simplest(fit: Fit, fitter: Fitter, admitted: bool = True) -> Fit:
+    """Return the fit after each change to one constant that lowers its price.
+
+    Unless it is `admitted`, the result may break the problem's constraints.
+    """
+    price, failures = fitter.price(fit), 0
+    changes = _changes(fit, fitter)
+    while failures < _TRIES + fit.constants and (formula := next(changes, None)):
+        trial = fitter.fit(formula) if formula.variables else Fit(formula)
+        if fitter.price(trial) < price and (not admitted or fitter.rules.admits(trial.formula)):
+            fit, price, failures = trial, fitter.price(trial), 0
+            changes = _changes(fit, fitter)
+        else:
+            failures += 1
+    return fit
+
+
+def _changes(fit: Fit, fitter: Fitter) -> Iterator[Formula]:
+    """The formulas with one constant fewer that the errors allow, likeliest first."""
+    formula, options = fit.formula, []
+    tree = Tree.of(formula)
+    constants = zip(free_constants(formula), fit.errors, strict=False)
+    for places, error in sorted(constants, key=lambda each: is_named(formula.nodes[each[0][0]])):
+        leaf = formula.nodes[places[0]]
+        if isinstance(leaf, Reading):
+            middle = float(np.quantile(held_by(leaf), 0.5, method="lower"))
+            yield with_nodes(formula, dict.fromkeys(places, Parameter(middle, name_of(leaf))))
+        elif isinstance(leaf, Parameter) and not is_named(leaf) and formula.size > 1:
+            is_exponent = tree.around(places[0]) == "pow" and tree.is_last(places[0])
+            is_factor = tree.around(places[0]) in ("mul", "div")
+            error = max(error, 1e-300)
+            if is_factor and error > _UNDETERMINED * abs(
+                leaf
+            ):  # Others can make up for any change.
+                options.append((True, 0.0, places, math.copysign(1.0, leaf.constant), False))
+            for number in exact_values(
+                leaf.constant, error, is_exponent, fitter.rules.simple_numbers
+            ):
+                options.append(
+                    (bool(number), abs(number - leaf.constant) / error, places, number, is_exponent)
+                )
+    for *_, places, number, is_exponent in sorted(options):
+        exact = is_exponent or abs(number) in (0, 1)
+        signed = {k: -number if getattr(formula.nodes[k], "negated", 0) else number for k in places}
+        changed = with_nodes(
+            formula, {k: v if exact else Parameter(v, snapped=True) for k, v in signed.items()}
+        )
+        yield _tidied(changed, fitter) if exact else changed
+
+
+def exact_values(
+    value: float, error: float, is_exponent: bool, simple: Sequence[float]
+) -> Iterator[float]:
+    """Yield the exact values that a constant may have, given its standard error."""
+    error = max(error, _ROUNDING * abs(value))
+    reach = math.sqrt(MOST_CHI_SQUARE) * error
+    if abs(value) < _DROP_REACH * error:
+        yield 0.0
+    if is_exponent:
+        fractions = (round(value * denominator) / denominator for denominator in _DENOMINATORS)
+        yield from [number for number in fractions if number and abs(number - value) < reach][:1]
+        return
+    near = (
+        [n for n in simple if abs(n - abs(value)) < reach] if error < _PRECISE * abs(value) else []
+    )
+    if near:
+        yield math.copysign(min(near, key=SIMPLE_PRICES.__getitem__), value)
+    elif len(simple) > 1 and error < 10**-_SPARE_DIGITS * abs(value):
+        decimals = (float(f"{value:.{digits}g}") for digits in range(1, _MOST_DIGITS + 1))
+        yield from [number for number in decimals if abs(number - value) < reach][:1]
+
+
+def _tidied(formula: Formula, fitter: Fitter) -> Formula:
+    """Without the zeros and ones. A shape keeps its usual parameters, unless numbers can merge."""
+    short = formula.like(fold(formula.nodes, lambda leaf: [leaf], _without_identities))
+    tree = Tree.of(short)
+    merges = any(
+        name and name != "neg" and not tree.reads_column[k] for k, name in enumerate(tree.names)
+    )
+    if merges or not (has_shape(short) and fitter.rules.admits(short)):
+        return fitter.rules.simplified(formula)
+    return short
+
+
+def _without_identities(operator: Operator, *arguments: list[Node]) -> list[Node]:
+    a, b = arguments[0], arguments[-1]
+    first, last = (p[0] if len(p) == 1 and type(p[0]) is float else None for p in (a, b))
+    match operator.name, first, last:
+        case ("mul" | "div" | "neg" | "square", 0, _) | ("mul", _, 0):
+            return [0.0]
+        case ("add" | "sub", _, 0) | ("mul" | "div" | "pow", _, 1):
+            return a
+        case ("add", 0, _) | ("mul", 1, _):
+            return b
+        case ("sub", 0, _) | ("mul", -1, _):
+            return [*b, OPERATORS["neg"]]
+        case ("pow", _, 0) | ("exp", 0, _):
+            return [1.0]
+        case "pow", _, 2 | 0.5:
+            return [*a, OPERATORS["square" if last == 2 else "sqrt"]]
+    return [*(node for argument in arguments for node in argument), operator]
+
+
+def loosened(formula: Formula, offset: bool = False) -> Formula:
+    """Return a formula with a fitted coefficient for each term, but for one in each bracket.
+
+    `offset` adds a constant term, if there is none. Raises ArithmeticError on an overflow.
+    """
+    terms = products.read(formula)
+    if offset and not any(map(_is_constant, terms)):
+        terms += (Term(0.0, {}),)
+    return formula.like(products.write(_loose_sum(terms, pinned=False)).nodes)
+
+
+def _loose_sum(terms: Sum, pinned: bool) -> Sum:
+    """If `pinned`, the term around this sum sets its scale, so one exact coefficient stays."""
+    constant = [_value(term) for term in terms if _is_constant(term)]
+    terms = tuple(term for term in terms if not _is_constant(term))
+    loose = []
+    for term in (*terms, *[Term(sum(constant), {})] * bool(constant)):
+        fixed = Term(
+            term.coefficient, {}, tuple(f for f in term.factors if not products.variables_of(f))
+        )
+        factors = tuple(_loose_factor(f) for f in term.factors if products.variables_of(f))
+        number = _value(fixed)
+        if pinned and abs(number) == 1 and not is_fitted(number):
+            pinned = False
+        else:
+            number = Parameter(number)
+        loose.append(Term(number, {n: _loose_power(p) for n, p in term.powers.items()}, factors))
+    return tuple(loose)
+
+
+def _loose_factor(factor: Factor) -> Factor:
+    scales = factor.operator is None or factor.operator.name in ("abs", "log", "pow")
+    arguments = (_loose_sum(a, scales and not place) for place, a in enumerate(factor.arguments))
+    return Factor(factor.operator, tuple(arguments), _loose_power(factor.exponent))
+
+
+def _loose_power(exponent: float) -> float:
+    return Parameter(exponent) if 2 * exponent % 1 or abs(exponent) > USUAL_EXPONENT else exponent
+
+
+def _is_constant(term: Term) -> bool:
+    return not (term.powers or any(map(products.variables_of, term.factors)))
+
+
+def _value(term: Term) -> float:
+    """The value of a term that reads no column."""
+    if not term.factors:
+        return term.coefficient
+    value = float(products.write((term,))(np.empty((1, 0)))[0])
+    if not math.isfinite(value):
+        raise OverflowError
+    return Parameter(value)

@@ -1,0 +1,105 @@
+"""The prior over a formula's constants, in the scales of the data.
+
+A factor may have any size, evenly in its logarithm. A centre lies among the rows, a phase within a
+turn, and an exponent near 0. A wave shows its period and stays below Nyquist's limit, and a
+decay or a pole is near enough to bend the curve.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sapwood.fitting.form_prior import steepness
+from sapwood.fitting.model import Batch, Model
+from sapwood.fitting.roles import CORNERS, ROOT, STEPS, SUMS, WAVES, Tree
+from sapwood.fitting.rows import Array
+
+# The nats of a constant that the data do not narrow down, by its role. Each is the logarithm of the
+# range that its prior covers, in units of its width.
+_FACTOR_COST, _INTERCEPT_COST, _CENTRE_COST, _EXPONENT_COST = 1.0, 0.5, 0.4, 0.3
+_GROUP_COST = 1.0  # of each further group's value, which is near those of the others
+_LEAST_INTERCEPT = 0.2  # of the target's spread: the width of the prior, for a smaller intercept
+_PHASE_WIDTH = 2.5
+_SLOW_WAVE_COST = 6.0  # if the rows cover none of a period, and less as they cover more
+_LEAST_CHANGE, _FAINT_COST = 0.3, 1.0  # the latter for each e-fold below the former
+_ALIAS_COST = 30.0
+
+
+class ValuePrior(NamedTuple):
+    """A prior for each constant, near its fitted value."""
+
+    widths: Array
+    """For each group and constant, a standard deviation."""
+    cost: float
+
+
+def intercept_widths(y: Array) -> tuple[float, float]:
+    """Return the least and the most width of a constant term's prior.
+
+    One that only makes up for a column's distance from zero is no more surprising than the targets.
+    """
+    return _LEAST_INTERCEPT * float(y.std()), math.sqrt(np.mean(y**2))
+
+
+@np.errstate(all="ignore")
+def value_prior(
+    model: Model, batch: Batch, values: Array, intercepts: tuple[float, float]
+) -> ValuePrior:
+    """Return the prior at some values. `intercepts` is what `intercept_widths` gives."""
+    tree, widths = Tree.of(model.formula), abs(values)
+    leaves = [places[0] for places in model.places]
+    shifts = {
+        number: tree.parents[leaf] if tree.around(leaf) in CORNERS | STEPS else tree.whole_sum(leaf)
+        for number, leaf in enumerate(leaves)
+        if tree.around(leaf) in SUMS | CORNERS | STEPS or tree.parents[leaf] == ROOT
+    }
+    arguments = [place - 1 for place, name in enumerate(tree.names) if name in (*WAVES, "exp")]
+    sites = [
+        tree.sibling(leaves[k]) if tree.names[s] in CORNERS | STEPS else s
+        for k, s in shifts.items()
+    ]
+    found = model.tape.values(batch.data, values, batch.edges, [*sites, *arguments, ROOT])[:-1]
+    cost = _GROUP_COST * (model.count - len(leaves))
+    for (number, site), inner in zip(shifts.items(), found, strict=False):
+        low, high = inner.min(), inner.max()
+        if tree.names[site] in STEPS:  # It has no slope, and may lie between any two rows.
+            cost += math.log(len(np.unique(inner)))
+        elif tree.parents[site] == ROOT and tree.names[site] not in CORNERS:
+            widths[:, number] = widths[:, number].clip(*intercepts)
+            cost += _INTERCEPT_COST
+        elif tree.function_around(site) in WAVES:
+            widths[:, number] = _PHASE_WIDTH
+        elif low < 0 < high or tree.names[site] in CORNERS:
+            widths[:, number] = (high - low) / 3
+            cost += _CENTRE_COST
+        else:
+            widths[:, number] = max(min(abs(low), abs(high)), (high - low) / len(inner))
+            cost += _FACTOR_COST + (low < high and _faintness((high - low) / widths[0, number]))
+    for number, leaf in enumerate(leaves):
+        if tree.around(leaf) == "pow" and tree.is_last(leaf):
+            widths[:, number], size = 1.0, abs(values[:, number]).max()
+            cost += _EXPONENT_COST + math.log1p(size**2 / 4) + steepness(size)
+        elif number not in shifts:
+            cost += _FACTOR_COST
+    for place, inner in zip(arguments, found[len(sites) :], strict=True):
+        is_fitted = any(tree.holds(place, leaf) for leaf in leaves)
+        if tree.around(place) in WAVES:
+            cost += _wave_cost(inner, is_fitted)
+        elif is_fitted and tree.reads_column[place]:
+            cost += _faintness(np.ptp(inner))
+    return ValuePrior(np.nan_to_num(widths, posinf=0), cost)
+
+
+def _faintness(change: float) -> float:
+    """The nats of a function's argument that changes by only so much over all the rows."""
+    return min(_FAINT_COST * math.log(max(_LEAST_CHANGE / (change + 1e-300), 1.0)), _ALIAS_COST / 3)
+
+
+def _wave_cost(angles: Array, is_fitted: bool) -> float:
+    turns, distinct = np.ptp(angles) / (2 * math.pi), len(np.unique(angles))
+    if not turns < (distinct - 1) / 2:
+        return _ALIAS_COST
+    return _SLOW_WAVE_COST * max(1 - turns, 0.0) * is_fitted

@@ -1,0 +1,340 @@
+"""A best-first search over sums and products of shapes, ranked by their evidence.
+
+It takes turns between two lanes. One builds on the best formula. The other builds on the best sum
+of plain components, which a flexible shape often beats until its last component is there.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from sapwood.fitting.fitter import Fit
+from sapwood.fitting.model import Model
+from sapwood.fitting.ranges import two_valued
+from sapwood.fitting.rows import Array
+from sapwood.fitting.shapes import is_sum_of_components, skeleton
+from sapwood.fitting.snapping import simplest
+from sapwood.fitting.solver import ROUGH
+from sapwood.language import products
+from sapwood.language.constants import free_constants, tied, with_nodes
+from sapwood.language.formula import Formula
+from sapwood.language.nodes import subtree_starts
+from sapwood.language.operators import OPERATORS
+from sapwood.language.parameters import Parameter
+from sapwood.search.problem import Problem
+from sapwood.search.shapes.scan import ROWS, Placed, Placings
+
+_FITTED_ROWS = 1024
+_MOST_INPUTS = 3  # columns and parts in which one formula's shapes are placed
+_FITS_A_STEP, _FIRST_FITS, _LATER_FITS = (
+    16,
+    72,
+    10,
+)  # in one step; from nothing; from one formula
+_KEPT = 12, 5  # in each lane
+_PATIENCE, _MOST_GROWN = (
+    (3, 2),
+    20,
+)  # formulas that are grown without progress in each lane, and in all
+_MOST_REPEATED = 4  # terms
+_PROGRESS, _PROMISING = 1.0, 8.0  # nats
+_CONSTANT_COST = 3.5  # a rough price, for a proposal that is not yet fitted
+_ADD, _SUB, _MUL, _DIV = (OPERATORS[name] for name in ("add", "sub", "mul", "div"))
+
+
+class Lane(NamedTuple):
+    """Some formulas to build on."""
+
+    fits: tuple[Fit, ...] = ()
+    """The best so far, best first."""
+    grown: tuple[float, ...] = ()
+    """The losses of the formulas whose changes have been proposed."""
+    idle: int = 0
+    """How many of those have come since the best was last beaten."""
+
+
+class Growth(NamedTuple):
+    """The search between steps."""
+
+    lanes: tuple[Lane, Lane] = (Lane(), Lane())
+    """That of any formula, and that of sums of components."""
+    waiting: tuple[Formula, ...] = ()
+    """Proposals that have yet to be fitted."""
+    started: bool = False
+    leads: bool = False
+    """Whether the best is about as good as what other means have found."""
+
+    @property
+    def formulas(self) -> list[Formula]:
+        """The best so far."""
+        return list(dict.fromkeys(fit.formula for lane in self.lanes for fit in lane.fits))
+
+    @property
+    def open_lanes(self) -> list[int]:
+        """The lanes that are still worth trying, the less tried first."""
+        tried = [len(lane.grown) for lane in self.lanes]
+        lanes = [k for k, lane in enumerate(self.lanes) if lane.idle < _PATIENCE[k]]
+        return sorted(lanes, key=tried.__getitem__) if sum(tried) < _MOST_GROWN else []
+
+    @property
+    def is_done(self) -> bool:
+        """Whether there is nothing left to try."""
+        return not (self.waiting or self.open_lanes)
+
+
+class Site(NamedTuple):
+    """A place for a shape: as a term beside `rest`, or as a further factor of `term`."""
+
+    rest: tuple[Formula, ...]
+    term: Formula | None = None
+    intercept: bool = True
+
+
+class Grower:
+    """Grows formulas for one problem."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.fitter = problem, problem.fitter(_FITTED_ROWS)
+        self.rows = problem.rows.take(slice(ROWS))
+        self._placings: dict[Formula, Placings] = {}
+
+    @np.errstate(all="ignore")
+    def step(self, growth: Growth, leader: Formula) -> Growth:
+        """Fit a few proposals. `leader` is the best formula that other means have found."""
+        if not growth.waiting:
+            growth = self._with_proposals(growth, leader)
+        fitter, waiting = self.fitter, growth.waiting
+        fits = (fitter.fit(formula, ROUGH) for formula in waiting[:_FITS_A_STEP])
+        growth = self._with_fits(growth._replace(waiting=waiting[_FITS_A_STEP:]), list(fits))
+        return self.compared(growth, leader) if growth.is_done else growth
+
+    def compared(self, growth: Growth, leader: Formula) -> Growth:
+        """Say whether a curve of shapes still leads."""
+        price, fits = self.fitter.price, growth.lanes[0].fits
+        if len(self.problem.columns) > _MOST_INPUTS or not fits:
+            return growth
+        return growth._replace(
+            leads=bool(price(fits[0]) < price(self.fitter.fit(leader)) + _PROGRESS)
+        )
+
+    def adopt(self, growth: Growth) -> Growth:
+        """Start again on these rows, with what was found on others."""
+        return self._with_fits(Growth(), list(map(self.fitter.fit, growth.formulas)))
+
+    def _with_fits(self, growth: Growth, new: Sequence[Fit]) -> Growth:
+        price = self.fitter.price
+        new = [fit for fit in new if price(fit) < math.inf and self.problem.admits(fit.formula)]
+        bar = min(map(price, [*new, *growth.lanes[0].fits]), default=0) + _PROMISING
+        new = sorted((simplest(f, self.fitter) if price(f) < bar else f for f in new), key=price)
+        sums = [fit for fit in new if fit.formula.variables and is_sum_of_components(fit.formula)]
+        first, second = growth.lanes
+        return growth._replace(
+            lanes=(self._merged(first, new, _KEPT[0]), self._merged(second, sums, _KEPT[1]))
+        )
+
+    def _merged(self, lane: Lane, new: Sequence[Fit], kept: int) -> Lane:
+        """Of two formulas that fit alike, only the cheaper stays."""
+        price, fits = self.fitter.price, list(lane.fits)
+        for fit in new:
+            twins = [other for other in fits if _is_same(fit.loss, other.loss)]
+            if all(price(fit) < price(twin) - _PROGRESS for twin in twins):
+                fits = [fit, *(other for other in fits if other not in twins)]
+        before, now = (
+            min((price(f) for f in each if not _is_whole(f.formula)), default=math.inf)
+            for each in (lane.fits, fits)
+        )
+        idle = 0 if now < before - _PROGRESS else lane.idle
+        return Lane(tuple(sorted(fits, key=price)[:kept]), lane.grown, idle)
+
+    def _first_proposals(self, leader: Formula) -> list[Formula]:
+        """Each shape alone, with and without a constant term."""
+        sites = [Site((), intercept=True), Site((), intercept=False)]
+        proposals = self._proposals(sites, leader, _FIRST_FITS, components=False)
+        if len(self.problem.columns) == 1:
+            whole = self._of(Formula.variable(self.problem.columns[0])).whole
+            proposals += [
+                self.fitter.fit_from_many_starts(formula, sweeps=1)[0] for formula in whole
+            ]
+        return proposals
+
+    def _with_proposals(self, growth: Growth, leader: Formula) -> Growth:
+        """Propose changes to a lane's best formula that has had none."""
+        if not growth.started:
+            return growth._replace(waiting=tuple(self._first_proposals(leader)), started=True)
+        number, lanes = growth.open_lanes[0], list(growth.lanes)
+        lane, components = lanes[number], number == 1
+        fits = (
+            lane.fits
+            if components
+            else sorted([*lane.fits, self.fitter.fit(leader)], key=self.fitter.price)
+        )
+        fresh = (
+            f
+            for f in fits
+            if not (_is_whole(f.formula) or any(_is_same(f.loss, loss) for loss in lane.grown))
+        )
+        fit, proposals = next(fresh, None), []
+        if fit is None or fit.cost == math.inf or fit.loss <= self.fitter.floor:
+            lanes[number] = lane._replace(idle=_PATIENCE[number])
+        else:
+            lanes[number] = lane._replace(grown=(*lane.grown, fit.loss), idle=lane.idle + 1)
+            proposals = self._changes(fit.formula if fit.formula.variables else leader, components)
+        return growth._replace(lanes=(lanes[0], lanes[1]), waiting=tuple(proposals))
+
+    def _changes(self, formula: Formula, components: bool) -> list[Formula]:
+        """With one more term, or with a term replaced, multiplied by a shape, or dropped."""
+        terms = tuple(term for term in _terms(formula) if term.variables)
+        sites, shorter = [Site(terms)], []
+        for place, term in enumerate(terms):
+            if rest := terms[:place] + terms[place + 1 :]:
+                sites.append(Site(rest))
+                shorter.append(_summed([*rest, Formula.constant(Parameter(0.0))]))
+            if not components:
+                sites.append(Site(rest, term))
+        proposals = self._proposals(sites, formula, _LATER_FITS, components)
+        return [*proposals, *shorter, *(self._repeats(terms) if components else ())]
+
+    def _repeats(self, terms: tuple[Formula, ...]) -> Iterator[Formula]:
+        """The terms with one of their shapes once more, and all placed anew.
+
+        Components that overlap, as decays do, all move when another joins them.
+        """
+        shapes = {_skeleton(term): term for term in terms if len(free_constants(term)) > 1}
+        for term in shapes.values() if len(terms) < _MOST_REPEATED else ():
+            longer = _summed([*terms, term, Formula.constant(Parameter(0.0))])
+            yield self.fitter.fit_from_many_starts(longer, sweeps=1)[0]
+
+    def _proposals(
+        self, sites: Sequence[Site], formula: Formula, most: int, components: bool
+    ) -> list[Formula]:
+        """The most promising shapes at some sites, by a rough price."""
+        found, count = [], len(self.fitter.rows.y)
+        for site in sites:
+            residual, basis, multiplier = self._aimed(site)
+            if not np.isfinite(residual @ residual + multiplier @ multiplier + basis.sum()):
+                continue
+            kept = sum(len(free_constants(term)) for term in (*site.rest, site.term) if term)
+            for argument in self._inputs(formula):
+                has_power = site.term and _has_power(site.term, argument)
+                for placed in self._of(argument).best(residual, basis, multiplier, components):
+                    if not (has_power and _is_power(placed.formula)):
+                        left = max(1 - placed.share, 1e-12) * (residual @ residual)
+                        constants = kept + placed.constants + (not site.term)
+                        cost = placed.shape.cost + _CONSTANT_COST * constants
+                        found.append((count / 2 * math.log(left + 1e-300) + cost, site, placed))
+        found.sort(key=lambda each: each[0])
+        return [_installed(site, placed) for _, site, placed in found[:most]]
+
+    def _aimed(self, site: Site) -> tuple[Array, Array, Array]:
+        """What a site leaves to explain, the free directions, and the factor on a shape."""
+        rows, loss = self.rows, self.problem.loss
+        rest, term = (
+            self._with_slopes(_summed(each))
+            for each in (site.rest, [site.term] if site.term else [])
+        )
+        level = 0.0 if loss.is_quadratic else loss.best_constant(rows) - (rest[0] + term[0]).mean()
+        _, residual, rate = loss.least_squares(rest[0] + term[0] + level, rows.y)
+        scale = rate * np.sqrt(rows.weight)
+        residual = residual * np.sqrt(rows.weight) + scale * (term[0] + level)
+        free = np.vstack([rest[1:], *[np.ones(len(scale))] * site.intercept]) * scale
+        free = np.nan_to_num(free / np.linalg.norm(free, axis=1, keepdims=True), posinf=0, neginf=0)
+        _, singular, basis = np.linalg.svd(free, full_matrices=False)
+        basis = basis[singular > 1e-8]
+        multiplier = scale * (term[0] if site.term else 1.0)
+        return residual - (basis @ residual) @ basis, basis, multiplier
+
+    def _with_slopes(self, formula: Formula) -> Array:
+        model = Model(formula)
+        batch = model.batch(self.rows, self.problem.columns)[0]
+        return model.tape.values_and_slopes(batch.data, model.values, batch.edges)
+
+    def _inputs(self, formula: Formula) -> list[Formula]:
+        """The columns of a narrow table, and otherwise some of those that a formula reads."""
+        names, flags = list(self.problem.columns), two_valued(self.rows.X)
+        if len(names) > _MOST_INPUTS:
+            names = [name for name in formula.variables if not flags[names.index(name)]][
+                :_MOST_INPUTS
+            ]
+        return list(map(Formula.variable, names))
+
+    def _of(self, argument: Formula) -> Placings:
+        if argument not in self._placings:
+            self._placings[argument] = Placings(argument, self.rows, self.problem)
+        return self._placings[argument]
+
+
+def _is_whole(formula: Formula) -> bool:
+    """A ratio of polynomials can imitate any few shapes, and is not built on."""
+    return formula.root is _DIV and formula.arguments[0].root in (_ADD, _SUB)
+
+
+def _skeleton(term: Formula) -> str:
+    first = products.read(term)[0]
+    return skeleton(first.powers, first.factors)
+
+
+def _is_power(formula: Formula) -> bool:
+    first, *others = products.read(formula)
+    return not (first.factors or others)
+
+
+def _has_power(term: Formula, argument: Formula) -> bool:
+    return not products.read(term)[0].powers.keys().isdisjoint(argument.variables)
+
+
+def _is_same(loss: float, other: float) -> bool:
+    return math.isclose(loss, other, rel_tol=3e-4)
+
+
+def _terms(formula: Formula) -> Iterator[Formula]:
+    """The outermost terms, each with its sign."""
+    if formula.root not in (_ADD, _SUB):
+        yield formula
+        return
+    left, right = formula.arguments
+    yield from _terms(left)
+    yield from (
+        (_scaled(term, -1.0) for term in _terms(right)) if formula.root is _SUB else _terms(right)
+    )
+
+
+def _scaled(term: Formula, factor: float) -> Formula:
+    """A multiple of a term, through its leading constant if it has one."""
+    place, starts = term.size - 1, subtree_starts(term.nodes)
+    while term.nodes[place] in (_MUL, _DIV):
+        place = starts[place - 1] - 1
+    leading = term.nodes[place]
+    if isinstance(leading, float):
+        return with_nodes(term, {place: Parameter(leading * factor)})
+    return Parameter(factor) * term
+
+
+def _times(left: Formula, right: Formula) -> Formula:
+    """A product, with no factor of 1 and no needless bracket."""
+    if right.root is _DIV:
+        above, below = right.arguments
+        return (left if above == Formula.constant(1) else left * above) / below
+    return left * right
+
+
+def _summed(terms: Sequence[Formula]) -> Formula:
+    if not terms:
+        return Formula.constant(0)
+    return reduce(
+        Formula.__add__, (tied(Formula(term.nodes), f"{k}:") for k, term in enumerate(terms))
+    )
+
+
+def _installed(site: Site, placed: Placed) -> Formula:
+    host = (
+        _scaled(site.term, placed.multiple)
+        if site.term
+        else Formula.constant(Parameter(placed.multiple))
+    )
+    intercept = [Formula.constant(Parameter(0.0))] * site.intercept
+    return _summed([*site.rest, _times(host, placed.formula), *intercept])
