@@ -63,6 +63,22 @@ def poisson(y: Any, fitted: Any, _: Any) -> Any:
     return where(fitted < 0, math.nan, 2 * abs(half))
 
 
+@inlined
+def gamma(y: Any, fitted: Any, _: Any) -> Any:
+    """The deviance."""
+    ratio = y / fitted
+    return where(fitted > 0, 2 * abs(ratio - 1 - log(ratio)), math.nan)
+
+
+@inlined
+def tweedie(y: Any, fitted: Any, power: Any) -> Any:
+    """The deviance, for a variance in proportion to the mean to a power between 1 and 2."""
+    rest, ratio = 2 - power, y / fitted
+    bent = where(y > 0, exp(rest * log(ratio)), 0.0)
+    half = exp(rest * log(fitted)) * (1 - rest + rest * ratio - bent) / (rest * (1 - rest))
+    return where(fitted > 0, 2 * abs(half), where((fitted == 0) & (y == 0), 0.0, math.nan))
+
+
 LOSSES = {"logistic": (logistic, logistic_gradient, logistic_curvature)}
 CHARGES = {
     "absolute": absolute,
@@ -70,5 +86,7 @@ CHARGES = {
     "relative": relative,
     "quantile": quantile,
     "poisson": poisson,
+    "gamma": gamma,
+    "tweedie": tweedie,
 }
 """Functions of the target, the prediction and one parameter."""
