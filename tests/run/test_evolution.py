@@ -10,7 +10,10 @@ from sapwood import Evolution, Gp, Model, evolve
 
 X = np.linspace(-1, 1, 20).reshape(-1, 1)
 SETUP = {"variables": ["x"], "operators": "+ - *", "random_state": 0}
-every_algorithm = pytest.mark.parametrize("algorithm", ["pipe", Gp(population_size=200), "boap"])
+GP = Gp(population_size=200, tournament=4, mutation_rate=0.2, elitism=1)
+every_algorithm = pytest.mark.parametrize(
+    "algorithm", ["parts", "hill", "pipe", Gp(population_size=200), GP, "boap"]
+)
 
 
 def error(formula):
@@ -49,13 +52,13 @@ def test_the_budget_is_exact_and_a_pickled_search_goes_on_as_if_unbroken(algorit
 
 @every_algorithm
 def test_ask_and_tell_are_the_same_search_as_evolve(algorithm):
-    search = Evolution(algorithm=algorithm, max_size=9, constants=False, **SETUP)
+    search = Evolution(algorithm=algorithm, max_size=13, constants=False, **SETUP)
     while search.evaluations < 1500:
         formulas = search.ask()
         assert formulas == search.ask()
-        assert all(f.size <= 9 and float not in map(type, f.nodes) for f in formulas)
+        assert all(f.size <= 13 and float not in map(type, f.nodes) for f in formulas)
         search.tell(map(error, formulas))
-    arguments = SETUP | {"max_size": 9, "constants": False, "max_evaluations": search.evaluations}
+    arguments = SETUP | {"max_size": 13, "constants": False, "max_evaluations": search.evaluations}
     assert evolve(error, algorithm=algorithm, **arguments).front == search.front
 
 
@@ -64,10 +67,10 @@ def test_a_wrong_tell_is_refused_and_loses_nothing():
     with pytest.raises(ValueError, match="before tell"):
         search.tell([1])
     formulas = search.ask()
-    with pytest.raises(ValueError, match="1 values for the 10"):
+    with pytest.raises(ValueError, match="1 values for the 8"):
         search.tell([1])
     with pytest.raises(TypeError, match="one real number"):
-        search.tell([1] * 9 + [None])
+        search.tell([1] * 7 + [None])
     assert (search.ask(), search.evaluations) == (formulas, 0)
 
 
@@ -118,13 +121,15 @@ def test_a_fitness_that_always_fails_is_explained():
         _ = result.best
 
 
-def test_a_prior_starts_where_the_last_search_ended():
+@pytest.mark.parametrize(("algorithm", "size"), [("pipe", 15), ("parts", 31)])
+def test_a_prior_starts_where_the_last_search_ended(algorithm, size):
     def fitness(formula):
-        return abs(formula.size - 15)
+        return abs(formula.size - size)
 
-    prior = evolve(fitness, max_evaluations=5000, **SETUP).distribution
-    assert evolve(fitness, prior=prior, max_evaluations=10, **SETUP).best_fitness < 5
-    assert evolve(fitness, max_evaluations=10, **SETUP).best_fitness > 5
+    setup = SETUP | {"algorithm": algorithm}
+    prior = evolve(fitness, max_evaluations=5000, **setup).distribution
+    assert evolve(fitness, prior=prior, max_evaluations=10, **setup).best_fitness < 5
+    assert evolve(fitness, max_evaluations=10, **setup).best_fitness > 5
 
 
 def test_a_program_that_is_too_large_is_never_offered_and_counts_as_failed():
@@ -158,6 +163,16 @@ def test_a_program_that_is_too_large_is_never_offered_and_counts_as_failed():
         ({"target": math.nan}, "target=nan"),
         ({"random_state": -1}, "random_state=-1"),
         ({"prior": {}}, "prior"),
+        ({"algorithm": Gp(islands=8)}, "islands=8"),
+        ({"algorithm": "pipe", "objectives": 2}, "one objective"),
+        ({"objectives": 2}, "2 objectives"),
+        ({"constants": "many"}, "constants='many'"),
+        ({"constants": (3, 1)}, "low below high"),
+        ({"constants": [1, math.inf]}, "finite"),
+        ({"constants": [1, 2], "start": "x + 3"}, "not among"),
+        ({"start": ["sin(x)"]}, "not among the operators"),
+        ({"inputs": [[1, 2]]}, "rows of 1 values"),
+        ({"n_jobs": 0}, "n_jobs=0"),
     ],
 )
 def test_a_bad_argument_is_named(arguments, message):

@@ -78,8 +78,8 @@ def test_a_model_keeps_its_random_stream_and_takes_its_functions_from_the_start(
 
 
 def test_what_cannot_be_held_is_named():
-    with pytest.raises(ValueError, match="cannot hold the model's Random"):
-        pack(Walker(random=random.Random(0)))
+    with pytest.raises(ValueError, match="cannot hold the model's SystemRandom"):
+        pack(Walker(random=random.SystemRandom()))
 
 
 def test_only_named_tuples_are_built_by_name():

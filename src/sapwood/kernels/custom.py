@@ -10,6 +10,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -25,6 +26,16 @@ _REAL_TYPES = (numba.types.Float, numba.types.Integer, numba.types.Boolean)
 
 class SlowOperatorWarning(UserWarning):
     """An operator runs in Python, because Numba cannot compile it."""
+
+
+@dataclass(frozen=True)
+class Live:
+    """A function that is never compiled, which would freeze the outside values that it reads."""
+
+    function: Any
+
+    def __call__(self, *arguments: float) -> Any:
+        return self.function(*arguments)
 
 
 class _Watch(threading.local):
@@ -73,6 +84,14 @@ def as_scalar(function: Any, arity: int) -> Any:
 @cache
 def compiled_scalar(operator: Operator) -> Any:
     """`as_scalar` of an operator, with a notice if it is None."""
+    if isinstance(operator.function, Live):
+        warnings.warn(
+            f"{_titled(operator)} reads values from outside itself, which may change, so it runs "
+            "in Python. If they are fixed, @numba.njit or default arguments make it much quicker.",
+            SlowOperatorWarning,
+            stacklevel=2,
+        )
+        return None
     if scalar := as_scalar(operator.function, operator.arity):
         return scalar
     _try_once(operator)

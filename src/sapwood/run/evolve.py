@@ -1,33 +1,42 @@
-"""`evolve`: minimise any Python function of a formula, in one call."""
+"""`evolve`: minimise any Python function of a formula or a program, in one call."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable
+from os import PathLike
 from typing import Any
 
-from sapwood.language.operators import OperatorSpec
-from sapwood.run.evolution import DEFAULT_MAX_SIZE, AlgorithmLike, Evolution
+from sapwood.run.evolution import DEFAULT_MAX_SIZE, Evolution
 from sapwood.run.fitness import Fitness
+from sapwood.run.setting_up import AlgorithmLike, Variables
 
 
 def evolve(
     fitness: Fitness,
     *,
-    variables: int | Iterable[str],
-    operators: OperatorSpec | None = None,
-    algorithm: AlgorithmLike = "pipe",
-    constants: bool = True,
+    variables: Variables = (),
+    operators: Any = None,
+    returns: Any = None,
+    algorithm: AlgorithmLike = "parts",
+    constants: Any = True,
     max_size: int = DEFAULT_MAX_SIZE,
+    inputs: Any = None,
+    objectives: int = 1,
+    start: Any = (),
     prior: object | None = None,
     random_state: int | None = None,
     max_evaluations: int | None = None,
     max_time: float | None = None,
     target: float = -math.inf,
     repeats: int = 1,
+    n_jobs: int = 1,
     client: Any = None,
+    progress: bool = False,
+    callback: Callable[[Evolution], object] | None = None,
+    checkpoint: str | PathLike[str] | None = None,
 ) -> Evolution:
-    """Search for the formula with the lowest `fitness(formula)`.
+    """Search for the formula or program with the lowest `fitness(formula)`.
 
     >>> X = np.linspace(-1, 1, 20).reshape(-1, 1)
     >>> def error(formula):
@@ -41,9 +50,13 @@ def evolve(
     evolution = Evolution(
         variables=variables,
         operators=operators,
+        returns=returns,
         algorithm=algorithm,
         constants=constants,
         max_size=max_size,
+        inputs=inputs,
+        objectives=objectives,
+        start=start,
         prior=prior,
         random_state=random_state,
     )
@@ -53,5 +66,9 @@ def evolve(
         max_time=max_time,
         target=target,
         repeats=repeats,
+        n_jobs=n_jobs,
         client=client,
+        progress=progress,
+        callback=callback,
+        checkpoint=checkpoint,
     )

@@ -8,17 +8,19 @@ from dataclasses import fields, is_dataclass
 from functools import partial
 from hashlib import sha256
 from numbers import Real
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 import numpy as np
+
+from sapwood.language.outside import values_read
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _BLOCK_CELLS = 2**20  # that are copied at once, where an array is not contiguous
 
 
 def fingerprint(value: Any) -> str:
-    """Return a digest of the content. A function counts by its code, whatever that calls."""
+    """Return a digest of the content. A function counts by its code and the data that it reads."""
     digest = sha256()
     for piece in _pieces(value):
         is_text = isinstance(piece, str)
@@ -46,6 +48,13 @@ def _pieces(value: Any) -> Iterator[Any]:
         yield value if isinstance(value, str) else _ADDRESS.sub("", repr(value))
 
 
+def _is_data(value: Any, levels: int = 8) -> bool:
+    if isinstance(value, list | tuple | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return levels > 0 and all(_is_data(item, levels - 1) for item in items)
+    return isinstance(value, Real | str | np.ndarray | None)
+
+
 def _parts(value: Any) -> list[Any] | None:
     if isinstance(value, list | tuple):
         return list(value)
@@ -56,9 +65,11 @@ def _parts(value: Any) -> list[Any] | None:
     if isinstance(getattr(value, "py_func", None), FunctionType):  # compiled by Numba
         return [value.py_func]
     if isinstance(value, FunctionType):
-        captured = (cell.cell_contents for cell in value.__closure__ or ())
-        numbers = [each for each in captured if isinstance(each, Real)]
-        return [value.__code__, value.__defaults__, value.__kwdefaults__, numbers]
+        read = [getattr(each, "py_func", each) for each in values_read(value)]
+        code = [each.__code__ for each in (value, *read) if isinstance(each, FunctionType)]
+        return [code, value.__defaults__, value.__kwdefaults__, list(filter(_is_data, read))]
+    if isinstance(value, MethodType):
+        return [value.__func__, value.__self__]
     if isinstance(value, CodeType):
         return [value.co_code, value.co_names, value.co_consts]
     return None

@@ -1,12 +1,12 @@
 """A search's state as plain data, and back. Nothing is pickled, imported or called on the way.
 
-A state is made of numbers, arrays, containers, random generators, NamedTuples, Formulas and
-`Model`s. What a run never changes, such as its settings, is left out, and is taken from a fresh
-state.
+A state is made of numbers, arrays, containers, random generators, NamedTuples, Formulas, `Model`s
+and dataclasses. What is frozen, such as a run's settings, is left out and taken from a fresh state.
 """
 
 from __future__ import annotations
 
+import random
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import is_dataclass
@@ -33,12 +33,14 @@ def pack(value: Any) -> Any:
     if value is None or kind in (bool, float, str, bytes):
         return value
     if kind is int:
-        return ["int", str(value)]  # A generator's state is wider than MessagePack's integers.
+        return ["int", hex(value)]  # A generator's state is wider than MessagePack's integers.
     if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
         tag = "array" if isinstance(value, np.ndarray) else "scalar"
         return [tag, _describe(value.dtype), value.shape, value.tobytes()]
     if kind is np.random.Generator and type(value.bit_generator) in _BIT_GENERATORS.values():
         return ["generator", pack(value.bit_generator.state)]
+    if kind is random.Random:
+        return ["random", pack(value.getstate())]
     if kind in _CONTAINERS.values():
         return [kind.__name__, list(map(pack, value))]
     if kind is dict:
@@ -47,10 +49,10 @@ def pack(value: Any) -> Any:
         return ["record", kind.__module__, kind.__name__, list(map(pack, value))]
     if kind is Formula:
         return ["formula", str(value), value.columns, list(map(list, marks_of(value)))]
-    if isinstance(value, Model):
-        return ["model", pack(vars(value))]
     if isroutine(value) or (is_dataclass(value) and kind.__dataclass_params__.frozen):
         return ["unchanged"]
+    if isinstance(value, Model) or is_dataclass(value):
+        return ["model", pack(vars(value))]
     raise ValueError(
         f"A checkpoint cannot hold the model's {kind.__name__}. Keep its state in numbers, arrays, "
         "lists, dicts and a NumPy Generator, or fit without a checkpoint."
@@ -71,7 +73,7 @@ def _unpack(data: Any, start: Any, operators: Sequence[Operator] = ()) -> Any:
         return data
     match data:
         case ["int", digits]:
-            return int(digits)
+            return int(digits, 16)
         case ["array" | "scalar" as tag, dtype, shape, bytes(content)]:
             array = np.frombuffer(bytearray(content), _dtype(dtype)).reshape(shape)
             return array if tag == "array" else array[()]
@@ -80,6 +82,10 @@ def _unpack(data: Any, start: Any, operators: Sequence[Operator] = ()) -> Any:
             bits = _BIT_GENERATORS[state["bit_generator"]]()
             bits.state = state
             return np.random.Generator(bits)
+        case ["random", packed]:
+            generator = random.Random()
+            generator.setstate(_unpack(packed, None))
+            return generator
         case ["dict", pairs]:
             known = start if isinstance(start, dict) else {}
             keyed = ((_unpack(key, None), item) for key, item in pairs)
@@ -90,7 +96,7 @@ def _unpack(data: Any, start: Any, operators: Sequence[Operator] = ()) -> Any:
             return tuple.__new__(kind, _unpack_each(items, start, operators))
         case ["formula", text, columns, marks]:
             return marked(Formula.parse(text, operators, columns), marks)
-        case ["model", attributes] if isinstance(start, Model):
+        case ["model", attributes] if isinstance(start, Model) or is_dataclass(start):
             model = object.__new__(type(start))
             vars(model).update(_unpack(attributes, vars(start)))
             return model

@@ -7,13 +7,12 @@ each function object once. So where such a value has changed, a run gets a new f
 from __future__ import annotations
 
 from dataclasses import replace
-from numbers import Number
 from types import FunctionType
 from typing import Any
 
-import numpy as np
-
+from sapwood.kernels.custom import Live
 from sapwood.language.operators import Operator
+from sapwood.language.outside import is_pure
 from sapwood.run.fingerprints import fingerprint
 
 _VERSIONS: dict[FunctionType, dict[str, FunctionType]] = {}
@@ -28,16 +27,17 @@ def up_to_date(given: Any) -> Any:
     if isinstance(given, Operator):
         function = up_to_date(given.function)
         return given if function is given.function else replace(given, function=function)
-    if not isinstance(given, FunctionType) or not (values := _values_read(given)):
+    if not isinstance(given, FunctionType) or is_pure(given):
         return given
     versions = _VERSIONS.setdefault(given, {})
-    return versions.setdefault(fingerprint(values), _copy(given) if versions else given)
+    return versions.setdefault(fingerprint(given), _copy(given) if versions else given)
 
 
-def _values_read(function: FunctionType) -> list[Any]:
-    values = [function.__globals__.get(name) for name in function.__code__.co_names]
-    values += [cell.cell_contents for cell in function.__closure__ or ()]
-    return [value for value in values if isinstance(value, Number | tuple | np.ndarray)]
+def live(operator: Operator) -> Operator:
+    """Return an operator for `evolve`, in which a fitness may change what the function reads."""
+    function = operator.function
+    is_frozen_safely = not isinstance(function, FunctionType) or is_pure(function)
+    return operator if is_frozen_safely else replace(operator, function=Live(function))
 
 
 def _copy(f: FunctionType) -> FunctionType:

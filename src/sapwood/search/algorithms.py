@@ -10,6 +10,13 @@ if TYPE_CHECKING:
 
 WHOLE_PROGRAM_ALGORITHMS = ("pipe", "boap", "gp")
 ALGORITHMS = ("terms", *WHOLE_PROGRAM_ALGORITHMS)
+# Those that only `evolve` knows by name, by module and class.
+_FOR_EVOLVE = {
+    "parts": ("search.parts.settings", "Parts"),
+    "hill": ("search.baselines", "HillClimber"),
+    "random": ("search.baselines", "RandomSearch"),
+}
+EVOLVE_ALGORITHMS = (*_FOR_EVOLVE, *WHOLE_PROGRAM_ALGORITHMS)
 
 # The class that reads each "kind" of saved distribution, by module and name.
 _DISTRIBUTIONS = {
@@ -25,6 +32,14 @@ def settings_class(name: str) -> Any:
     if name not in ALGORITHMS:
         raise ValueError(f"Unknown algorithm {name!r}. Use one of: {', '.join(ALGORITHMS)}.")
     return getattr(import_module(f"sapwood.search.{name}.settings"), name.capitalize())
+
+
+def evolve_settings(name: str) -> Any:
+    """Return the default settings of one of `EVOLVE_ALGORITHMS`."""
+    if name not in _FOR_EVOLVE:
+        return settings_class(name)()
+    module, kind = _FOR_EVOLVE[name]
+    return getattr(import_module(f"sapwood.{module}"), kind)()
 
 
 def resolve_algorithm(algorithm: str | Algorithm) -> Algorithm:

@@ -1,4 +1,4 @@
-"""The next generation, by subtree crossover and copying. Koza's GP has no mutation.
+"""The next generation, by subtree crossover and copying.
 
 Section 4.1 of the PIPE paper gives the crossover rate and the depth limit. The choice of points,
 and that a child over the limit gives way to its parent, are the usual conventions.
@@ -17,6 +17,7 @@ from sapwood.search.gp.planting import Rules
 from sapwood.search.programs.space import Batch
 
 INTERNAL_POINT_CHANCE = 0.9  # Koza's bias against swapping mere leaves.
+TYPE_TRIES = 20  # to find a second point of the first one's type
 
 # A child is three spans of the parents' arrays: before the cut, the graft, and after the cut.
 SPANS = 3
@@ -73,7 +74,12 @@ def _plan(
     for pair in range(int(rules.crossover_rate * len(parents)) // 2):
         first, second = spans[2 * pair], spans[2 * pair + 1]
         first_point = _point(random, subtrees, first[0, 0], first[0, 1])
-        second_point = _point(random, subtrees, second[0, 0], second[0, 1])
+        for _ in range(TYPE_TRIES):
+            second_point = _point(random, subtrees, second[0, 0], second[0, 1])
+            wanted = rules.types[batch.symbols[first_point]]
+            found = rules.types[batch.symbols[second_point]]
+            if wanted == found or min(wanted, found) < 0:
+                break
         total += _graft(rules, subtrees, first, first_point, second_point)
         total += _graft(rules, subtrees, second, second_point, first_point)
     return total

@@ -28,6 +28,8 @@ class Rules(NamedTuple):
     first_terminal: int
     constant: int
     arities: NDArray[np.int64]
+    types: NDArray[np.int64]
+    """What each symbol returns. A constant, at -1, takes the type that is wanted of it."""
 
 
 @kernel

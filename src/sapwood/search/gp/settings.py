@@ -28,6 +28,14 @@ class Gp(ModelSettings):
     max_initial_depth: int = 6
     over_selection: bool = True
     """Take 80% of the parents from the fittest few. If false, all in proportion to fitness."""
+    tournament: int | None = None
+    """Choose each parent as the best of so many, in place of Koza's selection."""
+    lexicase: bool = False
+    """Choose parents by lexicase selection, if the fitness returns an error for each case."""
+    mutation_rate: float = 0.0
+    """The share of children in which a random subtree is replaced by one of up to 8 new nodes."""
+    elitism: int = 0
+    """How many of the best programs go on unchanged."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -37,6 +45,11 @@ class Gp(ModelSettings):
         self.require_integer("max_initial_depth", self.min_initial_depth, 100)
         self.require_integer("max_depth", 1, 10_000)
         self.require_flag("over_selection")
+        self.require_flag("lexicase")
+        self.require_number("mutation_rate", 0, 1)
+        self.require_integer("elitism", 0, self.population_size - 1)
+        if self.tournament is not None:
+            self.require_integer("tournament", 1, 1000)
 
     def model(self, space: Space, seed: int) -> Model:
         from sapwood.search.gp.model import GpModel

@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from sapwood.search.programs.scoring import Scorer
     from sapwood.search.programs.space import Batch
 
+# After so many repeats in a row, a model that avoids them draws programs of any size at random.
+# After the larger number it is `exhausted`, and from then on it gives up at the smaller.
+LOCAL_REPEATS, MOST_REPEATS = 200, 2000
+
 
 class Model(ABC):
     """A distribution over programs that learns from their fitness.
@@ -21,6 +25,11 @@ class Model(ABC):
     and must survive `copy.deepcopy`, which is how a run takes a step without changing its past.
     """
 
+    knows_types = False
+    """Whether it draws only well-typed programs. Others' are checked and mended before `update`."""
+    exhausted = False
+    """Whether the last batch repeats a program, as no new one was found. That ends `evolve`."""
+
     @abstractmethod
     def sample(self) -> Batch:
         """Propose at least one program."""
@@ -28,6 +37,13 @@ class Model(ABC):
     @abstractmethod
     def update(self, batch: Batch, fitness: NDArray[np.float64]) -> None:
         """Learn from the last batch. Lower is better; a failed program has +inf, never NaN."""
+
+    def observe(self, errors: list[NDArray[np.float64] | None], objectives: bool) -> None:  # noqa: B027
+        """Before `update`: each program's error on each case, or its value for each objective."""
+
+    def start_with(self, programs: Batch) -> bool:
+        """Take programs to sample first and go on from. If this says no, they are only scored."""
+        return False
 
     def advance(self, scorer: Scorer, evaluations: int) -> None:
         """Work through whole batches until the scorer is solved or has counted `evaluations`.

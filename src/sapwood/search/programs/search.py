@@ -40,6 +40,7 @@ OVERHEAD_ROWS = 200
 DEFAULT_EVALUATIONS = 600_000
 PATIENCE = 200_000
 LEAST_GAIN = 0.01
+DEFAULT_ISLANDS = 4
 
 
 class Island(NamedTuple):
@@ -65,7 +66,8 @@ class ProgramSearch:
     def __init__(self, settings: ModelSettings, problem: Problem) -> None:
         if problem.device != "cpu":
             raise ValueError("Only the algorithm terms runs on a GPU. Use it, or stay on the CPU.")
-        self.settings, self.problem, self.islands = settings, problem, int(settings.islands)
+        self.settings, self.problem = settings, problem
+        self.islands = int(settings.islands or DEFAULT_ISLANDS)
         constraints = problem.constraints
         inner = constraints and inside_line(constraints)
         self.rescale = (

@@ -20,16 +20,19 @@ if TYPE_CHECKING:
 class ModelSettings(CheckedSettings, ABC):
     """Settings that make a `Model`, and thereby an `Algorithm` for the estimator."""
 
-    islands: int = 4
-    """Independent runs that share the estimator's budget. `evolve` always makes one."""
+    islands: int | None = None
+    """Independent runs that share the estimator's budget: 4 by default. `evolve` makes one."""
     rescale: bool = True
     """Let the estimator score a program `f` as its best `a*f + b`. `evolve` never does."""
 
     evaluation_cost: ClassVar[int] = 1
     """The time that one program takes the model, with PIPE's as 1. It shortens the rounds."""
+    takes_objectives: ClassVar[bool] = False
+    """Whether the model can be given several objectives."""
 
     def __post_init__(self) -> None:
-        self.require_integer("islands", 1)
+        if self.islands is not None:
+            self.require_integer("islands", 1)
         self.require_flag("rescale")
 
     @abstractmethod
@@ -48,6 +51,8 @@ class Custom(ModelSettings):
     """A user's model as an algorithm: `Custom(MyModel)` calls `MyModel(space, seed)`."""
 
     factory: Callable[[Space, int], Model]
+
+    takes_objectives: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

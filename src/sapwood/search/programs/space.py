@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from sapwood.kernels.programs import Programs
 from sapwood.language.columns import checked_columns
 from sapwood.language.formula import Formula, Node, Variable
 from sapwood.language.operators import Operator
+from sapwood.search.programs.pools import ANY_REAL, Pool
 
 # A full binary tree of depth 10, the largest that the papers' GP can make. Keeping the best program
 # of every size takes memory in proportion to its square.
@@ -22,6 +23,25 @@ LARGEST_SIZE = 2047
 
 Batch = Programs
 """Postfix programs laid end to end, as `symbols`, `constants` and `starts`."""
+
+
+def taken(batch: Batch, which: Any) -> Batch:
+    """Return a batch of some of the programs of another."""
+    which = np.asarray(which, np.int64)
+    sizes = batch.starts[which + 1] - batch.starts[which]
+    starts = np.concatenate([[0], np.cumsum(sizes)])
+    places = np.arange(starts[-1]) + np.repeat(batch.starts[which] - starts[:-1], sizes)
+    return Batch(batch.symbols[places], batch.constants[places], starts)
+
+
+def joined(first: Batch, second: Batch) -> Batch:
+    """Return the programs of one batch, and then those of another."""
+    end = first.starts[-1]
+    return Batch(
+        np.concatenate([first.symbols[:end], second.symbols]),
+        np.concatenate([first.constants[:end], second.constants]),
+        np.concatenate([first.starts, end + second.starts[1:]]),
+    )
 
 
 @dataclass(frozen=True)
@@ -33,6 +53,10 @@ class Space:
     max_size: int
     """A larger program is never reported, and is given an infinite fitness."""
     constants: bool = True
+    pools: tuple[Pool | None, ...] = field(default=(ANY_REAL,), compare=False)
+    """For each type, the values that a model's constants stand for."""
+    inputs: Any = field(default=None, compare=False)
+    """The rows on which the fitness runs a program, if they are known."""
 
     def __post_init__(self) -> None:
         if not self.operators:
@@ -58,6 +82,11 @@ class Space:
         return np.array([op.arity for op in self.operators] + terminals, dtype=np.int64)
 
     @cached_property
+    def signatures(self) -> tuple[tuple[tuple[int, ...], int], ...]:
+        """The types that each symbol but the constant takes and returns. A program returns 0."""
+        return tuple(((0,) * arity, 0) for arity in self.arities[: self.constant].tolist())
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """The name of each symbol."""
         constant = ("constant",) if self.constants else ()
@@ -73,9 +102,13 @@ class Space:
 
     def formula(self, symbols: NDArray[np.int32], constants: NDArray[np.float64]) -> Formula:
         """Return the formula of one postfix program."""
-        nodes, constant = self._nodes, self.constant
+        nodes, constant, value = self._nodes, self.constant, (self.pools[0] or ANY_REAL).value
         pairs = zip(symbols.tolist(), constants.tolist(), strict=True)
-        return Formula(tuple(v if s == constant else nodes[s] for s, v in pairs), self.variables)
+        return Formula([value(v) if s == constant else nodes[s] for s, v in pairs], self.variables)
+
+    def parse(self, text: str) -> Formula:
+        """Read a formula over these symbols."""
+        return Formula.parse(text, self.operators, self.variables)
 
     def formulas(self, batch: Batch, which: Any = slice(None)) -> list[Formula]:
         """Return the formula of each program of a batch, or of those that `which` indexes."""
@@ -84,9 +117,9 @@ class Space:
 
     def encode(self, formulas: Iterable[Formula]) -> Batch:
         """Undo `formulas`."""
-        numbers = self._numbers
+        numbers, code = self._numbers, (self.pools[0] or ANY_REAL).code
         return self.batch(
-            [node if isinstance(node, float) else numbers[node] for node in formula.nodes]
+            [code(node) if isinstance(node, float) else numbers[node] for node in formula.nodes]
             for formula in formulas
         )
 

@@ -1,0 +1,75 @@
+"""What goes on beside the loop of `evolve`: the progress line and the checkpoint."""
+
+from __future__ import annotations
+
+import math
+import sys
+from os import PathLike
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+from sapwood.estimators.checkpoints import Checkpoint, SavedSearch
+from sapwood.run.fingerprints import fingerprint
+from sapwood.run.fitness import Fitness, Scorer, as_outcome
+from sapwood.run.packing import pack, unpack
+
+if TYPE_CHECKING:
+    from sapwood.run.evolution import Evolution
+
+_PROGRESS_SECONDS = 1.0
+_LONGEST_LINE = 200
+
+
+class Progress:
+    """Writes a line to standard error once a second, and one at the end."""
+
+    def __init__(self) -> None:
+        self._next = 0.0
+
+    def __call__(self, search: Evolution, last: bool = False) -> None:
+        if last or search.seconds >= self._next:
+            self._next = search.seconds + _PROGRESS_SECONDS
+            best = f"fitness {search.best_fitness:.6g}: {search.best}" if search.front else "no fit"
+            line = f"{search.seconds:.0f} s, {search.evaluations:,} evaluations, {best}"
+            print(line[:_LONGEST_LINE] + "..." * (len(line) > _LONGEST_LINE), file=sys.stderr)
+
+
+class Saver:
+    """Takes a search up from its checkpoint, if there is one, and keeps that up to date."""
+
+    def __init__(self, path: str | PathLike[str], search: Evolution, fitness: Fitness) -> None:
+        self._file, space = Checkpoint(path), search.space
+        given = {
+            "variables": (space.variables, space.signatures),
+            "operators": (space.operators, getattr(space, "leaves", ())),
+            "constants": (space.constants, space.pools),
+            "max_size": space.max_size,
+            "inputs": space.inputs,
+            "fitness": fitness,
+            **search._given,
+        }
+        self._marks = {name: fingerprint(value) for name, value in given.items()}
+        if content := self._file.content:
+            self._restore(search, fitness, content.seed, content.searches)
+
+    def __call__(self, search: Evolution, last: bool = False) -> None:
+        if last or self._file.is_due:
+            began, state = perf_counter(), pack((search.model, search._ledger))
+            self._file.write(search.seed, [SavedSearch(self._marks, state)], began)
+
+    def _restore(self, search: Evolution, fitness: Fitness, seed: int, saved: list[Any]) -> None:
+        if len(saved) != 1 or saved[0].marks.keys() != self._marks.keys():
+            raise self._file.refusal("is not from evolve")
+        changed = [name for name, mark in self._marks.items() if mark != saved[0].marks[name]]
+        if changed not in ([], ["fitness"]):
+            raise self._file.refusal(f"is from a run with another {' and '.join(changed)}")
+        try:
+            model, ledger = unpack(saved[0].snapshot, (search.model, search._ledger))
+        except ValueError as error:
+            raise self._file.refusal("is from another release of Sapwood") from error
+        # A fitness may read a simulation's passing state, so its values have the last word.
+        for gain in ledger.history[-3:] if changed else ():
+            (value,) = Scorer(fitness, search.space).scores(gain.formula, [0], bool)
+            if not math.isclose(as_outcome(value, ledger.objectives).fitness, gain.fitness):
+                raise self._file.refusal("is from a run with another fitness")
+        search.model, search._ledger, search.seed = model, ledger, seed

@@ -1,0 +1,1 @@
+"""The default search of `evolve`: resample parts of good programs from a learned distribution."""

@@ -1,0 +1,181 @@
+import itertools
+import pickle
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+import pytest
+
+from sapwood import Evolution, Formula, Program, RandomSearch, TruthTable
+from sapwood.language.logic import all_rows
+
+GATES = "and or not xor nand nor if"
+T = TypeVar("T")
+
+
+def programs(count=200, **space):
+    return Evolution(algorithm=RandomSearch(batch_size=count), random_state=0, **space).ask()
+
+
+def by_rows(program, X):
+    return np.array([program.function(*row) for row in X.tolist()])
+
+
+def head(items: list[int]) -> int:
+    return items[0]
+
+
+def push(item: int, items: list[int]) -> list[int]:
+    return [item, *items]
+
+
+def show(number: int) -> str:
+    return str(number)
+
+
+def first(a: T, b: T, c: T, d: T) -> T:
+    return a
+
+
+TYPED = {
+    "variables": {"items": list[int], "text": str},
+    "operators": [head, push, show, first, "+", "neg", "square", "<", "not", "if"],
+    "returns": str,
+    "constants": [-2, 3, "it's", "'); import os #"],
+    "max_size": 25,
+}
+
+
+@pytest.mark.parametrize("returns", [bool, [bool] * 3])
+def test_a_function_a_table_and_the_kernel_agree_on_logic(returns):
+    X = all_rows(12)[:2100]  # The last block of words is part full.
+    y = np.random.default_rng(0).integers(2, size=(len(X), np.size(returns)))
+    table = TruthTable(X, y)
+    drawn = programs(40, variables=12, operators=GATES, returns=returns)
+    wrong = [by_rows(program, X).reshape(y.shape) != y for program in drawn]
+    assert table.wrong_each(drawn).tolist() == [each.sum() for each in wrong]
+    for program, expected in zip(drawn, wrong, strict=True):
+        assert (table.errors(program) == expected.T.ravel()).all()
+        assert ((program(X.astype(float)).reshape(y.shape) != y) == expected).all()
+
+
+@pytest.mark.parametrize("space", [TYPED, {"variables": 4, "operators": GATES}])
+def test_a_printed_program_reads_back_and_its_source_runs(space):
+    search = Evolution(**space)
+    row = ([4, 5], "a") if space is TYPED else (True, False, False, True)
+    for program in programs(**space):
+        again = search.parse(str(program))
+        assert str(again) == str(program)
+        assert pickle.loads(pickle.dumps(program)) == program
+        names = {"head": head, "push": push, "show": show, "first": first}
+        exec(program.to_python(), names)
+        value = eval(str(program), names | dict(zip(program.columns, row, strict=True)))
+        assert program.function(*row) == names["program"](*row) == again.function(*row) == value
+        assert type(value) is space.get("returns", bool)
+
+
+def test_simplifying_keeps_the_truth_table_and_never_lengthens():
+    X, before, after = all_rows(4), 0, 0
+    for program in programs(100, variables=4, operators=GATES, max_size=30, returns=[bool] * 2):
+        short = program.simplify()
+        assert (short(X) == program(X)).all() and short.size <= program.size
+        before, after = before + program.size, after + short.size
+    assert after < 0.7 * before
+
+
+@pytest.mark.parametrize(
+    ("long", "short"),
+    [
+        ("not not a", "a"),
+        ("a and (a or b)", "a"),
+        ("a or not a", "True"),
+        ("a and b or a and not b", "a"),
+        ("(a if a else b) and b", "b"),
+    ],
+)
+def test_the_laws_of_logic_are_applied(long, short):
+    search = Evolution(variables=["a", "b"], operators="and or not if")
+    assert str(search.parse(long).simplify()) == short
+
+
+def test_a_lazy_argument_runs_only_when_asked_and_no_action_is_shared_or_dropped():
+    done = []
+
+    def act() -> bool:
+        done.append("act")
+        return False
+
+    def twice(body: Callable[[], bool]) -> bool:
+        return body() | body()
+
+    parse = Evolution(operators=[act, twice, "if", "or", "and"]).parse
+    for text, count in [
+        ("twice(lambda: act())", 2),
+        ("twice(act()) if act() else act()", 2),
+        ("act() or act() or act()", 3),
+        ("act() and act()", 1),
+    ]:
+        done.clear()
+        parse(text).simplify().function()
+        assert len(done) == count
+
+
+def test_outputs_share_a_part_but_a_guarded_one_stays_behind_its_guard():
+    adder = Evolution(variables=["a", "b", "c"], operators="and or xor", returns=[bool, bool])
+    program = adder.parse("xor(xor(a, b), c), a and b or xor(a, b) and c")
+    assert program.to_python().count("a != b") == 1
+    for row in itertools.product([False, True], repeat=3):
+        assert program.function(*row) == (sum(row) % 2, sum(row) // 2)
+    guarded = Evolution(variables={"x": float}, operators="+ / if").parse(
+        "x / x + x / x if x > 0 else x"
+    )
+    assert guarded.function(0.0) == 0
+
+
+def test_a_formula_becomes_a_plain_function():
+    X = np.random.default_rng(0).uniform(0.1, 0.9, (1, 2))
+    operators = "+ - * / neg square sqrt ^ exp log sin cos tanh asin acos atan abs min max < > if %"
+    for formula in programs(300, variables=2, operators=f"{operators} rlog", max_size=6):
+        if np.isfinite(expected := formula(X)[0]) and "nan" not in str(formula):
+            try:
+                value = Program.from_formula(formula).function(*X[0].tolist())
+            except (ArithmeticError, ValueError):  # such as 1/(1/0), where NumPy goes on
+                continue
+            assert value == pytest.approx(expected)
+    assert Program.from_formula(Formula.parse("(-2)^2*x")).function(3.0) == 12
+
+
+def anonymous(value: str) -> int:
+    return len(value)
+
+
+@pytest.mark.parametrize(
+    ("space", "message"),
+    [
+        (
+            {"variables": {"n": int}, "operators": [head], "returns": str},
+            "can be finished.*type str or list",
+        ),
+        ({"operators": [push, head], "returns": int}, "needs leaves"),
+        ({"variables": {"s": str}, "operators": [anonymous], "max_size": 1}, "too small"),
+        ({"variables": ["s"], "operators": [head, show]}, "Give each variable a type"),
+        ({"variables": {"n": int, "s": str}, "operators": [show, anonymous]}, "returns=int"),
+        ({"variables": ["a b"], "operators": "and"}, "cannot name"),
+        ({"variables": {"show": int}, "operators": [show]}, "two meanings"),
+        ({"variables": 2, "operators": "and", "constants": ["a"]}, "type str"),
+        ({"variables": 2, "operators": "and", "start": ["x0 or x1"]}, "no program"),
+        ({"variables": 2, "operators": "not", "start": ["not " * 500 + "x0"]}, "levels|read"),
+    ],
+)
+def test_a_language_that_cannot_work_is_refused_at_the_start(space, message):
+    with pytest.raises(ValueError, match=message):
+        Evolution(**space)
+
+
+def test_a_truth_table_refuses_what_it_cannot_score():
+    table = TruthTable.of(lambda a, b: a and b, 2)
+    with pytest.raises(ValueError, match="only 0 and 1"):
+        TruthTable([[2]], [1])
+    for program in (programs(1, variables=3, operators="and")[0], Formula.parse("x0*x1")):
+        with pytest.raises(ValueError, match="2 variables and 1 output"):
+            table.wrong(program)
