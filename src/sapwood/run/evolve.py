@@ -42,8 +42,8 @@ def evolve(
     >>> def error(formula):
     ...     return np.abs(formula(X) - X[:, 0] ** 3).sum()
     >>> result = evolve(error, variables=["x"], operators="+ - *", target=1e-9, random_state=0)
-    >>> print(result.best)
-    x*x*x
+    >>> print(result.best.simplify())
+    x^3
 
     The arguments up to `random_state` are those of `Evolution`, and the rest those of its `run`.
     """
