@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 from sapwood import Formula, SymbolicRegressor
+from sapwood.estimators.findings import Findings
 from sapwood.fitting.front import Entry
 from sapwood.fitting.sample import leaves_of
 from sapwood.report import slices
@@ -95,7 +96,9 @@ def test_categories_with_one_beginning_keep_their_names(model):
         ("2*`A-B`", {}, "good", "It holds"),
         ("2*`A-B`", {"test_loss": 50.0}, "bad", "no better than a constant"),
         ("2*`A-B`", {"test_loss": None}, "bad", "undefined"),
-        ("2*`A-B`", {"test_loss": 0.5, "test_variance": 1.0}, "doubtful", "carries over poorly"),
+        ("2*`A-B`", {"test_loss": 0.5, "test_variance": 1.0}, "bad", "Do not rely"),
+        ("2*`A-B`", {"test_loss": 0.05, "test_variance": 0.1}, "doubtful", "carries over poorly"),
+        ("2*`A-B`", {"findings": Findings(pole_nearby=True)}, "doubtful", "may have a pole"),
         ("2*`A-B`", {"test_rows": 0}, "doubtful", "No rows were held out"),
         ("2*`A-B`", {"test_rows": 4}, "doubtful", "Barely tested"),
         ("4", {}, "bad", "No relation"),

@@ -11,8 +11,8 @@ from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.groups import with_labels
-from sapwood.estimators.summary import DISPLAY_DIGITS
 from sapwood.estimators.table import Examples
+from sapwood.language.constants import legible
 from sapwood.language.formula import Formula
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ class Showing:
         if not hasattr(self, "_fitted"):
             return super()._repr_mimebundle_(**options)  # type: ignore[misc]
         lines = [
-            f"{Formula.variable(name).to_latex()} &= {formula.rounded(DISPLAY_DIGITS).to_latex()}"
+            f"{Formula.variable(name).to_latex()} &= {legible(formula).to_latex()}"
             for name, formula in self._current().equations().items()
         ]
         latex = r"$$\begin{aligned}" + r" \\ ".join(lines) + r"\end{aligned}$$"

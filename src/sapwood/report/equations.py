@@ -8,8 +8,9 @@ from dataclasses import replace
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from sapwood.estimators.summary import DISPLAY_DIGITS, letters_of
+from sapwood.estimators.summary import letters_of
 from sapwood.estimators.text import printable
+from sapwood.language.constants import legible
 from sapwood.language.formula import Formula, Reading, Variable
 from sapwood.language.nodes import Leaf, fold
 from sapwood.language.operators import Operator
@@ -48,7 +49,7 @@ class _Piece(NamedTuple):
 
 def equation(name: str, formula: Formula) -> Element:
     """Return `name = formula`."""
-    formula = formula.rounded(DISPLAY_DIGITS)
+    formula = legible(formula)
     text, row = printable(f"{name} = {formula}"), fold(formula.nodes, _leaf, _apply).row
     if _nesting(row) > _MOST_NESTING:
         return tag("div.equation", tag("code", text))

@@ -8,6 +8,7 @@ import numpy as np
 
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.summary import r_squared
+from sapwood.estimators.verdict import verdict_of
 from sapwood.fitting.losses import LOGISTIC, SQUARED
 from sapwood.fitting.rows import Rows
 from sapwood.fitting.scaled import resolve_loss
@@ -28,9 +29,21 @@ class Verdict(NamedTuple):
 
 
 def verdict(view: View) -> Verdict:
-    """Judge by the held-out rows. Given rows may be the fitted ones, so they only count against."""
+    """Return the summary's verdict on a regression, with what other rows say of any formula."""
     if isinstance(view.fitted, Forecast):
         return _of_forecast(view.fitted)
+    tested = _by_other_rows(view)
+    if view.has_labels or tested.grade == "bad":
+        return tested
+    kind, opening, test, doubts = verdict_of(view.result)
+    if kind == "doubtful":
+        return Verdict("bad", opening, " ".join([test, *doubts]))
+    grade = "doubtful" if doubts else tested.grade
+    return Verdict(grade, opening, " ".join([tested.heading, tested.reason, *doubts]))
+
+
+def _by_other_rows(view: View) -> Verdict:
+    """Judge by the held-out rows. Given rows may be the fitted ones, so they only count against."""
     result, entry = view.result, view.result.selected
     if not result.variance:
         return Verdict("doubtful", "Nothing to explain.", "The target has one value on all rows.")
