@@ -3,11 +3,12 @@
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from sapwood import Formula, Hints, SymbolicRegressor
+from sapwood import Formula, Hints, SymbolicRegressor, load
 from sapwood.language.formula import Reading
 from sapwood.language.operators import OPERATORS
 from sapwood.language.parameters import Parameter
@@ -61,3 +62,21 @@ def test_zeros_that_are_significant_are_written():
     numbers = [Parameter(value, digits=3) for value in (2.0, -0.05, 1.5e-9, 1200.0, 1.2345)]
     written = ["2.00", "-0.0500", r"1.50 \times 10^{-9}", "1200", "1.2345"]
     assert [Formula([number]).to_latex() for number in numbers] == written
+
+
+def test_constants_that_cancel_keep_the_digits_that_the_fit_needs():
+    random = np.random.default_rng(0)
+    years = random.uniform(2000, 2010, (100, 1))
+    y = 0.731 * (years[:, 0] - 2004.3) ** 2 + random.normal(0, 0.1, 100)
+    model = SymbolicRegressor(prior=Hints(template="a*x0^2 - b*x0 + c"), random_state=0)
+    latex = model.fit(years, y).export("latex")
+    printed = Formula.parse(latex.replace(r" \, ", "*").replace("x_{0}", "x0").replace("{2}", "2"))
+    assert np.abs(printed(years) - model.predict(years)).max() < 0.02
+
+
+def test_every_kind_of_saved_model_compiles_and_has_a_trainable_form(tmp_path):
+    paths = sorted((Path(__file__).parents[1] / "released" / "models").glob("*.json"))
+    models = [load(path) for path in paths if path.name != "operator_v1.json"]
+    for model in models:
+        compile(model.export("torch") + model.export("jax"), "exported", "exec")
+    compile_latex([model.export("latex") for model in models], tmp_path)

@@ -165,5 +165,6 @@ def test_a_real_fit_is_at_its_optimum_and_has_a_vector_for_its_groups(exported):
     module = exported(model.fit(X, y, groups="kind"))
     np.testing.assert_allclose(module(X), model.predict(X), rtol=1e-9)
     gradients = module.gradients(X, model.predict(X) - y.to_numpy())
-    assert sorted(np.shape(each) for each in gradients.values()) == [(), (2,)]
+    assert {name: np.shape(each) for name, each in gradients.items()} == {"A": (2,), "r": ()}
+    assert float(module.code["CONSTANTS"]["r"]) == {c.name: c.value for c in model.constants()}["r"]
     assert max(np.abs(each).max() for each in gradients.values()) < 1e-4
