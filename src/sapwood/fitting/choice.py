@@ -22,17 +22,20 @@ from sapwood.fitting.fitter import Fit, Fitter
 from sapwood.fitting.form_prior import rigid_numbers
 from sapwood.fitting.prices import roughness
 from sapwood.fitting.ranges import as_ranges, ranges_of, widened
-from sapwood.fitting.rows import Positions, sites_of
+from sapwood.fitting.rows import Array, Positions, sites_of
 from sapwood.fitting.shapes import has_shape
 from sapwood.fitting.snapping import loosened, simplest
 from sapwood.fitting.solver import MEASURE
 from sapwood.language import products
 from sapwood.language.formula import Formula
 from sapwood.language.intervals import is_regular
+from sapwood.language.operators import Operator
 from sapwood.language.parameters import Parameter
 
 _RELATION_COST = 2.0  # of there being any relation at all
-_MOST_CAUTIOUS_EMPHASIS = 1.5  # at which a relation must be established
+_MOST_CAUTIOUS_EMPHASIS, _ARITHMETIC_EMPHASIS = 1.5, 1.3  # at which one must be established
+_PLAIN = {"add", "sub", "mul", "neg"}
+_RANK_SHARE = 0.5  # of a formula's cost, that it must earn on the ranks of the targets too
 # Where this share of the variance stays unexplained, each node past a readable size must take about
 # 1.6% off the squared error, however many rows vouch for it.
 _NOISY, _READABLE_SIZE, _NODE_NATS_A_ROW = 0.01, 25, 0.008
@@ -152,21 +155,55 @@ class _Ranking:
         self.fitter, loss = fitter, fitter.loss
         best = min(fits, key=fitter.price)
         self.unexplained = math.exp(2 * min(best.misfit - yardstick.misfit, 0)) * loss.has_scale
+        rough = roughness(self.unexplained) * (len(fitter.columns) > 1)
         self.emphasis = loss.emphasis(round(fitter.count))
-        self.cautious = cautious = min(self.emphasis, _MOST_CAUTIOUS_EMPHASIS)
-        prices = (fitter.price(fit, cautious) for fit in fits if fit.formula.variables)
-        beats = min(prices, default=math.inf) + _RELATION_COST < fitter.price(yardstick, cautious)
-        self.is_related = beats or all(fit.formula.variables for fit in fits)
-        self.emphasis *= 1 + roughness(self.unexplained) * (len(fitter.columns) > 1)
+        self.emphasis *= (1 + rough) * (len(fitter.rows.y) / fitter.count) ** rough
+        self.bar = fitter.price(yardstick)
+        self.is_related = all(fit.formula.variables for fit in fits) or any(
+            self._establishes(fit, yardstick) for fit in sorted(fits, key=fitter.price)
+        )
+
+    def _establishes(self, fit: Fit, yardstick: Fit) -> bool:
+        """Whether a formula beats the constant, and not just by chasing a heavy tail."""
+        fitter, emphasis = self.fitter, min(self.emphasis, _MOST_CAUTIOUS_EMPHASIS)
+        if (
+            fitter.loss.has_scale
+        ):  # Some wave or peak fits any noise, so only arithmetic is trusted.
+            names = {node.name for node in fit.formula.nodes if isinstance(node, Operator)}
+            emphasis = _ARITHMETIC_EMPHASIS if names <= _PLAIN and len(fitter.columns) > 1 else 1.0
+        margin = fitter.price(yardstick, emphasis) - fitter.price(fit, emphasis)
+        if not (fit.formula.variables and margin > _RELATION_COST):
+            return False
+        if not fitter.loss.has_scale or fit.loss <= fitter.floor:
+            return True
+        gain = fitter.count * (yardstick.misfit - fit.misfit)
+        by_rank = (
+            -fitter.count
+            / 2
+            * math.log1p(-(_rank_correlation(fitter.values(fit.formula), fitter.rows.y) ** 2))
+        )
+        return by_rank > _RANK_SHARE * min(gain, fit.cost)
 
     def __call__(self, fit: Fit) -> float:
         if not self.is_related:
-            return self.fitter.price(fit, self.cautious) + _RELATION_COST * bool(
-                fit.formula.variables
-            )
+            price = self.fitter.price(fit)
+            return max(price, self.bar) + _RELATION_COST if fit.formula.variables else price
         excess = max(fit.formula.size - _READABLE_SIZE, 0) * (len(self.fitter.columns) > 1)
         sprawl = min(self.unexplained / _NOISY, 1) * self.fitter.count * _NODE_NATS_A_ROW * excess
         return self.fitter.price(fit, self.emphasis) / self.emphasis + sprawl
+
+
+def _rank_correlation(a: Array, b: Array) -> float:
+    """That of the normal scores, which is below 1."""
+
+    def scores(values: Array) -> Array:
+        _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+        shares = (counts.cumsum() - counts / 2) / len(values)
+        found = (shares**0.14 - (1 - shares) ** 0.14)[places]  # Tukey's approximation
+        return found - found.mean()
+
+    a, b = scores(a), scores(b)
+    return min(max(float(a @ b / (math.sqrt((a @ a) * (b @ b)) or 1.0)), 0.0), 1 - 1e-12)
 
 
 def _leading(

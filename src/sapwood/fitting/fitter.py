@@ -232,7 +232,7 @@ class Fitter:
         else:
             nats = self.loss.nats(vectors[0], Rows(batch.data.T, batch.y, batch.weight))
             root = np.sqrt(batch.weight)
-        widths, cost = value_prior(model, batch, values, self._intercepts)
+        widths, cost = value_prior(model, batch, values, vectors[1:], self._intercepts)
         slopes = vectors[1:] * (root * rate) * np.repeat(widths, np.diff(batch.edges), axis=0).T
         if not math.isfinite(float(np.square(slopes).sum()) + nats):
             return Fit(model.formula)

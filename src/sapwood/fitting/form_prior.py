@@ -20,6 +20,8 @@ USUAL_EXPONENT = 4.0
 _DECIMAL_COST, _DIGIT_COST = 7.0, math.log(10)  # of a snapped number such as 9.81
 _STEEP_COST = 6.0  # for each e-fold by which an exponent exceeds the usual
 _REPEAT_COST = 0.7  # of a shape that an earlier term has too, such as a second peak
+_SERIES_COST = 0.7  # of the next power in a polynomial
+_PRODUCT_COST = 1.5  # of multiplying two shapes, in a formula of one column
 _UNUSUAL_COST = 2.0  # of a function or a bracket that is no shape, in a formula of one column
 # Of a number that is round only in the units in which the data happen to be given. A law of several
 # columns pays once, as it is likely to be in consistent units. A measured curve pays for each.
@@ -38,7 +40,7 @@ def form_cost(formula: Formula, width: int, pure: Collection[str] | None) -> flo
         terms = products.read(formula)
     except ArithmeticError:
         return math.inf
-    cost = _Pricing(width, len(formula.variables) == 1).of_sum(terms, outermost=True)
+    cost = _Pricing(width).of_sum(terms, outermost=True)
     rigid = rigid_numbers(terms, pure) if formula.variables and pure is not None else 0
     return cost + (_CURVE_NUMBER_COST * rigid if width == 1 else _PURE_NUMBERS_COST * bool(rigid))
 
@@ -63,9 +65,8 @@ def steepness(exponent: float) -> float:
 class _Pricing:
     """Walks one formula. What it has met before is cheaper the next time."""
 
-    def __init__(self, width: int, is_curve: bool) -> None:
-        self.width, self.unusual = width, _UNUSUAL_COST * (is_curve and width == 1)
-        self.columns: set[str] = set()
+    def __init__(self, width: int) -> None:
+        self.width, self.is_curve = width, width == 1
         self.shapes: set[str] = set()
 
     def of_sum(self, terms: Sum, outermost: bool = False, nested: bool = False) -> float:
@@ -75,7 +76,11 @@ class _Pricing:
             if term.is_constant:
                 total -= prices.INTERCEPT_SAVING * outermost
                 continue
-            total += self.of_product(term, outermost, nested)
+            total += (
+                _SERIES_COST
+                if _continues(term, terms)
+                else self.of_product(term, outermost, nested)
+            )
             if outermost and is_fitted(term.coefficient) and _is_line(term):
                 lines += 1  # The order of such terms carries no information.
                 total -= (prices.LINE_SAVING + math.log(lines)) * (lines > 1)
@@ -84,6 +89,7 @@ class _Pricing:
     def of_product(self, term: Term, outermost: bool, nested: bool) -> float:
         """The factors in each one column may be a shape, together or singly."""
         total, powers, exponents = 0.0, dict(term.powers), set[float]()
+        parts = len(term.powers) + len(term.factors)
         apart: dict[str, list[Factor]] = {}
         for factor in term.factors:
             names = products.variables_of(factor)
@@ -94,18 +100,19 @@ class _Pricing:
             if together is not None:
                 total += together
                 powers.pop(name, None)
+                parts -= len(factors) + len(own) - 1
                 continue
             for factor in factors:
                 alone = self.of_shape(name, {}, (factor,)) if name and outermost else None
                 total += self.of_factor(factor, nested) if alone is None else alone
-        for name, power in powers.items():
+        for power in powers.values():
             cost = _power_cost(power)
             shared = abs(power) in exponents and not is_fitted(power)
-            total += self.of_column(name) + (
+            total += prices.column_cost(self.width) + (
                 min(cost, prices.SHARED_EXPONENT_COST) if shared else cost
             )
             exponents.add(abs(power))
-        return total
+        return total + _PRODUCT_COST * self.is_curve * max(parts - 1, 0)
 
     def of_shape(
         self, name: str, powers: dict[str, float], factors: tuple[Factor, ...]
@@ -115,20 +122,26 @@ class _Pricing:
             return None
         cost = min(shape.cost, _REPEAT_COST) if skeleton in self.shapes else shape.cost
         self.shapes.add(skeleton)
-        return self.of_column(name) + cost + sum(map(_snapped_cost, factors))
+        return prices.column_cost(self.width) + cost + sum(map(_snapped_cost, factors))
 
     def of_factor(self, factor: Factor, nested: bool) -> float:
         operator, arguments, exponent = factor
-        total = _power_cost(exponent) + self.unusual
+        total = _power_cost(exponent) + _UNUSUAL_COST * self.is_curve
         if operator:
             total += prices.call_cost(operator.name) + prices.NESTING_COST * nested
         else:
             total += prices.BRACKET_COST - prices.ROOT_SAVING * (abs(exponent) == 0.5)
         return total + sum(self.of_sum(a, nested=nested or bool(operator)) for a in arguments)
 
-    def of_column(self, name: str) -> float:
-        self.columns.add(name)
-        return prices.column_cost(self.width)
+
+def _continues(term: Term, terms: Sum) -> bool:
+    """Whether a term is the next power of a column in a polynomial."""
+    if term.factors or len(term.powers) != 1:
+        return False
+    [(name, power)] = term.powers.items()
+    return power in (2, 3, 4) and any(
+        not t.factors and t.powers == {name: power - 1} for t in terms
+    )
 
 
 def _is_line(term: Term) -> bool:

@@ -26,7 +26,9 @@ _MOST_SHARE = 0.2
 LEAST_SIZE, _LEAST_GAP = 10.0, 2.0  # times the median residual, and times the next largest
 _TAIL_SHARE, _LEAST_TAIL, _SURPRISE = 0.2, 4, 4.5  # of the rows, that show the tail; in nats
 _LEAST_ERROR = 1e-6  # of the targets' spread. A smaller error is never gross.
-_LEAST_REGIME, _REGIME_SHARE = 3, 0.5  # rows, and their share of those in their range
+_LEAST_REGIME, _REGIME_NATS = 3, 2.0
+# Unless the other rows follow a law this closely, only a few may stray. More are the target's own.
+_LAWFUL, _FEW, _FEW_SHARE = 0.1, 3, 0.005
 _ROBUST_STEPS, _CAUCHY_WIDTH = 6, 2.0  # the latter in median residuals
 _NONE = np.empty(0, np.intp)
 
@@ -63,12 +65,21 @@ def wild_cells(X: Array) -> Positions:
 
 
 def is_regime(X: Array, rows: Positions) -> bool:
-    """Return whether some rows lie together in a column, and not because their cells are wild."""
-    rows = np.setdiff1d(rows, wild_cells(X)) if len(rows) >= _LEAST_REGIME else rows
-    if len(rows) < _LEAST_REGIME:
+    """Return whether some rows keep to a part of a column's range, unless their cells are wild.
+
+    Slips of the hand or of an instrument fall anywhere.
+    """
+    tame = np.setdiff1d(rows, wild_cells(X)) if len(rows) >= _LEAST_REGIME else rows
+    if len(tame) < max(_LEAST_REGIME, len(rows) / 4):
         return False
-    low, high = np.quantile(X[rows], (0.1, 0.9), axis=0, method="nearest")
-    return bool((((low <= X) & (high >= X)).sum(axis=0) * _REGIME_SHARE <= len(rows)).any())
+    low, high = np.quantile(X[tame], (0.1, 0.9), axis=0, method="nearest")
+    inside = (low <= X) & (high >= X)
+    # The chance that so many of them would fall within so small a share of the rows.
+    nats = (inside[tame].sum(axis=0) - 1) * -np.log(inside.mean(axis=0) / inside[tame].mean(axis=0))
+    return bool(
+        nats.max()
+        > _REGIME_NATS + math.log(X.shape[1]) + math.log(len(tame)) + math.sqrt(len(tame))
+    )
 
 
 def gross_errors(y: Array, fitted: Array, weight: Array) -> Positions:
@@ -115,6 +126,10 @@ def find_strays(formulas: Sequence[Formula], fitter: Fitter, to_beat: float) -> 
             continue
         rest = fitter.without(found)
         fit = rest.fit(robust)
+        if fit.loss > _LAWFUL * rest.baseline and len(found) > max(
+            _FEW, _FEW_SHARE * len(fitter.rows.y)
+        ):
+            continue
         fitted = fitter.values(fit.formula)
         if not np.isin(found, gross_errors(fitter.rows.y, fitted, fitter.rows.weight)).all():
             continue

@@ -25,6 +25,8 @@ _LEAST_INTERCEPT = 0.2  # of the target's spread: the width of the prior, for a 
 _PHASE_WIDTH = 2.5
 _SLOW_WAVE_COST = 6.0  # if the rows cover none of a period, and less as they cover more
 _LEAST_CHANGE, _FAINT_COST = 0.3, 1.0  # the latter for each e-fold below the former
+_LEAST_SUPPORT, _NARROW_COST = 3.0, 6.0  # rows that place a centre, and the nats of each one fewer
+_OFF_CENTRE_COST, _GROWTH_COST = 2.5, 1.0  # of a peak beyond the rows, and of growth against decay
 _ALIAS_COST = 30.0
 
 
@@ -46,7 +48,7 @@ def intercept_widths(y: Array) -> tuple[float, float]:
 
 @np.errstate(all="ignore")
 def value_prior(
-    model: Model, batch: Batch, values: Array, intercepts: tuple[float, float]
+    model: Model, batch: Batch, values: Array, slopes: Array, intercepts: tuple[float, float]
 ) -> ValuePrior:
     """Return the prior at some values. `intercepts` is what `intercept_widths` gives."""
     tree, widths = Tree.of(model.formula), abs(values)
@@ -74,9 +76,10 @@ def value_prior(
             widths[:, number] = _PHASE_WIDTH
         elif low < 0 < high or tree.names[site] in CORNERS:
             widths[:, number] = (high - low) / 3
-            cost += _CENTRE_COST
+            cost += _CENTRE_COST + _NARROW_COST * max(_LEAST_SUPPORT - _support(slopes[number]), 0)
         else:
             widths[:, number] = max(min(abs(low), abs(high)), (high - low) / len(inner))
+            cost += _OFF_CENTRE_COST * _is_squared(tree, site)
             cost += _FACTOR_COST + (low < high and _faintness((high - low) / widths[0, number]))
     for number, leaf in enumerate(leaves):
         if tree.around(leaf) == "pow" and tree.is_last(leaf):
@@ -89,8 +92,20 @@ def value_prior(
         if tree.around(place) in WAVES:
             cost += _wave_cost(inner, is_fitted)
         elif is_fitted and tree.reads_column[place]:
-            cost += _faintness(np.ptp(inner))
+            cost += _faintness(np.ptp(inner)) + _GROWTH_COST * (inner.min() >= 0)
     return ValuePrior(np.nan_to_num(widths, posinf=0), cost)
+
+
+def _support(slopes: Array) -> float:
+    """About how many rows a constant's slopes are spread over."""
+    squares = np.square(slopes / abs(slopes).max())
+    return float(np.nan_to_num(squares.sum() ** 2 / (squares @ squares)))
+
+
+def _is_squared(tree: Tree, place: int) -> bool:
+    while tree.around(place) in ("mul", "div"):
+        place = tree.parents[place]
+    return tree.around(place) == "square"
 
 
 def _faintness(change: float) -> float:
