@@ -34,7 +34,7 @@ _BEYOND = 0.25  # of a column's range: how far out a formula should stay tame
 _WILD_COST, _UNDEFINED_COST = 12.0, 3.0  # the most for wildness between the rows, and beyond them
 _ROUGH_ROWS = 500  # On rough data, so many rows double those costs.
 _MOST_ROWS_TO_LEAVE_OUT, _LEAST_OF_OTHERS, _MOST_LEVERAGE_COST = 1024, 0.01, 30.0
-_USUAL_LEVERAGE = 1.5
+_USUAL_LEVERAGE = 2.5  # nats for each constant, which chance alone gives in small tables
 _ROUNDING_SHARE = 0.03  # of a constant's error with the others held: what rounding it may add
 
 
@@ -324,5 +324,4 @@ def _leverage_cost(residuals: Array, leverage: Array, constants: int) -> float:
         * len(residuals)
         * math.log((left_out @ left_out) / (residuals @ residuals or 1.0) or 1.0)
     )
-    # Even rows cost a nat for each constant, which the evidence has counted.
     return min(max(gain - _USUAL_LEVERAGE * constants, 0.0), _MOST_LEVERAGE_COST)

@@ -21,11 +21,10 @@ _DECIMAL_COST, _DIGIT_COST = 7.0, math.log(10)  # of a snapped number such as 9.
 _STEEP_COST = 6.0  # for each e-fold by which an exponent exceeds the usual
 _REPEAT_COST = 0.7  # of a shape that an earlier term has too, such as a second peak
 _SERIES_COST = 0.7  # of the next power in a polynomial
-_PRODUCT_COST = 1.5  # of multiplying two shapes, in a formula of one column
 _UNUSUAL_COST = 2.0  # of a function or a bracket that is no shape, in a formula of one column
 # Of a number that is round only in the units in which the data happen to be given. A law of several
 # columns pays once, as it is likely to be in consistent units. A measured curve pays for each.
-_PURE_NUMBERS_COST, _CURVE_NUMBER_COST = 4.0, 5.0
+_PURE_NUMBERS_COST, _CURVE_NUMBER_COST = 4.0, 7.0
 
 Dimension = dict[str, float] | None
 """The powers of the columns' units. None is any unit, as a fitted factor can supply it."""
@@ -89,7 +88,6 @@ class _Pricing:
     def of_product(self, term: Term, outermost: bool, nested: bool) -> float:
         """The factors in each one column may be a shape, together or singly."""
         total, powers, exponents = 0.0, dict(term.powers), set[float]()
-        parts = len(term.powers) + len(term.factors)
         apart: dict[str, list[Factor]] = {}
         for factor in term.factors:
             names = products.variables_of(factor)
@@ -100,7 +98,6 @@ class _Pricing:
             if together is not None:
                 total += together
                 powers.pop(name, None)
-                parts -= len(factors) + len(own) - 1
                 continue
             for factor in factors:
                 alone = self.of_shape(name, {}, (factor,)) if name and outermost else None
@@ -112,7 +109,7 @@ class _Pricing:
                 min(cost, prices.SHARED_EXPONENT_COST) if shared else cost
             )
             exponents.add(abs(power))
-        return total + _PRODUCT_COST * self.is_curve * max(parts - 1, 0)
+        return total
 
     def of_shape(
         self, name: str, powers: dict[str, float], factors: tuple[Factor, ...]

@@ -19,14 +19,14 @@ from sapwood.fitting.rows import Array
 
 # The nats of a constant that the data do not narrow down, by its role. Each is the logarithm of the
 # range that its prior covers, in units of its width.
-_FACTOR_COST, _INTERCEPT_COST, _CENTRE_COST, _EXPONENT_COST = 1.0, 0.5, 0.4, 0.3
+_FACTOR_COST, _INTERCEPT_COST, _CENTRE_COST, _EXPONENT_COST = 0.5, 0.5, 0.4, 0.3
 _GROUP_COST = 1.0  # of each further group's value, which is near those of the others
 _LEAST_INTERCEPT = 0.2  # of the target's spread: the width of the prior, for a smaller intercept
 _PHASE_WIDTH = 2.5
 _SLOW_WAVE_COST = 6.0  # if the rows cover none of a period, and less as they cover more
 _LEAST_CHANGE, _FAINT_COST = 0.3, 1.0  # the latter for each e-fold below the former
 _LEAST_SUPPORT, _NARROW_COST = 3.0, 6.0  # rows that place a centre, and the nats of each one fewer
-_OFF_CENTRE_COST, _GROWTH_COST = 2.5, 1.0  # of a peak beyond the rows, and of growth against decay
+_OFF_CENTRE_COST = 2.5  # of a peak beyond the rows
 _ALIAS_COST = 30.0
 
 
@@ -92,7 +92,7 @@ def value_prior(
         if tree.around(place) in WAVES:
             cost += _wave_cost(inner, is_fitted)
         elif is_fitted and tree.reads_column[place]:
-            cost += _faintness(np.ptp(inner)) + _GROWTH_COST * (inner.min() >= 0)
+            cost += _faintness(np.ptp(inner))
     return ValuePrior(np.nan_to_num(widths, posinf=0), cost)
 
 

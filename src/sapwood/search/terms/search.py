@@ -43,11 +43,9 @@ _FIRST_EFFORT, _USUAL_EFFORT, _GROWTH = 6e6, 8e7, 1.3
 _GROWING_ROUNDS = 50  # more than it takes, and few enough that the power is finite
 _LONG_EFFORT, _SHARE_OF_RUN = 2.5e8, 0.06
 _PROGRESS = 2.0  # nats by which the best score must fall to count as progress
-_FIRST_SHAPES, _CURVE_COLUMNS = (
-    3,
-    3,
-)  # the round from which shapes are grown, and in how many columns
-_AS_GOOD_AS_EXACT, _NOISY = 1e-20, 1e-4  # shares of the variance
+# The effort from which shapes are grown, for one column, two, three and more.
+_FIRST_SHAPES = 2e7, 3e8, 6e8, 2.4e9
+_AS_GOOD_AS_EXACT = 1e-20  # of the variance
 _ANY_TABLE_PAYS = 15.0  # nats
 # Shares of the usual effort. A longer search made no classifier more accurate, and seldom improves
 # on a curve of shapes.
@@ -196,13 +194,15 @@ class TermsSearch:
         return state._replace(growth=self.grower.step(state.growth, self.best(state)))
 
     def _grows_shapes(self, state: State) -> bool:
-        """Most exact laws are found in the first rounds, and one of many columns has no shape."""
+        """Whether shapes are due. The more columns, the longer the climbs are tried first."""
+        first = _FIRST_SHAPES[min(len(self.problem.columns), len(_FIRST_SHAPES)) - 1]
+        if state.effort < first or state.growth.is_done:
+            return False
         entries = state.archive[PLAIN]
         best = entries[entries["score"].argmin()]
-        unexplained = self.yardstick.unexplained(best) + (best["cost"] >= self.most_cost)
-        is_curve = len(self.problem.columns) <= _CURVE_COLUMNS
-        least = _AS_GOOD_AS_EXACT if is_curve else _NOISY
-        return state.rounds >= _FIRST_SHAPES and not state.growth.is_done and unexplained > least
+        return (
+            best["cost"] >= self.most_cost or self.yardstick.unexplained(best) > _AS_GOOD_AS_EXACT
+        )
 
     def _merged(self, archive: NDArray[Any], reports: Sequence[Report]) -> NDArray[Any]:
         archive = raw(archive).copy().view(ENTRY)
