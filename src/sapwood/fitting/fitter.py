@@ -122,16 +122,7 @@ class Fitter:
 
     def price(self, fit: Fit, emphasis: float = 1.0) -> float:
         """Return a fit's price in nats, with the rows counted `emphasis` times over."""
-        rows = self.count * emphasis
-        spare = rows - fit.constants if self.loss.has_scale else rows
-        if spare <= 0 or fit.cost == math.inf:
-            return math.inf
-        nats = (
-            rows * fit.misfit + fit.cost + 0.5 * sum(math.log1p(spare * i) for i in fit.information)
-        )
-        if self.loss.has_scale:  # Fitted numbers make the noise look smaller than it is.
-            nats += (rows - 1) / 2 * math.log(rows / spare) - fit.constants / 2
-        return nats
+        return price_of(fit, self.count * emphasis, self.loss.has_scale)
 
     def values(self, formula: Formula) -> Array:
         """Return a formula's value on each row."""
@@ -236,7 +227,7 @@ class Fitter:
         slopes = vectors[1:] * (root * rate) * np.repeat(widths, np.diff(batch.edges), axis=0).T
         if not math.isfinite(float(np.square(slopes).sum()) + nats):
             return Fit(model.formula)
-        information, variances, leverage = _narrowing(slopes, batch, model.own)
+        information, variances, leverage = narrowing(slopes, batch, model.own)
         held = widths[0] / np.sqrt(1 + np.square(slopes).sum(axis=1))
         digits = np.log10(np.maximum(abs(values[0]) / (_ROUNDING_SHARE * held), 1))
         formula = model.written(
@@ -291,7 +282,18 @@ class Fitter:
         return float(cost) * (1 + roughness(loss / self.baseline) * len(self.rows.y) / _ROUGH_ROWS)
 
 
-def _narrowing(slopes: Array, batch: Batch, own: Mask) -> tuple[Array, Array, Array | None]:
+def price_of(fit: Fit, rows: float, has_scale: bool = True) -> float:
+    """Return a fit's price in nats, on so many effective rows."""
+    spare = rows - fit.constants if has_scale else rows
+    if spare <= 0 or fit.cost == math.inf:
+        return math.inf
+    nats = rows * fit.misfit + fit.cost + 0.5 * sum(math.log1p(spare * i) for i in fit.information)
+    if has_scale:  # Fitted numbers make the noise look smaller than it is.
+        nats += (rows - 1) / 2 * math.log(rows / spare) - fit.constants / 2
+    return nats
+
+
+def narrowing(slopes: Array, batch: Batch, own: Mask) -> tuple[Array, Array, Array | None]:
     """The information in slopes that are scaled by the priors' widths and by the noise.
 
     Returns its eigenvalues, each constant's share of its prior variance that is left, and for a
@@ -312,7 +314,7 @@ def _narrowing(slopes: Array, batch: Batch, own: Mask) -> tuple[Array, Array, Ar
         basis, singular, _ = np.linalg.svd(slopes[own, first:last].T, full_matrices=False)
         found += [singular**2, np.zeros(own.sum() - len(singular))]
         rest[:, first:last] -= rest[:, first:last] @ basis @ basis.T
-    information, variances[~own], _ = _narrowing(rest, batch, own[~own])
+    information, variances[~own], _ = narrowing(rest, batch, own[~own])
     return np.concatenate([*found, information]), variances, None
 
 
