@@ -119,10 +119,17 @@ def test_every_operator_agrees_on_columns_parameters_and_plain_numbers(exported,
         Formula.apply(operator, *map(Formula.parse, each[: operator.arity]))
         for operator in OPERATORS.values()
         for each in arguments
+        if operator.name not in ("gamma", "j0", "j1")
     ]
     law = " + ".join(f"sin({call})" for call in calls) + " + pdiv(k, k*(a > 9)) + rlog(k*(a > 9))"
     module = exported(with_laws(regressor, [law]))
     agree(module, NEW, lambda values: with_laws(regressor, [law], values).predict(NEW))
+
+
+@pytest.mark.parametrize(("name", "to"), [("gamma", "torch"), ("j0", "torch"), ("j1", "jax")])
+def test_a_function_that_a_library_cannot_differentiate_is_refused(regressor, name, to):
+    with pytest.raises(ValueError, match=f"{to} export has no {name} function"):
+        with_laws(regressor, [f"k*{name}(a)"]).export(to)
 
 
 def test_a_classifier_gives_its_probabilities_even_where_they_are_tiny(exported):

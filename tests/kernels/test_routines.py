@@ -4,6 +4,7 @@ import platform
 import subprocess
 import sys
 
+import mpmath
 import numpy as np
 import pytest
 
@@ -27,6 +28,17 @@ APPROXIMATE = {
     "atan": (2.5, np.arctan),
     "pow": (1.5, np.power),
     "rlog": (1.5, lambda a: np.where(a == 0, 0, np.log(abs(a)))),
+}
+# Those on request, with mpmath's versions. Bessel's are judged by their envelope, not their value.
+SPECIAL = {
+    "tan": mpmath.tan,
+    "sinh": mpmath.sinh,
+    "cosh": mpmath.cosh,
+    "logistic": mpmath.sigmoid,
+    "erf": mpmath.erf,
+    "gamma": mpmath.gamma,
+    "j0": mpmath.j0,
+    "j1": mpmath.j1,
 }
 EXACT = {
     "add": np.add,
@@ -124,7 +136,7 @@ def error_in_ulps(name, *inputs):
 
 def test_every_operator_of_the_language_has_its_numerics_and_a_reference():
     assert list(SCALARS) == list(OPERATORS)
-    assert {*APPROXIMATE, *EXACT} == set(OPERATORS)
+    assert {*APPROXIMATE, *SPECIAL, *EXACT} == set(OPERATORS)
 
 
 @both_precisions
@@ -133,6 +145,20 @@ def test_error_is_within_the_bound_over_the_whole_range(name, dtype):
     if np.finfo(np.longdouble).nmant <= np.finfo(dtype).nmant:
         pytest.skip("this platform has no wider float to compare with")
     assert error_in_ulps(name, *arguments(name, dtype)) <= APPROXIMATE[name][0]
+
+
+@both_precisions
+@pytest.mark.parametrize("name", SPECIAL)
+def test_a_special_function_is_within_16_roundings(name, dtype, capfd):
+    rng = np.random.default_rng(0)
+    x = np.r_[rng.uniform(-25, 25, 300), 10 ** rng.uniform(-20, 0, 20)]
+    x = np.r_[x, 10 ** rng.uniform(1, 15, 30) if name in ("tan", "j0", "j1") else []].astype(dtype)
+    with mpmath.workdps(40):
+        true = np.array([float(SPECIAL[name](float(each))) for each in x])
+    size = np.minimum(abs(x) ** -0.5, abs(x) ** int(name[1])) if name[0] == "j" else abs(true)
+    assert (abs(apply(name, x) - true) / size).max() <= 16 * np.finfo(dtype).eps
+    assert np.isnan(apply(name, np.array([np.nan], dtype))[0])
+    assert not capfd.readouterr().err
 
 
 @both_precisions

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import special
 
 from sapwood.language.formula import Formula, Variable
 from sapwood.language.operators import OPERATORS, Operator
@@ -29,6 +30,14 @@ NUMPY = {
     "if": lambda c, a, b: np.where(c > 0, a, b),
     "pdiv": lambda a, b: np.where(b == 0, 1, a / b),
     "rlog": lambda a: np.where(a == 0, 0, np.log(abs(a))),
+    "tan": np.tan,
+    "sinh": np.sinh,
+    "cosh": np.cosh,
+    "logistic": special.expit,
+    "erf": special.erf,
+    "gamma": special.gamma,
+    "j0": special.j0,
+    "j1": special.j1,
 }
 
 

@@ -12,12 +12,16 @@ import numpy as np
 import pytest
 import sympy
 from matplotlib.mathtext import MathTextParser
+from scipy import special
 
 from sapwood.language.export import symbolic
 from sapwood.language.formula import Formula
-from sapwood.language.operators import OPERATORS, Operator
+from sapwood.language.operators import OPERATORS, RESERVED, Operator
 
 parse = Formula.parse
+BESSEL = {"besselj": special.jv}
+NOT_IN_SQL = ["erf", "gamma", "j0", "j1"]
+EVERYWHERE = [name for name in OPERATORS if name not in NOT_IN_SQL]
 
 
 def run_python(formula, X, tmp_path):
@@ -69,7 +73,7 @@ def run_excel(formula, X, tmp_path):
 
 def run_sympy(formula, X, tmp_path):
     symbols = [sympy.Symbol(name) for name in formula.columns]
-    function = sympy.lambdify(symbols, formula.to_sympy(), "math", dummify=True)
+    function = sympy.lambdify(symbols, formula.to_sympy(), ["math", BESSEL], dummify=True)
     return [function(*row) for row in X]
 
 
@@ -114,12 +118,23 @@ def test_random_formulas_with_every_operator_agree(run, random_formula, stable_r
     rng = random.Random(0)
     X = np.random.default_rng(0).uniform(-1, 1, (6, 3))
     seen = set()
-    while len(seen) < len(OPERATORS):
-        formula = random_formula(rng, 20, constants=(2, 0.5, -0.3, 0.81))
+    while len(seen) < len(EVERYWHERE):
+        formula = random_formula(rng, 20, EVERYWHERE, constants=(2, 0.5, -0.3, 0.81))
         expected = stable_reference(formula, X)
         if np.isfinite(expected).all() and expected.std() > 0:
             assert list(run(formula, X)) == pytest.approx(expected, rel=1e-9), formula
             seen |= {node for node in formula.nodes if isinstance(node, Operator)}
+
+
+@pytest.mark.parametrize("runner", [run_python, run_c, run_excel, run_sympy])
+@pytest.mark.parametrize("name", NOT_IN_SQL)
+def test_a_function_that_sql_lacks_agrees_elsewhere(name, runner, reference, tmp_path):
+    formula, X = parse(f"2/{name}(-x)^2 - {name}(x + 1)"), [[-3.3], [0.4], [1.7], [11.2]]
+    # IronCalc works these functions out to fewer digits.
+    tolerance = 1e-6 if runner is run_excel else 1e-12
+    assert list(runner(formula, X, tmp_path)) == pytest.approx(reference(formula, X), tolerance)
+    with pytest.raises(ValueError, match=f"sql export has no {name} function. Export to c, "):
+        formula.to_sql()
 
 
 def test_awkward_names_stay_distinct_plain_variables(run, awkward_names, reference):
@@ -274,7 +289,7 @@ def test_sympy_keeps_the_value_of_a_formula_that_it_does_not_rewrite(
     monkeypatch.setattr(symbolic, "MAX_EVALUATED_SIZE", 0)
     rng, X, compared = random.Random(1), [[0.3, -0.6, 0.8]], 0
     for _ in range(60):
-        formula = random_formula(rng, 14, sorted(set(OPERATORS) - {"min", "max"}))
+        formula = random_formula(rng, 14, sorted(RESERVED - {"min", "max"}))
         if np.isfinite(expected := stable_reference(formula, X)[0]):
             compared += 1
             function = sympy.lambdify(sympy.symbols("x y z"), formula.to_sympy(), "math")
@@ -294,7 +309,10 @@ def test_sympy_goes_as_deep_as_the_recursion_limit_allows(shape):
         sys.setrecursionlimit(usual)
 
 
-@pytest.mark.parametrize("opening", ["tanh(x - ", "(x < 1 + ", "sin(rlog(x + 2)*"])
+@pytest.mark.parametrize(
+    "opening",
+    ["tanh(x - ", "sinh(0.1*x - 0.5*", "tan(0.1*x - 0.5*", "(x < 1 + ", "sin(rlog(x + 2)*"],
+)
 def test_sympy_takes_what_it_would_otherwise_multiply_out(opening, reference):
     formula = parse(opening * 15 + "x" + ")" * 15)
     function = sympy.lambdify(sympy.Symbol("x"), formula.to_sympy(), "math")

@@ -4,8 +4,12 @@ import pickle
 import numpy as np
 import pytest
 
+from sapwood.language.derivatives import partials
 from sapwood.language.formula import Formula
+from sapwood.language.interval_rules import Interval
 from sapwood.language.operators import DEFAULT_OPERATORS, OPERATORS, Operator, resolve_operators
+
+SPECIAL = ["tan", "sinh", "cosh", "logistic", "erf", "gamma", "j0", "j1"]
 
 
 def cube(x):
@@ -18,7 +22,7 @@ def names(spec):
 
 def test_the_default_is_the_smooth_scientific_set():
     assert resolve_operators(None) == DEFAULT_OPERATORS == tuple(OPERATORS.values())[:17]
-    assert list(OPERATORS)[17:] == ["min", "max", "lt", "gt", "if", "pdiv", "rlog"]
+    assert list(OPERATORS)[17:] == ["min", "max", "lt", "gt", "if", "pdiv", "rlog", *SPECIAL]
 
 
 @pytest.mark.parametrize(
@@ -88,3 +92,42 @@ def test_two_operators_of_one_name_do_not_collide():
     assert pickle.loads(pickle.dumps(first)) == first
     with pytest.raises(ValueError, match="unknown operator 'f'"):
         Formula.parse("f(x)")
+
+
+@pytest.mark.parametrize("name", SPECIAL)
+def test_a_special_functions_name_stays_free_for_columns_and_for_users(name):
+    assert str(Formula.parse(f"{name}*{name}(x)")) == f"{name}*{name}(x)"
+    own = Formula.parse(f"{name}(-x) + {name}(2)", [Operator(name, 1, cube)])
+    assert own != Formula.parse(str(own))
+    for formula in (own, own.simplify(), pickle.loads(pickle.dumps(own))):
+        assert formula([[3.0]]) == [-19]
+
+
+def test_special_functions_simplify_by_their_parity():
+    formula = Formula.parse("erf(-x) + erf(x) + j0(-y) + cosh(-y) - cosh(y) + gamma(4)")
+    assert str(formula.simplify()) == "j0(y) + 6"
+
+
+@pytest.mark.parametrize("name", SPECIAL)
+def test_a_special_functions_bounds_and_slope_hold_far_and_near(name):
+    operator, rng = OPERATORS[name], np.random.default_rng(0)
+    call = Formula.parse(f"{name}(a)")
+    centres = rng.choice([-1, 1], 400) * 10 ** rng.uniform(-3, 3, 400)
+    points = centres[:, None] + 10 ** rng.uniform(-6, 1, (400, 1)) * np.linspace(-1, 1, 50)
+    proved = 0
+    for row, values in zip(points, call(points.reshape(-1, 1)).reshape(400, -1), strict=True):
+        box = Interval(float(row[0]), float(row[-1]))
+        low, high = operator.enclose(box)
+        assert ((low <= values) & (values <= high)).all(), box
+        proved += operator.is_defined(box) and Interval(low, high).finite
+    assert proved > 250
+    a = np.r_[np.arange(-9.7, 20), 0.0 if name != "gamma" else 0.5]
+    slope = partials(operator)[0]({"a": a, "v": call({"a": a})})
+    difference = (call({"a": a + 1e-6}) - call({"a": a - 1e-6})) / 2e-6
+    np.testing.assert_allclose(slope, difference, rtol=1e-6, atol=1e-9)
+
+
+@pytest.mark.parametrize(("name", "pole"), [("tan", math.pi / 2), ("gamma", 0), ("gamma", -3)])
+def test_a_pole_is_seen(name, pole):
+    assert not OPERATORS[name].is_defined(Interval(pole - 0.01, pole + 0.01))
+    assert OPERATORS[name].is_defined(Interval(pole + 0.01, pole + 0.99))

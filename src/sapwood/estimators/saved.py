@@ -37,7 +37,7 @@ from sapwood.fitting.scaled import name_of
 from sapwood.fitting.uncertainty.rivalry import Rival
 from sapwood.language.constants import marked, marks_of
 from sapwood.language.formula import Formula, Reading
-from sapwood.language.operators import OPERATORS, Operator, OperatorSpec, resolve_operators
+from sapwood.language.operators import Operator, OperatorSpec, resolve_operators
 from sapwood.run.rounds import Moment
 from sapwood.search.algorithms import ALGORITHMS, restore_distribution, settings_class
 
@@ -59,7 +59,7 @@ def write_model(path: FilePath, fitted: Fitted) -> None:
         format=FORMAT,
         version=VERSION,
         kind=fitted.kind,
-        user_operators={o.name: o.arity for o in operators if o.name not in OPERATORS},
+        user_operators={o.name: o.arity for o in operators if not o.is_builtin},
         details={name: getattr(fitted, name) for name in _detail_names(type(fitted))},
         encoding=SavedEncoding(**encoding),
         notes=fitted.notes,

@@ -130,7 +130,7 @@ def _bind(
         if any(formula.readings for formula in formulas):
             return _bind(*_with_numbers_only(formulas, table))
         nodes = (node for formula in formulas for node in formula.nodes)
-        met = dict.fromkeys(n for n in nodes if isinstance(n, Operator) and n.name not in OPERATORS)
+        met = dict.fromkeys(n for n in nodes if isinstance(n, Operator) and not n.is_builtin)
         custom = {operator: number for number, operator in enumerate(met)}
         operators += tuple(custom)
         batch = unpack([pack(f, positions, custom) for f in formulas], len(operators), width)

@@ -30,6 +30,8 @@ class Loop(NamedTuple):
     """The input, if any, that points to one number and not to a block."""
     finish: tuple[Any, Any] | None = None
     """A test and a slow function, to which `function` passes on the inputs that meet the test."""
+    vectorises: bool = True
+    """False for a function that calls the C library, of which LLVM would complain."""
 
 
 def loop_addresses(loops: tuple[Loop, ...], real: types.Float) -> Any:
@@ -105,11 +107,15 @@ class _Emitter:
                 passed_on = self._call(loop.finish[0], values, types.boolean)[1]
                 builder.store(builder.or_(builder.load(unfinished), passed_on), unfinished)
 
-        whole = builder.and_(n, n.type(-self.lanes * _VECTORS_PER_TURN))
-        with self._vector_loop(n.type(0), whole, _VECTORS_PER_TURN, masked=False) as row:
-            compute(row)
-        with self._vector_loop(whole, n, 1, masked=True) as row:
-            compute(row)
+        if loop.vectorises:
+            whole = builder.and_(n, n.type(-self.lanes * _VECTORS_PER_TURN))
+            with self._vector_loop(n.type(0), whole, _VECTORS_PER_TURN, masked=False) as row:
+                compute(row)
+            with self._vector_loop(whole, n, 1, masked=True) as row:
+                compute(row)
+        else:
+            with cgutils.for_range(builder, n) as rows:
+                compute(rows.index)
         if loop.finish:
             with builder.if_then(builder.load(unfinished), likely=False):
                 self._finish(*loop.finish)

@@ -6,7 +6,7 @@ Infinities and NaN follow IEEE 754: a comparison with NaN is false, and min and 
 import math
 from typing import Any
 
-from sapwood.kernels import exponential, trigonometric
+from sapwood.kernels import bessel, exponential, trigonometric
 from sapwood.kernels.floats import like, where
 from sapwood.kernels.jit import inlined
 
@@ -86,6 +86,40 @@ def protected_log(a: Any) -> Any:
     return where(a == 0, 0, exponential.log(abs(a)))
 
 
+@inlined
+def tan(a: Any) -> Any:
+    return math.tan(a)
+
+
+@inlined
+def cosh(a: Any) -> Any:
+    """From the root of exp(|a|), which itself overflows before the result does."""
+    half = like(a, 0.5)
+    root = exponential.exp(abs(a) * half)
+    return maximum(half * root * root + half / (root * root), like(a, 1))
+
+
+@inlined
+def sinh(a: Any) -> Any:
+    return exponential.tanh(a) * cosh(a)
+
+
+@inlined
+def logistic(a: Any) -> Any:
+    small = exponential.exp(-abs(a))
+    return where(a < 0, small, 1) / (like(a, 1) + small)
+
+
+@inlined
+def erf(a: Any) -> Any:
+    return math.erf(a)
+
+
+@inlined
+def gamma(a: Any) -> Any:
+    return math.gamma(a)
+
+
 SCALARS: dict[str, Any] = {
     "add": add,
     "sub": subtract,
@@ -111,5 +145,15 @@ SCALARS: dict[str, Any] = {
     "if": choose,
     "pdiv": protected_divide,
     "rlog": protected_log,
+    "tan": tan,
+    "sinh": sinh,
+    "cosh": cosh,
+    "logistic": logistic,
+    "erf": erf,
+    "gamma": gamma,
+    "j0": bessel.j0,
+    "j1": bessel.j1,
 }
 """By the names in `sapwood.language.operators.OPERATORS`."""
+ROW_BY_ROW = {"tan", "erf", "gamma", "j0", "j1"}
+"""These call the C library, and so do not vectorise."""

@@ -19,7 +19,7 @@ from sapwood.kernels.custom import as_scalar, compiled_scalar, python_routine
 from sapwood.kernels.jit import inlined, kernel
 from sapwood.kernels.loops import Loop, call, loop_addresses
 from sapwood.kernels.losses import CHARGES, LOSSES
-from sapwood.kernels.operators import SCALARS
+from sapwood.kernels.operators import ROW_BY_ROW, SCALARS
 from sapwood.kernels.stand_ins import calls_sin_or_cos, with_fallback, with_stand_ins
 from sapwood.language.operators import Operator
 
@@ -93,7 +93,7 @@ def _build(operator: Operator, dtype: np.dtype[Any]) -> tuple[Forms, object]:
     elif name in _WITH_CONSTANT_FORMS:
         loops = [Loop(SCALARS[name], arity, constant) for constant in (None, 0, 1)]
     else:
-        loops = [Loop(SCALARS[name], arity)]
+        loops = [Loop(SCALARS[name], arity, vectorises=name not in ROW_BY_ROW)]
     return _compile(loops, dtype, cached_as=name)
 
 

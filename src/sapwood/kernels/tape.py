@@ -146,7 +146,8 @@ class Tape:
 
     def _emit(self, operator: Operator, *arguments: int) -> int:
         """Return the register of an operation, which is done once however often it is asked for."""
-        routine = _ROUTINES.get(operator.name) or forms(operator, np.float64)[0]
+        known = _ROUTINES.get(operator.name) if operator.function is None else None
+        routine = known or forms(operator, np.float64)[0]
         if operator.function is None:
             _ROUTINES[operator.name] = routine
         if (key := (routine, *arguments)) not in self._known:

@@ -7,11 +7,13 @@ halves when the box does. Here it falls to a quarter, and a few boxes do the wor
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sapwood.language import interval_rules as rules
+from sapwood.language.derivatives import ARGUMENTS, VALUE, partials
 from sapwood.language.interval_rules import ONE, SLACK, Interval
+from sapwood.language.nodes import Leaf, fold
 from sapwood.language.operators import OPERATORS, Operator
 
 
@@ -31,17 +33,6 @@ class Affine(NamedTuple):
 
 _UNDERFLOW = sys.float_info.min  # Below this, rounding errors are not in proportion to the value.
 _Line = tuple[float, Sequence[float], float]
-
-_DERIVATIVES: dict[str, Callable[..., Interval]] = {
-    "sqrt": lambda a: rules.div(Interval(0.5, 0.5), rules.sqrt(a)),
-    "exp": rules.exp,
-    "log": lambda a: rules.div(ONE, a),
-    "sin": rules.cos,
-    "cos": lambda a: rules.neg(rules.sin(a)),
-    "tanh": lambda a: rules.sub(ONE, rules.square(rules.tanh(a))),
-    "atan": lambda a: rules.div(ONE, rules.add(ONE, rules.square(a))),
-    "pow": lambda a, b: rules.mul(b, rules.power(a, rules.sub(b, ONE))),
-}
 
 
 def leaf(bounds: Interval, dimensions: int, axis: int | None = None) -> Affine:
@@ -91,7 +82,9 @@ def _linearised(operator: Operator, a: Affine, *others: Affine) -> _Line | None:
         case "div":
             inverse = apply(OPERATORS["pow"], b, leaf(rules.neg(ONE), len(b.slopes)))
             return _linearised(OPERATORS["mul"], a, inverse)
-        case name if name in _DERIVATIVES and (not others or b.bounds.low == b.bounds.high):
+        case name if operator.is_builtin and (
+            not others or (name == "pow" and b.bounds.low == b.bounds.high)
+        ):
             return _tangent(operator, a, *[other.bounds for other in others])
     return None
 
@@ -109,5 +102,11 @@ def _tangent(operator: Operator, a: Affine, *constants: Interval) -> _Line:
     """Linearise by the mean value theorem, about the middle of the argument's bounds."""
     middle, reach = _middle(a.bounds)
     value, blur = _middle(operator.enclose(Interval(middle, middle), *constants))
-    slope, doubt = _middle(_DERIVATIVES[operator.name](a.bounds, *constants))
+    named = dict(zip(ARGUMENTS, (a.bounds, *constants), strict=False))
+    named[VALUE] = operator.enclose(a.bounds, *constants)
+
+    def bounds(node: Leaf) -> Interval:
+        return Interval(node, node) if isinstance(node, float) else named[node.name]
+
+    slope, doubt = _middle(fold(partials(operator)[0].nodes, bounds, Operator.enclose))
     return _scaled(value + slope * (a.centre - middle), slope, a, blur + doubt * reach)

@@ -18,6 +18,8 @@ SLACK = 1e-13
 """Relative widening: some 500 ulps, against the few by which maths libraries differ."""
 _TINY = 1e-307  # below this, results may be subnormal and have no relative accuracy
 _LARGEST_PHASE = 1e9  # beyond this, rounding blurs where a wave's peaks are
+_GAMMA_LEAST_AT = 1.4616321449683623
+_GAMMA_UNDERFLOW = 1e-290  # |gamma(x)| is below this wherever gamma(1 - x) overflows
 
 
 class Interval(NamedTuple):
@@ -37,6 +39,7 @@ class Interval(NamedTuple):
         return max(-self.low, self.high)
 
 
+Rule = Callable[[Interval], Interval]
 EVERYTHING = Interval(-inf, inf)
 ZERO = Interval(0.0, 0.0)
 ONE = Interval(1.0, 1.0)
@@ -154,8 +157,52 @@ def cos(a: Interval) -> Interval:
     return _wave(math.cos, 0.0, a)
 
 
-def tanh(a: Interval) -> Interval:
-    return _widened(math.tanh(a.low), math.tanh(a.high), -1.0, 1.0)
+def rising(function: Callable[[float], float], floor: float = -inf, ceiling: float = inf) -> Rule:
+    """Return the rule of a function that never falls. If it can overflow, it has x's sign there."""
+
+    def at(x: float) -> float:
+        value = float(_saturating(function, x))
+        return math.copysign(value, x) if value == inf else value
+
+    def rule(a: Interval) -> Interval:
+        low, high = at(a.low), at(a.high)
+        return _widened(low - _TINY * bool(a.low), high + _TINY * bool(a.high), floor, ceiling)
+
+    return rule
+
+
+def cosh(a: Interval) -> Interval:
+    low, high = (_saturating(math.cosh, x) for x in absolute(a))
+    return _widened(low, high, floor=1.0)
+
+
+def tan(a: Interval) -> Interval:
+    return _widened(math.tan(a.low), math.tan(a.high)) if within_branch(a) else EVERYTHING
+
+
+def gamma(a: Interval) -> Interval:
+    if a.low >= 0:  # It is convex here.
+        ends = [_saturating(math.gamma, x) if x else inf for x in a]
+        has_least = a.low <= _GAMMA_LEAST_AT <= a.high
+        return _widened(math.gamma(_GAMMA_LEAST_AT) if has_least else min(ends), max(ends))
+    if not between_poles(a):
+        return EVERYTHING
+    pi = Interval(math.pi, math.pi)  # Euler's reflection formula
+    reflected = div(pi, mul(sin(_widened(*mul(pi, a))), gamma(_widened(*sub(ONE, a)))))
+    return _widened(reflected.low - _GAMMA_UNDERFLOW, reflected.high + _GAMMA_UNDERFLOW)
+
+
+def bessel(function: Callable[[float], float], floor: float, ceiling: float) -> Rule:
+    """Return the rule of J0 or J1. With |J''| <= 1/2, each is within width^2/16 of its chord."""
+
+    def rule(a: Interval) -> Interval:
+        if a.magnitude > _LARGEST_PHASE:
+            return Interval(floor, ceiling)
+        ends = float(function(a.low)), float(function(a.high))
+        margin = (a.high - a.low) ** 2 / 16 + SLACK * a.magnitude
+        return _widened(min(ends) - margin, max(ends) + margin, floor, ceiling)
+
+    return rule
 
 
 def _clipped(a: Interval) -> list[float]:
@@ -168,10 +215,6 @@ def asin(a: Interval) -> Interval:
 
 def acos(a: Interval) -> Interval:
     return _widened(*map(math.acos, reversed(_clipped(a))))
-
-
-def atan(a: Interval) -> Interval:
-    return _widened(math.atan(a.low), math.atan(a.high))
 
 
 def minimum(a: Interval, b: Interval) -> Interval:
@@ -224,6 +267,16 @@ def finite(a: Interval) -> bool:
 
 def within_one(a: Interval) -> bool:
     return a.magnitude <= 1
+
+
+def within_branch(a: Interval) -> bool:
+    """Whether the tangent has no pole here."""
+    return nonzero(cos(a))
+
+
+def between_poles(a: Interval) -> bool:
+    """Whether the gamma function has no pole here."""
+    return a.low > 0 or (a.finite and math.ceil(a.low) > a.high)
 
 
 def can_add(a: Interval, b: Interval) -> bool:

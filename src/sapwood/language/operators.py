@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
@@ -10,6 +11,15 @@ from typing import Any, ClassVar
 
 from sapwood.language import interval_rules as rules
 from sapwood.language.interval_rules import Interval
+from sapwood.language.operator_forms import (
+    calls,
+    comparison,
+    extreme,
+    in_scipy,
+    later,
+    named,
+    sql_choice,
+)
 
 MAX_ARITY = 3
 TARGETS = ("python", "c", "sql", "excel", "torch", "jax", "latex", "sympy")
@@ -30,6 +40,9 @@ class Operator:
       operator that has an interval rule counts as defined everywhere.
     - `partials` has its derivative in each argument, as a formula of the arguments `a`, `b` and `c`
       and of its value `v`: `("3*a^2",)`. Without them, fits take differences.
+
+    For simplifying, a built-in operator may have `of_number`, its value in plain Python, and
+    `parity`, which is -1 if it is odd and 1 if it is even.
     """
 
     noun: ClassVar[str] = "operator"
@@ -43,6 +56,8 @@ class Operator:
     interval: Callable[..., Interval] | None = field(default=None, compare=False)
     domain: Callable[..., bool] | None = field(default=None, compare=False)
     partials: tuple[str, ...] = field(default=(), compare=False)
+    of_number: Callable[[float], float] | None = field(default=None, compare=False)
+    parity: int = field(default=0, compare=False)
 
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and self.name.isidentifier()):
@@ -65,7 +80,7 @@ class Operator:
                     f"Operator {self.name!r} has the form {target!r}: {form!r}. Give a function "
                     f"for 'sympy', or a template for one of: {', '.join(TARGETS[:-1])}."
                 )
-        if self.name in OPERATORS:
+        if self.name in RESERVED:
             raise ValueError(
                 f"{self.name!r} is a built-in operator. Pass the text {self.name!r} to use it, "
                 f"or give yours another name: Operator('my_{self.name}', {self.arity}, function)."
@@ -74,7 +89,7 @@ class Operator:
     @property
     def is_builtin(self) -> bool:
         """Whether the operator is one of `OPERATORS`."""
-        return self.name in OPERATORS
+        return OPERATORS.get(self.name) is self
 
     def enclose(self, *arguments: Interval) -> Interval:
         """Return bounds on the operator's value, wherever it is defined."""
@@ -105,46 +120,18 @@ OperatorSpec = OperatorLike | Iterable[OperatorLike]
 
 OPERATORS: dict[str, Operator] = {}
 """The built-in operators, in a fixed order."""
+RESERVED: set[str] = set()
+"""The names that no user's operator may take: all but those of the special functions."""
 
 
 def _define(name: str, *partials: str, **details: Any) -> None:
     OPERATORS[name] = Operator(name, len(partials), partials=partials, **details)
+    RESERVED.add(name)
 
 
-def _calls(python: str, c: str, capitals: str) -> dict[str, str]:
-    return {"python": python, "c": c, "sql": capitals, "excel": capitals.replace(" ", "")}
-
-
-def _named(name: str, long_name: str = "", **others: str) -> dict[str, str]:
-    """Return the forms of a function of one argument that most targets call by its name."""
-    long_name = long_name or name
-    forms = _calls(f"np.{long_name}({{0}})", name + "({0})", name.upper() + "({0})")
-    return forms | {"latex": rf"\{long_name}\left({{0}}\right)"} | others
-
-
-def _sql_choice(test: str, yes: str, no: str) -> str:
-    """NULL gives NULL. To SQLite, TRUE and FALSE would mean any columns of those names."""
-    return f"CASE {test} WHEN (1 = 1) THEN {yes} WHEN (1 = 0) THEN {no} END"
-
-
-def _extreme(name: str, sign: str) -> dict[str, str]:
-    return {
-        "python": f"np.{name}imum({{0}}, {{1}})",
-        "c": f"({{0}} {sign} {{1}} || isnan({{0}}) ? {{0}} : {{1}})",
-        "sql": _sql_choice(f"{{0}} {sign} {{1}}", "{0}", "{1}"),
-        "excel": name.upper() + "({0},{1})",
-        "latex": rf"\{name}\left({{0}}, {{1}}\right)",
-    }
-
-
-def _comparison(sign: str) -> dict[str, str]:
-    return {
-        "python": f"np.where({{0}} {sign} {{1}}, 1.0, 0.0)",
-        "c": f"({{0}} {sign} {{1}} ? 1.0 : 0.0)",
-        "sql": _sql_choice(f"{{0}} {sign} {{1}}", "1e0", "0e0"),
-        "excel": f"IF({{0}}{sign}{{1}},1,0)",
-        "latex": rf"\left[{{0}} {sign} {{1}}\right]",
-    }
+def _special(name: str, of_number: Callable[[float], float], partial: str, **details: Any) -> None:
+    """Define a function that is used only on request, and whose name stays free for users."""
+    OPERATORS[name] = Operator(name, 1, partials=(partial,), of_number=of_number, **details)
 
 
 # After each name come its partial derivatives. Arithmetic has no forms: every target writes
@@ -158,14 +145,14 @@ _define(
     "square",
     "a + a",
     interval=rules.square,
-    forms=_calls("np.square({0})", "({0} * {0})", "POWER({0}, 2)"),
+    forms=calls("np.square({0})", "({0} * {0})", "POWER({0}, 2)"),
 )
 _define(
     "sqrt",
     "0.5/v",
     interval=rules.sqrt,
     domain=rules.nonnegative,
-    forms=_named("sqrt", latex=r"\sqrt{{0}}"),
+    forms=named("sqrt", latex=r"\sqrt{{0}}"),
 )
 _define(
     "pow",
@@ -174,44 +161,55 @@ _define(
     symbol="^",
     interval=rules.power,
     domain=rules.can_raise,
-    forms=_calls("np.power({0}, {1})", "pow({0}, {1})", "POWER({0}, {1})"),
+    forms=calls("np.power({0}, {1})", "pow({0}, {1})", "POWER({0}, {1})"),
 )
-_define("exp", "v", interval=rules.exp, forms=_named("exp"))
+_define("exp", "v", interval=rules.exp, forms=named("exp"))
 _define(
     "log",
     "1/a",
     interval=rules.log,
     domain=rules.positive,
-    forms=_named("log", sql="LN({0})", excel="LN({0})", latex=r"\ln\left({0}\right)"),
+    forms=named("log", sql="LN({0})", excel="LN({0})", latex=r"\ln\left({0}\right)"),
 )
-_define("sin", "cos(a)", interval=rules.sin, domain=rules.finite, forms=_named("sin"))
-_define("cos", "-sin(a)", interval=rules.cos, domain=rules.finite, forms=_named("cos"))
-_define("tanh", "1 - v^2", interval=rules.tanh, forms=_named("tanh"))
+_define("sin", "cos(a)", interval=rules.sin, domain=rules.finite, forms=named("sin"), parity=-1)
+_define("cos", "-sin(a)", interval=rules.cos, domain=rules.finite, forms=named("cos"), parity=1)
+_define(
+    "tanh", "1 - v^2", interval=rules.rising(math.tanh, -1.0, 1.0), forms=named("tanh"), parity=-1
+)
 _define(
     "asin",
     "1/sqrt(1 - a^2)",
     interval=rules.asin,
     domain=rules.within_one,
-    forms=_named("asin", "arcsin"),
+    forms=named("asin", "arcsin"),
+    parity=-1,
 )
 _define(
     "acos",
     "-(1/sqrt(1 - a^2))",
     interval=rules.acos,
     domain=rules.within_one,
-    forms=_named("acos", "arccos"),
+    forms=named("acos", "arccos"),
 )
-_define("atan", "1/(1 + a^2)", interval=rules.atan, forms=_named("atan", "arctan"))
+_define(
+    "atan",
+    "1/(1 + a^2)",
+    interval=rules.rising(math.atan),
+    forms=named("atan", "arctan"),
+    parity=-1,
+)
 _define(
     "abs",
     "(a > 0) - (a < 0)",
     interval=rules.absolute,
-    forms=_named("abs", c="fabs({0})", latex=r"\left|{0}\right|"),
+    forms=named("abs", c="fabs({0})", latex=r"\left|{0}\right|"),
 )
-_define("min", "a < b", "1 - (a < b)", interval=rules.minimum, forms=_extreme("min", "<"))
-_define("max", "a > b", "1 - (a > b)", interval=rules.maximum, forms=_extreme("max", ">"))
-_define("lt", "0", "0", symbol="<", interval=rules.less, forms=_comparison("<"))
-_define("gt", "0", "0", symbol=">", interval=rules.greater, forms=_comparison(">"))
+DEFAULT_OPERATORS = tuple(OPERATORS.values())
+
+_define("min", "a < b", "1 - (a < b)", interval=rules.minimum, forms=extreme("min", "<"))
+_define("max", "a > b", "1 - (a > b)", interval=rules.maximum, forms=extreme("max", ">"))
+_define("lt", "0", "0", symbol="<", interval=rules.less, forms=comparison("<"))
+_define("gt", "0", "0", symbol=">", interval=rules.greater, forms=comparison(">"))
 _define(
     "if",
     "0",
@@ -221,7 +219,7 @@ _define(
     forms={
         "python": "np.where({0} > 0, {1}, {2})",
         "c": "({0} > 0 ? {1} : {2})",
-        "sql": _sql_choice("{0} > 0", "{1}", "{2}"),
+        "sql": sql_choice("{0} > 0", "{1}", "{2}"),
         "excel": "IF({0}>0,{1},{2})",
     },
 )
@@ -252,8 +250,92 @@ _define(
     },
 )
 
-_NOT_BY_DEFAULT = {"min", "max", "lt", "gt", "if", "pdiv", "rlog"}
-DEFAULT_OPERATORS = tuple(o for o in OPERATORS.values() if o.name not in _NOT_BY_DEFAULT)
+# The digamma function: reflected to z >= 1/2, stepped up by 8, and then its asymptotic series.
+_Z, _W = "max(a, 1 - a)", "(max(a, 1 - a) + 8)"
+_DIGAMMA = (
+    f"log({_W}) - 0.5/{_W} - (1/12 - (1/120 - (1/252 - 1/240/{_W}^2)/{_W}^2)/{_W}^2)/{_W}^2"
+    + "".join(f" - 1/({_Z} + {k})" for k in range(8))
+    + " - if(a < 0.5, pi/tan(pi*a), 0)"
+)
+_J0, _J1, _EXPIT = (later("scipy.special", name) for name in ("j0", "j1", "expit"))
+
+_special(
+    "tan",
+    math.tan,
+    "1 + v^2",
+    interval=rules.tan,
+    domain=rules.within_branch,
+    parity=-1,
+    forms=named("tan", sympy=later("sympy", "tan")),
+)
+_special(
+    "sinh",
+    math.sinh,
+    "cosh(a)",
+    interval=rules.rising(math.sinh),
+    parity=-1,
+    forms=named("sinh", sympy=later("sympy", "sinh")),
+)
+_special(
+    "cosh",
+    math.cosh,
+    "sinh(a)",
+    interval=rules.cosh,
+    parity=1,
+    forms=named("cosh", sympy=later("sympy", "cosh")),
+)
+_special(
+    "logistic",
+    _EXPIT,
+    "v*logistic(-a)",
+    interval=rules.rising(_EXPIT, 0.0, 1.0),
+    forms={
+        "python": "(1 / (1 + np.exp(-({0}))))",
+        "c": "(1 / (1 + exp(-({0}))))",
+        "sql": "(1e0 / (1e0 + EXP(-({0}))))",
+        "excel": "(1/(1+EXP(MIN(-({0}),700))))",
+        "torch": "torch.sigmoid({0})",
+        "jax": "jax.nn.sigmoid({0})",
+        "sympy": lambda a: 1 / (1 + later("sympy", "exp")(-a)),
+    },
+)
+_special(
+    "erf",
+    math.erf,
+    "2/sqrt(pi)*exp(-a^2)",
+    interval=rules.rising(math.erf, -1.0, 1.0),
+    parity=-1,
+    forms=in_scipy("erf", "erf", "ERF({0})", r"\mathrm{erf}", sympy=later("sympy", "erf"))
+    | {"torch": "torch.erf({0})", "jax": "jax.scipy.special.erf({0})"},
+)
+_special(
+    "gamma",
+    math.gamma,
+    f"v*({_DIGAMMA})",
+    interval=rules.gamma,
+    domain=rules.between_poles,
+    forms=in_scipy("gamma", "tgamma", "GAMMA({0})", r"\Gamma", sympy=later("sympy", "gamma"))
+    | {"jax": "jax.scipy.special.gamma({0})"},
+)
+_special(
+    "j0",
+    _J0,
+    "-j1(a)",
+    interval=rules.bessel(_J0, -0.403, 1.0),
+    domain=rules.finite,
+    parity=1,
+    forms=in_scipy("j0", "j0", "BESSELJ({0},0)", "J_0", sympy=later("sympy", "besselj", 0)),
+)
+_special(
+    "j1",
+    _J1,
+    "if(abs(a), j0(a) - v/a, 0.5)",
+    interval=rules.bessel(_J1, -0.582, 0.582),
+    domain=rules.finite,
+    parity=-1,
+    forms=in_scipy("j1", "j1", "BESSELJ({0},1)", "J_1", sympy=later("sympy", "besselj", 1)),
+)
+
 
 SPELLINGS: dict[str, Operator] = {
     **OPERATORS,

@@ -48,7 +48,7 @@ def pack(
         elif not isinstance(node, Operator):
             symbols.append(CONSTANT)
             constants.append(node)
-        elif node.name in _BUILT_IN:
+        elif node is OPERATORS.get(node.name):
             symbols.append(_BUILT_IN[node.name])
         else:
             symbols.append(len(_BUILT_IN) + custom[node] if custom else UNNUMBERED)

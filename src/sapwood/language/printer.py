@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 
 from sapwood.language.nodes import Leaf, Node, Variable, fold
-from sapwood.language.operators import OPERATORS, Operator
+from sapwood.language.operators import RESERVED, Operator
 from sapwood.language.readings import Reading
 from sapwood.language.writing import Binding, Text, call, infix, shortest, signed
 
@@ -21,7 +21,7 @@ class _Number(Text):
 
 def quote(name: str) -> str:
     """Return a column's name as formulas write it: in backticks unless it is a free identifier."""
-    if WORD.fullmatch(name) and name.isidentifier() and name not in OPERATORS and name != "pi":
+    if WORD.fullmatch(name) and name.isidentifier() and name not in RESERVED and name != "pi":
         return name
     return "`" + name.replace("`", "``") + "`"
 

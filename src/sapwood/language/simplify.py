@@ -87,7 +87,7 @@ class _Reader:
         with suppress(OverflowError):  # of a coefficient, where the formula itself may not overflow
             if is_arithmetic:
                 total = self.arithmetic(operator.name, *totals)
-            elif identity := IDENTITIES.get(operator.name):
+            elif operator.is_builtin and (identity := IDENTITIES.get(operator.name)):
                 total = identity(self.algebra, *totals)
                 total = None if total is None else dict(total)
         if total is None:

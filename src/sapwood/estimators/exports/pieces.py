@@ -11,7 +11,7 @@ from sapwood.language.operators import Operator
 from sapwood.language.writing import shortest
 
 # The operators that are undefined on some finite arguments.
-_PARTIAL = ("div", "sqrt", "pow", "log", "asin", "acos")
+_PARTIAL = ("div", "sqrt", "pow", "log", "asin", "acos", "gamma")
 
 _OTHERWISE = Operator(
     "otherwise",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, time, timedelta
 from itertools import zip_longest
@@ -77,7 +78,9 @@ def _write_rows(sheet: Any, columns: Sequence[Column], styles: Mapping[str, Any]
         for place, (column, value) in enumerate(zip(columns, values, strict=True)):
             if column.formula and value is not None:
                 shown = value if isinstance(value, str) or math.isfinite(value) else "#NUM!"
-                sheet.write_formula(row, place, column.formula(row + 1), styles["result"], shown)
+                sheet.write_formula(
+                    row, place, _stored(column.formula(row + 1)), styles["result"], shown
+                )
             elif isinstance(value, float | int) and math.isfinite(value):
                 sheet.write_number(row, place, _AllDigits(value))
             elif isinstance(value, str) and value:
@@ -86,3 +89,8 @@ def _write_rows(sheet: Any, columns: Sequence[Column], styles: Mapping[str, Any]
                 days = _AllDigits((value - _DAY_ZERO) / timedelta(days=1))
                 style = styles["day" if value.time() == time() else "moment"]
                 sheet.write_number(row, place, days, style if value >= _FIRST_DATE else None)
+
+
+def _stored(formula: str) -> str:
+    """A file gives a prefix to the functions that Excel gained after 2007. Quoted text stays."""
+    return re.sub(r'("[^"]*")|\bGAMMA\(', lambda found: found[1] or "_xlfn.GAMMA(", formula)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from sapwood.language import interval_rules as rules
 from sapwood.language.algebra import numbers
@@ -24,18 +25,20 @@ from sapwood.language.algebra.atoms import (
     value_of,
 )
 from sapwood.language.algebra.terms import Algebra
+from sapwood.language.operators import OPERATORS
 from sapwood.language.parameters import derived
 
 _INVERSES = {"sin": "asin", "cos": "acos"}
 _MAX_QUARTER_TURNS = 8  # a larger phase is a multiple of pi/2 only by accident
 
 
-def _folded(name: str, *values: float | None) -> Sum | None:
+def _folded(name: str, *values: Any) -> Sum | None:
     """Return the value of a function of constants, if it has one."""
     if None in values:
         return None
     try:
-        return constant(derived(getattr(math, name)(*values), *values))
+        function = OPERATORS[name].of_number or getattr(math, name)
+        return constant(derived(float(function(*values)), *values))
     except (ValueError, OverflowError):
         return None
 
@@ -101,12 +104,12 @@ def _log(algebra: Algebra, argument: Sum) -> Sum | None:
 
 
 def _symmetric(name: str, algebra: Algebra, argument: Sum) -> Sum | None:
-    """f(-a) = -f(a) for an odd function, and cos(-a) = cos(a)."""
+    """f(-a) = -f(a) for an odd function, and f(a) for an even one."""
     if (number := value_of(argument)) is not None:
         return _folded(name, number)
-    if max(argument.values()) < 0:
+    if (parity := OPERATORS[name].parity) and max(argument.values()) < 0:
         positive = algebra.call(name, scaled(argument, -1.0))
-        return {positive.product: 1.0 if name == "cos" else -1.0}
+        return {positive.product: float(parity)}
     return None
 
 
@@ -169,6 +172,7 @@ def _protected_log(algebra: Algebra, argument: Sum) -> Sum | None:
 
 
 IDENTITIES: dict[str, Callable[..., Sum | None]] = {
+    **{n: partial(_symmetric, n) for n, o in OPERATORS.items() if o.parity or o.of_number},
     "square": lambda algebra, a: power(algebra, a, constant(2.0)),
     "sqrt": lambda algebra, a: power(algebra, a, constant(0.5)),
     "pow": power,
@@ -176,10 +180,7 @@ IDENTITIES: dict[str, Callable[..., Sum | None]] = {
     "log": _log,
     "sin": partial(_wave, "sin"),
     "cos": partial(_wave, "cos"),
-    "tanh": partial(_symmetric, "tanh"),
-    "asin": partial(_symmetric, "asin"),
     "acos": lambda algebra, a: _folded("acos", value_of(a)),
-    "atan": partial(_symmetric, "atan"),
     "abs": _absolute,
     "min": partial(_extreme, False),
     "max": partial(_extreme, True),

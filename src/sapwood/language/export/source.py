@@ -15,6 +15,7 @@ from sapwood.language.readings import Reading
 from sapwood.language.writing import Text, call, signed
 
 _MAX_NESTING = 25  # operators in one statement; C promises 63 levels of brackets, Python 200
+_POSIX = "#define _XOPEN_SOURCE 600 /* for j0 and j1 */"
 _READ_COLUMNS = '''def _cells(column):
     """A time is what the clock showed in its zone, and a duration is in seconds."""
     if getattr(getattr(column, "dtype", None), "time_zone", None):  # polars
@@ -69,6 +70,7 @@ def to_python(outputs: Mapping[str, Formula]) -> str:
         listed = [f"            {r},  # {n!r}\n" for n, r in zip(outputs, results, strict=True)]
         results = [f"np.column_stack([\n{''.join(listed)}        ])"]
     lines = [
+        *(["import scipy.special"] if _calls(outputs, "python", "scipy.special.") else []),
         *python_header(outputs, inputs),
         "def formula(X):",
         "    rows, X = _read(X)",
@@ -125,6 +127,7 @@ def to_c(outputs: Mapping[str, Formula]) -> str:
         ]
     has_month = any(isinstance(leaf, Reading) and leaf.kind == "month" for leaf in inputs)
     lines = [
+        *([_POSIX] if _calls(outputs, "c", "j0(", "j1(") else []),
         "#include <math.h>\n",
         *([C_MONTH] if has_month else []),
         *comments.values(),
@@ -135,6 +138,14 @@ def to_c(outputs: Mapping[str, Formula]) -> str:
         "}\n",
     ]
     return "\n".join(lines)
+
+
+def _calls(outputs: Mapping[str, Formula], target: str, *starts: str) -> bool:
+    """Whether the form of some operator starts with one of these texts."""
+    nodes = (node for formula in outputs.values() for node in formula.nodes)
+    return any(
+        isinstance(n, Operator) and n.forms.get(target, "").startswith(starts) for n in nodes
+    )
 
 
 def inputs_of(outputs: Mapping[str, Formula]) -> dict[Variable | Reading, int]:

@@ -217,9 +217,9 @@ class _Converter:
             left, right = (r if r.join is join else _Run.of(self.closed(r)) for r in arguments)
             return left.joined(right, join, operator.name in ("sub", "div"))
         value = self.called(
-            operator.name if operator.is_builtin else operator, *map(self.closed, arguments)
+            operator if "sympy" in operator.forms else operator.name, *map(self.closed, arguments)
         )
-        awkward = value.has(sympy.Piecewise, sympy.tanh) or (
+        awkward = value.has(sympy.Piecewise, sympy.tanh, sympy.sinh, sympy.cosh) or (
             len(value.atoms(sympy.Function)) > _MAX_OPEN_CALLS
         )
         if value.is_number or not awkward:
@@ -230,7 +230,7 @@ class _Converter:
         return _Run.of(self.stand_ins[value])
 
     def called(self, operator: Operator | str, *arguments: Any) -> Any:
-        """Apply a user's operator, or a built-in one by its name."""
+        """Apply an operator by its form, or one that has none by its name."""
         if isinstance(operator, Operator):
             return operator.forms["sympy"](*arguments)
         if self.evaluate or operator not in _UNEVALUATED or all(a.is_number for a in arguments):

@@ -21,8 +21,18 @@ class Slot(NamedTuple):
     """It stands between brackets or commas, and so never needs brackets of its own."""
 
 
+def lacking(operator: Operator, target: str) -> ValueError:
+    """Return the error for a built-in operator that an export's language does not have."""
+    return ValueError(
+        f"The {target} export has no {operator.name} function. Export to "
+        f"{', '.join(sorted(operator.forms))}, or fit without {operator.name}."
+    )
+
+
 def form_of(operator: Operator, target: str) -> Any:
     """Return the operator's form for an export, or say how to supply it."""
+    if target not in operator.forms and operator.is_builtin:
+        raise lacking(operator, target)
     if target not in operator.forms:
         example = "function" if target == "sympy" else repr(operator.name + "({0})")
         raise ValueError(

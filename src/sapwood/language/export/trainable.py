@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sapwood.language.constants import by_group, held_by, name_of, names_of
 from sapwood.language.export.readings import in_python
 from sapwood.language.export.source import inputs_of, python_header, statements
-from sapwood.language.export.templates import form_of, stand_in
+from sapwood.language.export.templates import form_of, lacking, stand_in
 from sapwood.language.formula import Formula
 from sapwood.language.nodes import Leaf, Node, Variable
 from sapwood.language.operators import Operator
@@ -178,5 +178,7 @@ def _translated(node: Node, target: str) -> Node:
         return node
     library = _LIBRARIES[target]
     form = library.forms.get(node.name) or _SAFE_FORMS.get(node.name) or form_of(node, "python")
+    if node.is_builtin and "scipy." in form:
+        raise lacking(node, target)
     forms = {target: form.replace("np.", f"{library.module}.")}
     return stand_in(node.name, **forms) if node.is_builtin else replace(node, forms=forms)
