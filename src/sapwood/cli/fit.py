@@ -71,9 +71,19 @@ def fit(
         str,
         Option(
             metavar="NAME",
-            help="auto, squared, absolute, huber[:DELTA], relative, quantile:LEVEL or poisson.",
+            help="auto, squared, absolute, huber[:DELTA], relative, quantile:LEVEL, poisson, "
+            "gamma, tweedie:POWER or max.",
         ),
     ] = "auto",
+    link: Annotated[
+        str | None, Option(metavar="NAME", help="identity, or log: the default with --exposure.")
+    ] = None,
+    exposure: Annotated[
+        str | None, Option(metavar="COLUMN", help="What the target is in proportion to.")
+    ] = None,
+    tolerance: Annotated[
+        float | None, Option(metavar="ERROR", help="Use the shortest formula within this error.")
+    ] = None,
     sigma: Annotated[
         str | None, Option(metavar="COLUMN", help="The column of the target's error bars.")
     ] = None,
@@ -109,13 +119,21 @@ def fit(
         raise ValueError("Constructed features have no front. Drop --size, or use --max-size.")
     demands.constraints()
     with naming_flags():
-        if resolve_loss(loss) != SQUARED or sigma or sigma_x:
+        if resolve_loss(loss) != SQUARED or sigma or sigma_x or link or exposure or tolerance:
             task = task or Task.REGRESSION
             if task is not Task.REGRESSION:
-                raise ValueError(f"--loss and --sigma are for regression, not {task}. Drop them.")
+                raise ValueError(
+                    f"--link, --exposure, --tolerance, --loss and --sigma are for regression, not "
+                    f"{task}. Drop them."
+                )
     cv = "ordered" if ordered else "groups" if hold_out else None
     settings = search.settings(
-        loss=loss, cv=cv, prior=knowledge.hints(guess, template, start, limit)
+        loss=loss,
+        link=link,
+        exposure=exposure,
+        tolerance=tolerance,
+        cv=cv,
+        prior=knowledge.hints(guess, template, start, limit),
     )
     search.check_files({}, file, test)
 

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from sapwood.estimators import tolerances
 from sapwood.estimators.fitted import Fitted
+from sapwood.estimators.fitting.link import check_exposure
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.groups import require_known
 from sapwood.estimators.naming import Naming, facts, named, naming_of, readable
@@ -36,6 +38,9 @@ class Regression(Fitted):
 
     kind: ClassVar[str] = "regressor"
 
+    bounds: tuple[float | None, float | None] = (None, None)
+    """What the loss and the constraints say that a target can be."""
+
     def naming(self, result: Result) -> Naming:
         """Return the units, parts and groups' constants of one result's formula."""
         return naming_of(result, self.settings, self.encoding)
@@ -49,13 +54,21 @@ class Regression(Fitted):
 
     def sections(self, first_row: int = 0) -> list[Section]:
         pairs = zip(super().sections(first_row), self.results, strict=True)
-        return [named(each, result, self.naming(result), self.encoding) for each, result in pairs]
+        return [
+            named(each, result, self.naming(result), self.encoding)._replace(
+                verdict=[*tolerances.lines(result, self.settings.tolerance), *each.verdict]
+            )
+            for each, result in pairs
+        ]
 
     def report(self, first_row: int = 0) -> dict[str, Any]:
         report = super().report(first_row)
         for search, result in zip(report.get("searches", ()), self.results, strict=False):
             search.update(facts(result, self.naming(result), self.encoding))
         report["verdict"] = verdict_of(self.results[0]).kind
+        if (tolerance := self.settings.tolerance) is not None:
+            met = all(tolerances.is_met(result, tolerance) for result in self.results)
+            report["within_tolerance"] = met
         return report | facts(self.results[0], self.naming(self.results[0]), self.encoding)
 
     def intervals(
@@ -72,9 +85,10 @@ class Regression(Fitted):
             forecasts, columns = self._forecasts(result, frame)
             formula, uncertainty = result.selected.formula, result.required_uncertainty()
             precision = _precision(uncertainty.noise, weight, sigma)
-            ends.append(
-                uncertainty.interval(formula, columns, level, noise, precision, forecasts.error())
+            both = uncertainty.interval(
+                formula, columns, level, noise, precision, forecasts.error()
             )
+            ends.append(both.clip(*self.bounds))
         return ends
 
     def suggest(self, frame: Frame, count: int, target: str | None) -> NDArray[np.intp]:
@@ -138,11 +152,18 @@ def fit_regression(table: Table, settings: Settings, watcher: Watcher | None = N
     for name, y in targets.items():
         used = (table.weight > 0) & ~np.isnan(y)
         loss.check(y if used.all() else y[used], name)
+    check_exposure(table, settings)
     with start_fit(settings, len(targets), watcher) as fit:
         results = tuple(
             fit.search(table, y, name, loss=loss, sets_aside=name_of(settings.loss).lower() == AUTO)
             for name, y in targets.items()
         )
+    low, high = settings.constraints.bounds if settings.constraints else (None, None)
+    least = max(loss.least_target, -math.inf if low is None else low)
     return Regression(
-        settings=settings, encoding=table.encoding, results=results, notes=table.notes
+        settings=settings,
+        encoding=table.encoding,
+        results=tuple(tolerances.shortest(result, settings.tolerance) for result in results),
+        notes=table.notes,
+        bounds=(least if least > -math.inf else None, high if high != math.inf else None),
     )

@@ -43,8 +43,15 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
     loss : str or function, default="auto"
         "auto" is the squared loss without the rows that are grossly wrong, and "squared" keeps
         every row. The others are "absolute", "huber" or "huber:DELTA", "relative",
-        "quantile:LEVEL", "poisson", or a function of one row's `(y, prediction)` that is
-        least where the two are equal.
+        "quantile:LEVEL", "poisson", "gamma", "tweedie:POWER", "max", or a function of one row's
+        `(y, prediction)` that is least where the two are equal.
+    link : {"identity", "log"}, default=None
+        With "log" the formula is `exp(...)`. That is the default if there is an `exposure`.
+    exposure : str, default=None
+        The column, such as years insured, to which `y` is in proportion.
+    tolerance : float, default=None
+        An error that is good enough: the shortest formula within it is used. It is the root mean
+        square by default, and the worst error under the loss "max".
     constraints : Constraints, default=None
         What every formula on the front must obey.
 
@@ -86,6 +93,9 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
     """
 
     loss: Any = "auto"
+    link: str | None = None
+    exposure: str | None = None
+    tolerance: float | None = None
     constraints: Constraints | None = None
 
     __metadata_request__score: ClassVar = {"groups": False}  # as for `fit`

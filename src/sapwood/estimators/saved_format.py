@@ -61,6 +61,9 @@ class SavedSettings(Struct):
     loss: str = "squared"
     """A user's function is code, and only its name is kept."""
     constraints: dict[str, Any] | None = None
+    tolerance: float | None = None
+    link: str | None = None
+    exposure: str | None = None
 
 
 class SavedEncoding(Struct):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from numbers import Integral
+from numbers import Integral, Real
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -76,11 +77,14 @@ class Arguments:
 
 @dataclass(kw_only=True)
 class Settings(Arguments):
-    """Arguments that are known to be valid, with two that only some estimators take."""
+    """Arguments that are known to be valid, with those that only some estimators take."""
 
     loss: Any = "auto"
     """As given. A saved model has only the name of a user's function, so a fit checks it."""
     constraints: Constraints | None = None
+    tolerance: float | None = None
+    link: str | None = None
+    exposure: str | None = None
 
     earlier: Sequence[Trail] = field(default=(), compare=False, repr=False)
     """The `trails` of the fit that this one goes on from."""
@@ -93,6 +97,10 @@ class Settings(Arguments):
         self._require(
             "constraints", isinstance(self.constraints, Constraints | None), "Constraints(...)"
         )
+        is_error = isinstance(self.tolerance, Real) and 0 < self.tolerance < math.inf
+        self._require("tolerance", is_error or self.tolerance is None, "an error above 0")
+        self._require("link", self.link in (None, "identity", "log"), "identity or log")
+        self._require("exposure", isinstance(self.exposure, str | None), "the name of a column")
         whole_number("max_size", self.max_size, 1)
         check_max_time(self.max_time)
         if (counts := self.max_evaluations) is not None:

@@ -214,7 +214,8 @@ def _error(result: Result, loss: float | None, variance: float | None) -> str:
     if loss is None:
         return "the formula is undefined on some"
     if result.loss != "squared":
-        return f"mean loss ({result.loss}) {loss:.4g}, against {variance:.4g} for a constant"
+        name = "worst error" if result.loss == "max" else f"mean loss ({result.loss})"
+        return f"{name} {loss:.4g}, against {variance:.4g} for a constant"
     explained = r_squared(loss, variance)
     return (
         "weighted " * (result.precision is not None)

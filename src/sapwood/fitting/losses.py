@@ -2,14 +2,14 @@
 
 `Loss` is the squared error. A `Likelihood` is three compiled functions of one row, in
 `kernels/losses.py`, and the few facts about it that are asked for here. The losses that a user may
-choose instead are in `scaled.py`.
+choose instead are in `scaled/`.
 """
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,12 @@ class Loss:
     has_scale: ClassVar[bool] = True
     """Whether the size of the noise is unknown, and so is fitted along with the constants."""
 
+    is_minimax: ClassVar[bool] = False
+    """Whether the front is fitted last to its worst errors, which are then its losses."""
+    unit_power: ClassVar[float] = 2.0
+    """Dividing the target by a number divides the loss by this power of it."""
+    least_target: ClassVar[float] = -math.inf
+
     name: str = "squared"
 
     def __str__(self) -> str:
@@ -52,6 +58,18 @@ class Loss:
     def shows_outliers(self, y: Array) -> bool:
         """Whether errors should be alike in all rows, so that a gross one stands out."""
         return self == SQUARED
+
+    def error(self, mean: float) -> float:
+        """A reported loss as the size of an error, which is what `tolerance=` limits."""
+        return math.sqrt(mean)
+
+    def restated(self, flips: bool, shifts: bool) -> Loss:
+        """The loss, or a stand-in, for a target in other units: of either sign, or another zero."""
+        return self
+
+    def record(self, y: Array) -> NDArray[Any] | None:
+        """The `CHARGE` record that `kernels/charges.py` takes, if that is where the loss is."""
+        return None
 
     def routines(self) -> tuple[int, ...]:
         """The addresses that `kernels/likelihood.py` takes. Zeros ask for plain least squares."""

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from sapwood.estimators.encoding import Encoding, Input
+from sapwood.estimators.fitting.link import linked
 from sapwood.estimators.settings import DEFAULT_MAX_SIZE, Settings
 from sapwood.estimators.units import short_names
 from sapwood.language.formula import Variable
@@ -32,6 +33,8 @@ def learned(settings: Settings) -> Any:
 def template_of(settings: Settings, encoding: Encoding) -> Template | None:
     """Return the user's template, over the names that a search gives the columns."""
     hints = settings.prior
+    if settings.link == "log" or settings.exposure is not None:
+        return linked(settings, encoding)
     if not isinstance(hints, Hints) or hints.template is None:
         return None
     operators = resolve_operators(settings.operators)

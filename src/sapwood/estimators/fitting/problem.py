@@ -109,7 +109,7 @@ def prepare(
 
 def _provenance(table: Table, loss: Loss) -> Provenance:
     """Only under the squared loss is the noise's own size of use."""
-    if not loss.is_quadratic:
+    if not loss.is_quadratic or loss.is_minimax:
         if table.input_errors:
             raise ValueError(
                 "Error bars on inputs are for the squared loss. Drop those, or the loss."

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from sapwood.fitting.losses import SQUARED, Loss
 from sapwood.fitting.rows import Rows
-from sapwood.fitting.scaled import Scaled
 from sapwood.kernels.charges import (
     CHARGE,
     FITTED,
@@ -67,13 +66,13 @@ def compiled_loss(loss: Loss, rows: Rows) -> CompiledLoss:
         residual, slope = loss.linearised(np.full(len(rows.y), constant), rows.y)
         first_step = np.nan_to_num(np.array([residual / slope, rows.weight * slope**2]))
         result = CompiledLoss(loss.routines(), constant, vectors, PLAIN_SQUARES.charges, first_step)
-        if not isinstance(loss, Scaled):
+        if (charges := loss.record(rows.y)) is None:
             return result
         # If rows weigh the same at quite other errors, the first step is exact.
         ratios = loss.linearised(rows.y + (rows.y - constant)[::-1], rows.y)[1] / slope
         steps = 1 if np.allclose(ratios, ratios[0], rtol=_QUADRATIC, atol=0) else LINE_STEPS
     mean_weight = float(rows.weight.mean())
-    return result._replace(charges=loss.record(rows.y), steps=steps, mean_weight=mean_weight)
+    return result._replace(charges=charges, steps=steps, mean_weight=mean_weight)
 
 
 @helper(allocates=False, inline=False)

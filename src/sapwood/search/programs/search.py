@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sapwood.fitting.losses import SQUARED, Likelihood, Loss
+from sapwood.fitting.losses import SQUARED, Loss
 from sapwood.fitting.rows import Rows
-from sapwood.fitting.scaled import Scaled
 from sapwood.language.formula import Formula
 from sapwood.language.operators import OPERATORS
 from sapwood.search.pace import round_length
@@ -164,9 +163,9 @@ def _objective(loss: Loss, rows: Rows, metric: Metric) -> tuple[Objective, float
     same in any unit of measurement. A likelihood has no unit, and its fitness is the deviance.
     """
     X, y, weight = rows
-    if isinstance(loss, Likelihood):
+    if not loss.has_scale:
         return Objective(X, y, weight, metric, compiled_loss(loss, rows)), 0.5, 0.0
-    if isinstance(loss, Scaled):
+    if not loss.is_quadratic:
         least = loss.least(rows)
         perfect = loss.floor(rows) - least
         unit = max(loss.baseline(rows) - perfect, least)

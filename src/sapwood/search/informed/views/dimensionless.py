@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from sapwood.fitting.fitter import Fit
-from sapwood.fitting.losses import SQUARED, Loss
+from sapwood.fitting.losses import Loss
 from sapwood.fitting.ranges import ranges_of
 from sapwood.fitting.rows import Rows
-from sapwood.fitting.scaled import Scaled
 from sapwood.fitting.snapping import exact_values
 from sapwood.kernels.evaluate import evaluate
 from sapwood.language import products
@@ -27,9 +26,6 @@ from sapwood.search.informed.views.view import View, of_formulas, recast, usable
 from sapwood.search.problem import Problem, Units
 
 _LEAST_USABLE = 0.5  # of the rows. A pure number is undefined where one of its pivots is 0.
-# Dividing a target by a scale divides these losses by this power of it. Any other is in the
-# target's own unit. One of these then stands in for it, and constants are refitted at the end.
-_DEGREES = {"squared": 2, "absolute": 1, "quantile": 1, "relative": 0}
 
 
 def with_pairs(problem: Problem, units: Units, pairs: Sequence[Pair]) -> tuple[View, Units]:
@@ -68,13 +64,9 @@ class Dimensionless:
     def _loss_of_numbers(self) -> Loss:
         """The user's loss if it ranks pure numbers as it does the targets, and else a stand-in."""
         loss, target = self.problem.loss, self.units.target
-        if loss.name == "quantile" and not self.positive.issuperset(self.scale):
-            return Scaled("absolute")  # Dividing by a negative number swaps its two sides.
-        if loss.name == "relative" and target.offset:
-            return SQUARED  # An error's share of a temperature depends on where its zero is.
-        if loss.name in _DEGREES or not (self.scale or target.scale != 1 or target.offset):
+        if not (self.scale or target.scale != 1 or target.offset):
             return loss
-        return Scaled("absolute") if loss.name == "huber" else SQUARED
+        return loss.restated(not self.positive.issuperset(self.scale), bool(target.offset))
 
     def view(self) -> View | None:
         """Return the view, unless it has no column or loses many rows."""
@@ -107,9 +99,7 @@ class Dimensionless:
         with np.errstate(all="ignore"):
             y = (target.scale * rows.y + target.offset) / scale
             sizes = abs(scale) / abs(scale[np.isfinite(scale)]).max(initial=0)
-        return usable(
-            values[1:].T, y, rows.weight * sizes ** (weighted * _DEGREES.get(self.loss.name, 0))
-        )
+        return usable(values[1:].T, y, rows.weight * sizes ** (weighted * self.loss.unit_power))
 
     def lift(self, formula: Formula) -> Formula:
         """Return the formula for the user's target, in the user's columns and units."""
