@@ -142,7 +142,7 @@ class SymbolicEstimator(Arguments, Showing, Copying, Generic[F]):
     def export(self, to: str, *, only: str | None = None, fill: bool | None = None) -> str:
         """Return the whole model as code or as mathematics.
 
-        `to` is "text", "python", "c", "sql", "excel", "torch", "jax", "latex" or "sympy".
+        `to` is "text", "python", "c", "c32", "sql", "excel", "torch", "jax", "latex" or "sympy".
         `only` names one of several outputs, and for a classifier "prediction" is the class. With
         `fill`, an empty cell counts as it does in `predict`. That is the default for code.
         """

@@ -88,7 +88,7 @@ class Regression(Fitted):
             both = uncertainty.interval(
                 formula, columns, level, noise, precision, forecasts.error()
             )
-            ends.append(both.clip(*self.bounds))
+            ends.append(np.clip(both, self.bounds[0], self.bounds[1]))
         return ends
 
     def suggest(self, frame: Frame, count: int, target: str | None) -> NDArray[np.intp]:

@@ -70,6 +70,8 @@ def shown_skill(view: View) -> float | None:
     name = view.result.loss  # Of a user's function only the name is kept.
     loss = LOGISTIC if view.has_labels else SQUARED if name.endswith("()") else resolve_loss(name)
     values, y = view.rows.values(view.formula), view.rows.y
+    if loss.is_minimax:
+        return r_squared(abs(values - y).max(), np.ptp(y) / 2)
     rows = Rows(values[:, np.newaxis], y, view.rows.weight)
     return r_squared(loss.mean(values, rows), loss.baseline(rows)) if np.ptp(y) else None
 

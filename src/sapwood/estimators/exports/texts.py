@@ -10,6 +10,7 @@ from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.frames import listed
 from sapwood.language.export import source
+from sapwood.language.export.float32 import in_float32
 from sapwood.language.export.readings import sql_name
 from sapwood.language.export.trainable import to_trainable
 from sapwood.language.formula import Formula
@@ -20,6 +21,10 @@ def export(fitted: Fitted, to: str, only: str | None = None, fill: bool | None =
     name = to.lower()
     if name == WORKBOOK:
         raise ValueError("A workbook is a file, not text. Call save_workbook(path).")
+    if name == "c32":
+        if "date" in fitted.required.values():
+            raise ValueError("A float32 cannot hold a date and its time. Export to c.")
+        return in_float32(export(fitted, "c", only, fill))
     if name not in FORMATS:
         known = ", ".join((*FORMATS, WORKBOOK))
         raise ValueError(f"Cannot export to {to!r}. Choose one of: {known}.")

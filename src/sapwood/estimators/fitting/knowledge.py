@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from sapwood.estimators.encoding import Encoding, Input
-from sapwood.estimators.fitting.link import linked
+from sapwood.estimators.fitting.link import linear_model, linked
 from sapwood.estimators.settings import DEFAULT_MAX_SIZE, Settings
 from sapwood.estimators.units import short_names
 from sapwood.language.formula import Variable
@@ -71,7 +71,8 @@ def informed(
         problem = replace(
             problem, max_size=_size_for(template, problem.max_size), limits=_limits(hints, template)
         )
-    guesses = (read_guess(str(g), inputs_of(encoding), problem.operators) for g in hints.guesses)
+    guesses = [read_guess(str(g), inputs_of(encoding), problem.operators) for g in hints.guesses]
+    guesses += linear_model(template) if template and hints.template is None else []
     return Informed(algorithm, tuple(guesses)), replace(problem, template=template, groups=groups)
 
 

@@ -10,7 +10,8 @@ from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import Table
 from sapwood.estimators.units import short_names
 from sapwood.language.formula import Formula, Variable
-from sapwood.search.informed.templates import Slot, Template, slot_name
+from sapwood.language.parameters import Parameter
+from sapwood.search.informed.templates import MOST_CONSTANTS, Slot, Template, slot_name
 
 
 def linked(settings: Settings, encoding: Encoding) -> Template:
@@ -29,6 +30,13 @@ def linked(settings: Settings, encoding: Encoding) -> Template:
     if not (arguments := tuple(Formula([variable]) for variable in others)):
         raise ValueError("The exposure is the only usable column. Give another.")
     return Template(outer, (Slot(0, arguments, "f(...)"),))
+
+
+def linear_model(template: Template) -> list[Formula]:
+    """Return the generalised linear model as a guess, unless it has too many constants."""
+    columns = template.slots[0].arguments
+    line = sum((Parameter(0.0) * column for column in columns), Formula.constant(Parameter(1.0)))
+    return [template.filled([line])] if len(columns) < MOST_CONSTANTS else []
 
 
 def check_exposure(table: Table, settings: Settings) -> None:

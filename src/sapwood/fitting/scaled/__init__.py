@@ -114,8 +114,8 @@ class Deviance(_Uneven):
     def check(self, y: Array, target: str) -> None:
         if y.min() < 0:
             raise ValueError(
-                f"The {self.name} loss is for counts and amounts, and {target!r} goes down to "
-                f"{y.min():g}. Choose another loss."
+                f"The {self.name} loss is for amounts, counts and rates, and {target!r} goes "
+                f"down to {y.min():g}. Choose another loss."
             )
         super().check(y, target)
 
