@@ -9,6 +9,7 @@ from sapwood.cli.reading.options import FileOptions
 from sapwood.cli.reading.text import TextFile
 from sapwood.cli.series import read_series
 from sapwood.cli.tables import Roles, read_training
+from sapwood.estimators.assembly import assemble
 from scripts.fuzz.refusals import REFUSED, attempt
 from scripts.fuzz.texts import damaged
 
@@ -47,8 +48,7 @@ def tables(random: Random) -> bool:
 
 
 def _contents(path: Path) -> object:
-    read = attempt(read_training, path, Roles(["y"]), FileOptions())
-    if read is REFUSED:
-        return read
-    table, _ = read
+    table = attempt(lambda: assemble(read_training(path, Roles(["y"]), FileOptions())))
+    if table is REFUSED:
+        return table
     return table.encoding.names, table.X.tolist(), str(table.targets[0].values.tolist())

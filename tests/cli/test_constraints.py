@@ -70,7 +70,6 @@ def test_a_column_of_error_bars_is_no_input(run):
         ("--max-depth 0", "--max-depth=0"),
         ("--rising a --falling a", "both rising and falling"),
         ("--require a --ignore a", "not among the inputs"),
-        ("--no-constants --features 2", "take no constraints"),
     ],
 )
 def test_a_bad_flag_is_named(run, flags, message):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from sapwood import Formula, Hints, SymbolicRegressor
 from sapwood.cli.main import main
 
 RANDOM = np.random.default_rng(0)
@@ -68,3 +69,23 @@ def test_a_bad_flag_is_refused_before_the_search(run, flags, message):
     status, out, err = run(f"{FIT} {flags}")
     assert (status, out) == (1, "")
     assert message in err.splitlines()[-1]
+
+
+@pytest.mark.parametrize("bars", ["dt", "0.05"])
+def test_an_inputs_error_bars_come_from_a_column_or_a_number(run, bars):
+    noisy = t + np.random.default_rng(1).normal(0, 0.05, 60)
+    table = pd.DataFrame({"t [s]": noisy, "dt": 0.05, "y": np.exp(2 * t)})
+    table.to_csv("data.csv", index=False)
+    line = f"{FIT} --target y --template a*exp(k*t) --json"
+    plain, given = (json.loads(run(line + more)[1]) for more in ("", f" --sigma-x t={bars}"))
+    model = SymbolicRegressor(prior=Hints(template="a*exp(k*t)"), random_state=0, n_jobs=1)
+    model.fit(table[["t [s]"]], table["y"], sigma_x={"t [s]": 0.05})
+    values = Formula.parse(given["formula"])(table)
+    assert values == pytest.approx(model.predict(table[["t [s]"]]), rel=1e-5)
+    assert values != pytest.approx(Formula.parse(plain["formula"])(table), rel=1e-3)
+    assert "no numeric input" in run(f"{line} --sigma-x y=0.1")[2]
+
+
+def test_groups_keep_their_constants_when_the_last_rows_are_held_out(run):
+    report = json.loads(run(f"{FIT} --target y --columns t --groups run --ordered --json")[1])
+    assert list(report["group_constants"]["12"].values()) == [pytest.approx(3.5)]

@@ -15,6 +15,7 @@ from sapwood.cli import tables
 from sapwood.cli.reading.options import FileOptions
 from sapwood.cli.series import read_series
 from sapwood.cli.tables import Roles, open_table
+from sapwood.estimators.assembly import assemble
 
 CLEAN = "a,b,y\n1.5,2000.25,3\n2.5,-1.125,4\n3,7,1e-3\n"
 SPACED = CLEAN.replace(",", " ")
@@ -26,7 +27,7 @@ pytestmark = pytest.mark.usefixtures("splitter")
 
 def read_training(path, target, columns=(), ignore=(), categorical=(), **options):
     roles = Roles([target], columns, ignore, categorical)
-    return tables.read_training(path, roles, FileOptions(**options))[0]
+    return assemble(tables.read_training(path, roles, FileOptions(**options)))
 
 
 def rows(table):
@@ -196,7 +197,7 @@ def test_a_target_of_truth_values_has_two_classes_in_any_letter_case(write):
 
 def test_groups_have_the_files_name_for_them_however_it_is_typed(write):
     path, roles = write("site,a,y\np,1,2\nq,3,4\n"), Roles(["y"], groups="SITE")
-    assert tables.read_training(path, roles, FileOptions())[1] == "site"
+    assert tables.read_training(path, roles, FileOptions()).groups.name == "site"
 
 
 def test_categories_keep_their_signs(write):

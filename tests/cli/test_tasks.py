@@ -111,7 +111,7 @@ def test_the_user_says_which_rows_test(run, flags, line):
 )
 def test_the_task_follows_the_target(tmp_path, cells, task):
     (path := tmp_path / "t.csv").write_text("x,y\n" + "".join(f"1,{c}\n" for c in cells) * 20)
-    told, line = infer_task(read_training(path, Roles(["y"]), FileOptions())[0])
+    told, line = infer_task(read_training(path, Roles(["y"]), FileOptions()))
     assert told == task
     assert line.startswith(f"Task: {task}, as 'y' holds")
 
@@ -128,7 +128,7 @@ def test_the_task_follows_the_target(tmp_path, cells, task):
         ("--target y --task cluster", "--task"),
         ("--target y --task regression --features 2", "Drop --features or --task"),
         ("--target y --features 2 --size 3", "Drop --size"),
-        ("--target y --ordered --groups site", "divides the rows"),
+        ("--target y --ordered --hold-out site", "divides the rows"),
         ("--target y --groups sight", "Did you mean 'site'"),
         ("--target y --test gone.csv", "gone.csv: No such file"),
         ("--target y --test model.json", "would replace an input"),

@@ -6,6 +6,7 @@ import xlsxwriter
 
 from sapwood.cli.reading.options import FileOptions
 from sapwood.cli.tables import Roles, read_training
+from sapwood.estimators.assembly import assemble
 
 CLEAN = [["a", "y"], [1.234, 3], [2.5, 4], [3, 0.001]]
 NOTES = [["Measured on Monday"], ["y", None]]
@@ -22,7 +23,7 @@ def read(tmp_path):
                     sheet.write_row(corner[0] + index, corner[1], row)
             if change:
                 change(sheet)
-        return read_training(path, Roles(["y"]), FileOptions(**options))[0]
+        return assemble(read_training(path, Roles(["y"]), FileOptions(**options)))
 
     return read
 

@@ -7,6 +7,7 @@ import pytest
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 from sapwood import Formula, SymbolicRegressor
+from sapwood.estimators.encoding import Encoding
 from sapwood.estimators.fitting.split import hold_out, split_rows
 from sapwood.estimators.table import Table
 from sapwood.fitting.front import Entry, build_front
@@ -63,7 +64,7 @@ def fit(search, X, y, weight=None, **options):
 @pytest.mark.parametrize(("rows", "held_out"), [(1, 0), (79, 0), (80, 10), (50_000, 5_000)])
 def test_an_eighth_of_the_rows_is_held_out_within_limits(rows, held_out):
     y = np.arange(float(rows))
-    table = Table(y[:, np.newaxis], None, (), 1 + y)
+    table = Table(y[:, np.newaxis], Encoding((), False, {}, {}), (), 1 + y)
     split = split_rows(table.X, y, table.weight, hold_out(table, seed=0))
     test = split.test.y if split.test else []
     assert len(test) == held_out
@@ -218,7 +219,9 @@ def test_a_users_test_set_is_only_measured_on():
 
 def test_random_test_rows_keep_the_mix_of_classes():
     strata = np.repeat([0, 1, 2], [143, 16, 1])
-    holdout = hold_out(Table(column(), None, (), np.ones(160)), seed=0, strata=strata)
+    holdout = hold_out(
+        Table(column(), Encoding((), False, {}, {}), (), np.ones(160)), seed=0, strata=strata
+    )
     assert np.bincount(strata[holdout.test]).tolist() == [18, 2]
 
 

@@ -312,9 +312,10 @@ def test_groups_need_constants():
         regressor(constraints=Constraints(constants=False)).fit(X, x, groups=RUNS)
 
 
-def test_a_transformer_refuses_units():
-    with pytest.raises(ValueError, match="Only a regressor"):
-        SymbolicTransformer().fit(X, x, units={"x": "m"})
+def test_a_transformer_of_labels_refuses_a_unit_for_them():
+    X = np.arange(20.0)[:, None]
+    with pytest.raises(ValueError, match="Classes have no unit"):
+        SymbolicTransformer().fit(X, np.where(X[:, 0] > 9, "high", "low"), target_unit="m")
 
 
 def test_the_examples_of_the_manual_print_what_they_say(capsys):

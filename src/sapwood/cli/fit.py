@@ -101,6 +101,8 @@ def fit(
     """
     from sapwood.cli import display, tasks
     from sapwood.cli.tables import Roles, add_test, read_training
+    from sapwood.estimators.assembly import assemble
+    from sapwood.estimators.fitted import kind_class
     from sapwood.fitting.losses import SQUARED
     from sapwood.fitting.scaled import resolve_loss
 
@@ -108,8 +110,8 @@ def fit(
         raise ValueError("--test-sheet is a sheet of the --test file. Add --test FILE.")
     if file == test == STANDARD_INPUT:
         raise ValueError("Standard input holds one table. Give --test a file.")
-    if ordered + bool(groups) + bool(hold_out) > 1:
-        raise ValueError("Each of --groups, --hold-out and --ordered divides the rows. Keep one.")
+    if hold_out and (ordered or groups):
+        raise ValueError("--hold-out divides the rows in place of --groups or --ordered. Keep one.")
     if no_units and (units or target_unit):
         raise ValueError("--no-units ignores all units. Drop it, or --units and --target-unit.")
     if features and task not in (None, Task.FEATURES):
@@ -119,13 +121,14 @@ def fit(
         raise ValueError("Constructed features have no front. Drop --size, or use --max-size.")
     demands.constraints()
     with naming_flags():
-        if resolve_loss(loss) != SQUARED or sigma or sigma_x or link or exposure or tolerance:
-            task = task or Task.REGRESSION
-            if task is not Task.REGRESSION:
-                raise ValueError(
-                    f"--link, --exposure, --tolerance, --loss and --sigma are for regression, not "
-                    f"{task}. Drop them."
-                )
+        is_for_amounts = resolve_loss(loss) != SQUARED or sigma or sigma_x
+    if link or exposure or tolerance or (is_for_amounts and task is not Task.FEATURES):
+        task = task or Task.REGRESSION
+        if task is not Task.REGRESSION:
+            raise ValueError(
+                f"--link, --exposure, --tolerance, --loss and --sigma are for regression, not "
+                f"{task}. Drop them."
+            )
     cv = "ordered" if ordered else "groups" if hold_out else None
     settings = search.settings(
         loss=loss,
@@ -137,14 +140,19 @@ def fit(
     )
     search.check_files({}, file, test)
 
-    roles = Roles(target, columns or (), ignore or (), categorical or (), groups or hold_out, sigma)
-    table, grouping = read_training(file, roles, reading, labels=task is Task.CLASSIFICATION)
-    task, reason = (task, f"Task: {task}, as asked.") if task else tasks.infer_task(table)
-    table = knowledge.with_groups(table, task, grouping if groups else None)
-    table = table if no_units else knowledge.with_stated_units(table, task, units, target_unit)
+    vague = knowledge.pairs("--sigma-x", sigma_x, "an input and its error bars: t=dt")
+    named = columns or (), ignore or (), categorical or ()
+    roles = Roles(target, *named, groups or hold_out, sigma, vague)
+    examples = read_training(file, roles, reading, labels=task is Task.CLASSIFICATION)
+    task, reason = (task, f"Task: {task}, as asked.") if task else tasks.infer_task(examples)
+    kind = kind_class(tasks.KINDS[task])
+    if groups and not kind.has_group_constants:
+        raise ValueError(
+            "Only a regression has constants for each group. Pass --task regression, or --hold-out."
+        )
+    examples = knowledge.with_stated_units(examples, units, target_unit)
+    table = assemble(examples._replace(units=False) if no_units else examples, kind, cv)
     settings = replace(settings, constraints=demands.constraints(table.encoding.columns))
-    if settings.constraints and task is Task.FEATURES:
-        raise ValueError("Constructed features take no constraints. Drop those or --features.")
     asked = tasks.TaskOptions(features, search.max_size, balanced, threshold)
     table = add_test(table, test, replace(reading, sheet=test_sheet)) if test else table
     table = tasks.prepared(table, task, asked)

@@ -1,4 +1,4 @@
-"""The options of `sapwood fit` that say what the user knows: units, hints and groups."""
+"""The options of `sapwood fit` that say what the user knows: units and hints."""
 
 from __future__ import annotations
 
@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sapwood.cli.arguments import Task
-
 if TYPE_CHECKING:
-    from sapwood.estimators.table import Table
+    from sapwood.estimators.table import Examples
     from sapwood.search.informed.settings import Hints
 
 Units = Annotated[
@@ -78,36 +76,16 @@ def _number(text: str, flag: str) -> float:
         raise ValueError(f"{flag} has {text!r}, which is no number.") from None
 
 
-def with_groups(table: Table, task: Task, column: str | None) -> Table:
-    """Return the table in which the groups, read from `column`, have their own constants."""
-    from sapwood.estimators.groups import with_own_constants
-
-    if column is None or table.groups is None:
-        return table
-    if task is not Task.REGRESSION:
-        raise ValueError(
-            "Only a regression has constants for each group. Pass --task regression, or --hold-out."
-        )
-    return with_own_constants(table._replace(groups=None), column, table.groups)
-
-
 def with_stated_units(
-    table: Table, task: Task, units: Sequence[str] | None, target_unit: str | None
-) -> Table:
-    """Return the table with the units of its headers and of the flags. --units may name targets."""
-    from sapwood.estimators.units import short_names, with_units
+    examples: Examples, units: Sequence[str] | None, target_unit: str | None
+) -> Examples:
+    """Return the rows with the units of the flags. --units may name targets too."""
+    from sapwood.estimators.units import short_names
 
     stated = pairs("--units", units, "a column and its unit: m=kg")
-    if task is Task.CLASSIFICATION and stated and target_unit is None:
-        return with_units(table, stated, "")
-    if task is not Task.REGRESSION:
-        if stated or target_unit is not None:
-            raise ValueError(
-                "Only a regression takes --target-unit, and only classes also --units."
-            )
-        return table
-    targets = short_names(target.name for target in table.targets)
     outputs = {
-        name: stated.pop(name, stated.pop(short, target_unit)) for name, short in targets.items()
+        name: stated.pop(name, stated.pop(short, target_unit))
+        for name, short in short_names(target.name for target in examples.targets).items()
     }
-    return with_units(table, stated, outputs)
+    has_unit = any(unit is not None for unit in outputs.values())
+    return examples._replace(units=stated or None, target_unit=outputs if has_unit else None)

@@ -20,8 +20,7 @@ from sapwood.cli.reading.text import TextFile
 from sapwood.estimators.encoding import Encoding
 from sapwood.estimators.frames import NUMBER, Frame
 from sapwood.estimators.groups import with_own_test
-from sapwood.estimators.table import Examples, Table, Target, make_table, with_sigma
-from sapwood.language.cells import empty
+from sapwood.estimators.table import Examples, Table, Target
 
 KINDS = {"f": "number", "O": "text", "M": "date"}
 # `predict` reads about so many cells at a time, but enough rows to be worth each column's upkeep.
@@ -44,6 +43,8 @@ class Roles(NamedTuple):
     categorical: Sequence[str] = ()
     groups: str | None = None
     sigma: str | None = None
+    sigma_x: Mapping[str, str] = {}
+    """For some inputs, the column of their error bars, or one number."""
 
 
 @contextmanager
@@ -67,13 +68,8 @@ def open_table(path: Path, expected: Collection[str], options: FileOptions) -> I
             yield TextFile(path, expected, options, resources)
 
 
-def read_training(
-    path: Path, roles: Roles, options: FileOptions, labels: bool = False
-) -> tuple[Table, str | None]:
-    """Return the table to fit, and the file's own name for its column of groups.
-
-    With `labels`, a target may mix words and numbers.
-    """
+def read_training(path: Path, roles: Roles, options: FileOptions, labels: bool = False) -> Examples:
+    """Return the rows to fit. With `labels`, a target may mix words and numbers."""
     expected = [part for text in roles.targets for part in (text, *text.split(","))]
     with open_table(path, expected, options) as file:
         names = file.names
@@ -81,7 +77,10 @@ def read_training(
         named = file.locate_listed(roles.columns)
         categorical = file.locate_listed(roles.categorical)
         grouping = [file.locate(roles.groups)] if roles.groups else []
-        bars = [file.locate(roles.sigma)] if roles.sigma else []
+        sigma = [file.locate(roles.sigma)] if roles.sigma else []
+        vague = {names[file.locate(name)]: text.strip() for name, text in roles.sigma_x.items()}
+        beside = {n: file.locate(text) for n, text in vague.items() if not NUMBER.fullmatch(text)}
+        bars = [*sigma, *beside.values()]
         left_out = {*outputs, *grouping, *bars, *file.locate_listed(roles.ignore)}
         wanted = [i for i in named or range(len(names)) if i not in left_out]
         inputs, nameless = [i for i in wanted if names[i]], [i for i in wanted if not names[i]]
@@ -102,17 +101,24 @@ def read_training(
     declared = frozenset(texts + [names[i] for i in categorical])
     frame = Frame(columns, len(read[outputs[0]]), categorical=declared)
     targets = tuple(Target(names[i], read[i]) for i in outputs)
-    table = make_table(Examples(frame, targets), keep=[names[i] for i in (*named, *categorical)])
-    if bars:
-        table = with_sigma(table, read[bars[0]], first_row=1)
-    groups = read[grouping[0]] if grouping else None
-    if groups is not None and (gaps := empty(groups) & (table.weight > 0)).any():
+    groups = Target(names[grouping[0]], read[grouping[0]]) if grouping else None
+    if groups and (gaps := ~groups.present & np.any([t.present for t in targets], axis=0)).any():
         place = file.place(rows.lines[int(gaps.argmax())], grouping[0])
         raise ValueError(f"{place} names no group. Give every row its group.")
     unused = [i + 1 for i in nameless if any(rows.text(i))]
-    notes = [f"Left out column {number}, which has no name." for number in unused]
-    table = table._replace(notes=(*file.notes, *notes, *table.notes), groups=groups)
-    return table, names[grouping[0]] if grouping else None
+    return Examples(
+        frame,
+        targets,
+        groups=groups,
+        sigma=read[sigma[0]] if sigma else None,
+        input_errors={
+            name: read[beside[name]] if name in beside else np.full(frame.rows, float(text))
+            for name, text in vague.items()
+        },
+        keep=[names[i] for i in (*named, *categorical)],
+        notes=(*file.notes, *(f"Left out column {n}, which has no name." for n in unused)),
+        first_row=1,
+    )
 
 
 def all_rows(file: TableFile, kinds: Kinds) -> Rows:

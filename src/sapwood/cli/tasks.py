@@ -13,11 +13,16 @@ from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.frames import listed
 from sapwood.estimators.labels import read_classes
 from sapwood.estimators.settings import Settings
-from sapwood.estimators.table import Table, Target
+from sapwood.estimators.table import Examples, Table, Target
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Watcher
 
+KINDS = {
+    Task.REGRESSION: "regressor",
+    Task.CLASSIFICATION: "classifier",
+    Task.FEATURES: "transformer",
+}
 # Whole numbers are taken for classes if they are this few, and have this many rows on average.
 MOST_NUMBERED_CLASSES = 10
 LEAST_ROWS_PER_CLASS = 5
@@ -32,11 +37,11 @@ class TaskOptions(NamedTuple):
     threshold: float | None
 
 
-def infer_task(table: Table) -> tuple[Task, str]:
+def infer_task(examples: Examples) -> tuple[Task, str]:
     """Return the task that suits the targets, and a line that says why."""
-    target = table.targets[0]
+    target = examples.targets[0]
     values = target.values[target.present]
-    if len(table.targets) > 1:
+    if len(examples.targets) > 1:
         return Task.REGRESSION, "Task: regression, as there are several targets."
     distinct = np.unique(values)
     if values.dtype.kind == "O":

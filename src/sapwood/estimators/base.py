@@ -10,23 +10,21 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sapwood.estimators import inputs, saved
+from sapwood.estimators.assembly import assemble
 from sapwood.estimators.copying import Copying
 from sapwood.estimators.exports.texts import export
 from sapwood.estimators.files import write_atomically
 from sapwood.estimators.fitted import Fitted, kind_class
-from sapwood.estimators.folds import read_folds
 from sapwood.estimators.frames import Frame
-from sapwood.estimators.groups import grouped_table, with_own_test
+from sapwood.estimators.groups import named_groups, with_own_test
 from sapwood.estimators.settings import Arguments, Settings
 from sapwood.estimators.showing import Showing
 from sapwood.estimators.summary import display, summarise
-from sapwood.estimators.table import Examples, Table, with_input_errors, with_sigma
+from sapwood.estimators.table import Examples, Table
 from sapwood.estimators.text import printable
-from sapwood.estimators.units import with_units
 from sapwood.fitting.uncertainty.errors import USUAL_LEVEL, Constant
 from sapwood.run.user_functions import up_to_date
 
@@ -39,9 +37,10 @@ F = TypeVar("F", bound=Fitted)
 class SymbolicEstimator(Arguments, Showing, Copying, Generic[F]):
     """The methods that every estimator has."""
 
-    # A subclass defines `_fit`, and what it predicts. One with arguments of its own is a
+    # A subclass defines `_kind`, `_fit`, and what it predicts. One with arguments of its own is a
     # `dataclass(kw_only=True, eq=False, repr=False)`.
 
+    _kind: ClassVar[type[Fitted]] = Fitted
     _fitted: F
 
     # Under scikit-learn's metadata routing, `groups` are for the splitter, as they are without it,
@@ -82,13 +81,13 @@ class SymbolicEstimator(Arguments, Showing, Copying, Generic[F]):
         sigma_x : dict, default=None
             For some columns by name, the error bar of each cell, or one for all.
         units : dict, list or False, default=None
-            The unit of each column, such as {"m": "kg"}. A regressor also reads headers such as
-            "speed [m/s]", unless this is False.
+            The unit of each column, such as {"m": "kg"}. If `y` holds amounts, headers such as
+            "speed [m/s]" are read too, unless this is False.
         target_unit : str, or dict for several targets, default=None
             The unit of `y`.
         groups : array or name of a column, default=None
-            A label for each row. A regressor finds one form, with constants for each group. With
-            a `cv`, and in other estimators, whole groups are held out instead.
+            A label for each row. A regressor finds one form, with constants for each group, unless
+            `cv` holds out whole groups. Other estimators always hold those out.
         test : (X, y) or (X, y, groups), default=None
             Your own test set, in place of held-out rows. Nothing is fitted to it or chosen by it.
         progress : function, default=None
@@ -97,18 +96,19 @@ class SymbolicEstimator(Arguments, Showing, Copying, Generic[F]):
         """
         settings = self._settings()
         examples = self._examples(X, y)
-        rows = examples.frame.rows
         own_test = None if test is None else inputs.read_test(test, examples)
-        weight = inputs.read_weights(sample_weight, rows)
-        table = grouped_table(examples, weight, groups, is_regressor(self) and self.cv is None)
-        table = self._with_units(table, units, target_unit)
-        if sigma is not None:
-            table = with_sigma(table, inputs.read_sigma(sigma, rows))
-        if sigma_x is not None:
-            table = with_input_errors(table, inputs.read_input_errors(sigma_x, rows))
+        rows = examples.frame.rows
+        examples = examples._replace(
+            weight=inputs.read_weights(sample_weight, rows),
+            groups=None if groups is None else named_groups(groups, examples.frame),
+            sigma=None if sigma is None else inputs.read_sigma(sigma, rows),
+            input_errors={} if sigma_x is None else inputs.read_input_errors(sigma_x, rows),
+            units=units,
+            target_unit=target_unit,
+        )
+        table = assemble(examples, self._kind, self.cv)
         if test and own_test:
             table = with_own_test(table, own_test, *test[2:])
-        table = table._replace(folds=read_folds(self.cv, table, is_classifier(self)))
         return self._finish(self._fit(table, settings, self._watcher(progress)))
 
     def select(self, *, size: int | None = None, target: str | None = None) -> Self:
@@ -170,15 +170,6 @@ class SymbolicEstimator(Arguments, Showing, Copying, Generic[F]):
 
     def _fit(self, table: Table, settings: Settings, watcher: Watcher | None) -> F:
         raise NotImplementedError
-
-    def _with_units(self, table: Table, units: Any, target_unit: Any) -> Table:
-        if is_regressor(self):
-            return with_units(table, units, target_unit)
-        if target_unit is None and (units is None or units is False):
-            return table
-        if target_unit is None and is_classifier(self):
-            return with_units(table, units, "")  # Log-odds are a pure number.
-        raise ValueError("Only a regressor takes target_unit, and only a classifier also units.")
 
     def _settings(self) -> Settings:
         """Check the shared arguments."""

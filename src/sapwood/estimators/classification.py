@@ -19,7 +19,7 @@ from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.fitting.split import Holdout
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.settings import Settings
-from sapwood.estimators.table import Table
+from sapwood.estimators.table import Table, Target
 from sapwood.estimators.tallies import Tally, tally
 from sapwood.fitting.losses import LOGISTIC
 from sapwood.language.checks import SettingError
@@ -75,6 +75,10 @@ class Classification(Fitted):
         if isinstance(weights, tuple):
             weights = dict(zip(self.classes, weights, strict=True))
         object.__setattr__(self, "class_weight", weights)  # for `load`
+
+    @classmethod
+    def has_classes(cls, targets: Sequence[Target]) -> bool:
+        return True
 
     @property
     def names(self) -> list[str]:

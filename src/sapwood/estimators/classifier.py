@@ -59,6 +59,8 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator[Classification]):
     threshold: float | None = None
     constraints: Constraints | None = None
 
+    _kind = Classification
+
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """Return the formulas' values: a column for each class, or of two classes one vector."""
         log_odds = self._log_odds(X)

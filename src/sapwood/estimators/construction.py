@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
@@ -17,6 +18,7 @@ from sapwood.estimators.settings import Settings
 from sapwood.estimators.summary import Section, display, warning_lines
 from sapwood.estimators.table import Table, Target
 from sapwood.fitting.losses import LOGISTIC, SQUARED, Loss
+from sapwood.fitting.scaled import AUTO, name_of, resolve_loss
 from sapwood.language.cells import as_text
 from sapwood.language.checks import whole_number
 from sapwood.language.formula import Formula
@@ -36,6 +38,10 @@ class Construction(Fitted):
     n_components: int
     """How many features were asked for."""
     features: Annotated[tuple[Formula, ...], Meta(min_length=1)]
+
+    @classmethod
+    def has_classes(cls, targets: Sequence[Target]) -> bool:
+        return all(kind_of(*target) == "text" for target in targets)
 
     @property
     def formulas(self) -> dict[str, Formula]:
@@ -69,15 +75,23 @@ def fit_construction(
     table: Table, count: int, settings: Settings, watcher: Watcher | None = None
 ) -> Construction:
     """Search for each numeric target and each class, and take `count` features from the results."""
+    from sapwood.estimators.fitting.constraints import without_columns
     from sapwood.estimators.fitting.fit import start_fit  # Loads Numba.
 
     count = whole_number("n_components", count, 1)
-    goals = [goal for target in table.targets for goal in _goals(target, table, count)]
+    goals = [goal for target in table.targets for goal in _goals(target, table, count, settings)]
     labelled = settings.operators is None and all(loss == LOGISTIC for *_, loss in goals)
     searching = replace(settings, operators=CLASS_OPERATORS) if labelled else settings
+    is_auto = name_of(settings.loss).lower() == AUTO
     with start_fit(searching, len(goals), watcher) as fit:
-        results = tuple(fit.search(table, y, name, loss=loss) for name, y, loss in goals)
-        features = choose_features(table, results, [y for _, y, _ in goals], count)
+        results = tuple(
+            fit.search(table, y, name, loss=loss, sets_aside=is_auto and loss == SQUARED)
+            for name, y, loss in goals
+        )
+        allowed = without_columns(
+            table, settings.constraints.forbidden if settings.constraints else ()
+        )
+        features = choose_features(allowed, results, [y for _, y, _ in goals], count)
     return Construction(
         settings=settings,
         encoding=table.encoding,
@@ -88,10 +102,16 @@ def fit_construction(
     )
 
 
-def _goals(target: Target, table: Table, count: int) -> list[tuple[str, NDArray[np.float64], Loss]]:
+def _goals(
+    target: Target, table: Table, count: int, settings: Settings
+) -> list[tuple[str, NDArray[np.float64], Loss]]:
     """What to search for: the numbers, or the log-odds of each of the commonest labels."""
     if kind_of(target.name, target.values) != "text":
-        return [(target.name, target.numbers(), SQUARED)]
+        y, loss = target.numbers(), resolve_loss(settings.loss)
+        loss.check(y[(table.weight > 0) & target.present], target.name)
+        return [(target.name, y, loss)]
+    if name_of(settings.loss).lower() != AUTO:
+        raise ValueError(f"A loss is for numbers, and {target.name!r} holds labels. Drop the loss.")
     text = as_text(target.values)
     known = text[table.training]
     labels, counts = np.unique(known[known != ""], return_counts=True)

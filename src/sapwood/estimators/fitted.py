@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any, ClassVar, Self
@@ -13,6 +14,7 @@ from sapwood.estimators.encoding import Encoding
 from sapwood.estimators.frames import Frame, listed
 from sapwood.estimators.result import Result
 from sapwood.estimators.settings import Settings
+from sapwood.estimators.table import Target
 from sapwood.language.checks import whole_number
 from sapwood.language.formula import Formula
 
@@ -42,6 +44,7 @@ class Fitted:
     kind: ClassVar[str]
     row_by_row: ClassVar[bool] = True
     """Whether a row's prediction needs no other row, so that a file can be streamed."""
+    has_group_constants: ClassVar[bool] = False
 
     settings: Settings
     encoding: Encoding
@@ -49,6 +52,11 @@ class Fitted:
     """One for each search."""
     notes: tuple[str, ...] = ()
     """What was dropped or left out of the table."""
+
+    @classmethod
+    def has_classes(cls, targets: Sequence[Target]) -> bool:
+        """Return whether this kind of model takes the targets for classes."""
+        return False
 
     @property
     def formulas(self) -> dict[str, Formula]:

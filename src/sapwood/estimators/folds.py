@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import deque
 from numbers import Integral
 from typing import Any
@@ -27,7 +28,9 @@ def read_folds(cv: Any, table: Table, has_classes: bool) -> list[Fold]:
         splitter = GroupKFold(cv)
     else:
         splitter = check_cv(cv, y, classifier=has_classes)
-    last = deque(splitter.split(table.X[:rows], y, table.groups), maxlen=2)
+    with warnings.catch_warnings():  # Groups that the splitter ignores may still have constants.
+        warnings.filterwarnings("ignore", "The groups parameter is ignored")
+        last = deque(splitter.split(table.X[:rows], y, table.groups), maxlen=2)
     if not last:
         raise ValueError("cv gave no split. A generator works only once: make it a list.")
     positions = np.arange(rows)

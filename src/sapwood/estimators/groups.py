@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sapwood.estimators.encoding import Encoding
 from sapwood.estimators.frames import Frame, converted, kind_of, listed
-from sapwood.estimators.table import Examples, Table, make_table, with_test
+from sapwood.estimators.table import Examples, Table, Target, make_table, with_test
 from sapwood.language.cells import as_array, empty, read_converted
 from sapwood.language.formula import Formula, Reading
 from sapwood.language.writing import shortest
@@ -20,31 +20,31 @@ MOST_GROUPS = 1000
 DEFAULT_NAME = "group"
 
 
-def grouped_table(
-    examples: Examples, weight: NDArray[np.float64], groups: Any, own_constants: bool
-) -> Table:
-    """Make the table of an estimator's input. `groups` is a column's name, or labels."""
-    frame = examples.frame
-    if groups is None:
-        return make_table(examples, weight)
-    name = groups if isinstance(groups, str) else getattr(groups, "name", None)
-    name = name if isinstance(name, str) else ""
-    if isinstance(groups, str) and name not in frame.columns:
-        raise ValueError(f"groups={name!r} is no column of X. Use one of {listed(frame.columns)}.")
-    labels = read_groups(frame.columns[name] if isinstance(groups, str) else groups, frame.rows)
+def grouped_table(examples: Examples) -> tuple[Table, str]:
+    """Return the table with its groups, and their name. A column that holds them is no input."""
+    assert examples.groups
+    frame, (name, labels) = examples.frame, examples.groups
     if name in frame.columns and np.array_equal(frame.columns[name], labels):
         others = {other: cells for other, cells in frame.columns.items() if other != name}
-        table = make_table(
-            examples._replace(frame=frame._replace(columns=others, matrix=None)), weight
-        )
+        table = make_table(examples._replace(frame=frame._replace(columns=others, matrix=None)))
         table = table._replace(encoding=replace(table.encoding, columns=tuple(frame.columns)))
     else:
-        table = make_table(examples, weight)
+        table = make_table(examples)
         while not name or name in frame.columns:
             name = f"{name}_" if name else DEFAULT_NAME
-    if own_constants:
-        return with_own_constants(table, name, labels)
-    return table._replace(groups=labels.astype(str) if labels.dtype.kind == "O" else labels)
+    return table._replace(groups=labels.astype(str) if labels.dtype.kind == "O" else labels), name
+
+
+def named_groups(groups: Any, frame: Frame) -> Target:
+    """Read `fit`'s argument `groups`: a column's name, or labels."""
+    if not isinstance(groups, str):
+        name = getattr(groups, "name", None)
+        return Target(name if isinstance(name, str) else "", read_groups(groups, frame.rows))
+    if groups not in frame.columns:
+        raise ValueError(
+            f"groups={groups!r} is no column of X. Use one of {listed(frame.columns)}."
+        )
+    return Target(groups, read_groups(frame.columns[groups], frame.rows))
 
 
 def read_groups(groups: Any, rows: int) -> NDArray[Any]:

@@ -37,6 +37,7 @@ class Regression(Fitted):
     """A fitted regressor."""
 
     kind: ClassVar[str] = "regressor"
+    has_group_constants: ClassVar[bool] = True
 
     bounds: tuple[float | None, float | None] = (None, None)
     """What the loss and the constraints say that a target can be."""

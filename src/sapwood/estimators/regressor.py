@@ -98,6 +98,7 @@ class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
     tolerance: float | None = None
     constraints: Constraints | None = None
 
+    _kind = Regression
     __metadata_request__score: ClassVar = {"groups": False}  # as for `fit`
 
     def predict(self, X: Any, groups: Any = None) -> NDArray[np.float64]:

@@ -43,10 +43,21 @@ class Target(NamedTuple):
 
 
 class Examples(NamedTuple):
-    """Rows as the user gave them."""
+    """Rows as the user gave them, and all that was said of them."""
 
     frame: Frame
     targets: tuple[Target, ...]
+    weight: NDArray[np.float64] | None = None
+    groups: Target | None = None
+    sigma: NDArray[np.float64] | None = None
+    input_errors: Mapping[str, NDArray[np.float64]] = {}
+    units: Any = None
+    target_unit: Any = None
+    keep: Collection[str] = ()
+    """The columns that were asked for by name, and are never dropped."""
+    notes: tuple[str, ...] = ()
+    first_row: int = 0
+    """The number by which the user knows the first row."""
 
 
 class Table(NamedTuple):
@@ -93,7 +104,8 @@ def make_table(
     keep: Collection[str] = (),
 ) -> Table:
     """Learn an encoding from the rows that have a target. `keep` names columns never to drop."""
-    began, (frame, targets) = perf_counter(), examples
+    began, frame, targets = perf_counter(), examples.frame, examples.targets
+    keep, weight = (*keep, *examples.keep), examples.weight if weight is None else weight
     finite = finite_matrix(frame)
     weight = equal_weights(frame.rows) if weight is None else weight
     weight, notes = _drop_unlabelled(targets, weight, "rows")
@@ -117,7 +129,9 @@ def make_table(
     encoding = Encoding(tuple(frame.columns), frame.named, kinds, inputs)
     as_given = finite is not None and list(inputs) == list(map(Variable, frame.columns))
     X: Any = finite if as_given else encoding.matrix(columns, frame.rows)
-    return Table(X, encoding, targets, weight, tuple(notes), seconds=perf_counter() - began)
+    return Table(
+        X, encoding, targets, weight, (*examples.notes, *notes), seconds=perf_counter() - began
+    )
 
 
 def with_sigma(table: Table, sigma: NDArray[np.float64], first_row: int = 0) -> Table:

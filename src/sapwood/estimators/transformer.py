@@ -17,6 +17,7 @@ from sapwood.estimators.table import Table
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Watcher
+    from sapwood.search.constraints import Constraints
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -35,6 +36,10 @@ class SymbolicTransformer(TransformerMixin, SymbolicEstimator[Construction]):
     ----------
     n_components : int, default=3
         How many features to construct. There are fewer if any more would be near copies.
+    loss : str or function, default="auto"
+        For numeric targets, as in `SymbolicRegressor`.
+    constraints : Constraints, default=None
+        What the formulas that the features are taken from must obey.
 
     Attributes
     ----------
@@ -43,6 +48,10 @@ class SymbolicTransformer(TransformerMixin, SymbolicEstimator[Construction]):
     """
 
     n_components: int = DEFAULT_COMPONENTS
+    loss: Any = "auto"
+    constraints: Constraints | None = None
+
+    _kind = Construction
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Return a column for each feature, in float64."""

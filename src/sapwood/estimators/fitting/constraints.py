@@ -34,7 +34,7 @@ def constrain(
     if constraints is None:
         return table, None
     _check_names(constraints, table.encoding, operators)
-    table = _without(table, constraints.forbidden)
+    table = without_columns(table, constraints.forbidden)
     if constraints.stated().keys() <= {"forbidden"}:
         return table, None
     encoding, (low, high) = table.encoding, constraints.bounds
@@ -134,7 +134,8 @@ def _check_names(given: Constraints, encoding: Encoding, operators: Sequence[Ope
             )
 
 
-def _without(table: Table, forbidden: Sequence[str]) -> Table:
+def without_columns(table: Table, forbidden: Sequence[str]) -> Table:
+    """Return the table without the inputs that are read off some columns."""
     inputs = table.encoding.inputs
     kept = [leaf.name not in forbidden for leaf in inputs]
     if not any(kept):

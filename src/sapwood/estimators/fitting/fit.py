@@ -69,8 +69,6 @@ class Fit:
     def hold_out(self, table: Table, strata: NDArray[Any] | None = None) -> Holdout:
         """Divide the table's rows as the user asked. `strata` has a class for each row."""
         ordered = isinstance(self.settings.cv, str) and self.settings.cv == "ordered"
-        if table.encoding.group:
-            strata = table.X[:, -1]
         return hold_out(table, derive(self.seed, "split"), ordered, strata)
 
     def search(

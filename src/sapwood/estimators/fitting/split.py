@@ -69,15 +69,16 @@ def hold_out(
     first_given = len(table.weight) - table.test_rows
     given = first_given + np.flatnonzero(table.weight[first_given:])
 
+    # Each group with constants of its own needs rows in the search.
+    own = table.X[:, -1] if table.encoding.group else np.broadcast_to(0.0, len(table.X))
+
     # Each part is a pair of training and test rows. The last tests, and the one before chooses.
     scheme: Scheme
     if table.folds:
         scheme, folds = "cv", list(table.folds)
     elif ordered:
-        scheme, folds = (
-            "ordered",
-            _folds_from_end(table.training, np.arange(len(rows)), max(size, 1)),
-        )
+        ranks = np.rint(_places_within(own[table.training]) * len(rows)).astype(np.intp)
+        scheme, folds = "ordered", _folds_from_end(table.training, ranks, max(size, 1))
     elif table.groups is not None:
         labels = np.unique(table.groups[rows], return_inverse=True)[1]
         ranks = rng.permutation(labels.max() + 1)[labels]
@@ -91,7 +92,7 @@ def hold_out(
             return Holdout(
                 apart[0], apart[0][: -apart[1]], _NO_ROWS, apart[0][-apart[1] :], "random"
             )
-        if strata is not None:
+        if (strata := own if table.encoding.group else strata) is not None:
             rows = _fair_sample_last(rows, strata[rows], size)
         return Holdout(rows, rows[:-size], _NO_ROWS, rows[-size:], "random")
 
@@ -104,10 +105,16 @@ def hold_out(
             f"The split by {scheme!r} leaves {len(search)} rows to search on and {len(test)} to "
             "test on. Give more rows or groups, or another cv."
         )
+    if not np.isin(own[rows], own[search]).all():
+        raise ValueError(
+            "cv leaves one of the groups no rows to fit its constants to. Use cv='ordered' or "
+            "cv='groups', or a splitter that trains on every group."
+        )
     choice = _NO_ROWS
     if folds:
         fewer, vetting = (among(search, side) for side in folds.pop())
-        if len(vetting) >= LEAST_ROWS_TO_CHOOSE and len(fewer) >= LEAST_SEARCH_SHARE * len(search):
+        enough = len(fewer) >= LEAST_SEARCH_SHARE * len(search)
+        if len(vetting) >= LEAST_ROWS_TO_CHOOSE and enough and np.isin(own[rows], own[fewer]).all():
             search, choice = fewer, vetting
     everything = np.concatenate([search, rows[np.isin(rows, search, invert=True)]])
     scheme = "given" if len(given) else scheme
@@ -177,13 +184,18 @@ def _sites_last(table: Table, rows: Positions, size: int) -> tuple[Positions, in
     return (np.concatenate([rows[~last], rows[last]]), int(last.sum())) if last.any() else None
 
 
-def _fair_sample_last(rows: Positions, strata: NDArray[Any], size: int) -> Positions:
-    """Move `size` rows to the end, from each stratum in proportion. None gives its only row."""
+def _places_within(strata: NDArray[Any], offset: float = 0.0) -> NDArray[np.float64]:
+    """For each row, the share of its stratum that comes before it. It counts `offset` itself."""
     labels = np.unique(strata, return_inverse=True)[1]
     counts = np.bincount(labels)
     by_label = np.argsort(labels, kind="stable")
-    place = np.empty(len(rows))
-    place[by_label] = np.arange(len(rows)) - np.repeat(counts.cumsum() - counts, counts)
+    place = np.empty(len(labels))
+    place[by_label] = np.arange(len(labels)) - np.repeat(counts.cumsum() - counts, counts)
+    return (place + offset) / counts[labels]
+
+
+def _fair_sample_last(rows: Positions, strata: NDArray[Any], size: int) -> Positions:
+    """Move `size` rows to the end, from each stratum in proportion. None gives its only row."""
     last = np.zeros(len(rows), dtype=bool)
-    last[np.argsort((place + 0.5) / counts[labels], kind="stable")[-size:]] = True
+    last[np.argsort(_places_within(strata, 0.5), kind="stable")[-size:]] = True
     return np.concatenate([rows[~last], rows[last]])
