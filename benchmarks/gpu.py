@@ -23,9 +23,9 @@ from sapwood.kernels.cuda.card import require_card
 from sapwood.kernels.cuda.graphs import address_of
 from sapwood.kernels.cuda.interpreter import TILE
 from sapwood.kernels.forms.workspace import VALUES
-from sapwood.search.terms.cuda import NoLink
+from sapwood.search.terms.cuda import NoConnection
 from sapwood.search.terms.cuda.batches import Batch
-from sapwood.search.terms.cuda.link import Link
+from sapwood.search.terms.cuda.connection import Connection
 from sapwood.search.terms.table import Table
 
 REPEATS = 5
@@ -80,11 +80,11 @@ def evaluation() -> None:
 
 def short_rates(sites: list[Any], table: Table, threads: int) -> list[float]:
     """Candidates a second as in a fit, with the copies to the card and the CPU's second look."""
-    link = Link(table)
+    link = Connection(table)
     screen = partial(gpu_sites.screen_batch, batch=BATCH)
     return [
         len(sites) * BATCH * each.enlargement / seconds_for_all(screen, sites, count, each.adopt)
-        for each in (NoLink(), link)
+        for each in (NoConnection(), link)
         for count in (1, threads)
     ]
 

@@ -8,6 +8,7 @@ import numpy as np
 from benchmarks.workload import friedman
 from sapwood import Terms
 from sapwood.fitting.rows import Rows
+from sapwood.kernels.forms.nodes import copy_subtree
 from sapwood.kernels.forms.screening import candidate_values, screen
 from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.kernels.interpreter import aligned
@@ -17,7 +18,7 @@ from sapwood.models.terms import grammar
 from sapwood.models.terms.sampling import sample
 from sapwood.search.problem import Problem
 from sapwood.search.terms.climbing.finalists import find_finalists
-from sapwood.search.terms.climbing.sites import aim, as_power, open_site
+from sapwood.search.terms.climbing.sites import as_power, open_site, prepare_screening
 from sapwood.search.terms.knowledge import raw
 from sapwood.search.terms.table import Table
 
@@ -37,7 +38,7 @@ def prepare(count: int) -> tuple[list[Any], Table]:
     islands, entries, sites = search.setup.island(), state.archive[PLAIN], []
     climb = islands["report"]["climb"]
     climb["form"] = entries["form"][entries["score"].argmin()]
-    islands["work"]["scope"] = climb["scope"] = islands["whole"][0, PLAIN]
+    islands["work"]["window"] = climb["window"] = islands["archive"]["windows"][0, PLAIN]
     for number, move in enumerate(islice(cycle(range(grammar.DROP)), count)):
         islands["site"]["move"], islands["site"]["reach"] = move, number % len(grammar.REACHES)
         _open(islands)
@@ -53,9 +54,11 @@ def copy(islands: Any) -> Any:
 
 @kernel(allocates=False)
 def _open(islands: Any) -> None:
-    while not open_site(islands[0]):
+    island = islands[0]
+    copy_subtree(island.base, 0, island.report.climb.form, 0)
+    while not open_site(island.site, island.base, island):
         pass
-    aim(islands[0])
+    prepare_screening(island.site, island.base, island.request, island.work, island.dice)
 
 
 @kernel(allocates=False)

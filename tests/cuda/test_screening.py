@@ -1,4 +1,4 @@
-"""The card's screening against the CPU's, at the sites that a real search comes to."""
+"""The GPU's screening against the CPU's, at the sites that a real search comes to."""
 
 import ctypes
 import math
@@ -12,15 +12,15 @@ from sapwood.fitting.rows import Rows
 from sapwood.kernels.random import mix
 from sapwood.language.operators import resolve_operators
 from sapwood.search.problem import Problem
-from sapwood.search.terms.card import INDEX_BITS, LAST_INDEX, LEADERS
 from sapwood.search.terms.climbing.finalists import consider
+from sapwood.search.terms.gpu import INDEX_BITS, LAST_INDEX, LEADERS
 from sapwood.search.terms.knowledge import raw
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 Driver = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)
 
 
-def search_with(launch, rows, rounds, **card):
+def search_with(launch, rows, rounds, **gpu):
     """Run a search whose island calls `launch(islands)` in the place of the driver."""
     X, y = friedman(rows, 5)
     names = tuple(f"x{k}" for k in range(5))
@@ -29,8 +29,8 @@ def search_with(launch, rows, rounds, **card):
     state, islands = search.start(0), search.setup.island()
     driver = {"launch": Driver(lambda _: launch(islands) or 0), "wait": Driver(lambda _: 0)}
     addresses = {name: ctypes.cast(call, ctypes.c_void_p).value for name, call in driver.items()}
-    for name, value in (addresses | {"least_batch": 1} | card).items():
-        islands["card"][name] = value
+    for name, value in (addresses | {"least_batch": 1} | gpu).items():
+        islands["gpu"][name] = value
     for seed in range(rounds):
         state = search.merge(state, [search.step(state, 0, 2 * seed)])
     return search, state
@@ -41,7 +41,7 @@ def on_cpu(islands, index):
     finalists = islands["finalists"][0]
     islands["site"]["bar"] = finalists["merit"] = -math.inf
     finalists["skeleton"], finalists["gain"] = 0, -1
-    consider(islands[0], int(islands["card"]["seed"][0]), index)
+    consider(islands[0], int(islands["gpu"]["seed"][0]), index)
     best = finalists[finalists["merit"].argmax()]
     return best["merit"], mix(int(best["skeleton"]), 0) % LEADERS
 
@@ -53,21 +53,21 @@ def test_the_leaders_are_the_cpus_best_of_each_skeleton(cuda, simulated):
     sites = {}
 
     def keep_site(islands):
-        card, island = islands["card"][0], islands[0]
+        gpu, island = islands["gpu"][0], islands[0]
         key = island["site"]["move"], island["work"]["rows"] > 128
         if key[1] or not simulated:
             sites[key] = raw(islands).copy().view(islands.dtype)
-        card["leaders"][:20] = (np.arange(1, 21) << INDEX_BITS) + LAST_INDEX - np.arange(20)
+        gpu["leaders"][:20] = (np.arange(1, 21) << INDEX_BITS) + LAST_INDEX - np.arange(20)
 
     search, _ = search_with(keep_site, rows, 8, enlargement=1, room=LAST_INDEX)
     table, compared, overflowed = search.setup.table, 0, 0
     columns = cuda.to_device(np.pad(table.columns.ravel(), (0, 128)))
     for islands in sites.values():
-        islands["card"]["leaders"], islands["card"]["first"], islands["card"]["count"] = 0, 5, count
+        islands["gpu"]["leaders"], islands["gpu"]["first"], islands["gpu"]["count"] = 0, 5, count
         islands["request"]["columns"] = columns.__cuda_array_interface__["data"][0]
         twin, vectors = cuda.to_device(islands), cuda.to_device(islands["work"]["vectors"][0])
         batches.Batch.of(count).screen(twin, columns, vectors, tuple(table.calls), 0)
-        keys = twin.copy_to_host()["card"]["leaders"][0]
+        keys = twin.copy_to_host()["gpu"]["leaders"][0]
 
         islands["request"]["columns"] = table.columns.ctypes.data
         expected = np.full(LEADERS, -math.inf)
@@ -78,7 +78,7 @@ def test_the_leaders_are_the_cpus_best_of_each_skeleton(cuda, simulated):
         assert keys[expected > -math.inf].all()
         for place in np.flatnonzero(keys):
             merit, own_place = on_cpu(islands, int(LAST_INDEX - (keys[place] & LAST_INDEX)))
-            if merit == -math.inf:  # 1/sqrt of an overflow is 0 on the card, and NaN in a search.
+            if merit == -math.inf:  # 1/sqrt of an overflow is 0 on the GPU, and NaN in a search.
                 overflowed += 1
                 continue
             assert own_place == place
@@ -91,8 +91,8 @@ def test_a_batch_is_enlarged_and_divided_to_fit_the_room():
     launches = []
 
     def note(islands):
-        card = islands["card"][0]
-        launches.append((int(card["first"]), int(card["count"]), islands["request"]["columns"][0]))
+        gpu = islands["gpu"][0]
+        launches.append((int(gpu["first"]), int(gpu["count"]), islands["request"]["columns"][0]))
 
     search, state = search_with(note, 100, 1, enlargement=3, room=500, columns=64)
     firsts, counts, columns = np.array(launches).T
@@ -105,4 +105,4 @@ def test_a_batch_is_enlarged_and_divided_to_fit_the_room():
 def test_after_an_error_the_driver_is_left_alone():
     launches = []
     search, _ = search_with(lambda _: launches.append(1) or 700, 100, 2, enlargement=1, room=9)
-    assert launches == [1] and search.setup.island()["card"]["error"] == 700
+    assert launches == [1] and search.setup.island()["gpu"]["error"] == 700

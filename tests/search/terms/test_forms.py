@@ -5,12 +5,12 @@ import pytest
 
 from sapwood import Formula
 from sapwood.fitting.rows import Rows
-from sapwood.kernels.forms.workspace import BLOCK, PLAIN, RELATIVE, SCOPE, WORKSPACE
+from sapwood.kernels.forms.workspace import BLOCK, PLAIN, RELATIVE, Window, Workspace
 from sapwood.kernels.interpreter import aligned
 from sapwood.language.operators import OPERATORS
 from sapwood.search.terms.finishing import ITERATIONS, refit
 from sapwood.search.terms.table import Table
-from sapwood.search.terms.targets import describe_scopes
+from sapwood.search.terms.targets import describe_windows
 from sapwood.search.terms.translation import to_form, to_formula
 
 COLUMNS = ("x0", "x1")
@@ -30,11 +30,15 @@ def random_text(random, depth):
     return random.choice(shapes).format(a, b)
 
 
-def fitted(form, y, lens=PLAIN):
-    table, work, scopes = Table(X, CALLS), aligned((1,), WORKSPACE), np.zeros(2, SCOPE)
+def fitted(form, y, error_scale=PLAIN):
+    table, work, windows = (
+        Table(X, CALLS),
+        aligned((1,), Workspace.dtype),
+        np.zeros(2, Window.dtype),
+    )
     table.describe(work[0]["table"])
-    describe_scopes(scopes, Rows(X, y, np.ones(len(y))), table)
-    work["scope"] = scopes[lens]
+    describe_windows(windows, Rows(X, y, np.ones(len(y))), table)
+    work["window"] = windows[error_scale]
     return refit(work, form, ITERATIONS)
 
 
@@ -51,12 +55,12 @@ def test_a_form_has_the_values_of_its_formula(seed):
     assert fitted(form, y) < 1e-26
 
 
-@pytest.mark.parametrize("lens", [PLAIN, RELATIVE])
-def test_fitting_settles_coefficients_and_exponents(lens):
+@pytest.mark.parametrize("error_scale", [PLAIN, RELATIVE])
+def test_fitting_settles_coefficients_and_exponents(error_scale):
     y = Formula.parse("2.5*x0^1.4*exp(-0.3*x1) + 0.8*atan(0.6*x1)")(X)
     form = form_of("2.2*x0^1.3*exp(-0.35*x1) + 0.9*atan(0.55*x1)")
-    fitted(form, y, lens)
-    assert fitted(form, y, lens) < 1e-24
+    fitted(form, y, error_scale)
+    assert fitted(form, y, error_scale) < 1e-24
     assert form["value"][form["free"]] == pytest.approx([2.5, 1.4, -0.3, 0.8, 0.6])
 
 

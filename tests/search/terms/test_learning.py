@@ -10,7 +10,7 @@ from sapwood.models.distribution import Distribution
 from sapwood.models.prototype import NO_NODE
 from sapwood.models.terms import grammar
 from sapwood.models.terms.learning import learn
-from sapwood.models.terms.model import CHOICE, DETAIL, MODEL
+from sapwood.models.terms.model import DETAIL, Choice, Model
 
 RANDOM = np.random.default_rng(0)
 WIDE = RANDOM.uniform(1, 3, (200, 150))
@@ -25,7 +25,7 @@ def fit(X, y, **options):
 
 def learned(contexts, outcomes):
     """The model after some successes at one decision that starts with even odds."""
-    choices, models = np.zeros(len(outcomes), CHOICE), np.zeros(1, MODEL)
+    choices, models = np.zeros(len(outcomes), Choice.dtype), np.zeros(1, Model.dtype)
     choices["root"], choices["outcome"] = grammar.MOVE, outcomes
     choices["context"][:, DETAIL] = contexts
     prior = np.zeros((grammar.ROOTS, grammar.SYMBOLS))

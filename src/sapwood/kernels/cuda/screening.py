@@ -16,9 +16,8 @@ from sapwood.kernels.cuda.interpreter import (
     operator_step,
 )
 from sapwood.kernels.exponential import exp, log
-from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.forms.screening import projection
-from sapwood.kernels.forms.workspace import JACOBIAN, MULTIPLIER, RESIDUAL, TINY, VALUES
+from sapwood.kernels.forms.workspace import JACOBIAN, MULTIPLIER, RESIDUAL, TINY, VALUES, Workspace
 from sapwood.kernels.operators import square_root
 from sapwood.language.operators import OPERATORS, Operator
 
@@ -115,7 +114,9 @@ def screener(calls: tuple[Operator, ...]) -> Any:
     run = interpreter([add, *powers, _log_magnitude, *called], np.float64)
 
     @on_card
-    def gain(code: Code, start: int, stop: int, work: Record, columns: Any, vectors: Any) -> float:
+    def gain(
+        code: Code, start: int, stop: int, work: Workspace, columns: Any, vectors: Any
+    ) -> float:
         """`columns` and `vectors` stand for the workspace's own, and are laid out like them."""
         products = _new_products()
         first, rows, basis, stride = work.first, work.rows, work.basis, work.table.stride

@@ -1,14 +1,12 @@
 """Comparing a form with its targets under a loss of unknown scale: see `kernels/charges.py`.
 
-That loss is a function of y itself. On a function of y, or through another lens, least squares
-stands in for it, so that a search keeps all its ways to a law. For a robust loss the stand-in is
-the tempered absolute residual.
+That loss applies to y itself on the plain error scale. With a link or another error scale, least
+squares is used in its place or, if the loss is robust, the tempered absolute residual.
 """
 
 import math
 
 from sapwood.kernels import charges
-from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.forms.vectors import Vector
 from sapwood.kernels.forms.workspace import (
     BLOCK,
@@ -18,6 +16,7 @@ from sapwood.kernels.forms.workspace import (
     SLOPES,
     SPARE,
     VALUES,
+    Workspace,
     block_of,
     has_likelihood,
     vector,
@@ -26,50 +25,54 @@ from sapwood.kernels.jit import helper
 
 
 @helper(allocates=False, inline=True)
-def is_charged(work: Record) -> bool:
-    """Whether the scope is measured by a loss of unknown scale."""
-    return work.table.charge.routine != 0 and work.scope.lens == PLAIN and not work.scope.linked
+def is_charged(work: Workspace) -> bool:
+    """Whether the window is measured by a loss of unknown scale."""
+    return (
+        work.table.charge.routine != 0
+        and work.window.error_scale == PLAIN
+        and not work.window.linked
+    )
 
 
 @helper(allocates=False, inline=True)
-def is_robust(work: Record) -> bool:
+def is_robust(work: Workspace) -> bool:
     """Whether the loss discounts outliers."""
     return work.table.charge.routine != 0 and work.table.charge.cap < math.inf
 
 
 @helper(allocates=False, inline=True)
-def has_deviance(work: Record) -> bool:
+def has_deviance(work: Workspace) -> bool:
     """Whether comparing gives a deviance, and not a sum of squares."""
     return has_likelihood(work) or is_charged(work) or is_robust(work)
 
 
 @helper(allocates=False)
-def _nats(charged: Vector, cap: float, floor: float, work: Record) -> float:
+def _nats(charged: Vector, cap: float, floor: float, work: Workspace) -> float:
     """A short last block keeps the scale before it, as a form could pass through its few rows."""
-    if work.rows == BLOCK or work.first == work.scope.first:
+    if work.rows == BLOCK or work.first == work.window.first:
         work.scale = charges.best_scale(charged, cap, floor, work.rows)
     return charges.code_length(charged, work.scale, cap, floor, work.rows)
 
 
 @helper(allocates=False, inline=False)
-def charged_deviance(work: Record) -> float:
+def charged_deviance(work: Workspace) -> float:
     """The deviance of the root's values on the current block."""
     charge, charged, spare = work.table.charge, vector(work, RESIDUAL), vector(work, SPARE)
-    target, weight = block_of(work, work.scope.target, 0), block_of(work, work.scope.weight, 0)
+    target, weight = block_of(work, work.window.target, 0), block_of(work, work.window.weight, 0)
     charges.charge_rows(charge, charged, vector(work, VALUES), target, weight, spare, work.rows)
     nats = _nats(charged, charge.cap, charge.floor, work)
     return charges.as_deviance(nats, charge.degree, work.rows)
 
 
 @helper(allocates=False, inline=False)
-def linearise_charged(work: Record) -> None:
+def linearise_charged(work: Workspace) -> None:
     """After `charged_deviance`, set the residuals and the root's slope."""
     charges.linearise_charges(
         work.table.charge,
         work.scale,
         vector(work, VALUES),
-        block_of(work, work.scope.target, 0),
-        block_of(work, work.scope.weight, 0),
+        block_of(work, work.window.target, 0),
+        block_of(work, work.window.weight, 0),
         vector(work, RESIDUAL),
         vector(work, SLOPES),
         vector(work, SPARE),
@@ -78,8 +81,8 @@ def linearise_charged(work: Record) -> None:
 
 
 @helper(allocates=False, inline=False)
-def tempered_deviance(work: Record) -> float:
-    """Turn the residuals and the slope of least squares into those of the robust stand-in."""
+def tempered_deviance(work: Workspace) -> float:
+    """Turn the residuals and the slope of least squares into those of the tempered loss."""
     residual, charged = vector(work, RESIDUAL), vector(work, POWER_SUM)
     for row in range(work.rows):
         charged[row] = abs(residual[row])

@@ -2,12 +2,12 @@
 
 import math
 
-from sapwood.kernels.forms.nodes import Record
+from sapwood.kernels.forms.workspace import Constants
 from sapwood.kernels.jit import helper
 
 
 @helper(allocates=False, inline=False)
-def factorise(system: Record) -> bool:
+def factorise(system: Constants) -> bool:
     """Set `factor` to the Cholesky factor of `gram` + `ridge`, with its diagonal inverted."""
     factor = system.factor
     for row in range(system.count):
@@ -25,7 +25,7 @@ def factorise(system: Record) -> bool:
 
 
 @helper(allocates=False, inline=False)
-def solve(system: Record) -> float:
+def solve(system: Constants) -> float:
     """Set `step` to the solution for `gradient`. Returns their dot product."""
     factor, step = system.factor, system.step
     explained = 0.0
@@ -43,7 +43,7 @@ def solve(system: Record) -> float:
 
 
 @helper(allocates=False, inline=False)
-def invert(system: Record) -> None:
+def invert(system: Constants) -> None:
     """Overwrite all of `gram` with the inverse of the factorised matrix. Spoils `factor`."""
     factor, inverse = system.factor, system.gram
     for row in range(system.count):

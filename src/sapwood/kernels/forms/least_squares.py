@@ -1,7 +1,7 @@
 """Levenberg-Marquardt for a form's free coefficients and exponents.
 
-A step of 1 means something on any data, whatever its units. It doubles a coefficient. It raises
-an exponent by 1 while the product keeps its size at a typical value of the base.
+Steps are relative, so that the fit does not depend on the units of the data. A step of 1 doubles a
+coefficient, or raises an exponent by 1 while its product keeps its size at a typical base.
 
 Under any other loss, the loss here is exp(mean deviance). Half its logarithm is then the nats of a
 row, just as for a mean square, so whatever weighs a loss against a form's length serves both.
@@ -11,7 +11,7 @@ import math
 
 from sapwood.kernels.forms import cholesky, vectors
 from sapwood.kernels.forms.charging import has_deviance
-from sapwood.kernels.forms.nodes import PRODUCT, Form, Record, after, parent_of
+from sapwood.kernels.forms.nodes import PRODUCT, Form, after, parent_of
 from sapwood.kernels.forms.values import compare, differentiate, evaluate, logs_of, spend
 from sapwood.kernels.forms.workspace import (
     BLOCK,
@@ -21,6 +21,7 @@ from sapwood.kernels.forms.workspace import (
     RESIDUAL,
     SLOPES,
     TINY,
+    Workspace,
     enter_block,
     vector,
 )
@@ -31,7 +32,7 @@ EXACT = 1e-24
 """A loss, relative to the target's size, below which only rounding is left to fit."""
 
 ROUNDING_RIDGE = 1e-13  # of the diagonal: keeps redundant constants from breaking the factorisation
-_FIRST_DAMPING = 0.03  # a step of 1 is charged this share of the sum of squares
+_FIRST_DAMPING = 0.03  # a step of 1 is penalised by this share of the sum of squares
 _EASE, _STIFFEN, _STIFFEST = 0.2, 8.0, 3e3
 _NEGLIGIBLE_NATS = 0.05  # a step that is worth less ends the fit
 _NOTHING_LEFT = 1e-6 * EXACT
@@ -41,20 +42,20 @@ _LOOKAHEAD = 12  # steps, over which the latest rate of progress is extrapolated
 
 
 @helper(allocates=False, inline=False)
-def measure(form: Form, work: Record) -> float:
-    """The mean squared residual over the scope, or infinity if the form is undefined there."""
+def measure(form: Form, work: Workspace) -> float:
+    """The mean squared residual over the window, or infinity if the form is undefined there."""
     total = 0.0
-    for offset in range(0, work.scope.rows, BLOCK):
+    for offset in range(0, work.window.rows, BLOCK):
         enter_block(work, offset)
         evaluate(form, work)
         total += compare(work)
     if has_deviance(work):
-        total = work.scope.rows * math.exp(total / work.scope.rows)
-    return total / work.scope.rows if total < math.inf else math.inf
+        total = work.window.rows * math.exp(total / work.window.rows)
+    return total / work.window.rows if total < math.inf else math.inf
 
 
 @helper(allocates=False, inline=False)
-def list_constants(form: Form, work: Record) -> None:
+def list_constants(form: Form, work: Workspace) -> None:
     """Note which values are free, in the order of their nodes."""
     constants = work.constants
     constants.count = 0
@@ -67,7 +68,7 @@ def list_constants(form: Form, work: Record) -> None:
 
 
 @helper(allocates=False, inline=False)
-def fill_jacobian(form: Form, work: Record) -> None:
+def fill_jacobian(form: Form, work: Workspace) -> None:
     """After `compare`, find the fit's slope in each listed constant."""
     constants, rows = work.constants, work.rows
     differentiate(form, work)
@@ -78,7 +79,7 @@ def fill_jacobian(form: Form, work: Record) -> None:
             vectors.scale(out, share, 1.0, rows)
             continue
         logs = logs_of(form, node, work)
-        if work.first == work.scope.first:
+        if work.first == work.window.first:
             total, weights = 0.0, TINY
             for row in range(min(rows, _CENTRE_ROWS)):
                 total += abs(share[row]) * logs[row]
@@ -88,11 +89,11 @@ def fill_jacobian(form: Form, work: Record) -> None:
 
 
 @helper(allocates=False, inline=False)
-def linearise(form: Form, work: Record, loss: float) -> None:
+def linearise(form: Form, work: Workspace, loss: float) -> None:
     """Straight after `measure`, set the normal equations of the listed constants."""
     constants, products = work.constants, pointer(work.products)
-    for offset in range(0, work.scope.rows, BLOCK):
-        if work.scope.rows > BLOCK:
+    for offset in range(0, work.window.rows, BLOCK):
+        if work.window.rows > BLOCK:
             enter_block(work, offset)
             evaluate(form, work)
             compare(work)
@@ -114,11 +115,11 @@ def linearise(form: Form, work: Record, loss: float) -> None:
 
 
 @helper(allocates=False, inline=False)
-def take_step(form: Form, work: Record) -> None:
+def take_step(form: Form, work: Workspace) -> None:
     """Move the listed constants by `step`."""
     constants = work.constants
-    # Through a logarithmic lens, a lone product is linear in the log of its coefficient.
-    lone = work.scope.lens != PLAIN and after(form, 1) == form[0].span
+    # On a logarithmic error scale, a lone product is linear in the log of its coefficient.
+    lone = work.window.error_scale != PLAIN and after(form, 1) == form[0].span
     for constant in range(constants.count):
         node, owner = constants.node[constant], constants.owner[constant]
         step = constants.step[constant]
@@ -130,15 +131,15 @@ def take_step(form: Form, work: Record) -> None:
 
 
 @helper(allocates=False, inline=False)
-def fit(form: Form, work: Record, iterations: int, to_beat: float) -> float:
-    """Fit the free values on the scope, in place, and return the loss.
+def fit(form: Form, work: Workspace, iterations: int, to_beat: float) -> float:
+    """Fit the free values on the window, in place, and return the loss.
 
     It gives up once it is falling too slowly to get under `to_beat`.
     """
-    constants, rows = work.constants, work.scope.rows
+    constants, rows = work.constants, work.window.rows
     list_constants(form, work)
     loss = measure(form, work)
-    tolerance = 2 * _NEGLIGIBLE_NATS / work.scope.evidence
+    tolerance = 2 * _NEGLIGIBLE_NATS / work.window.effective_rows
     damping, moved = _FIRST_DAMPING, True
     for iteration in range(iterations if constants.count else 0):
         if not _NOTHING_LEFT < loss < math.inf or damping > _STIFFEST:
@@ -150,8 +151,8 @@ def fit(form: Form, work: Record, iterations: int, to_beat: float) -> float:
             # The coefficients of the outermost sum act linearly, so any step in them is safe.
             linear = form[node].kind == PRODUCT and parent_of(form, node) == 0
             diagonal = constants.gram[constant, constant]
-            charge = _LINEAR_DAMPING * min(diagonal, rows * loss) if linear else rows * loss
-            constants.ridge[constant] = damping * charge + ROUNDING_RIDGE * diagonal + TINY
+            penalty = _LINEAR_DAMPING * min(diagonal, rows * loss) if linear else rows * loss
+            constants.ridge[constant] = damping * penalty + ROUNDING_RIDGE * diagonal + TINY
         if not cholesky.factorise(constants) or cholesky.solve(constants) < tolerance * rows * loss:
             break
         if has_deviance(work) and damping > _FIRST_DAMPING:  # Even a linear step can overshoot.

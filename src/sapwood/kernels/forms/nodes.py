@@ -4,41 +4,40 @@
     product = coefficient * factor^exponent * factor^exponent * ...
     factor  = column | (sum) | operator(sum, ...)
 
-A form is an array of `NODE` records in prefix order, with a sum at index 0. Every number in it is
+A form is an array of `Node` records in prefix order, with a sum at index 0. Every number in it is
 a coefficient or an exponent, and either may be fitted. Which columns a product holds is thereby a
 matter of continuous exponents, which least squares can settle.
 """
 
-from typing import Any, TypeAlias
+from typing import Annotated, Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.kernels.floats import floor
+from sapwood.kernels.forms.records import Int8, Int32, Record
 from sapwood.kernels.jit import helper
-
-Form: TypeAlias = NDArray[Any]
-Record: TypeAlias = Any
-"""One element of a structured array. Compiled code passes it as a single pointer."""
 
 MAX_NODES = 128
 
 SUM, PRODUCT, COLUMN, CALL = range(4)
 
-NODE = np.dtype(
-    [
-        ("value", "f8"),  # a product's coefficient, or any other node's exponent
-        ("symbol", "i4"),  # which column or operator
-        ("span", "i4"),  # the nodes in this subtree, itself included
-        ("kind", "i1"),
-        ("free", "?"),  # the value is fitted, where otherwise it is part of the structure
-        ("odd", "?"),  # the power keeps the sign of its base, even while the exponent is fitted
-        ("signed", "?"),  # the base is known to be negative on some row
-        ("indicator", "?"),  # the base is a column known to hold only 0 and 1
-        ("marked", "?"),  # a bookmark that survives edits
-    ],
-    align=True,
-)
+
+class Node(Record):
+    """One node of a form."""
+
+    value: float  # a product's coefficient, or any other node's exponent
+    symbol: Int32  # which column or operator
+    span: Int32  # the nodes in this subtree, itself included
+    kind: Int8
+    free: bool  # the value is fitted, where otherwise it is part of the structure
+    odd: bool  # the power keeps the sign of its base, even while the exponent is fitted
+    signed: bool  # the base is known to be negative on some row
+    indicator: bool  # the base is a column known to hold only 0 and 1
+    marked: bool  # finds the node again after edits have moved it
+
+
+NODE = Node.dtype
+Form = Annotated[NDArray[Any], NODE]
 
 
 @helper(allocates=False)
@@ -98,14 +97,14 @@ def is_whole(value: float) -> bool:
 
 
 @helper(allocates=False)
-def set_exponent(node: Record, exponent: float) -> None:
+def set_exponent(node: Node, exponent: float) -> None:
     """Give a factor an exponent, and the parity of the nearest integer."""
     node.value = exponent
     node.odd = abs(exponent - 2 * floor(exponent / 2) - 1) < 0.5
 
 
 @helper(allocates=False)
-def set_leaf(node: Record, kind: int, symbol: int, value: float) -> None:
+def set_leaf(node: Node, kind: int, symbol: int, value: float) -> None:
     """Make a node childless, with a value that is not fitted."""
     node.kind, node.symbol, node.span = kind, symbol, 1
     node.free = node.signed = node.indicator = node.marked = False

@@ -8,10 +8,18 @@ Jacobian. So the gain after refitting all of them is a projection: a few dot pro
 import math
 
 from sapwood.kernels.forms import vectors
-from sapwood.kernels.forms.nodes import Form, Record
+from sapwood.kernels.forms.nodes import Form
 from sapwood.kernels.forms.values import evaluate, logs_of, spend
 from sapwood.kernels.forms.vectors import Vector
-from sapwood.kernels.forms.workspace import DIRECTION, JACOBIAN, MULTIPLIER, RESIDUAL, TINY, vector
+from sapwood.kernels.forms.workspace import (
+    DIRECTION,
+    JACOBIAN,
+    MULTIPLIER,
+    RESIDUAL,
+    TINY,
+    Workspace,
+    vector,
+)
 from sapwood.kernels.jit import helper
 from sapwood.kernels.pointers import pointer
 
@@ -19,7 +27,7 @@ _REDUNDANT = 1e-11  # a vector with less of its square outside the basis is take
 
 
 @helper(allocates=False, inline=False)
-def extend_basis(work: Record, direction: Vector) -> None:
+def extend_basis(work: Workspace, direction: Vector) -> None:
     """Add a direction to the orthonormal basis, and take it out of the residual.
 
     The basis overwrites the Jacobian from its start, whose vectors may thus be given in order.
@@ -54,14 +62,14 @@ def projection(whole: float, inside: float, along: float) -> tuple[float, float]
 
 
 @helper(allocates=False)
-def candidate_values(candidate: Form, work: Record, as_power: bool) -> Vector:
+def candidate_values(candidate: Form, work: Workspace, as_power: bool) -> Vector:
     """A candidate's values, or their logs if it is to be a factor with a fitted exponent."""
     values = evaluate(candidate, work)
     return logs_of(candidate, 0, work) if as_power else values
 
 
 @helper(allocates=False, inline=False)
-def screen(values: Vector, work: Record) -> tuple[float, float]:
+def screen(values: Vector, work: Workspace) -> tuple[float, float]:
     """The `projection` of the residual on a candidate's values."""
     rows, direction, products = work.rows, vector(work, DIRECTION), pointer(work.products)
     vectors.multiply(direction, vector(work, MULTIPLIER), values, 0.0, rows)

@@ -10,7 +10,7 @@ from sapwood.kernels.forms.charging import (
     linearise_charged,
     tempered_deviance,
 )
-from sapwood.kernels.forms.nodes import CALL, COLUMN, PRODUCT, SUM, Form, Record, after, is_whole
+from sapwood.kernels.forms.nodes import CALL, COLUMN, PRODUCT, SUM, Form, after, is_whole
 from sapwood.kernels.forms.vectors import Vector
 from sapwood.kernels.forms.workspace import (
     MAGNITUDE,
@@ -21,6 +21,7 @@ from sapwood.kernels.forms.workspace import (
     SPARE,
     TINY,
     VALUES,
+    Workspace,
     block_of,
     has_likelihood,
     vector,
@@ -39,13 +40,13 @@ _RELATIVE_STEP, _LEAST_STEP = 3e-8, 1e-10
 
 
 @helper(allocates=False)
-def spend(work: Record, passes: int) -> None:
+def spend(work: Workspace, passes: int) -> None:
     """Count loops over the current block."""
     work.effort += passes * (work.rows + _NODE_OVERHEAD)
 
 
 @helper(allocates=False)
-def base_of(form: Form, index: int, work: Record) -> Vector:
+def base_of(form: Form, index: int, work: Workspace) -> Vector:
     """A node's values before its exponent is applied."""
     if form[index].kind == COLUMN:
         return block_of(work, work.table.columns, form[index].symbol)
@@ -53,7 +54,7 @@ def base_of(form: Form, index: int, work: Record) -> Vector:
 
 
 @helper(allocates=False, inline=False)
-def logs_of(form: Form, index: int, work: Record) -> Vector:
+def logs_of(form: Form, index: int, work: Workspace) -> Vector:
     """log|base| of a node, good until the spare vector is next used."""
     node = form[index]
     if node.kind == COLUMN:
@@ -66,7 +67,7 @@ def logs_of(form: Form, index: int, work: Record) -> Vector:
 
 
 @helper(allocates=False, inline=False)
-def _run_call(form: Form, index: int, work: Record, out: Vector, moved: int) -> None:
+def _run_call(form: Form, index: int, work: Workspace, out: Vector, moved: int) -> None:
     """Run a call's operator, with the spare vector in the place of argument `moved`."""
     arguments = work.table.arity[form[index].symbol]
     first = index + 1
@@ -90,7 +91,7 @@ def is_plain_power(exponent: float) -> bool:
 
 
 @helper(allocates=False)
-def _multiply_factors(form: Form, product: int, work: Record) -> None:
+def _multiply_factors(form: Form, product: int, work: Workspace) -> None:
     """Evaluate a product. All its awkward powers share one exponential."""
     rows, out, power_sum = work.rows, vector(work, VALUES + product), vector(work, POWER_SUM)
     vectors.fill(out, form[product].value, rows)
@@ -116,7 +117,7 @@ def _multiply_factors(form: Form, product: int, work: Record) -> None:
 
 
 @helper(allocates=False, inline=False)
-def evaluate(form: Form, work: Record) -> Vector:
+def evaluate(form: Form, work: Workspace) -> Vector:
     """Compute every node's values on the current block, and return the root's."""
     for index in range(form[0].span - 1, -1, -1):
         kind, out = form[index].kind, vector(work, VALUES + index)
@@ -135,26 +136,26 @@ def evaluate(form: Form, work: Record) -> Vector:
 
 
 @helper(allocates=False, inline=False)
-def compare(work: Record) -> float:
+def compare(work: Workspace) -> float:
     """Set the residuals and the root's slope from its values. Returns the sum of squares.
 
     Under any other loss it returns the deviance, and may leave the rest to `differentiate`.
     """
-    rows, scope = work.rows, work.scope
+    rows, window = work.rows, work.window
     fitted, residual, slope = vector(work, VALUES), vector(work, RESIDUAL), vector(work, SLOPES)
-    target, weight = block_of(work, scope.target, 0), block_of(work, scope.weight, 0)
+    target, weight = block_of(work, window.target, 0), block_of(work, window.weight, 0)
     if has_likelihood(work):
         spend(work, 2 * _CALL_EFFORT)
         return deviance(work.table.loss, fitted, target, weight, residual, rows)
     if is_charged(work):
         spend(work, _CALL_EFFORT)
         return charged_deviance(work)
-    if scope.lens == PLAIN:
+    if window.error_scale == PLAIN:
         vectors.scale(slope, weight, 1.0, rows)
         for row in range(rows):
             residual[row] = weight[row] * (target[row] - fitted[row])
     else:
-        soft, unsigned = scope.softness, scope.lens == MAGNITUDE
+        soft, unsigned = window.softness, window.error_scale == MAGNITUDE
         for row in range(rows):
             ours, theirs = abs(fitted[row]) + soft, abs(target[row]) + soft
             agree = unsigned | ((fitted[row] < 0) == (target[row] < 0))
@@ -172,7 +173,7 @@ def compare(work: Record) -> float:
 
 
 @helper(allocates=False)
-def _argument_slope(form: Form, index: int, argument: int, work: Record) -> None:
+def _argument_slope(form: Form, index: int, argument: int, work: Workspace) -> None:
     rows, out = work.rows, vector(work, SLOPES + argument)
     slope, result = vector(work, SLOPES + index), vector(work, VALUES + index)
     at, moved = vector(work, VALUES + argument), vector(work, SPARE)
@@ -191,11 +192,14 @@ def _argument_slope(form: Form, index: int, argument: int, work: Record) -> None
 
 
 @helper(allocates=False, inline=False)
-def differentiate(form: Form, work: Record) -> None:
+def differentiate(form: Form, work: Workspace) -> None:
     """After `compare`, find the fit's slope in each sum and call, and in each product's log."""
     rows = work.rows
     if has_likelihood(work):
-        target, weight = block_of(work, work.scope.target, 0), block_of(work, work.scope.weight, 0)
+        target, weight = (
+            block_of(work, work.window.target, 0),
+            block_of(work, work.window.weight, 0),
+        )
         fitted, residual, slope = vector(work, VALUES), vector(work, RESIDUAL), vector(work, SLOPES)
         linearise_loss(work.table.loss, fitted, target, weight, residual, slope, rows)
         spend(work, 3 * _CALL_EFFORT)

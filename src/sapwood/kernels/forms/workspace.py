@@ -1,9 +1,10 @@
-"""The records that the kernels on forms pass around: the data, a scope of it, and scratch space."""
+"""The records that the kernels on forms share: the data, a window on it, and scratch space."""
 
-import numpy as np
+from typing import Annotated, Any
 
 from sapwood.kernels.charges import CHARGE
-from sapwood.kernels.forms.nodes import MAX_NODES, Record
+from sapwood.kernels.forms.nodes import MAX_NODES, Form
+from sapwood.kernels.forms.records import Floats, Ints, Record
 from sapwood.kernels.forms.vectors import Vector
 from sapwood.kernels.jit import helper
 from sapwood.kernels.pointers import advance, doubles, pointer
@@ -13,64 +14,62 @@ MAX_CONSTANTS = 56  # fitted at once
 MAX_CALLS = 24  # operators other than sums, products and powers
 TINY = 1e-300  # added under a logarithm, so that a zero gives a finite number
 
-# Fields called addresses point into arrays that the search holds for as long as it runs.
-TABLE = np.dtype(
-    [
-        ("columns", "i8"),  # address of the values, column after column
-        ("logs", "i8"),  # address of log|value|, likewise
-        ("lowest", "i8"),  # address of each column's lowest value
-        ("smallest", "i8"),  # address of each column's smallest magnitude
-        ("indicators", "i8"),  # address of a 1 for each column that holds only 0 and 1
-        ("stride", "i8"),  # the distance from one column to the next
-        ("width", "i8"),
-        ("routine", "i8", (MAX_CALLS,)),  # what a call runs, by its symbol
-        ("arity", "i8", (MAX_CALLS,)),
-        ("exp_symbol", "i8"),  # -1 where the operator is not allowed
-        ("log_symbol", "i8"),
-        ("pow_symbol", "i8"),
-        ("sin_symbol", "i8"),
-        ("cos_symbol", "i8"),
-        ("exp_routine", "i8"),  # fitted exponents need these two whatever is allowed
-        ("log_routine", "i8"),
-        ("loss", "i8", (3,)),  # the routines of a likelihood, or zeros for least squares
-        ("charge", CHARGE),  # a loss of unknown scale, in place of either
-    ],
-    align=True,
-)
 
-# A lens says what a residual is. With softness s and size(v) = log(1 + |v| / s):
+class Data(Record):
+    """The columns, the operators and the loss. Addresses point into arrays that a run holds."""
+
+    columns: int  # address of the values, column after column
+    logs: int  # address of log|value|, likewise
+    lowest: int  # address of each column's lowest value
+    smallest: int  # address of each column's smallest magnitude
+    indicators: int  # address of a 1 for each column that holds only 0 and 1
+    stride: int  # the distance from one column to the next
+    width: int
+    routine: Annotated[Ints, MAX_CALLS]  # what a call runs, by its symbol
+    arity: Annotated[Ints, MAX_CALLS]
+    exp_symbol: int  # -1 where the operator is not allowed
+    log_symbol: int
+    pow_symbol: int
+    sin_symbol: int
+    cos_symbol: int
+    exp_routine: int  # fitted exponents need these two whatever is allowed
+    log_routine: int
+    loss: Annotated[Ints, 3]  # the routines of a likelihood, or zeros for least squares
+    charge: Annotated[Any, CHARGE]  # a loss of unknown scale, in place of either
+
+
+# An error scale says what a residual is. With softness s and size(v) = log(1 + |v| / s):
 PLAIN = 0  # f - y
 RELATIVE = 1  # sign(f) size(f) - sign(y) size(y): small targets count as much as large ones
 MAGNITUDE = 2  # size(f) - size(y): a product of signed factors is linear in its exponents
 
-SCOPE = np.dtype(
-    [
-        ("target", "i8"),  # address
-        ("weight", "i8"),  # address of the factor on each row's residual
-        ("first", "i8"),
-        ("rows", "i8"),
-        ("lens", "i8"),
-        ("softness", "f8"),
-        ("evidence", "f8"),  # how many rows the loss counts as, against a formula's length
-        ("linked", "?"),  # the target is a function of y
-    ],
-    align=True,
-)
 
-CONSTANTS = np.dtype(
-    [
-        ("count", "i8"),
-        ("node", "i8", (MAX_CONSTANTS,)),
-        ("owner", "i8", (MAX_CONSTANTS,)),  # the product that it scales, or whose factor it raises
-        ("centre", "f8", (MAX_CONSTANTS,)),  # a typical log|base| of an exponent
-        ("gradient", "f8", (MAX_CONSTANTS,)),
-        ("step", "f8", (MAX_CONSTANTS,)),
-        ("ridge", "f8", (MAX_CONSTANTS,)),
-        ("gram", "f8", (MAX_CONSTANTS, MAX_CONSTANTS)),  # lower triangle
-        ("factor", "f8", (MAX_CONSTANTS, MAX_CONSTANTS)),
-    ],
-    align=True,
-)
+class Window(Record):
+    """What a form is fitted to: a run of rows, their targets, and how errors are measured."""
+
+    target: int  # address
+    weight: int  # address of the factor on each row's residual
+    first: int
+    rows: int
+    error_scale: int
+    softness: float
+    effective_rows: float  # how many rows the loss counts as, against a formula's length
+    linked: bool  # the target is a function of y
+
+
+class Constants(Record):
+    """The fitted values of a form, and their normal equations."""
+
+    count: int
+    node: Annotated[Ints, MAX_CONSTANTS]
+    owner: Annotated[Ints, MAX_CONSTANTS]  # the product that it scales, or whose factor it raises
+    centre: Annotated[Floats, MAX_CONSTANTS]  # a typical log|base| of an exponent
+    gradient: Annotated[Floats, MAX_CONSTANTS]
+    step: Annotated[Floats, MAX_CONSTANTS]
+    ridge: Annotated[Floats, MAX_CONSTANTS]
+    gram: Annotated[Floats, MAX_CONSTANTS, MAX_CONSTANTS]  # lower triangle
+    factor: Annotated[Floats, MAX_CONSTANTS, MAX_CONSTANTS]
+
 
 # The vectors that a workspace holds, by their first slot.
 RESIDUAL, SPARE, POWER_SUM, DIRECTION, MULTIPLIER = range(5)
@@ -78,48 +77,49 @@ JACOBIAN = 5
 VALUES = JACOBIAN + MAX_CONSTANTS + 1
 SLOPES = VALUES + MAX_NODES
 
-WORKSPACE = np.dtype(
-    [
-        ("vectors", "f8", ((SLOPES + MAX_NODES) * BLOCK + 8,)),
-        ("table", TABLE),
-        ("scope", SCOPE),
-        ("constants", CONSTANTS),
-        ("first", "i8"),  # the block of rows that the vectors are about
-        ("rows", "i8"),
-        ("basis", "i8"),  # how many orthonormal vectors screening projects on
-        ("effort", "i8"),  # passes over a row, counted so that rounds are equal without a clock
-        ("scale", "f8"),  # of the charges last compared
-        ("saved", "f8", (MAX_NODES,)),
-        ("products", "f8", (MAX_CONSTANTS + 1,)),
-        ("worth", "f8", (MAX_CONSTANTS,)),
-        ("fixed_at", "f8", (MAX_CONSTANTS,)),
-        ("hashes", "i8", (MAX_NODES,)),
-        ("siblings", "i8", (MAX_NODES,)),
-    ],
-    align=True,
-)
+
+class Workspace(Record):
+    """All that evaluating and fitting a form needs."""
+
+    vectors: Annotated[Floats, (SLOPES + MAX_NODES) * BLOCK + 8]
+    table: Data
+    window: Window
+    constants: Constants
+    first: int  # the block of rows that the vectors are about
+    rows: int
+    basis: int  # how many orthonormal vectors screening projects on
+    effort: int  # passes over a row, counted so that rounds are equal without a clock
+    evaluations: int  # candidates screened, forms fitted and atoms swept in this round
+    scale: float  # of the charges last compared
+    saved: Annotated[Floats, MAX_NODES]
+    products: Annotated[Floats, MAX_CONSTANTS + 1]
+    worth: Annotated[Floats, MAX_CONSTANTS]  # the nats that dropping each constant would save
+    fixed_at: Annotated[Floats, MAX_CONSTANTS]  # the value that pruning chose for each, or NaN
+    hashes: Annotated[Ints, MAX_NODES]
+    siblings: Annotated[Ints, MAX_NODES]
+    backup: Annotated[Form, MAX_NODES]  # for an edit that may be undone
 
 
 @helper(allocates=False, inline=True)
-def vector(work: Record, slot: int) -> Vector:
+def vector(work: Workspace, slot: int) -> Vector:
     """One of the workspace's vectors. They are packed tightly, so that short ones stay in L1."""
     return advance(pointer(work.vectors), slot * work.rows)
 
 
 @helper(allocates=False, inline=True)
-def block_of(work: Record, address: int, column: int) -> Vector:
+def block_of(work: Workspace, address: int, column: int) -> Vector:
     """The current rows of one column of the data."""
     return advance(doubles(address), column * work.table.stride + work.first)
 
 
 @helper(allocates=False, inline=True)
-def has_likelihood(work: Record) -> bool:
-    """Whether a likelihood stands behind the plain lens."""
+def has_likelihood(work: Workspace) -> bool:
+    """Whether the loss is a likelihood."""
     return work.table.loss[0] != 0
 
 
 @helper(allocates=False)
-def enter_block(work: Record, offset: int) -> None:
-    """Turn to the block that starts `offset` rows into the scope."""
-    work.first = work.scope.first + offset
-    work.rows = min(BLOCK, work.scope.rows - offset)
+def enter_block(work: Workspace, offset: int) -> None:
+    """Turn to the block that starts `offset` rows into the window."""
+    work.first = work.window.first + offset
+    work.rows = min(BLOCK, work.window.rows - offset)

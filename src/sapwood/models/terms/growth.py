@@ -8,7 +8,6 @@ from sapwood.kernels.forms.nodes import (
     PRODUCT,
     SUM,
     Form,
-    Record,
     copy_subtree,
     set_exponent,
     set_leaf,
@@ -16,7 +15,7 @@ from sapwood.kernels.forms.nodes import (
 from sapwood.kernels.jit import helper
 from sapwood.kernels.random import below, uniform
 from sapwood.models.terms import grammar
-from sapwood.models.terms.model import PART_NODES, decide, pick_column
+from sapwood.models.terms.model import PART_NODES, Drawing, Request, decide, pick_column
 
 ANY_LENGTH, ONE_FACTOR, ONE_ENCLOSURE, NO_FACTORS, _THE_THEME = range(-1, -6, -1)
 """What may be asked of a product. An enclosure is a factor that has sums inside."""
@@ -31,7 +30,7 @@ _KEEPS_COEFFICIENT = 0.7  # the chance that a reused product does
 
 
 @helper(allocates=False)
-def draw_coefficient(drawing: Record, style: int) -> float:
+def draw_coefficient(drawing: Drawing, style: int) -> float:
     """A coefficient of some style. Those that depend on the data are completed by `calibrate`."""
     if style == grammar.SIMPLE:
         return _SIMPLE_NUMBERS[below(drawing.random, len(_SIMPLE_NUMBERS))]
@@ -43,7 +42,9 @@ def draw_coefficient(drawing: Record, style: int) -> float:
 
 
 @helper(allocates=False)
-def _push(drawing: Record, kind: int, parent: int, place: int, enclosing: int, detail: int) -> None:
+def _push(
+    drawing: Drawing, kind: int, parent: int, place: int, enclosing: int, detail: int
+) -> None:
     task = drawing.tasks[drawing.pending]
     task.kind, task.parent, task.place = kind, parent, place
     task.enclosing, task.detail = enclosing, detail
@@ -53,7 +54,7 @@ def _push(drawing: Record, kind: int, parent: int, place: int, enclosing: int, d
 
 @helper(allocates=False)
 def _plan_sum(
-    request: Record, drawing: Record, at: int, place: int, enclosing: int, cramped: bool
+    request: Request, drawing: Drawing, at: int, place: int, enclosing: int, cramped: bool
 ) -> None:
     """Queue the products of the sum at `at`."""
     model, in_call = request.model, int(enclosing >= grammar.FIRST_CALL)
@@ -73,7 +74,7 @@ def _plan_sum(
 
 
 @helper(allocates=False)
-def _reuse(out: Form, at: int, source: Form, index: int, drawing: Record) -> None:
+def _reuse(out: Form, at: int, source: Form, index: int, drawing: Drawing) -> None:
     """Write a subtree as a factor. A product needs brackets for that."""
     if source[index].kind != PRODUCT:
         copy_subtree(out, at, source, index)
@@ -87,7 +88,7 @@ def _reuse(out: Form, at: int, source: Form, index: int, drawing: Record) -> Non
 
 @helper(allocates=False)
 def _grow_factor(
-    out: Form, at: int, request: Record, drawing: Record, place: int, enclosing: int, detail: int
+    out: Form, at: int, request: Request, drawing: Drawing, place: int, enclosing: int, detail: int
 ) -> None:
     model, cramped = request.model, at + 2 * drawing.pending > _ROOM
     root = (grammar.LATER_FACTOR if detail > 0 else grammar.FIRST_FACTOR) + place
@@ -127,7 +128,9 @@ def _grow_factor(
 
 
 @helper(allocates=False, inline=False)
-def grow(out: Form, request: Record, drawing: Record, place: int, enclosing: int, ask: int) -> None:
+def grow(
+    out: Form, request: Request, drawing: Drawing, place: int, enclosing: int, ask: int
+) -> None:
     """Write a fresh product for a place into `out`, in prefix order."""
     size = drawing.pending = 0
     _push(drawing, PRODUCT, -1, place, enclosing, ask)

@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.jit import helper, kernel
 from sapwood.models.prototype import NO_NODE, new_node
 from sapwood.models.terms.grammar import ROOTS, SYMBOLS
-from sapwood.models.terms.model import COLUMN_CHOICE, COLUMN_SLOTS, TREE_NODES, tree_of
+from sapwood.models.terms.model import COLUMN_CHOICE, COLUMN_SLOTS, TREE_NODES, Model, tree_of
 
 _MOST_LEARNED = 0.6  # of a node's probability. The rest keeps what has not yet worked in play.
 _MOST_LEARNED_OF_COLUMNS = 0.7
@@ -42,7 +41,7 @@ def _split_gain(inside: NDArray[np.int64], total: NDArray[np.int64]) -> float:
 
 
 @helper(allocates=False)
-def _fill_columns(model: Record, counts: NDArray[np.float64], rate: float, offset: float) -> None:
+def _fill_columns(model: Model, counts: NDArray[np.float64], rate: float, offset: float) -> None:
     """Fill the slots at even steps through the cumulative probabilities, from an offset."""
     total = 0.0
     for count in counts:

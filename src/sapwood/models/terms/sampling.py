@@ -6,17 +6,12 @@ seeds of the best, and draws them again to fit them and to learn from their deci
 
 import math
 
-import numpy as np
-
 from sapwood.kernels.forms.nodes import (
     CALL,
     COLUMN,
-    MAX_NODES,
-    NODE,
     PRODUCT,
     SUM,
     Form,
-    Record,
     after,
     append_subtree,
     copy_subtree,
@@ -26,7 +21,6 @@ from sapwood.kernels.forms.nodes import (
     resize,
     set_exponent,
 )
-from sapwood.kernels.forms.workspace import MAX_CALLS
 from sapwood.kernels.jit import helper
 from sapwood.kernels.pointers import doubles
 from sapwood.kernels.random import below, mix, uniform
@@ -38,35 +32,14 @@ from sapwood.models.terms.growth import (
     draw_coefficient,
     grow,
 )
-from sapwood.models.terms.model import MODEL, PART_NODES, decide
-
-CANDIDATE_NODES = MAX_NODES // 2
-
-REQUEST = np.dtype(
-    [
-        ("model", MODEL),
-        ("place", "i8"),
-        ("enclosing", "i8"),  # the factor around the place where the candidate is to go
-        ("current", NODE, (MAX_NODES,)),  # the formula whose pieces may be reused
-        ("source", NODE, (CANDIDATE_NODES,)),  # the product that the candidate is to replace
-        ("theme", NODE, (PART_NODES,)),  # a part that the whole batch is built around
-        ("themed", "f8"),  # the chance that an inner product is the theme
-        ("mutated", "f8"),  # the share of candidates made from the source
-        ("arity", "i8", (MAX_CALLS,)),
-        ("calls", "i8"),
-        ("columns", "i8"),  # the address and shape of the rows on which sizes are judged
-        ("stride", "i8"),
-        ("rows", "i8"),
-    ],
-    align=True,
-)
+from sapwood.models.terms.model import Drawing, Request, decide
 
 _TERSE, _SECOND_MUTATION = 0.3, 0.25  # chances
 _ANY_FACTOR = -1
 
 
 @helper(allocates=False, inline=False)
-def pick_node(form: Form, drawing: Record, kind: int) -> int:
+def pick_node(form: Form, drawing: Drawing, kind: int) -> int:
     """A random node of some kind, or a random factor if `kind` is negative; -1 if there is none."""
     found = 0
     for index in range(form[0].span):
@@ -92,7 +65,7 @@ def enclosing_factor(form: Form, index: int, outermost: int) -> int:
 
 
 @helper(allocates=False)
-def _grow_for(out: Form, node: int, request: Record, drawing: Record, ask: int) -> None:
+def _grow_for(out: Form, node: int, request: Request, drawing: Drawing, ask: int) -> None:
     """Grow the drawing's addition, for use under a node."""
     enclosing = enclosing_factor(out, node, request.enclosing)
     place = grammar.IN_CALL if enclosing >= grammar.FIRST_CALL else grammar.IN_BRACKETS
@@ -100,7 +73,7 @@ def _grow_for(out: Form, node: int, request: Record, drawing: Record, ask: int) 
 
 
 @helper(allocates=False)
-def _enclose(out: Form, product: int, start: int, stop: int, drawing: Record) -> None:
+def _enclose(out: Form, product: int, start: int, stop: int, drawing: Drawing) -> None:
     """Move a run of factors into the drawing's addition, and put that in their place."""
     shell = drawing.addition
     inner = 2
@@ -118,7 +91,7 @@ def _enclose(out: Form, product: int, start: int, stop: int, drawing: Record) ->
 
 
 @helper(allocates=False, inline=False)
-def _mutate(out: Form, request: Record, drawing: Record) -> None:
+def _mutate(out: Form, request: Request, drawing: Drawing) -> None:
     model, random, addition = request.model, drawing.random, drawing.addition
     mutation = decide(model, drawing, grammar.MUTATION, request.enclosing, request.place)
     factor = pick_node(out, drawing, _ANY_FACTOR)
@@ -162,7 +135,7 @@ def _rough_power(base: float, exponent: float) -> float:
 
 
 @helper(allocates=False, inline=False)
-def _calibrate(out: Form, request: Record, drawing: Record, style: int) -> None:
+def _calibrate(out: Form, request: Request, drawing: Drawing, style: int) -> None:
     """Divide each coefficient of a style by the rest of its product on a row. A call is 1."""
     values, row = doubles(request.columns), below(drawing.random, request.rows)
     for index in range(out[0].span - 1, 0, -1):
@@ -186,7 +159,7 @@ def _calibrate(out: Form, request: Record, drawing: Record, style: int) -> None:
 
 
 @helper(allocates=False, inline=False)
-def sample(out: Form, request: Record, drawing: Record, seed: int, index: int) -> None:
+def sample(out: Form, request: Request, drawing: Drawing, seed: int, index: int) -> None:
     """Write candidate number `index` of a seed into `out`, and its decisions into the trace."""
     drawing.random[0], drawing.traced = mix(seed, index), 0
     drawing.terse = uniform(drawing.random) < _TERSE

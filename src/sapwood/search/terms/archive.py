@@ -1,17 +1,22 @@
-"""The archive: for each lens and size, the form that describes all the rows most briefly."""
+"""The archive: for each error scale and size, the form that describes all the rows most briefly."""
 
 import math
+from typing import Annotated, Any
+
+from numpy.typing import NDArray
 
 from sapwood.fitting.prices import MOST_CHI_SQUARE
 from sapwood.kernels.forms.least_squares import fit, measure, take_step
-from sapwood.kernels.forms.nodes import Form, Record, copy_subtree, count_free
-from sapwood.kernels.forms.workspace import PLAIN
+from sapwood.kernels.forms.nodes import MAX_NODES, Form, copy_subtree, count_free
+from sapwood.kernels.forms.records import Record, Records
+from sapwood.kernels.forms.workspace import PLAIN, Window, Workspace
 from sapwood.kernels.jit import helper
+from sapwood.search.terms import tuning
 from sapwood.search.terms.constrained.conforming import conform
 from sapwood.search.terms.constrained.steering import breach
 from sapwood.search.terms.pricing.cost import FORBIDDEN, subtree_cost
 from sapwood.search.terms.pricing.digits import digits
-from sapwood.search.terms.pricing.hazards import hazard, leverage
+from sapwood.search.terms.pricing.extrapolation import Probes, extrapolation_penalty, leverage
 from sapwood.search.terms.pricing.patterns import count_near_ones, is_near_one
 from sapwood.search.terms.pricing.sizes import SHRINKAGE, written_size
 from sapwood.search.terms.rewriting.brackets import normalise
@@ -19,123 +24,143 @@ from sapwood.search.terms.rewriting.pruning import apply_fixes, prune_once
 from sapwood.search.terms.rewriting.refining import misfit
 from sapwood.search.terms.rewriting.snapping import snap_once
 from sapwood.search.terms.rewriting.tying import tie
+from sapwood.search.terms.rules import Rules
 
-_ITERATIONS = 8
 _TOLERATED = MOST_CHI_SQUARE / 2  # nats of fit that fixing a number may lose
-_SNAP_SAVING = 3.0  # nats that each coefficient might yet save
-_SAME, _ADVANCE = 1e-3, 1.0  # nats by which a form must win to replace an entry, or to be news
-# An entry that trails a smaller one is still worth keeping, within these nats and this share of
-# its cost: it may be built on, and the final choice weighs costs differently.
-_NEAR_MISS, _NEAR_MISS_SHARE = 12.0, 0.2
+_SAME = 1e-3  # nats by which a form must win to replace an entry
+
+
+LARGEST_SIZE = 128
+
+
+class Entry(Record):
+    """A form, and its score on all the rows. An empty entry has an infinite score."""
+
+    form: Annotated[Form, MAX_NODES]
+    loss: float
+    cost: float
+    score: float
+
+
+class Archive(Record):
+    """An island's copy of the entries, and what they are judged on."""
+
+    entries: Annotated[NDArray[Any], Entry.dtype, 2, LARGEST_SIZE + 1]  # by error scale and size
+    error_scales: int  # 1 for the plain one alone, or 2 with the relative one
+    max_size: int
+    windows: Annotated[Records[Window], 2]  # all the rows, on each of those error scales
+    probes: Probes
+    polished: Annotated[Form, MAX_NODES]  # the copy of an offered form that is worked on
 
 
 @helper(allocates=False)
-def _best_up_to(island: Record, lens: int, size: int) -> float:
+def _best_up_to(archive: Archive, error_scale: int, size: int) -> float:
     best = math.inf
-    for smaller in range(size + 1):
-        best = min(best, island.archive[lens, smaller].score)
+    for smaller in range(min(size, archive.max_size) + 1):
+        best = min(best, archive.entries[error_scale, smaller].score)
     return best
 
 
 @helper(allocates=False, inline=False)
-def recall(out: Form, island: Record, lens: int, evidence: float, allowance: float) -> bool:
-    """Copy out the best form at some evidence, within an allowance if any is. False if empty."""
+def recall(
+    out: Form, archive: Archive, error_scale: int, effective_rows: float, cost_limit: float
+) -> bool:
+    """Write the best form within a cost limit, or else the smallest. False if there is none."""
     best = math.inf
-    for size in range(island.rules.max_size + 1):
-        entry = island.archive[lens, size]
-        score = misfit(entry.loss, evidence) + entry.cost
-        if score < best and (entry.cost <= allowance or best == math.inf):
+    for size in range(archive.max_size + 1):
+        entry = archive.entries[error_scale, size]
+        score = misfit(entry.loss, effective_rows) + entry.cost
+        if score < best and (entry.cost <= cost_limit or best == math.inf):
             best = score
             copy_subtree(out, 0, entry.form, 0)
     return best < math.inf
 
 
 @helper(allocates=False, inline=False)
-def _keep_if_as_good(other: Form, form: Form, loss: float, island: Record) -> float:
-    """Fit a form with fewer free numbers, and adopt it unless the data object. Returns the loss."""
-    evidence, fixed = island.work.scope.evidence, count_free(form) - count_free(other)
-    other_loss = fit(other, island.work, _ITERATIONS, math.inf)
-    if misfit(other_loss, evidence) < misfit(loss, evidence) + _TOLERATED * fixed:
+def _keep_if_as_good(other: Form, form: Form, loss: float, work: Workspace) -> float:
+    """Fit `other`, and copy it to `form` if fixing its numbers lost little. Returns the loss."""
+    rows, fixed = work.window.effective_rows, count_free(form) - count_free(other)
+    other_loss = fit(other, work, tuning.POLISHING_ITERATIONS, math.inf)
+    if misfit(other_loss, rows) < misfit(loss, rows) + _TOLERATED * fixed:
         copy_subtree(form, 0, other, 0)
         return other_loss
     return loss
 
 
 @helper(allocates=False)
-def _polish(form: Form, island: Record) -> float:
-    """Fit a form to the scope, snap and tie its coefficients, and return its loss."""
-    work, rules, other = island.work, island.rules, island.backup
-    fit(form, work, _ITERATIONS, math.inf)
+def _polish(form: Form, work: Workspace, rules: Rules) -> float:
+    """Fit a form to the window, snap and tie its coefficients, and return its loss."""
+    other = work.backup
+    fit(form, work, tuning.POLISHING_ITERATIONS, math.inf)
     normalise(form, work, rules)
     loss = measure(form, work)
-    if island.snap:
+    if rules.snap:
         copy_subtree(other, 0, form, 0)
         if snap_once(other, work, rules, loss):
             take_step(other, work)
-            loss = _keep_if_as_good(other, form, loss, island)
+            loss = _keep_if_as_good(other, form, loss, work)
             # A term may have been making up for a number that is now exact.
             copy_subtree(other, 0, form, 0)
             if prune_once(other, work, rules, measure(other, work), 1)[0]:
                 apply_fixes(other, work)
-                loss = _keep_if_as_good(other, form, loss, island)
+                loss = _keep_if_as_good(other, form, loss, work)
     if tie(other, form):
-        loss = _keep_if_as_good(other, form, loss, island)
+        loss = _keep_if_as_good(other, form, loss, work)
     return loss
 
 
 @helper(allocates=False)
-def _without_near_ones(form: Form, work: Record) -> float:
-    """Make a shorter form, for a lower place on the front, of one with coefficients near 1."""
+def _without_near_ones(form: Form, work: Workspace) -> float:
+    """Set the coefficients that are near 1 to 1, for a smaller entry. Returns the loss then."""
     for node in form[: form[0].span]:
         if is_near_one(node):
             node.value, node.free = math.copysign(1.0, node.value), False
-    return fit(form, work, _ITERATIONS, math.inf)
+    return fit(form, work, tuning.POLISHING_ITERATIONS, math.inf)
 
 
 @helper(allocates=False, inline=False)
-def _file(form: Form, loss: float, lens: int, island: Record) -> bool:
+def _store(form: Form, loss: float, archive: Archive, work: Workspace, rules: Rules) -> bool:
     """Keep a polished form if it is the best of its size. Returns whether it beat all smaller."""
-    rules, work = island.rules, island.work
-    loss = conform(form, loss, island, True)
-    size, cost = (
-        written_size(form, rules),
-        subtree_cost(form, 0, rules) + breach(form, island, True),
-    )
-    if size > rules.max_size or cost >= FORBIDDEN:
+    loss, error_scale = conform(form, loss, work, rules, True), work.window.error_scale
+    size = written_size(form, rules)
+    cost = subtree_cost(form, 0, rules) + breach(form, work, rules, True)
+    if size > archive.max_size or cost >= FORBIDDEN:
         return False
-    entry, nats = island.archive[lens, size], misfit(loss, work.scope.evidence)
+    entry, nats = archive.entries[error_scale, size], misfit(loss, work.window.effective_rows)
     cost -= rules.usual_digits * count_free(form)
     if nats + cost < entry.score - _SAME:
         cost += digits(form, work)
         cost += leverage(work)
     if nats + cost < entry.score - _SAME:
-        cost += hazard(form, loss if lens == PLAIN else 0.0, island)
+        plain_loss = loss if error_scale == PLAIN else 0.0
+        cost += extrapolation_penalty(form, plain_loss, archive.probes, work)
     if not nats + cost < entry.score - _SAME:
         return False
-    advanced = nats + cost < _best_up_to(island, lens, size) - _ADVANCE
+    advanced = nats + cost < _best_up_to(archive, error_scale, size) - tuning.ADVANCE
     copy_subtree(entry.form, 0, form, 0)
     entry.loss, entry.cost, entry.score = loss, cost, nats + cost
     return advanced
 
 
 @helper(allocates=False, inline=False)
-def offer(form: Form, island: Record) -> bool:
+def offer(form: Form, fitted_on: Window, archive: Archive, work: Workspace, rules: Rules) -> bool:
     """Try a form for the archive. Returns whether it beat everything as small as itself."""
-    work, rules = island.work, island.rules
     size, cost = written_size(form, rules), subtree_cost(form, 0, rules)
-    if size > rules.max_size + SHRINKAGE or (cost >= FORBIDDEN and rules.products):
+    if size > archive.max_size + SHRINKAGE or (cost >= FORBIDDEN and rules.products):
         return False
-    advanced = False
-    for lens in range(island.lenses):
-        work.scope = scope = island.whole[lens]
+    advanced, polished = False, archive.polished
+    for error_scale in range(archive.error_scales):
+        work.window = archive.windows[error_scale]
+        rows = work.window.effective_rows
         # Constants that were fitted to a part of the rows lose about this much on all of them.
-        slack = count_free(form) * (_SNAP_SAVING + scope.evidence / island.report.climb.scope.rows)
-        hope = misfit(measure(form, work), scope.evidence) + (1 - _NEAR_MISS_SHARE) * cost - slack
-        if hope < _best_up_to(island, lens, min(size, rules.max_size)) + _NEAR_MISS:
-            copy_subtree(island.offered, 0, form, 0)
-            advanced |= _file(island.offered, _polish(island.offered, island), lens, island)
-            if island.snap and count_near_ones(island.offered):
-                loss = _without_near_ones(island.offered, work)
-                advanced |= _file(island.offered, loss, lens, island)
-    work.scope = island.report.climb.scope
+        slack = count_free(form) * (tuning.SNAP_SAVING + rows / fitted_on.rows)
+        hope = misfit(measure(form, work), rows) + (1 - tuning.NEAR_MISS_SHARE) * cost - slack
+        if hope < _best_up_to(archive, error_scale, size) + tuning.NEAR_MISS:
+            copy_subtree(polished, 0, form, 0)
+            advanced |= _store(polished, _polish(polished, work, rules), archive, work, rules)
+            if rules.snap and count_near_ones(polished):
+                advanced |= _store(
+                    polished, _without_near_ones(polished, work), archive, work, rules
+                )
+    work.window = fitted_on
     return advanced

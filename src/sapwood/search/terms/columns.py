@@ -19,10 +19,10 @@ from sapwood.kernels.forms.nodes import COLUMN, Form
 from sapwood.language.formula import Formula
 from sapwood.language.operators import OPERATORS
 from sapwood.search.problem import Problem
+from sapwood.search.terms.rules import MOST_SHIFTS
 
 Array = NDArray[np.float64]
 
-MOST_SHIFTS = 8  # Each is one more column to try, so only the narrowest get one.
 _NARROW = 10.0  # spreads between a column and zero
 _SHIFTING = {OPERATORS["add"], OPERATORS["sub"]}
 

@@ -26,32 +26,33 @@ _NEAR_MISS = 6.0  # nats by which an entry may trail a smaller one, and still be
 
 @kernel(allocates=False)
 def refit(works: NDArray[Any], form: Form, iterations: int) -> float:
-    """Fit a form on the scope of `works[0]`, and return its loss."""
+    """Fit a form on the window of `works[0]`, and return its loss."""
     return fit(form, works[0], iterations, math.inf)
 
 
 def carry_over(old: NDArray[Any], new: NDArray[Any], islands: NDArray[Any]) -> None:
     """Fill a new archive with another's forms, fitted and scored on an island's rows."""
     works = islands["work"]
-    iterations = 0 if islands["demands"]["stated"][0] else ITERATIONS  # A fit might break them.
-    for lens, entries in enumerate(new):
-        works["scope"] = scope = islands["whole"][0, lens]
-        known = old[min(lens, len(old) - 1)]
+    # Fitting again might break a constraint.
+    iterations = 0 if islands["rules"]["demands"]["stated"][0] else ITERATIONS
+    for error_scale, entries in enumerate(new):
+        works["window"] = window = islands["archive"]["windows"][0, error_scale]
+        known = old[min(error_scale, len(old) - 1)]
         for size in np.flatnonzero(np.isfinite(known["score"])):
             form, cost = known["form"][size].copy(), known["cost"][size]
             loss = refit(works, form, iterations)
-            score = misfit.py_func(loss, scope["evidence"]) + cost
+            score = misfit.py_func(loss, window["effective_rows"]) + cost
             if score < entries["score"][size]:
                 entries[size] = form, loss, cost, score
 
 
 def _contenders(archive: NDArray[Any]) -> Iterator[Any]:
     """The entries that have a lower loss or score than all smaller ones."""
-    for lens, entries in enumerate(archive):
+    for error_scale, entries in enumerate(archive):
         least_loss = least_score = math.inf
         for entry in entries[np.isfinite(entries["score"])]:
             near = entry["score"] < least_score + _NEAR_MISS
-            if near or (lens == PLAIN and entry["loss"] < least_loss):
+            if near or (error_scale == PLAIN and entry["loss"] < least_loss):
                 yield entry
             least_loss = min(least_loss, entry["loss"])
             least_score = min(least_score, entry["score"])

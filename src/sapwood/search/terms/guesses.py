@@ -27,6 +27,7 @@ def plant(
 ) -> None:
     """Put the problem's guesses into a new archive, and into every other island's first climb."""
     island, planted = setup.island(), []
+    windows = island["archive"]["windows"][0]
     for guess in problem.guesses:
         try:
             form = to_form(guess, problem.columns, setup.vocabulary.calls)
@@ -36,19 +37,19 @@ def plant(
             continue
         cost = form_cost(guess, len(problem.columns), None) + problem.surcharge(guess)
         cost += form["free"].sum() * fitted_cost(len(setup.rows.y))
-        for lens in reversed(range(setup.lenses)):
-            island["work"]["scope"] = scope = island["whole"][0, lens]
+        for error_scale in reversed(range(setup.error_scales)):
+            island["work"]["window"] = window = windows[error_scale]
             loss = refit(island["work"], form, ITERATIONS)
-            score = misfit.py_func(loss, scope["evidence"]) + cost
-            entry = archive[lens, guess.size]
+            score = misfit.py_func(loss, window["effective_rows"]) + cost
+            entry = archive[error_scale, guess.size]
             if score < entry["score"]:
                 entry["form"][: len(form)] = form
                 entry["loss"], entry["cost"], entry["score"] = loss, cost, score
-                planted += [entry] * (lens == PLAIN)
+                planted += [entry] * (error_scale == PLAIN)
     planted.sort(key=lambda entry: entry["score"])
     for number, report in enumerate(reports[::2] if planted else ()):
         climb, entry = report["climb"], planted[number % len(planted)]
         climb["form"], climb["loss"], climb["score"] = entry["form"], entry["loss"], entry["score"]
-        climb["scope"], climb["link"], climb["last_move"] = island["whole"][0, PLAIN], ITSELF, REFIT
-        climb["allowance"], climb["patience"], climb["number"] = math.inf, _PATIENCE, 0
-        setup.number_addresses(climb["scope"][0])
+        climb["window"], climb["link"], climb["last_move"] = windows[PLAIN], ITSELF, REFIT
+        climb["cost_limit"], climb["patience"], climb["number"] = math.inf, _PATIENCE, 0
+        setup.number_addresses(climb["window"][0])

@@ -1,147 +1,119 @@
 """The records that hold an island: its climb, its copy of the archive, and its scratch space."""
 
-import numpy as np
+from typing import Annotated
 
-from sapwood.kernels.forms.nodes import MAX_NODES, NODE
-from sapwood.kernels.forms.workspace import SCOPE, WORKSPACE
+from sapwood.kernels.forms.nodes import MAX_NODES, Form
+from sapwood.kernels.forms.records import Floats, Record, Records
+from sapwood.kernels.forms.workspace import Window, Workspace
 from sapwood.models.terms.grammar import LINKS
-from sapwood.models.terms.model import CHOICE, DRAWING, PART_NODES
-from sapwood.models.terms.sampling import CANDIDATE_NODES, REQUEST
-from sapwood.search.terms.card import CARD
-from sapwood.search.terms.constrained.demands import DEMANDS
-from sapwood.search.terms.pricing.cost import RULES
-from sapwood.search.terms.sweeps.records import RECIPES, SWEEP
+from sapwood.models.terms.model import CANDIDATE_NODES, PART_NODES, Choice, Drawing, Request
+from sapwood.search.terms.archive import Archive
+from sapwood.search.terms.gpu import Gpu
+from sapwood.search.terms.rewriting.relaxing import ActiveColumns
+from sapwood.search.terms.rules import Rules
+from sapwood.search.terms.sweeps.records import Sweep
 
 FINALISTS = 8  # of each batch, that are fitted
 LESSONS, NEW_PARTS = 256, 8  # the most that an island reports in a round
 SOFTNESSES = 3
 
-# What a climb may fit: y itself, or a function of it whose inverse then goes around the result.
-TARGET = np.dtype(
-    [
-        ("values", "i8"),  # address
-        ("plain_weight", "i8"),  # address: makes a residual about as large as it would be in y
-        ("softness", "f8", (SOFTNESSES,)),  # small, smallish and typical magnitudes
-        ("exponent", "f8"),  # the inverse: this power of the operator, or of brackets if that is -1
-        ("operator", "i8"),
-    ],
-    align=True,
-)
 
-CLIMB = np.dtype(
-    [
-        ("form", NODE, (MAX_NODES,)),
-        ("scope", SCOPE),
-        ("link", "i8"),
-        ("allowance", "f8"),  # the most that its form may cost
-        ("loss", "f8"),
-        ("score", "f8"),
-        ("patience", "i8"),  # how many more moves may fail. At zero the climb is over.
-        ("moves", "i8"),
-        ("last_move", "i8"),
-        ("origin", CHOICE, (2,)),  # how it started, to be learned from if it advances the front
-        ("uncredited", "i8"),
-        ("number", "i8"),
-        ("brief", "?"),  # it makes no move
-        ("strict", "?"),  # it keeps to forms that obey the constraints
-        ("credit", "f8"),  # effort that is owed to sweeps
-    ],
-    align=True,
-)
+class Target(Record):
+    """The values of one link of y, and the inverse that goes around a form which fits them."""
 
-ENTRY = np.dtype(
-    [("form", NODE, (MAX_NODES,)), ("loss", "f8"), ("cost", "f8"), ("score", "f8")], align=True
-)
+    values: int  # address
+    plain_weight: int  # address: makes a residual about as large as it would be in y
+    softness: Annotated[Floats, SOFTNESSES]  # low, lower-middle and median magnitudes
+    exponent: float  # the inverse is this power of the operator
+    operator: int  # or -1, for a power of brackets
 
-# The place in a form at which candidates are screened, and what is to be done with the best.
-SITE = np.dtype(
-    [
-        ("node", "i8"),
-        ("move", "i8"),
-        ("reach", "i8"),
-        ("opened", "?"),  # a finalist is relaxed too
-        ("offset", "?"),  # a new term comes with a constant one
-        ("squares", "f8"),  # of the residual that the basis leaves
-        ("bar", "f8"),  # the merit that a candidate needs to become a finalist
-        ("incumbent", "f8"),  # the gain of what is being replaced
-        ("old_level", "f8"),  # the mean log of a factor that is being replaced
-    ],
-    align=True,
-)
 
-FINALIST = np.dtype(
-    [
-        ("form", NODE, (CANDIDATE_NODES,)),
-        ("skeleton", "i8"),  # a hash of its nodes without their values
-        ("index", "i8"),  # in its batch
-        ("merit", "f8"),
-        ("gain", "f8"),
-        ("multiple", "f8"),
-        ("level", "f8"),  # the mean of its values, weighted as the fit feels them
-        ("spread", "f8"),  # their greatest distance from that
-    ],
-    align=True,
-)
+class Climb(Record):
+    """One form on its way, which a round may interrupt after any move."""
 
-# What one round of an island changes, apart from the archive.
-REPORT = np.dtype(
-    [
-        ("climb", CLIMB),
-        ("evaluations", "i8"),
-        ("lessons", CHOICE, (LESSONS,)),
-        ("lesson_count", "i8"),
-        ("parts", NODE, (NEW_PARTS, PART_NODES)),
-        ("part_count", "i8"),
-    ],
-    align=True,
-)
+    form: Annotated[Form, MAX_NODES]
+    window: Window
+    link: int
+    cost_limit: float  # the most that its form may cost
+    loss: float
+    score: float
+    patience: int  # how many more moves may fail. At zero the climb is over.
+    moves: int
+    last_move: int
+    origin: Annotated[Records[Choice], 2]  # how it started: a lesson if it advances the archive
+    uncredited: int  # how many of those choices are still to be reported
+    number: int  # negative for a run's opening climbs, and then 0
+    no_moves: bool  # only its first form is judged
+    strict: bool  # it keeps to forms that obey the constraints
+    sweep_credit: float  # effort that the schedule has granted to sweeps, and they have not used
 
-TACTICS = np.dtype(
-    [
-        ("exploit", "f8"),  # the chance that a climb goes on from the best form, with no allowance
-        ("sweeping", "f8"),  # the share of effort that goes to sweeps
-        ("caution", "f8"),  # the chance that a climb allows for noise in its choice of target
-        ("least_evidence", "f8"),
-        ("boldness", "f8"),  # the most evidence that a row may count as
-    ],
-    align=True,
-)
 
-LARGEST_SIZE = 128
+class Site(Record):
+    """The place in a form at which candidates are screened, and what is done with the best."""
 
-ISLAND = np.dtype(
-    [
-        ("sweep", SWEEP),
-        ("work", WORKSPACE),
-        ("recipes", RECIPES),
-        ("rules", RULES),
-        ("demands", DEMANDS),
-        ("targets", TARGET, (len(LINKS),)),
-        ("whole", SCOPE, (2,)),  # all the rows, through the plain and the relative lens
-        ("lenses", "i8"),  # how many of those keep an archive
-        ("snap", "?"),
-        ("tactics", TACTICS),
-        ("deadline", "f8"),  # the effort until which a sweep may run
-        ("baseline", "f8"),  # the loss of a constant, where that is a scale for other losses
-        ("probes", "i8"),  # rows after the last, with no target, on which a form should stay tame
-        ("lowest", "f8"),  # what counts as tame
-        ("highest", "f8"),
-        ("report", REPORT),
-        ("archive", ENTRY, (2, LARGEST_SIZE + 1)),
-        ("request", REQUEST),
-        ("drawing", DRAWING),  # for candidates
-        ("dice", DRAWING),  # for all else
-        ("site", SITE),
-        ("card", CARD),
-        ("finalists", FINALIST, (FINALISTS,)),
-        ("active", "i8", (16,)),  # the columns whose exponents are being fitted
-        ("active_count", "i8"),
-        ("base", NODE, (MAX_NODES,)),
-        ("trial", NODE, (MAX_NODES,)),
-        ("leader", NODE, (MAX_NODES,)),
-        ("offered", NODE, (MAX_NODES,)),
-        ("backup", NODE, (MAX_NODES,)),
-        ("candidate", NODE, (CANDIDATE_NODES,)),
-    ],
-    align=True,
-)
+    node: int
+    move: int
+    reach: int
+    relaxed: bool  # a finalist is relaxed too
+    offset: bool  # a new term comes with a constant one
+    squares: float  # of the residual that the basis leaves
+    bar: float  # the merit that a candidate needs to become a finalist
+    incumbent: float  # the gain of what is being replaced
+    old_level: float  # the mean log of a factor that is being replaced
+
+
+class Finalist(Record):
+    """One of the best candidates of a batch."""
+
+    form: Annotated[Form, CANDIDATE_NODES]
+    skeleton: int  # a hash of its nodes without their values
+    index: int  # in its batch
+    merit: float  # about how many nats it would save
+    gain: float  # the fall in the sum of squares, to first order
+    multiple: float  # of the candidate, that gives the gain
+    level: float  # the mean of its values, weighted by their effect on the fit
+    spread: float  # their greatest distance from that
+
+
+class Report(Record):
+    """What one round of an island changes, apart from the archive."""
+
+    climb: Climb
+    evaluations: int
+    lessons: Annotated[Records[Choice], LESSONS]
+    lesson_count: int
+    parts: Annotated[Form, NEW_PARTS, PART_NODES]
+    part_count: int
+
+
+class Schedule(Record):
+    """How a round divides its effort."""
+
+    exploit: float  # the chance that a climb goes on from the best form, with no cost limit
+    sweeping: float  # the share of effort that goes to sweeps
+    caution: float  # the chance that a climb allows for noise in its choice of target
+    fewest_effective_rows: float
+    overcounting: float  # the most effective rows that one row may count as
+
+
+class Island(Record):
+    """All that one thread reads and writes in a round."""
+
+    sweep: Sweep
+    work: Workspace
+    rules: Rules
+    targets: Annotated[Records[Target], len(LINKS)]
+    schedule: Schedule
+    report: Report
+    archive: Archive
+    request: Request
+    drawing: Drawing  # the random state of candidates
+    dice: Drawing  # that of all else
+    site: Site
+    gpu: Gpu
+    finalists: Annotated[Records[Finalist], FINALISTS]
+    active: ActiveColumns
+    base: Annotated[Form, MAX_NODES]  # the climb's form, relaxed for a move
+    trial: Annotated[Form, MAX_NODES]  # the form that is to be judged
+    rival: Annotated[Form, MAX_NODES]  # one that it is compared with
+    candidate: Annotated[Form, CANDIDATE_NODES]  # the one being screened

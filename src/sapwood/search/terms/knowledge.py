@@ -15,12 +15,12 @@ from sapwood.models.prototype import NO_NODE
 from sapwood.models.terms import grammar
 from sapwood.models.terms.learning import learn
 from sapwood.models.terms.model import (
-    CHOICE,
     COLUMN_CHOICE,
     COLUMN_SLOTS,
     MAX_PARTS,
-    MODEL,
     PART_NODES,
+    Choice,
+    Model,
 )
 from sapwood.search.problem import Problem
 from sapwood.search.terms.setting_up import Setup
@@ -76,7 +76,7 @@ class Learner:
     def _columns_of(self, prior: Distribution) -> NDArray[Any]:
         odds = np.array([prior.columns.get(name, 0.0) for name in self.problem.columns])
         columns = np.repeat(np.arange(len(odds)), np.rint(_PRIOR_LESSONS * odds).astype(int))
-        lessons = np.zeros(len(columns), CHOICE)
+        lessons = np.zeros(len(columns), Choice.dtype)
         lessons["root"], lessons["outcome"] = COLUMN_CHOICE, columns
         return lessons
 
@@ -124,7 +124,7 @@ class Learner:
         )
 
     def _built(self, lessons: NDArray[Any], parts: NDArray[Any], round_number: int) -> Knowledge:
-        model, every_part = np.zeros(1, MODEL), _joined([self.given_parts, parts])
+        model, every_part = np.zeros(1, Model.dtype), _joined([self.given_parts, parts])
         raw(model["parts"][0])[: len(every_part)] = raw(every_part)
         model["part_count"] = len(every_part)
         odds = self.odds_with_parts if len(every_part) else self.odds

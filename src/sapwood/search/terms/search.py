@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.fitting.losses import Likelihood
 from sapwood.fitting.scatter import most_information
 from sapwood.kernels.custom import raising_operator_errors
 from sapwood.kernels.forms.nodes import Form
@@ -20,16 +19,17 @@ from sapwood.search.pace import round_length
 from sapwood.search.problem import Problem
 from sapwood.search.protocol import Status
 from sapwood.search.shapes.growth import Grower, Growth
+from sapwood.search.terms.archive import Entry
 from sapwood.search.terms.climbing.climbs import run_round
 from sapwood.search.terms.columns import Shift
 from sapwood.search.terms.finishing import Finisher, carry_over
 from sapwood.search.terms.guesses import plant
-from sapwood.search.terms.island import ENTRY, REPORT
+from sapwood.search.terms.island import Report
 from sapwood.search.terms.knowledge import Knowledge, Learner, raw
+from sapwood.search.terms.schedule import Plan, choose_schedule
 from sapwood.search.terms.scorecards import scorecards
 from sapwood.search.terms.setting_up import Setup
 from sapwood.search.terms.stopping import MOST_EFFORT, is_solved, is_stalled
-from sapwood.search.terms.tactics import Tactics, choose_tactics
 from sapwood.search.terms.translation import to_form
 from sapwood.search.terms.yardstick import Yardstick
 
@@ -50,7 +50,7 @@ _ANY_TABLE_PAYS = 15.0  # nats
 # Shares of the usual effort. A longer search made no classifier more accurate, and seldom improves
 # on a curve of shapes.
 _LIKELIHOOD_SHARE, _CURVE_SHARE = 0.5, 0.25
-_OF_LATE = 0.3  # of the run so far: progress within that means that the tactics are working
+_OF_LATE = 0.3  # of the run so far: progress within that means that the schedule is working
 
 
 class State(NamedTuple):
@@ -64,13 +64,13 @@ class State(NamedTuple):
     archive: NDArray[Any]
     reports: tuple[NDArray[Any], ...]
     knowledge: Knowledge
-    tactics: Tactics
+    schedule: Plan
     shifts: tuple[Shift, ...] = ()  # what the symbols after the problem's columns stand for
     growth: Growth = Growth()
 
 
-class Report(NamedTuple):
-    """What an island brings back: its `REPORT`, and the archive entries that it improved."""
+class Outcome(NamedTuple):
+    """What an island brings back: its `Report`, and the archive entries that it improved."""
 
     record: NDArray[Any]
     places: tuple[NDArray[np.intp], ...]
@@ -91,11 +91,11 @@ class TermsSearch:
     def __init__(self, settings: Terms, problem: Problem) -> None:
         self.islands, self.problem = settings.islands, problem
         self.setup = Setup(problem, settings.snap)
-        self.default_evaluations *= self.setup.link.enlargement
+        self.default_evaluations *= self.setup.gpu.enlargement
         self.learner = Learner(problem, self.setup, settings.learning_rate)
         self.finisher = Finisher(problem, self.setup)
         self.grower = Grower(problem)
-        self.is_likelihood = isinstance(problem.loss, Likelihood)
+        self.is_likelihood = not problem.loss.has_scale
         self.mean = problem.loss.best_constant(self.setup.rows)
         self.most_cost = _ANY_TABLE_PAYS + most_information(self.setup.rows.y)
         """An exact fit that costs more than the targets' own digits may be chance."""
@@ -103,17 +103,17 @@ class TermsSearch:
 
     def start(self, seed: int) -> State:
         """Return the state before the first round."""
-        archive = np.zeros((self.setup.lenses, self.setup.max_size + 1), ENTRY)
+        archive = np.zeros((self.setup.error_scales, self.setup.max_size + 1), Entry.dtype)
         archive["loss"] = archive["score"] = math.inf
-        reports = tuple(np.zeros(1, REPORT) for _ in range(self.islands))
+        reports = tuple(np.zeros(1, Report.dtype) for _ in range(self.islands))
         for number, report in enumerate(reports):
             report["climb"]["number"], report["climb"]["score"] = -1 - number, math.inf
         run_round(self.setup.island(), 0, 0)  # to compile it
         plant(self.problem, self.setup, archive, reports)
         self._purge(archive)
-        knowledge, tactics = self.learner.start(), self._tactics(archive, 0, working=True)
+        knowledge, schedule = self.learner.start(), self._schedule(archive, 0, working=True)
         shifts = self.setup.columns.shifts
-        return State(0, 0, 0.0, 0.0, math.inf, archive, reports, knowledge, tactics, shifts)
+        return State(0, 0, 0.0, 0.0, math.inf, archive, reports, knowledge, schedule, shifts)
 
     def adopt(self, state: State) -> State:
         """Refit the archive on these rows, keep what was learned, and begin new climbs."""
@@ -130,12 +130,12 @@ class TermsSearch:
             shifts=fresh.shifts,
             growth=self.grower.adopt(state.growth),
             knowledge=self.learner.adopt(state.knowledge, state.rounds),
-            tactics=self._tactics(fresh.archive, state.rounds, working=True),
+            schedule=self._schedule(fresh.archive, state.rounds, working=True),
         )
 
     def _without_shifts(self, state: State) -> State:
         """Forget all that is about shifted columns, which these rows count from elsewhere."""
-        archive = raw(state.archive).copy().view(ENTRY)
+        archive = raw(state.archive).copy().view(Entry.dtype)
         archive["score"][self.setup.columns.uses_a_shift(archive["form"])] = math.inf
         knowledge = self.learner.without_shifts(state.knowledge)
         return state._replace(archive=archive, knowledge=knowledge)
@@ -146,24 +146,26 @@ class TermsSearch:
         knowledge = Knowledge(np.empty(0), np.empty(0), state.knowledge.model)
         return state._replace(reports=tuple(reports), knowledge=knowledge, growth=Growth())
 
-    def step(self, state: State, island: int, seed: int) -> Report:
+    def step(self, state: State, island: int, seed: int) -> Outcome:
         """Run one island for one round."""
         records = self.setup.island()
-        report, archive = records["report"], records["archive"][0]
-        archive = archive[: self.setup.lenses, : self.setup.max_size + 1]
+        report, archive = records["report"], records["archive"]["entries"][0]
+        archive = archive[: self.setup.error_scales, : self.setup.max_size + 1]
         raw(report)[:], raw(archive)[:] = raw(state.reports[island]), raw(state.archive)
         raw(records["request"]["model"])[:] = raw(state.knowledge.model)
-        report["evaluations"] = report["lesson_count"] = report["part_count"] = 0
-        records["tactics"] = state.tactics
-        self.setup.restore_addresses(report["climb"]["scope"][0])
+        report["lesson_count"] = report["part_count"] = 0
+        records["schedule"] = state.schedule
+        self.setup.restore_addresses(report["climb"]["window"][0])
         with raising_operator_errors():
-            run_round(records, seed >> 1, int(_round_effort(state)))
-        self.setup.number_addresses(report["climb"]["scope"][0])
-        self.setup.link.check(records)
+            report["evaluations"] = run_round(records, seed >> 1, int(_round_effort(state)))
+        self.setup.number_addresses(report["climb"]["window"][0])
+        self.setup.gpu.check(records)
         places = np.nonzero(archive["score"] < state.archive["score"])
-        return Report(raw(report).copy().view(REPORT), places, raw(archive)[places].view(ENTRY))
+        return Outcome(
+            raw(report).copy().view(Report.dtype), places, raw(archive)[places].view(Entry.dtype)
+        )
 
-    def merge(self, state: State, reports: Sequence[Report]) -> State:
+    def merge(self, state: State, reports: Sequence[Outcome]) -> State:
         """Keep the best entry of each size, and learn from all islands."""
         archive = self._merged(state.archive, reports)
         records = [report.record[0] for report in reports]
@@ -180,7 +182,7 @@ class TermsSearch:
             archive=archive,
             reports=tuple(report.record for report in reports),
             knowledge=self.learner.update(state.knowledge, records, state.rounds + 1),
-            tactics=self._tactics(archive, state.rounds + 1, working),
+            schedule=self._schedule(archive, state.rounds + 1, working),
             shifts=self.setup.columns.shifts,
             growth=state.growth,
         )
@@ -204,8 +206,8 @@ class TermsSearch:
             best["cost"] >= self.most_cost or self.yardstick.unexplained(best) > _AS_GOOD_AS_EXACT
         )
 
-    def _merged(self, archive: NDArray[Any], reports: Sequence[Report]) -> NDArray[Any]:
-        archive = raw(archive).copy().view(ENTRY)
+    def _merged(self, archive: NDArray[Any], reports: Sequence[Outcome]) -> NDArray[Any]:
+        archive = raw(archive).copy().view(Entry.dtype)
         for report in reports:
             better = report.entries["score"] < archive["score"][report.places]
             if self.problem.constraints is not None:
@@ -225,9 +227,9 @@ class TermsSearch:
     def _least_loss(self, archive: NDArray[Any]) -> float:
         return self.yardstick.mean_loss(archive[PLAIN][archive["loss"][PLAIN].argmin()])
 
-    def _tactics(self, archive: NDArray[Any], rounds: int, working: bool) -> Tactics:
+    def _schedule(self, archive: NDArray[Any], rounds: int, working: bool) -> Plan:
         unexplained = self.yardstick.unexplained(archive[PLAIN][archive["score"][PLAIN].argmin()])
-        return choose_tactics(unexplained, rounds, working, self.is_likelihood)
+        return choose_schedule(unexplained, rounds, working, self.is_likelihood)
 
     def status(self, state: State) -> Status:
         """Say where the run stands."""

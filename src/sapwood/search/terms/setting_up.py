@@ -12,24 +12,26 @@ from sapwood.fitting.losses import SQUARED
 from sapwood.fitting.prices import MOST_EVIDENCE
 from sapwood.fitting.ranges import PROBES, probes
 from sapwood.fitting.rows import Rows
-from sapwood.kernels.forms.nodes import Form, Record
+from sapwood.kernels.forms.nodes import Form
+from sapwood.kernels.forms.workspace import Window
 from sapwood.kernels.interpreter import aligned
 from sapwood.language.formula import Formula
 from sapwood.models.terms import grammar
 from sapwood.search.constraints.spot_checks import spot_check_rows
 from sapwood.search.problem import Problem
+from sapwood.search.terms.archive import LARGEST_SIZE
 from sapwood.search.terms.columns import Columns
 from sapwood.search.terms.constrained.demands import describe_demands
-from sapwood.search.terms.cuda import link_to
-from sapwood.search.terms.island import ISLAND, LARGEST_SIZE
+from sapwood.search.terms.cuda import connect
+from sapwood.search.terms.island import Island
 from sapwood.search.terms.sweeps.records import describe_recipes
 from sapwood.search.terms.table import Table
-from sapwood.search.terms.targets import describe_scopes, describe_targets, spans_orders
+from sapwood.search.terms.targets import describe_targets, describe_windows, spans_orders
 from sapwood.search.terms.translation import to_formula
 from sapwood.search.terms.vocabulary import Vocabulary
 from sapwood.search.terms.yardstick import measured_constant
 
-_ADDRESSES = ("target", "weight")  # the fields of a scope that hold one
+_ADDRESSES = ("target", "weight")  # the fields of a window that hold one
 _SCRATCH = {"sweep", "work"}  # large fields of an island, whose first contents do not matter
 
 
@@ -44,26 +46,26 @@ class Setup:
         probed = columns.extended(np.vstack([rows.X, probes(rows.X), pairs]))
         self.table = table = Table(probed, vocabulary.calls, problem.loss, len(rows.y))
         self.max_size = min(problem.max_size, LARGEST_SIZE)
-        self.lenses = 1 + (problem.loss == SQUARED and spans_orders(rows.y))
+        self.error_scales = 1 + (problem.loss == SQUARED and spans_orders(rows.y))
         self._threads = threading.local()
-        self.link = link_to(problem.device, table)
+        self.gpu = connect(problem.device, table)
 
-        self._blank = np.zeros(1, ISLAND)
+        self._blank = np.zeros(1, Island.dtype)
         island = self._blank[0]
+        archive, rules = island["archive"], island["rules"]
         table.describe(island["work"]["table"], rows.y)
-        describe_scopes(island["whole"], rows, table)
+        describe_windows(archive["windows"], rows, table)
         links = describe_targets(island["targets"], rows, table, vocabulary.exponents)
-        vocabulary.describe(island["rules"], *rows.X.shape)
-        describe_recipes(island["recipes"], vocabulary)
-        rules = island["rules"]
-        rules["max_size"], rules["first_shifted"] = self.max_size, len(columns.names)
+        vocabulary.describe(rules, *rows.X.shape)
+        describe_recipes(island["sweep"]["recipes"], vocabulary)
+        rules["snap"], rules["first_shifted"] = snap, len(columns.names)
         rules["narrow"] = -1
         rules["narrow"][: len(columns.shifts)] = [shift.column for shift in columns.shifts]
-        island["lenses"], island["snap"], island["probes"] = self.lenses, snap, PROBES
-        island["lowest"], island["highest"] = problem.loss.tame_range(rows.y)
-        island["baseline"] = measured_constant(problem.loss, rows)
+        archive["error_scales"], archive["max_size"] = self.error_scales, self.max_size
+        tame, baseline = problem.loss.tame_range(rows.y), measured_constant(problem.loss, rows)
+        archive["probes"] = len(rows.y), PROBES, *tame, baseline
         if problem.constraints is not None:
-            demands = island["demands"]
+            demands = rules["demands"]
             sources = [columns.names[source] for source in columns.sources]
             describe_demands(demands, problem.constraints, sources, table)
             demands["first_probe"], demands["probes"] = len(probed) - len(pairs), len(pairs)
@@ -80,22 +82,23 @@ class Setup:
         """Write a form out as it stands."""
         return to_formula(form, self.columns.formula, self.vocabulary.calls)
 
-    def restore_addresses(self, scope: Record) -> None:
+    def restore_addresses(self, window: Window) -> None:
         """Undo `number_addresses`."""
         for name in _ADDRESSES:
-            scope[name] = self._addresses[scope[name]]
+            window[name] = self._addresses[window[name]]
 
-    def number_addresses(self, scope: Record) -> None:
-        """Replace a scope's addresses by numbers that mean the same in every process."""
+    def number_addresses(self, window: Window) -> None:
+        """Replace a window's addresses by numbers that mean the same in every process."""
         for name in _ADDRESSES:
-            scope[name] = self._addresses.index(scope[name])
+            window[name] = self._addresses.index(window[name])
 
     def island(self) -> NDArray[Any]:
         """This thread's island record, as an array of one."""
         if not hasattr(self._threads, "island"):
-            island = aligned((1,), ISLAND)
+            island = aligned((1,), Island.dtype)
             island["work"]["table"] = self._blank["work"]["table"]
-            for name in set(ISLAND.fields or ()) - _SCRATCH:
+            island["sweep"]["recipes"] = self._blank["sweep"]["recipes"]
+            for name in set(Island.dtype.fields or ()) - _SCRATCH:
                 island[name] = self._blank[name]
-            self._threads.island = self.link.adopt(island)
+            self._threads.island = self.gpu.adopt(island)
         return self._threads.island

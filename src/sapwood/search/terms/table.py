@@ -8,9 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.fitting.losses import SQUARED, Loss
-from sapwood.fitting.scaled import Scaled
-from sapwood.kernels.forms.nodes import Record
-from sapwood.kernels.forms.workspace import TINY
+from sapwood.kernels.forms.workspace import TINY, Data
 from sapwood.kernels.interpreter import aligned
 from sapwood.kernels.routines import routines
 from sapwood.language.operators import OPERATORS, Operator
@@ -58,8 +56,8 @@ class Table:
         """The symbol of a built-in operator, or -1 if it is not among the calls."""
         return self.calls.index(OPERATORS[name]) if OPERATORS[name] in self.calls else -1
 
-    def describe(self, record: Record, y: NDArray[np.float64] | None = None) -> None:
-        """Fill in a `TABLE` record. A loss of unknown scale needs the targets."""
+    def describe(self, record: Data, y: NDArray[np.float64] | None = None) -> None:
+        """Fill in a `Data` record. A loss of unknown scale needs the targets."""
         for name in ("columns", "logs", "lowest", "smallest", "indicators"):
             record[name] = getattr(self, name).ctypes.data
         record["stride"], record["width"] = self.stride, len(self.columns)
@@ -70,5 +68,5 @@ class Table:
         record["exp_routine"], record["log_routine"] = self.routines[-2:]
         record["loss"] = self.loss.routines()
         record["charge"]["routine"] = 0  # The record may be fresh memory.
-        if isinstance(self.loss, Scaled) and y is not None:
-            record["charge"] = self.loss.record(y)[0]
+        if y is not None and (charge := self.loss.record(y)) is not None:
+            record["charge"] = charge[0]

@@ -1,16 +1,14 @@
-"""The functions of y that a climb may fit, and the scopes through which the archive judges."""
+"""The functions of y that a climb may fit, and the windows on which the archive judges."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.fitting.losses import Likelihood
 from sapwood.fitting.rows import Rows
-from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.forms.workspace import PLAIN, RELATIVE
 from sapwood.models.terms.grammar import LINKS
 from sapwood.search.terms.table import Table
@@ -64,7 +62,7 @@ def _softness(values: Array) -> Array:
 
 def _normalised(weight: Array, values: Array, table: Table) -> Array:
     """Weights under which the values' mean square is 1, so that losses have no unit."""
-    if isinstance(table.loss, Likelihood):  # It has none anyway.
+    if not table.loss.has_scale:  # A likelihood has no unit.
         return weight * np.sqrt(table.loss.emphasis(len(values)))
     largest = abs(weight * values).max()
     if not largest > 0:
@@ -72,15 +70,17 @@ def _normalised(weight: Array, values: Array, table: Table) -> Array:
     return weight / largest / np.sqrt(np.mean((weight * values / largest) ** 2))
 
 
-def describe_targets(records: Record, rows: Rows, table: Table, exponents: set[float]) -> list[str]:
-    """Fill in the `TARGET` record of each link that suits the data, and return their names."""
+def describe_targets(
+    records: NDArray[Any], rows: Rows, table: Table, exponents: set[float]
+) -> list[str]:
+    """Fill in the `Target` record of each link that suits the data, and return their names."""
     usable = []
     for record, name in zip(records, LINKS, strict=True):
         link = _LINKS[name]
         symbol = table.symbol(link.operator) if link.operator else -1
         if (link.operator and symbol < 0) or link.exponent not in exponents:
             continue
-        if isinstance(table.loss, Likelihood) and name != "y":
+        if not table.loss.has_scale and name != "y":
             continue
         with np.errstate(all="ignore"):
             values = link.apply(rows.y)
@@ -100,13 +100,13 @@ def describe_targets(records: Record, rows: Rows, table: Table, exponents: set[f
     return usable
 
 
-def describe_scopes(records: Record, rows: Rows, table: Table) -> None:
-    """Fill in the `SCOPE` records of all the rows, through the plain and the relative lens."""
+def describe_windows(records: NDArray[Any], rows: Rows, table: Table) -> None:
+    """Fill in the `Window` records of all the rows, on the plain and the relative error scale."""
     weight = np.sqrt(rows.weight)
     records["target"] = table.hold(rows.y)
-    records["rows"] = records["evidence"] = len(rows.y)
+    records["rows"] = records["effective_rows"] = len(rows.y)
     records["weight"] = table.hold(_normalised(weight, rows.y, table)), table.hold(weight)
-    records["lens"], records["softness"] = (PLAIN, RELATIVE), _softness(rows.y)[0]
+    records["error_scale"], records["softness"] = (PLAIN, RELATIVE), _softness(rows.y)[0]
 
 
 def spans_orders(y: Array) -> bool:

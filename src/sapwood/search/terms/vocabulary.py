@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sapwood.fitting.prices import ARITHMETIC, call_cost, column_cost, fitted_cost, usual_digits
-from sapwood.kernels.forms.nodes import Record
 from sapwood.kernels.forms.workspace import MAX_CALLS
 from sapwood.language.operators import Operator
 from sapwood.models.terms.grammar import EXPONENTS
+from sapwood.search.terms.rules import Rules
 
 _WRITTEN_WITH = {
     "products": {"mul"},
@@ -39,8 +39,8 @@ class Vocabulary:
         needs += [{"mul", "square"} if abs(exponent) == 2 else {"mul"}] * (abs(exponent) > 1)
         return "pow" in self.names or all(self.names & choices for choices in needs)
 
-    def describe(self, rules: Record, rows: int, width: int) -> None:
-        """Fill in a `RULES` record for a table of some shape."""
+    def describe(self, rules: Rules, rows: int, width: int) -> None:
+        """Fill in a `Rules` record for a table of some shape."""
         rules["sums"] = self.sums
         for field, names in _WRITTEN_WITH.items():
             rules[field] = bool(self.names & names)

@@ -8,7 +8,6 @@ from sapwood.kernels.forms.nodes import (
     PRODUCT,
     SUM,
     Form,
-    Record,
     after,
     append_leaf,
     append_subtree,
@@ -24,11 +23,10 @@ from sapwood.kernels.random import below
 from sapwood.models.terms import grammar
 from sapwood.models.terms.grammar import ADD_TERM, MULTIPLY, MULTIPLY_BY_SUM, SWAP_FACTOR, SWAP_TERM
 from sapwood.models.terms.model import decide
+from sapwood.search.terms import tuning
 from sapwood.search.terms.climbing.sites import as_power
+from sapwood.search.terms.island import Finalist, Island
 from sapwood.search.terms.rewriting.relaxing import loosen, relax
-
-_LARGEST_MULTIPLE = 3.0  # of a new factor's exponent: further than this, first order means nothing
-_SAFE_SWING = 0.8  # how far from 1 a new bracket may start, if it has a root or is divided by
 
 
 @helper(allocates=False)
@@ -47,14 +45,14 @@ def _add_factors(form: Form, product: int, piece: Form, power: float, free: bool
 
 @helper(allocates=False)
 def _add_bracket(
-    form: Form, product: int, finalist: Record, multiple: float, island: Record
+    form: Form, product: int, finalist: Finalist, multiple: float, island: Island
 ) -> None:
     """Multiply a product by (1 + m (t - level) / e)^e, about 1 + m (t - level)."""
     choice = decide(island.request.model, island.dice, grammar.EXPONENT + 1, grammar.OUTERMOST, 0)
     exponent = grammar.EXPONENTS[choice]
     slope = multiple / exponent
-    if exponent != 1 and abs(slope) * finalist.spread > _SAFE_SWING:
-        slope = math.copysign(_SAFE_SWING / finalist.spread, slope)
+    if exponent != 1 and abs(slope) * finalist.spread > tuning.SAFE_SWING:
+        slope = math.copysign(tuning.SAFE_SWING / finalist.spread, slope)
     bracket = append_leaf(form, product, SUM, 0, exponent)
     append_leaf(form, bracket, PRODUCT, 0, 1 - slope * finalist.level)
     form[append_subtree(form, bracket, finalist.form, 0)].value = slope
@@ -72,21 +70,21 @@ def _add_constant(form: Form, total: int, value: float) -> None:
 
 
 @helper(allocates=False, inline=False)
-def install(finalist: Record, island: Record, boldness: float) -> float:
-    """Write the base with a finalist in it to `trial`, and return its loss.
+def install(form: Form, base: Form, finalist: Finalist, step: float, island: Island) -> float:
+    """Write the base with a finalist in it to `form`, and return its loss.
 
-    A boldness under 1 takes only that share of the change that screening asked for.
+    A step under 1 takes only that share of the change that screening asked for.
     """
-    form, site, piece = island.trial, island.site, finalist.form
+    site, work, dice, piece = island.site, island.work, island.dice, finalist.form
     host, move, multiple = site.node, site.move, finalist.multiple
-    copy_subtree(form, 0, island.base, 0)
+    copy_subtree(form, 0, base, 0)
     if form[0].span + piece[0].span + 3 > len(form):
         return math.inf
     if move in (SWAP_TERM, SWAP_FACTOR):
         host = parent_of(form, host)
         remove(form, site.node)
     elif move != MULTIPLY:
-        multiple *= boldness
+        multiple *= step
     if move == ADD_TERM and site.offset:
         _add_constant(form, host, -multiple * finalist.level)
     start = after(form, host)
@@ -98,24 +96,24 @@ def install(finalist: Record, island: Record, boldness: float) -> float:
         _add_factors(form, host, piece, 1.0, False)
         form[host].value *= multiple
     else:
-        multiple = min(max(multiple, -_LARGEST_MULTIPLE), _LARGEST_MULTIPLE)
+        multiple = min(max(multiple, -tuning.LARGEST_NEW_EXPONENT), tuning.LARGEST_NEW_EXPONENT)
         _add_factors(form, host, piece, multiple, True)
         old_level = site.old_level if move == SWAP_FACTOR else 0.0
         form[host].value *= math.exp(old_level - multiple * finalist.level)
 
     child = start
     while child < after(form, host):
-        loosen(form, child, island)
+        loosen(form, child, island.rules, dice)
         child = after(form, child)
     for index in range(host, after(form, host)):
         if form[index].kind == COLUMN:
-            form[index].signed = doubles(island.work.table.lowest)[form[index].symbol] < 0
-    if site.opened:
-        relax(form, start, after(form, host), False, island)
-    loss = measure(form, island.work)
-    if as_power(move):  # Logs know nothing of signs.
+            form[index].signed = doubles(work.table.lowest)[form[index].symbol] < 0
+    if site.relaxed:
+        relax(form, start, after(form, host), False, island.active, work.table, dice)
+    loss = measure(form, work)
+    if as_power(move):  # Screening by logs left the sign open.
         form[host].value = -form[host].value
-        turned = measure(form, island.work)
+        turned = measure(form, work)
         if turned < loss:
             return turned
         form[host].value = -form[host].value

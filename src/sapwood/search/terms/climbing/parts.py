@@ -6,7 +6,6 @@ from sapwood.kernels.forms.nodes import (
     COLUMN,
     PRODUCT,
     Form,
-    Record,
     after,
     append_leaf,
     copy_subtree,
@@ -19,10 +18,11 @@ from sapwood.kernels.forms.nodes import (
 )
 from sapwood.kernels.jit import helper
 from sapwood.kernels.random import below
+from sapwood.models.terms.model import Drawing
 from sapwood.models.terms.sampling import pick_node
+from sapwood.search.terms import tuning
 
 _TRIES = 4
-_NEGLIGIBLE = 0.15  # of the largest exponent in a product
 
 
 @helper(allocates=False)
@@ -46,7 +46,7 @@ def _round_off(part: Form) -> None:
         largest = max(largest, abs(part[index].value))
     unit = largest
     for index in range(part[0].span - 1, 0, -1):
-        if abs(part[index].value) <= _NEGLIGIBLE * largest:
+        if abs(part[index].value) <= tuning.NEGLIGIBLE_EXPONENT * largest:
             remove(part, index)
         else:
             unit = min(unit, abs(part[index].value))
@@ -55,7 +55,7 @@ def _round_off(part: Form) -> None:
 
 
 @helper(allocates=False, inline=False)
-def pick_part(part: Form, form: Form, dice: Record) -> bool:
+def pick_part(part: Form, form: Form, dice: Drawing) -> bool:
     """Write a random part of a form. Returns False if the one drawn is no use.
 
     It is a subtree, or the product of columns by which a term differs from another in its sum. An

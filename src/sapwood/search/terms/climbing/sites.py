@@ -6,7 +6,6 @@ from sapwood.kernels.forms.nodes import (
     PRODUCT,
     SUM,
     Form,
-    Record,
     after,
     copy_subtree,
     count_children,
@@ -25,6 +24,7 @@ from sapwood.kernels.forms.workspace import (
     RESIDUAL,
     SLOPES,
     TINY,
+    Workspace,
     enter_block,
     vector,
 )
@@ -32,20 +32,12 @@ from sapwood.kernels.jit import helper
 from sapwood.kernels.random import below, uniform
 from sapwood.models.terms import grammar
 from sapwood.models.terms.grammar import ADD_TERM, MULTIPLY, RAISE, SWAP_FACTOR, SWAP_TERM
+from sapwood.models.terms.model import Drawing, Request
 from sapwood.models.terms.sampling import enclosing_factor, pick_node
+from sapwood.search.terms import tuning
 from sapwood.search.terms.climbing.parts import pick_part
+from sapwood.search.terms.island import Island, Site
 from sapwood.search.terms.rewriting.relaxing import choose_columns, loosen, relax
-
-_LARGEST_SOURCE = 44  # nodes
-_MUTATED = 0.7  # the share of a replacement's candidates that are made from what it replaces
-
-# Chances: that a site is in the outermost sum, that a sum's terms are gathered in brackets, and
-# that a new term comes with a constant;
-_OUTERMOST, _GATHERING, _OFFSET = 0.35, 0.2, 0.35
-# that a batch has a theme, that this is a promoted part, and that an inner product is then it;
-_THEME, _PROMOTED_THEME, _THEMED = 0.5, 0.75, 0.5
-# that a finalist is relaxed too, which would undo a theme.
-_OPENED, _OPENED_THEME = 0.5, 0.1
 
 
 @helper(allocates=False)
@@ -55,7 +47,7 @@ def as_power(move: int) -> bool:
 
 
 @helper(allocates=False, inline=False)
-def find_mark(form: Form) -> int:
+def _take_mark(form: Form) -> int:
     """The marked node, which is then no longer marked."""
     index = 0
     while not form[index].marked:
@@ -65,7 +57,7 @@ def find_mark(form: Form) -> int:
 
 
 @helper(allocates=False)
-def _gather(form: Form, total: int, dice: Record) -> int:
+def _gather(form: Form, total: int, dice: Drawing) -> int:
     """Put all terms of a sum, or all but one, in brackets. Returns the product that holds them."""
     start, stop = total + 1, after(form, total)
     if count_children(form, total) > 2 and below(dice.random, 2):
@@ -76,16 +68,16 @@ def _gather(form: Form, total: int, dice: Record) -> int:
 
 
 @helper(allocates=False)
-def _pick_site(form: Form, move: int, dice: Record) -> int:
+def _pick_site(form: Form, move: int, dice: Drawing) -> int:
     if move == SWAP_FACTOR or (move == grammar.DROP and below(dice.random, 2)):
         return pick_node(form, dice, -1)
-    total = 0 if uniform(dice.random) < _OUTERMOST else pick_node(form, dice, SUM)
+    total = 0 if uniform(dice.random) < tuning.OUTERMOST_CHANCE else pick_node(form, dice, SUM)
     terms = count_children(form, total)
     if move in (ADD_TERM, grammar.REFIT):
         return total
     if move == grammar.DROP and terms == 1:
         return -1
-    if move != grammar.DROP and terms > 1 and uniform(dice.random) < _GATHERING:
+    if move != grammar.DROP and terms > 1 and uniform(dice.random) < tuning.GATHERING_CHANCE:
         return _gather(form, total, dice)
     term = total + 1
     for _ in range(below(dice.random, terms)):
@@ -94,73 +86,74 @@ def _pick_site(form: Form, move: int, dice: Record) -> int:
 
 
 @helper(allocates=False)
-def _describe(form: Form, node: int, move: int, request: Record) -> None:
+def _describe(form: Form, node: int, move: int, request: Request) -> None:
     """Tell the sampler what the candidates are for."""
     request.enclosing = enclosing_factor(form, node - (move == SWAP_FACTOR), grammar.OUTERMOST)
     request.place = grammar.AS_TERM if move in (ADD_TERM, SWAP_TERM) else grammar.AS_MULTIPLIER
     if as_power(move):
         request.place = grammar.AS_POWER
     request.mutated = 0.0
-    if move in (SWAP_TERM, SWAP_FACTOR) and form[node].span <= _LARGEST_SOURCE:
-        request.mutated, source = _MUTATED, request.source
+    if move in (SWAP_TERM, SWAP_FACTOR) and form[node].span <= tuning.LARGEST_MUTATED:
+        request.mutated, source = tuning.MUTATION_CHANCE, request.source
         copy_subtree(source, int(move == SWAP_FACTOR), form, node)
         set_leaf(source[0], PRODUCT, 0, 1.0)
         source[0].span = form[node].span + (move == SWAP_FACTOR)
 
 
 @helper(allocates=False)
-def _pick_theme(form: Form, island: Record) -> None:
-    request, dice = island.request, island.dice
+def _pick_theme(form: Form, request: Request, dice: Drawing) -> None:
     request.themed = 0.0
-    if uniform(dice.random) < _THEME:
+    if uniform(dice.random) < tuning.THEME_CHANCE:
         parts = request.model.part_count
-        if parts and uniform(dice.random) < _PROMOTED_THEME:
+        if parts and uniform(dice.random) < tuning.PROMOTED_THEME_CHANCE:
             copy_subtree(request.theme, 0, request.model.parts[below(dice.random, parts)], 0)
-            request.themed = _THEMED
+            request.themed = tuning.THEMED_PRODUCT_CHANCE
         elif pick_part(request.theme, form, dice):
-            request.themed = _THEMED
+            request.themed = tuning.THEMED_PRODUCT_CHANCE
 
 
 @helper(allocates=False, inline=False)
-def open_site(island: Record) -> bool:
-    """Copy the climb's form to `base`, pick the site's node, and relax as far as its reach."""
-    form, site, dice = island.base, island.site, island.dice
-    copy_subtree(form, 0, island.report.climb.form, 0)
-    copy_subtree(island.request.current, 0, form, 0)
+def open_site(site: Site, form: Form, island: Island) -> bool:
+    """Pick the site's node, and relax the form as far as its reach. False if no node suits."""
+    request, dice, active, table = island.request, island.dice, island.active, island.work.table
+    copy_subtree(request.current, 0, form, 0)
     node = _pick_site(form, site.move, dice)
     if node < 0:
         return False
-    _describe(form, node, site.move, island.request)
-    _pick_theme(form, island)
-    site.opened = uniform(dice.random) < (_OPENED_THEME if island.request.themed else _OPENED)
-    site.offset = site.move == ADD_TERM and uniform(dice.random) < _OFFSET
+    _describe(form, node, site.move, request)
+    _pick_theme(form, request, dice)
+    site.relaxed = uniform(dice.random) < (
+        tuning.RELAXED_THEME_CHANCE if request.themed else tuning.RELAXED_CHANCE
+    )
+    site.offset = site.move == ADD_TERM and uniform(dice.random) < tuning.OFFSET_CHANCE
     form[node].marked = True
-    loosen(form, 0, island)
-    choose_columns(form, island)
+    loosen(form, 0, island.rules, dice)
+    choose_columns(active, form, table, request.model, dice)
     if site.reach == grammar.GLOBAL:
-        relax(form, 1, form[0].span, False, island)
+        relax(form, 1, form[0].span, False, active, table, dice)
     elif site.reach == grammar.LOCAL:
         kept = site.move not in (ADD_TERM, SWAP_TERM, SWAP_FACTOR, grammar.DROP)
-        relax(form, node, after(form, node) if kept else node, True, island)
-    site.node = find_mark(form)
+        relax(form, node, after(form, node) if kept else node, True, active, table, dice)
+    site.node = _take_mark(form)
     return True
 
 
 @helper(allocates=False, inline=False)
-def level_of(values: Vector, work: Record) -> float:
-    """The mean of some values, each weighted by how much the fit feels it."""
-    multiplier, felt = vector(work, MULTIPLIER), vector(work, DIRECTION)
-    vectors.multiply(felt, multiplier, values, 0.0, work.rows)
+def level_of(values: Vector, work: Workspace) -> float:
+    """The mean of some values, each weighted by the square of its effect on the fit."""
+    multiplier, weighted = vector(work, MULTIPLIER), vector(work, DIRECTION)
+    vectors.multiply(weighted, multiplier, values, 0.0, work.rows)
     total = vectors.dot(multiplier, multiplier, work.rows)
-    return vectors.dot(felt, multiplier, work.rows) / (total + TINY)
+    return vectors.dot(weighted, multiplier, work.rows) / (total + TINY)
 
 
 @helper(allocates=False, inline=False)
-def aim(island: Record) -> None:
+def prepare_screening(
+    site: Site, form: Form, request: Request, work: Workspace, dice: Drawing
+) -> None:
     """Set the multiplier, the residual and the basis that screening at the site needs."""
-    form, site, work = island.base, island.site, island.work
     node, move, constants = site.node, site.move, work.constants
-    enter_block(work, BLOCK * below(island.dice.random, max(work.scope.rows // BLOCK, 1)))
+    enter_block(work, BLOCK * below(dice.random, max(work.window.rows // BLOCK, 1)))
     evaluate(form, work)
     compare(work)
     list_constants(form, work)
@@ -185,6 +178,6 @@ def aim(island: Record) -> None:
     if site.offset or as_power(move):
         extend_basis(work, multiplier)
     site.squares, site.incumbent = vectors.dot(residual, residual, rows), 0.0
-    if island.request.mutated > 0:
-        values = candidate_values(island.request.source, work, as_power(move))
+    if request.mutated > 0:
+        values = candidate_values(request.source, work, as_power(move))
         site.incumbent = screen(values, work)[0]

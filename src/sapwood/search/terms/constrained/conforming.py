@@ -8,7 +8,6 @@ from sapwood.kernels.forms.nodes import (
     PRODUCT,
     SUM,
     Form,
-    Record,
     after,
     append_leaf,
     is_factor,
@@ -16,17 +15,19 @@ from sapwood.kernels.forms.nodes import (
     set_exponent,
 )
 from sapwood.kernels.forms.values import evaluate
+from sapwood.kernels.forms.workspace import Workspace
 from sapwood.kernels.jit import helper
 from sapwood.language.literals import LARGEST_WHOLE
 from sapwood.search.terms.constrained.steering import is_well_built
 from sapwood.search.terms.rewriting.tidy import tidy
+from sapwood.search.terms.rules import Rules
 
 _ITERATIONS = 6
 _MARGIN = 0.002  # of a form's range: room for the points between probes, and for a quick proof
 
 
 @helper(allocates=False)
-def _round_off(form: Form, island: Record) -> None:
+def _round_off(form: Form, work: Workspace, rules: Rules) -> None:
     """Make every number one that can be written without any."""
     for index in range(1, form[0].span):
         node = form[index]
@@ -35,16 +36,16 @@ def _round_off(form: Form, island: Record) -> None:
             size = min(max(floor(abs(node.value) + 0.5), least), LARGEST_WHOLE)
             node.value = math.copysign(size, node.value)
         elif node.kind != SUM or is_factor(form, index):
-            steps = 1.0 if node.signed or not island.rules.roots else 2.0
+            steps = 1.0 if node.signed or not rules.roots else 2.0
             set_exponent(node, floor(steps * node.value + 0.5) / steps)
         node.free = False
-    tidy(form, island.work)
+    tidy(form, work)
 
 
 @helper(allocates=False)
-def _confine(form: Form, island: Record) -> bool:
+def _confine(form: Form, work: Workspace, rules: Rules) -> bool:
     """Shrink a form that overshoots the bounds on the probes. Returns whether it did."""
-    demands, work = island.demands, island.work
+    demands = rules.demands
     work.first, work.rows = demands.first_probe, demands.probes
     values, lowest, highest = evaluate(form, work), math.inf, -math.inf
     for row in range(work.rows):
@@ -73,32 +74,32 @@ def _confine(form: Form, island: Record) -> bool:
 
 
 @helper(allocates=False)
-def _spare_coefficients(form: Form, island: Record) -> bool:
+def _spare_coefficients(form: Form, work: Workspace, rules: Rules) -> bool:
     """Fix at 1 the coefficients for which the limits leave no room, if that is enough."""
-    if is_well_built(form, island):
+    if is_well_built(form, work, rules):
         return False
-    fitted = island.work.saved
+    fitted = work.saved
     for index, node in enumerate(form[: form[0].span]):
         fitted[index] = node.value
         if node.kind == PRODUCT and node.span > 1:
             node.value = math.copysign(1.0, node.value)
-    helps = is_well_built(form, island)
+    helps = is_well_built(form, work, rules)
     for index, node in enumerate(form[: form[0].span]):
         plain, node.value = node.value, fitted[index]
-        if helps and plain != node.value and not is_well_built(form, island):
+        if helps and plain != node.value and not is_well_built(form, work, rules):
             node.value, node.free = plain, False
     return helps
 
 
 @helper(allocates=False, inline=False)
-def conform(form: Form, loss: float, island: Record, pruned: bool) -> float:
+def conform(form: Form, loss: float, work: Workspace, rules: Rules, pruned: bool) -> float:
     """Move a form's numbers as the constraints demand, and return its loss then."""
-    demands, work = island.demands, island.work
+    demands = rules.demands
     if not (demands.stated and loss < math.inf):
         return loss
     if demands.no_constants:
-        _round_off(form, island)
+        _round_off(form, work, rules)
         return measure(form, work)
-    if pruned and demands.structural and _spare_coefficients(form, island):
+    if pruned and demands.structural and _spare_coefficients(form, work, rules):
         loss = fit(form, work, _ITERATIONS, math.inf)
-    return measure(form, work) if demands.probes and _confine(form, island) else loss
+    return measure(form, work) if demands.probes and _confine(form, work, rules) else loss

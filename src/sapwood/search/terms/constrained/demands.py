@@ -3,46 +3,48 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from sapwood.kernels.forms.nodes import Record
+from sapwood.kernels.forms.records import Floats, Ints, Record
 from sapwood.kernels.forms.workspace import MAX_CALLS
-from sapwood.search.constraints.resolved import ResolvedConstraints
-from sapwood.search.terms.table import Table
 
-# An operator is known by its symbol as a call. Those that a form leaves unsaid follow the calls.
-_UNSAID = ("add", "sub", "mul", "div", "square", "sqrt")
-ADD, SUB, MUL, DIV, SQUARE, SQRT = range(MAX_CALLS, MAX_CALLS + len(_UNSAID))
-_OPERATORS = MAX_CALLS + len(_UNSAID)
+if TYPE_CHECKING:
+    from sapwood.search.constraints.resolved import ResolvedConstraints
+    from sapwood.search.terms.table import Table
 
-DEMANDS = np.dtype(
-    [
-        ("stated", "?"),
-        ("no_constants", "?"),
-        ("structural", "?"),  # any of the next four is limited
-        ("max_depth", "f8"),
-        ("max_cost", "f8"),
-        ("extra_cost", "f8", (_OPERATORS,)),  # beyond a node's 1
-        ("nesting", "i8", (_OPERATORS**2, 3)),  # outer, inner and the most
-        ("nestings", "i8"),
-        ("required", "i8"),  # how many groups of columns
-        ("groups", "i8"),  # address of each column's group, or -1
-        ("first_probe", "i8"),  # the rows of `spot_check_rows`
-        ("probes", "i8"),
-        ("low", "f8"),
-        ("high", "f8"),
-    ],
-    align=True,
-)
+# An operator is known by its symbol as a call. Those that a form only implies follow the calls.
+_IMPLIED = ("add", "sub", "mul", "div", "square", "sqrt")
+ADD, SUB, MUL, DIV, SQUARE, SQRT = range(MAX_CALLS, MAX_CALLS + len(_IMPLIED))
+_OPERATORS = MAX_CALLS + len(_IMPLIED)
+
+
+class Demands(Record):
+    """A user's constraints."""
+
+    stated: bool
+    no_constants: bool
+    structural: bool  # any of the next four is limited
+    max_depth: float
+    max_cost: float
+    extra_cost: Annotated[Floats, _OPERATORS]  # beyond a node's 1
+    nesting: Annotated[Ints, _OPERATORS**2, 3]  # outer, inner and the most
+    nestings: int
+    required: int  # how many groups of columns
+    groups: int  # address of each column's group, or -1
+    first_probe: int  # the rows of `spot_check_rows`
+    probes: int
+    low: float
+    high: float
 
 
 def describe_demands(
-    record: Record, constraints: ResolvedConstraints, columns: Sequence[str], table: Table
+    record: Demands, constraints: ResolvedConstraints, columns: Sequence[str], table: Table
 ) -> None:
-    """Fill in a `DEMANDS` record, but for its probes."""
+    """Fill in a `Demands` record, but for its probes."""
     numbers = {call.name: symbol for symbol, call in enumerate(table.calls)}
-    numbers |= {name: ADD + offset for offset, name in enumerate(_UNSAID)}
+    numbers |= {name: ADD + offset for offset, name in enumerate(_IMPLIED)}
     record["stated"], record["no_constants"] = True, not constraints.constants
     record["max_depth"], record["max_cost"] = constraints.max_depth, constraints.max_cost
     for name, number in numbers.items():

@@ -1,7 +1,7 @@
 """Steering climbs and the archive toward forms that obey a user's constraints.
 
 A form is not yet a formula, so these tests go by how it will probably be written, and probe its
-values. Between rounds, `Finisher.admits` holds each new entry of the archive to the letter.
+values. Between rounds, `Finisher.admits` checks each new entry of the archive exactly.
 """
 
 import math
@@ -11,21 +11,21 @@ from sapwood.kernels.forms.nodes import (
     COLUMN,
     PRODUCT,
     Form,
-    Record,
     after,
     count_children,
     is_factor,
     parent_of,
 )
 from sapwood.kernels.forms.values import evaluate
+from sapwood.kernels.forms.workspace import Workspace
 from sapwood.kernels.jit import helper
 from sapwood.kernels.pointers import doubles
-from sapwood.models.terms.grammar import ITSELF
 from sapwood.search.constraints.resolved import NATS_PER_COST
 from sapwood.search.constraints.spot_checks import passes_spot_checks
-from sapwood.search.terms.constrained.demands import ADD, DIV, MUL, SQRT, SQUARE, SUB
+from sapwood.search.terms.constrained.demands import ADD, DIV, MUL, SQRT, SQUARE, SUB, Demands
 from sapwood.search.terms.pricing.cost import FORBIDDEN
 from sapwood.search.terms.pricing.sizes import written_size
+from sapwood.search.terms.rules import Rules
 
 _NONE = -1
 _OWN, _POWER, _INVERSE = _LAYERS = (0, 1, 2)  # what a node is written with, from the inside out
@@ -56,7 +56,7 @@ def _operator(form: Form, index: int, layer: int, pow_symbol: int) -> int:
 
 
 @helper(allocates=False, inline=False)
-def _nests_within(form: Form, leaf: int, demands: Record, pow_symbol: int) -> bool:
+def _nests_within(form: Form, leaf: int, demands: Demands, pow_symbol: int) -> bool:
     """Whether the path up from a leaf keeps to the rules of nesting."""
     for rule in range(demands.nestings):
         inside, index = 0, leaf
@@ -87,21 +87,21 @@ def _depth_through(form: Form, index: int, pow_symbol: int) -> int:
 
 
 @helper(allocates=False, inline=False)
-def extra_cost(form: Form, island: Record) -> float:
+def extra_cost(form: Form, work: Workspace, rules: Rules) -> float:
     """What the form's operators cost beyond 1 each, or about that."""
-    total, demands = 0.0, island.demands
+    total, demands = 0.0, rules.demands
     for index in range(form[0].span if demands.structural else 0):
         for layer in _LAYERS:
-            operator = _operator(form, index, layer, island.work.table.pow_symbol)
+            operator = _operator(form, index, layer, work.table.pow_symbol)
             total += 0.0 if operator == _NONE else demands.extra_cost[operator]
     return total
 
 
 @helper(allocates=False, inline=False)
-def is_well_built(form: Form, island: Record) -> bool:
+def is_well_built(form: Form, work: Workspace, rules: Rules) -> bool:
     """Whether a form keeps to the limits on cost, nesting and depth."""
-    demands, pow_symbol = island.demands, island.work.table.pow_symbol
-    if written_size(form, island.rules) + extra_cost(form, island) > demands.max_cost:
+    demands, pow_symbol = rules.demands, work.table.pow_symbol
+    if written_size(form, rules) + extra_cost(form, work, rules) > demands.max_cost:
         return False
     for index in range(form[0].span):
         if form[index].span == 1 and not _nests_within(form, index, demands, pow_symbol):
@@ -113,7 +113,7 @@ def is_well_built(form: Form, island: Record) -> bool:
 
 
 @helper(allocates=False, inline=False)
-def shortfall(form: Form, demands: Record) -> float:
+def shortfall(form: Form, demands: Demands) -> float:
     """`FORBIDDEN` for each required column that a form lacks."""
     missing = 0
     for group in range(demands.required):
@@ -126,26 +126,20 @@ def shortfall(form: Form, demands: Record) -> float:
 
 
 @helper(allocates=False, inline=False)
-def breach(form: Form, island: Record, pruned: bool) -> float:
+def breach(form: Form, work: Workspace, rules: Rules, pruned: bool) -> float:
     """The nats that constraints add to a form's cost: `FORBIDDEN` for each that it breaks.
 
     How a form is built is judged only once it is pruned.
     """
-    demands, work = island.demands, island.work
+    demands = rules.demands
     if not demands.stated:
         return 0.0
     total = shortfall(form, demands)
     if pruned and demands.structural:
-        total += NATS_PER_COST * max(extra_cost(form, island), 0.0)
-        total += FORBIDDEN * (not is_well_built(form, island))
+        total += NATS_PER_COST * max(extra_cost(form, work, rules), 0.0)
+        total += FORBIDDEN * (not is_well_built(form, work, rules))
     if demands.probes:
         work.first, work.rows = demands.first_probe, demands.probes
         passes = passes_spot_checks(evaluate(form, work), work.rows, demands.low, demands.high)
         total += FORBIDDEN * (not passes)
     return total
-
-
-@helper(allocates=False, inline=True)
-def is_strict(island: Record) -> bool:
-    """Whether the climb keeps to obedient forms. Others may pass through any on their way."""
-    return island.report.climb.strict and island.report.climb.link == ITSELF

@@ -11,11 +11,11 @@ from sapwood.kernels.cuda.card import require_card
 from sapwood.search.terms.table import Table
 
 if TYPE_CHECKING:
-    from sapwood.search.terms.cuda.link import Link
+    from sapwood.search.terms.cuda.connection import Connection
 
 
-class NoLink:
-    """Stands in for a `Link` in a run on the CPU alone."""
+class NoConnection:
+    """Stands in for a `Connection` in a run on the CPU alone."""
 
     enlargement = 1
 
@@ -26,12 +26,12 @@ class NoLink:
         pass
 
 
-def link_to(device: str, table: Table) -> Link | NoLink:
+def connect(device: str, table: Table) -> Connection | NoConnection:
     """Put a table on the device, or raise an error that says why that cannot be used."""
     if device == "cpu":
-        return NoLink()
+        return NoConnection()
     with global_compiler_lock:  # A run's clock stands still while code loads, the driver's too.
         require_card()
-        from sapwood.search.terms.cuda.link import Link
+        from sapwood.search.terms.cuda.connection import Connection
 
-    return Link(table)
+    return Connection(table)

@@ -19,11 +19,11 @@ from sapwood.kernels.cuda.screening import screener
 from sapwood.kernels.forms.nodes import NODE
 from sapwood.kernels.random import mix
 from sapwood.language.operators import Operator
-from sapwood.models.terms.model import DRAWING
-from sapwood.models.terms.sampling import CANDIDATE_NODES, sample
-from sapwood.search.terms.card import INDEX_BITS, LAST_INDEX, LEADERS
+from sapwood.models.terms.model import CANDIDATE_NODES, Drawing
+from sapwood.models.terms.sampling import sample
 from sapwood.search.terms.climbing.finalists import merit, skeleton_of
 from sapwood.search.terms.climbing.sites import as_power
+from sapwood.search.terms.gpu import INDEX_BITS, LAST_INDEX, LEADERS
 
 _CODE_ROOM = INSTRUCTIONS_PER_NODE * CANDIDATE_NODES
 _DRAWN = np.dtype([("stop", "i8"), ("nodes", "i8"), ("place", "i8")], align=True)
@@ -33,11 +33,11 @@ _STEPS_PER_NAT, _LOWEST_MERIT = 2.0**14, -1024.0  # a key holds a merit in fixed
 _DRAWERS = 32  # threads in a block that draws
 _RANKERS = 4  # warps in a block that ranks
 
-_new_form, _new_drawing = local_array(NODE, CANDIDATE_NODES), local_array(DRAWING, 1)
+_new_form, _new_drawing = local_array(NODE, CANDIDATE_NODES), local_array(Drawing.dtype, 1)
 
 
 class Batch(NamedTuple):
-    """The card's memory for the candidates of one launch."""
+    """The GPU's memory for the candidates of one launch."""
 
     code: Any
     drawn: Any
@@ -52,7 +52,7 @@ class Batch(NamedTuple):
     def screen(
         self, islands: Any, columns: Any, vectors: Any, calls: tuple[Operator, ...], stream: Any
     ) -> None:
-        """Enqueue the candidates that the `card` of `islands[0]` names when their turn comes."""
+        """Enqueue the candidates that the `gpu` of `islands[0]` names when their turn comes."""
         room = len(self.drawn)
         _draw[blocks_for(room, _DRAWERS), _DRAWERS, stream](islands, *self)
         rank = _ranker(calls)[blocks_for(room, _RANKERS), _RANKERS * WARP, stream]
@@ -63,9 +63,9 @@ class Batch(NamedTuple):
 def _draw(islands: Any, code: Code, drawn: Any) -> None:
     form, drawing = _new_form(), _new_drawing()
     island, slot = islands[0], cuda.grid(1)
-    card, request, site = island.card, island.request, island.site
-    if slot < card.count:
-        sample(form, request, drawing[0], card.seed, card.first + slot)
+    gpu, request, site = island.gpu, island.request, island.site
+    if slot < gpu.count:
+        sample(form, request, drawing[0], gpu.seed, gpu.first + slot)
         form[0].value = 1.0
         candidate, start = drawn[slot], slot * _CODE_ROOM
         candidate.stop = encode_form(code, start, form, request.arity, as_power(site.move))
@@ -80,15 +80,15 @@ def _ranker(calls: tuple[Operator, ...]) -> Any:
     @card_kernel(calls)
     def rank(islands: Any, code: Code, drawn: Any, columns: Any, vectors: Any) -> None:
         island, slot = islands[0], cuda.grid(1) // WARP
-        card, work = island.card, island.work
-        if slot < card.count:
+        gpu, work = island.gpu, island.work
+        if slot < gpu.count:
             candidate = drawn[slot]
             gain = gain_of(code, slot * _CODE_ROOM, candidate.stop, work, columns, vectors)
             if cuda.threadIdx.x % WARP == 0:
-                worth = merit(gain, candidate.nodes, island.site, work.scope.evidence)
+                worth = merit(gain, candidate.nodes, island.site, work.window.effective_rows)
                 if worth > -math.inf:
                     steps = int((worth - _LOWEST_MERIT) * _STEPS_PER_NAT)
-                    key = (steps << INDEX_BITS) + LAST_INDEX - (card.first + slot)
-                    cuda.atomic.max(card.leaders, candidate.place, key)
+                    key = (steps << INDEX_BITS) + LAST_INDEX - (gpu.first + slot)
+                    cuda.atomic.max(gpu.leaders, candidate.place, key)
 
     return rank

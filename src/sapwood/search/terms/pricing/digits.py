@@ -10,17 +10,18 @@ from sapwood.kernels.forms.least_squares import (
     list_constants,
     measure,
 )
-from sapwood.kernels.forms.nodes import Form, Record
+from sapwood.kernels.forms.nodes import Form
+from sapwood.kernels.forms.workspace import Workspace
 from sapwood.kernels.jit import helper
 
 
 @helper(allocates=False, inline=False)
-def digits(form: Form, work: Record) -> float:
+def digits(form: Form, work: Workspace) -> float:
     """The nats by which the data narrows the constants down, in Laplace's approximation.
 
     A form that passes through few rows by many constants pays here all that it gained in fit.
     """
-    constants, rows = work.constants, work.scope.rows
+    constants, rows = work.constants, work.window.rows
     loss = measure(form, work)
     list_constants(form, work)
     linearise(form, work, loss)

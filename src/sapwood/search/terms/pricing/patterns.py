@@ -6,14 +6,13 @@ from sapwood.kernels.forms.nodes import (
     PRODUCT,
     SUM,
     Form,
-    Record,
+    Node,
     after,
     find_column,
     parent_of,
 )
 from sapwood.kernels.jit import helper
-
-_ABOUT_ONE = 0.04
+from sapwood.search.terms import tuning
 
 
 @helper(allocates=False)
@@ -88,9 +87,9 @@ def is_a_coincidence(form: Form, term: int) -> bool:
 
 
 @helper(allocates=False)
-def is_near_one(node: Record) -> bool:
+def is_near_one(node: Node) -> bool:
     """Whether a node has a fitted coefficient of about 1 or -1."""
-    return node.kind == PRODUCT and node.free and abs(abs(node.value) - 1) < _ABOUT_ONE
+    return node.kind == PRODUCT and node.free and abs(abs(node.value) - 1) < tuning.NEAR_ONE
 
 
 @helper(allocates=False)

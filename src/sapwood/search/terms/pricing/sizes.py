@@ -5,13 +5,13 @@ from sapwood.kernels.forms.nodes import (
     PRODUCT,
     SUM,
     Form,
-    Record,
     after,
     find_column,
     is_factor,
     parent_of,
 )
 from sapwood.kernels.jit import helper
+from sapwood.search.terms.rules import Rules
 
 SHRINKAGE = 4  # nodes that snapping may yet take off a form
 
@@ -33,7 +33,7 @@ def is_factored_out(form: Form, index: int) -> bool:
 
 
 @helper(allocates=False, inline=False)
-def written_size(form: Form, rules: Record) -> int:
+def written_size(form: Form, rules: Rules) -> int:
     """About how many nodes the formula will have."""
     size = -1
     for index in range(form[0].span):

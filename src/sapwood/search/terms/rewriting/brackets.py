@@ -10,7 +10,7 @@ from sapwood.kernels.forms.nodes import (
     COLUMN,
     SUM,
     Form,
-    Record,
+    Node,
     after,
     append_leaf,
     count_children,
@@ -20,9 +20,11 @@ from sapwood.kernels.forms.nodes import (
     parent_of,
     set_exponent,
 )
+from sapwood.kernels.forms.workspace import Workspace
 from sapwood.kernels.jit import helper
 from sapwood.search.terms.pricing.cost import exponent_cost
 from sapwood.search.terms.rewriting.tidy import tidy
+from sapwood.search.terms.rules import Rules
 
 _NEAR_ONE = 0.05  # in logs: a coefficient this close may well be snapped to 1 later
 _SIXTHS = 6  # An exponent that is a whole number of these counts as exact.
@@ -30,7 +32,7 @@ _HAS_FACTORS, _IS_POSITIVE = 0.5, 0.1  # settle ties between terms that could se
 
 
 @helper(allocates=False)
-def _shifted_cost(form: Form, bracket: int, column: Record, shift: float, rules: Record) -> float:
+def _shifted_cost(form: Form, bracket: int, column: Node, shift: float, rules: Rules) -> float:
     """What a column costs in and beside a bracket, with column^shift taken out of it."""
     total, product, change = 0.0, parent_of(form, bracket), shift * form[bracket].value
     term = bracket + 1
@@ -57,7 +59,7 @@ def _raise_column(form: Form, product: int, column: int, change: float) -> None:
 
 
 @helper(allocates=False)
-def _move_a_column(form: Form, bracket: int, rules: Record) -> bool:
+def _move_a_column(form: Form, bracket: int, rules: Rules) -> bool:
     """Move a power of one column out of a bracket or into it, if that is shorter."""
     if form[0].span + count_children(form, bracket) >= len(form):
         return False
@@ -112,7 +114,7 @@ def _pin(form: Form, bracket: int) -> None:
 
 
 @helper(allocates=False, inline=False)
-def normalise(form: Form, work: Record, rules: Record) -> None:
+def normalise(form: Form, work: Workspace, rules: Rules) -> None:
     """Tidy a form, and write each of its brackets in its shortest way."""
     tidy(form, work)
     index = form[0].span - 1

@@ -1,7 +1,7 @@
 """Forms that least squares has driven toward a limit, and the limits themselves.
 
 A fit imitates log(x) with (x^e - 1) / e for a tiny e, and exp(x) with (1 + x/e)^e for a huge one.
-It never arrives, so the limit is written in and fitted in its place.
+The exponent never converges, so the limit is written in its place and fitted.
 """
 
 from sapwood.kernels.forms.nodes import (
@@ -9,7 +9,7 @@ from sapwood.kernels.forms.nodes import (
     PRODUCT,
     SUM,
     Form,
-    Record,
+    Node,
     after,
     append_leaf,
     append_subtree,
@@ -20,14 +20,14 @@ from sapwood.kernels.forms.nodes import (
     set_exponent,
     wrap,
 )
+from sapwood.kernels.forms.workspace import Data
 from sapwood.kernels.jit import helper
-
-_TINY_EXPONENT, _HUGE_EXPONENT = 0.08, 7.0
+from sapwood.search.terms import tuning
 
 
 @helper(allocates=False)
-def _is_tiny(node: Record) -> bool:
-    return node.kind != PRODUCT and node.free and abs(node.value) < _TINY_EXPONENT
+def _is_tiny(node: Node) -> bool:
+    return node.kind != PRODUCT and node.free and abs(node.value) < tuning.TINY_EXPONENT
 
 
 @helper(allocates=False)
@@ -78,7 +78,7 @@ def _to_exponential(out: Form, bracket: int, exp: int) -> bool:
 
 
 @helper(allocates=False, inline=False)
-def take_limit(out: Form, form: Form, table: Record) -> bool:
+def take_limit(out: Form, form: Form, table: Data) -> bool:
     """Write the form with one imitation replaced. Returns False if it has none."""
     copy_subtree(out, 0, form, 0)
     for index in range(2, form[0].span):
@@ -90,7 +90,7 @@ def take_limit(out: Form, form: Form, table: Record) -> bool:
         if _is_tiny(node) and table.log_symbol >= 0:
             _to_logarithm(out, form, product, table.log_symbol)
             return True
-        huge = node.kind == SUM and abs(node.value) > _HUGE_EXPONENT
+        huge = node.kind == SUM and abs(node.value) > tuning.HUGE_EXPONENT
         if huge and table.exp_symbol >= 0 and _to_exponential(out, index, table.exp_symbol):
             return True
     return False

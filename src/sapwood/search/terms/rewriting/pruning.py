@@ -1,6 +1,6 @@
 """Turning fitted numbers into structure: exponents are rounded and idle terms dropped.
 
-Near a fit the loss is quadratic in the constants. So the price of fixing one, and how the others
+Near a fit the loss is quadratic in the constants. So the loss from fixing one, and how the others
 then move, follow from their covariance without another pass over the rows.
 """
 
@@ -20,32 +20,29 @@ from sapwood.kernels.forms.nodes import (
     COLUMN,
     PRODUCT,
     Form,
-    Record,
     after,
     parent_of,
     set_exponent,
 )
-from sapwood.kernels.forms.workspace import TINY
+from sapwood.kernels.forms.workspace import TINY, Constants, Workspace
 from sapwood.kernels.jit import helper
+from sapwood.search.terms import tuning
 from sapwood.search.terms.pricing.cost import exponent_cost, subtree_cost
 from sapwood.search.terms.rewriting.tidy import tidy
+from sapwood.search.terms.rules import Rules
 
-_VAGUE_PRIOR = 0.1  # a constant that the data leaves open is taken to move by about 3 at most
-_DENOMINATORS = (1.0, 2.0, 3.0, 4.0)  # of the fractions to which an exponent may be rounded
 _ANY_FRACTION = 0.1  # stands for a fitted exponent, whose cost does not depend on its value
 _ABOVE_RIDGE = 8  # times the ridge: a constant with less curvature is redundant
-_INVERTING_EFFORT, _PRICING_EFFORT = 6, 60
 _PRECEDENCE, _DROP_FIRST = 1e9, 2.0  # of columns, and among them of one that can go altogether
-_MOST_GROWTH = 3.0  # of the loss, over which the quadratic is trusted before fitting again
 
 
 @helper(allocates=False, inline=False)
-def covariance(form: Form, work: Record, loss: float) -> bool:
+def covariance(form: Form, work: Workspace, loss: float) -> bool:
     """Straight after `measure`, put the constants' inverse curvature in `gram`, and zero `step`."""
     constants = work.constants
     list_constants(form, work)
     linearise(form, work, loss)
-    prior = _VAGUE_PRIOR * work.scope.rows * loss / work.scope.evidence
+    prior = tuning.VAGUE_PRIOR * work.window.rows * loss / work.window.effective_rows
     for constant in range(constants.count):
         diagonal = constants.gram[constant, constant]
         constants.ridge[constant] = ROUNDING_RIDGE * diagonal + prior + TINY
@@ -53,12 +50,12 @@ def covariance(form: Form, work: Record, loss: float) -> bool:
     if not cholesky.factorise(constants):
         return False
     cholesky.invert(constants)
-    work.effort += _INVERTING_EFFORT * constants.count**3
+    work.effort += tuning.INVERTING_EFFORT * constants.count**3
     return True
 
 
 @helper(allocates=False)
-def price(constants: Record, constant: int, step: float) -> float:
+def squares_added(constants: Constants, constant: int, step: float) -> float:
     """The rise in the sum of squares from giving a constant this step, once the rest have moved."""
     curvature = 1 / constants.gram[constant, constant]
     # What is left of a redundant constant's curvature is only the ridge.
@@ -70,8 +67,8 @@ def price(constants: Record, constant: int, step: float) -> float:
 
 
 @helper(allocates=False, inline=False)
-def condition(constants: Record, constant: int, step: float) -> None:
-    """Give a constant its step for good. Its variance becomes zero."""
+def condition(constants: Constants, constant: int, step: float) -> None:
+    """Fix a constant's step, and update the others' steps and covariance for that."""
     inverse, column = constants.gram, constants.gradient
     variance, change = inverse[constant, constant], step - constants.step[constant]
     for other in range(constants.count):
@@ -87,26 +84,28 @@ def condition(constants: Record, constant: int, step: float) -> None:
 
 @helper(allocates=False)
 def _best_fix(
-    form: Form, constant: int, work: Record, rules: Record, squares: float
+    form: Form, constant: int, work: Workspace, rules: Rules, squares: float
 ) -> tuple[float, float]:
     """The best value at which to fix a constant, and the nats that doing so would save."""
     constants, index = work.constants, work.constants.node[constant]
-    node, half = form[index], work.scope.evidence / 2
+    node, half = form[index], work.window.effective_rows / 2
     if node.kind == PRODUCT:
         if form[parent_of(form, index)].span == node.span + 1:
             return 0.0, -math.inf
-        loss = half * math.log1p(price(constants, constant, -1.0) / squares)
+        loss = half * math.log1p(squares_added(constants, constant, -1.0) / squares)
         return 0.0, work.worth[constant] - loss
     best = 0.0
     most = work.worth[constant] - half * math.log1p(
-        price(constants, constant, -node.value) / squares
+        squares_added(constants, constant, -node.value) / squares
     )
     fitted = exponent_cost(_ANY_FRACTION, True, node.signed, rules)
-    for denominator in _DENOMINATORS:
+    for denominator in tuning.DENOMINATORS:
         value = np.rint((node.value + constants.step[constant]) * denominator) / denominator
         saving = fitted - exponent_cost(value, False, node.signed, rules)
         if value != 0 and saving > most:
-            saving -= half * math.log1p(price(constants, constant, value - node.value) / squares)
+            saving -= half * math.log1p(
+                squares_added(constants, constant, value - node.value) / squares
+            )
             if saving > most:
                 best, most = value, saving
     return best, most
@@ -114,7 +113,7 @@ def _best_fix(
 
 @helper(allocates=False, inline=False)
 def prune_once(
-    form: Form, work: Record, rules: Record, loss: float, most_fixes: int
+    form: Form, work: Workspace, rules: Rules, loss: float, most_fixes: int
 ) -> tuple[int, int]:
     """Straight after `measure`, fix the constants that do not pay for themselves, best first.
 
@@ -132,18 +131,22 @@ def prune_once(
         else:
             work.worth[constant] = subtree_cost(form, constants.node[constant], rules)
         work.fixed_at[constant] = math.nan
-    squares = work.scope.rows * (loss + EXACT)
-    limit, fixes, index = _MOST_GROWTH * squares, 0, 0
+    squares = work.window.rows * (loss + EXACT)
+    limit, fixes, index = tuning.PREDICTED_GROWTH * squares, 0, 0
     while fixes < most_fixes and squares < limit:
         chosen, target, most = -1, 0.0, 0.0
         for constant in range(constants.count):
             if constants.gram[constant, constant] > 0 and not form[constants.node[constant]].marked:
                 value, saving = _best_fix(form, constant, work, rules, squares)
                 # Columns go first, as whether a larger piece is idle depends on its exponents.
-                # Among them the surest goes first, whatever it saves.
+                # Among columns, the one that costs the least fit goes first.
                 if saving > 0 and form[constants.node[constant]].kind == COLUMN:
                     change = value - form[constants.node[constant]].value
-                    doubt = price(constants, constant, change) / squares * work.scope.evidence
+                    doubt = (
+                        squares_added(constants, constant, change)
+                        / squares
+                        * work.window.effective_rows
+                    )
                     saving = _PRECEDENCE - doubt + _DROP_FIRST * (value == 0)
                 if saving > most:
                     chosen, target, most = constant, value, saving
@@ -151,20 +154,20 @@ def prune_once(
             break
         index = constants.node[chosen]
         step = -1.0 if form[index].kind == PRODUCT else target - form[index].value
-        squares += price(constants, chosen, step)
+        squares += squares_added(constants, chosen, step)
         condition(constants, chosen, step)
         work.fixed_at[chosen], fixes = target, fixes + 1
-        work.effort += _PRICING_EFFORT * constants.count + constants.count**2
+        work.effort += tuning.PRICING_EFFORT * constants.count + constants.count**2
         if target == 0 and form[index].kind != COLUMN:
             for inner in range(chosen + 1, constants.count):
                 if constants.node[inner] < after(form, index) and constants.gram[inner, inner] > 0:
-                    squares += price(constants, inner, 0.0)
+                    squares += squares_added(constants, inner, 0.0)
                     condition(constants, inner, 0.0)
     return fixes, index
 
 
 @helper(allocates=False, inline=False)
-def apply_fixes(form: Form, work: Record) -> None:
+def apply_fixes(form: Form, work: Workspace) -> None:
     """After `prune_once`, move the constants and make the fixed ones exact, ready for fitting."""
     constants = work.constants
     take_step(form, work)

@@ -6,38 +6,39 @@ import numpy as np
 
 from sapwood.fitting.prices import MOST_CHI_SQUARE, SIMPLE_COSTS, SIMPLE_NUMBERS
 from sapwood.kernels.forms.least_squares import EXACT
-from sapwood.kernels.forms.nodes import PRODUCT, Form, Record
+from sapwood.kernels.forms.nodes import PRODUCT, Form
+from sapwood.kernels.forms.workspace import Constants, Workspace
 from sapwood.kernels.jit import helper
-from sapwood.search.terms.rewriting.pruning import condition, covariance, price
+from sapwood.search.terms import tuning
+from sapwood.search.terms.rewriting.pruning import condition, covariance, squares_added
+from sapwood.search.terms.rules import Rules
 
-_FURTHEST = 0.35  # in logs: a coefficient is not taken for a number that it does not resemble
-_EFFORT = 400  # of trying the simple numbers for one constant
 _LOGS = np.log(SIMPLE_NUMBERS)
 
 
 @helper(allocates=False, inline=False)
-def snap_once(form: Form, work: Record, rules: Record, loss: float) -> bool:
-    """Straight after `measure`, snap what may be snapped. The others are left a step to take."""
+def snap_once(form: Form, work: Workspace, rules: Rules, loss: float) -> bool:
+    """Straight after `measure`, snap what may be snapped. `take_step` then moves the others."""
     constants = work.constants
     if not covariance(form, work, loss):
         return False
-    spare_rows = max(work.scope.rows - constants.count, 1)
-    variance, snapped = (loss + EXACT) * work.scope.rows / spare_rows, False
+    spare_rows = max(work.window.rows - constants.count, 1)
+    variance, snapped = (loss + EXACT) * work.window.rows / spare_rows, False
     for _ in range(constants.count):
         chosen, number, least = -1, -1, math.inf
         for constant in range(constants.count):
             node = form[constants.node[constant]]
             if node.kind != PRODUCT or not constants.gram[constant, constant] > 0:
                 continue
-            # A fitted exponent moves its coefficient too, which is then no number to recognise.
+            # A coefficient whose factor has a fitted exponent moves with that exponent.
             if constant + 1 < constants.count and _has_fitted_exponent(constants, constant):
                 continue
             now = math.log(abs(node.value))
             # A number must be cheaper than the digits that the data supports, or it is chance.
             digits = -0.5 * math.log(variance * constants.gram[constant, constant])
             for index in range(len(_LOGS)):
-                if abs(_LOGS[index] - now) < _FURTHEST:
-                    chi_square = price(constants, constant, _LOGS[index] - now) / variance
+                if abs(_LOGS[index] - now) < tuning.SNAP_REACH:
+                    chi_square = squares_added(constants, constant, _LOGS[index] - now) / variance
                     cost = SIMPLE_COSTS[index] + chi_square / 2
                     if chi_square < MOST_CHI_SQUARE and cost < min(
                         least, digits + rules.fitted_cost - rules.usual_digits
@@ -52,12 +53,12 @@ def snap_once(form: Form, work: Record, rules: Record, loss: float) -> bool:
     for constant in range(constants.count):
         if constants.node[constant] == constants.owner[constant]:
             constants.step[constant] = math.expm1(constants.step[constant])
-    work.effort += _EFFORT * constants.count
+    work.effort += tuning.SNAPPING_EFFORT * constants.count
     return snapped
 
 
 @helper(allocates=False)
-def _has_fitted_exponent(constants: Record, coefficient: int) -> bool:
+def _has_fitted_exponent(constants: Constants, coefficient: int) -> bool:
     for other in range(coefficient + 1, constants.count):
         if constants.owner[other] == constants.node[coefficient]:
             return True

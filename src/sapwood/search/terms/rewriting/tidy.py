@@ -10,7 +10,7 @@ from sapwood.kernels.forms.nodes import (
     PRODUCT,
     SUM,
     Form,
-    Record,
+    Node,
     after,
     count_children,
     is_whole,
@@ -20,19 +20,19 @@ from sapwood.kernels.forms.nodes import (
     set_exponent,
     unwrap,
 )
-from sapwood.kernels.forms.workspace import MAX_CALLS
+from sapwood.kernels.forms.workspace import MAX_CALLS, Data, Workspace
 from sapwood.kernels.jit import helper
 from sapwood.kernels.pointers import advance, doubles, pointer
 from sapwood.kernels.random import mix
 from sapwood.kernels.routines import call
+from sapwood.search.terms import tuning
 
-_EFFORT = 200  # for each node
 _LARGEST_PHASE = 1e9  # Turning a larger one would lose its digits.
 _DIGITS = 2.0**24  # inner values that agree to this precision count as equal
 
 
 @helper(allocates=False, inline=False)
-def _fingerprint(form: Form, root: int, work: Record) -> int:
+def _fingerprint(form: Form, root: int, work: Workspace) -> int:
     """A hash of a subtree that ignores the order of terms and factors, and the root's value."""
     hashes, result = work.hashes, 0
     for index in range(after(form, root) - 1, root - 1, -1):
@@ -47,7 +47,7 @@ def _fingerprint(form: Form, root: int, work: Record) -> int:
 
 
 @helper(allocates=False)
-def _merge_twins(form: Form, parent: int, work: Record) -> bool:
+def _merge_twins(form: Form, parent: int, work: Workspace) -> bool:
     """Add the coefficients of like terms, or the exponents of like factors."""
     count, child = 0, parent + 1
     while child < after(form, parent):
@@ -64,7 +64,7 @@ def _merge_twins(form: Form, parent: int, work: Record) -> bool:
 
 
 @helper(allocates=False)
-def _absorb(form: Form, product: int, base: float, factor: Record) -> None:
+def _absorb(form: Form, product: int, base: float, factor: Node) -> None:
     """Multiply a coefficient by a number, raised as a factor is."""
     sign = -1.0 if base < 0 and factor.odd and is_whole(factor.value) else 1.0
     form[product].value *= sign * abs(base) ** factor.value
@@ -72,7 +72,7 @@ def _absorb(form: Form, product: int, base: float, factor: Record) -> None:
 
 
 @helper(allocates=False)
-def _fold_call(form: Form, product: int, index: int, work: Record) -> bool:
+def _fold_call(form: Form, product: int, index: int, work: Workspace) -> bool:
     """Replace a call on constants by its value."""
     node, numbers = form[index], pointer(work.products)
     arguments = work.table.arity[node.symbol]
@@ -139,7 +139,7 @@ def _tidy_logarithm(form: Form, product: int, index: int) -> bool:
 
 
 @helper(allocates=False)
-def _tidy_phase(form: Form, product: int, index: int, table: Record) -> None:
+def _tidy_phase(form: Form, product: int, index: int, table: Data) -> None:
     """Bring a wave's fitted phase as near 0 as changing its sign, or sin for cos, allows."""
     node, phase = form[index], index + 2
     while phase < after(form, index) and not (form[phase].span == 1 and form[phase].free):
@@ -200,7 +200,7 @@ def _open_brackets(form: Form, product: int, index: int) -> bool:
 
 
 @helper(allocates=False)
-def _rewrite(form: Form, index: int, work: Record) -> bool:
+def _rewrite(form: Form, index: int, work: Workspace) -> bool:
     """Apply one rule at a node, if any holds."""
     node = form[index]
     if node.kind in (SUM, PRODUCT) and _merge_twins(form, index, work):
@@ -236,7 +236,7 @@ def _rewrite(form: Form, index: int, work: Record) -> bool:
 
 
 @helper(allocates=False, inline=False)
-def tidy(form: Form, work: Record) -> None:
+def tidy(form: Form, work: Workspace) -> None:
     """Drop what is zero, fold constants, merge what is alike and open needless brackets."""
     lowest, indicators = doubles(work.table.lowest), doubles(work.table.indicators)
     for index in range(form[0].span - 1, 0, -1):
@@ -248,4 +248,4 @@ def tidy(form: Form, work: Record) -> None:
     index = form[0].span - 1
     while index >= 0:
         index = form[0].span - 1 if _rewrite(form, index, work) else index - 1
-    work.effort += _EFFORT * form[0].span
+    work.effort += tuning.TIDYING_EFFORT * form[0].span

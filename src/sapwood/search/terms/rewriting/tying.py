@@ -6,7 +6,7 @@ from sapwood.kernels.forms.nodes import (
     PRODUCT,
     SUM,
     Form,
-    Record,
+    Node,
     after,
     append_leaf,
     append_subtree,
@@ -15,13 +15,12 @@ from sapwood.kernels.forms.nodes import (
     remove,
 )
 from sapwood.kernels.jit import helper
-
-_ALIKE = 0.04  # in logs
+from sapwood.search.terms import tuning
 
 
 @helper(allocates=False)
-def _is_alike(term: Record, value: float) -> bool:
-    return term.free and abs(math.log(abs(term.value / value))) < _ALIKE
+def _is_alike(term: Node, value: float) -> bool:
+    return term.free and abs(math.log(abs(term.value / value))) < tuning.TYING_REACH
 
 
 @helper(allocates=False)

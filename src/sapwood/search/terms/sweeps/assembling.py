@@ -5,13 +5,12 @@ from sapwood.kernels.forms.nodes import (
     PRODUCT,
     SUM,
     Form,
-    Record,
     append_leaf,
     append_subtree,
 )
 from sapwood.kernels.jit import helper
 from sapwood.models.terms.model import PART_NODES
-from sapwood.search.terms.sweeps.records import LEAF, ONE
+from sapwood.search.terms.sweeps.records import LEAF, ONE, Atom, Sweep
 
 
 @helper(allocates=False, inline=False)
@@ -29,8 +28,8 @@ def append_term(form: Form, total: int, atom: int, coefficient: float) -> int:
 
 
 @helper(allocates=False)
-def _expand(form: Form, total: int, atom: Record, sweep: Record, recipes: Record) -> None:
-    sign, recipe = 1.0 * atom.sign, recipes.each[atom.recipe]
+def _expand(form: Form, total: int, atom: Atom, sweep: Sweep) -> None:
+    sign, recipe = 1.0 * atom.sign, sweep.recipes.each[atom.recipe]
     if atom.recipe == LEAF:
         form[append_subtree(form, total, sweep.leaves[atom.a], 0)].value *= sign
     elif recipe.kind == SUM:
@@ -51,7 +50,7 @@ def _expand(form: Form, total: int, atom: Record, sweep: Record, recipes: Record
 
 
 @helper(allocates=False)
-def expand_atoms(form: Form, sweep: Record, recipes: Record) -> bool:
+def expand_atoms(form: Form, sweep: Sweep) -> bool:
     """Fill every empty sum with its atom. Returns False if the form has no room."""
     for index in range(len(form) - PART_NODES):
         if index == form[0].span:
@@ -63,5 +62,5 @@ def expand_atoms(form: Form, sweep: Record, recipes: Record) -> bool:
             if atom == ONE:
                 append_leaf(form, index, PRODUCT, 0, 1.0)
             else:
-                _expand(form, index, sweep.atoms[atom], sweep, recipes)
+                _expand(form, index, sweep.atoms[atom], sweep)
     return False

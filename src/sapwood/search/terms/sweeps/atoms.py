@@ -6,17 +6,18 @@ import numpy as np
 
 from sapwood.kernels.floats import bits
 from sapwood.kernels.forms import vectors
-from sapwood.kernels.forms.nodes import CALL, PRODUCT, SUM, Record
+from sapwood.kernels.forms.nodes import CALL, PRODUCT, SUM
 from sapwood.kernels.forms.vectors import Vector
+from sapwood.kernels.forms.workspace import Workspace
 from sapwood.kernels.jit import helper
 from sapwood.kernels.random import mix
 from sapwood.kernels.routines import call
 from sapwood.search.terms.sweeps.matching import match, values_of
-from sapwood.search.terms.sweeps.records import LEAF_COST, MAX_ATOMS, MAX_LEVEL
+from sapwood.search.terms.sweeps.records import LEAF_COST, MAX_ATOMS, MAX_LEVEL, Recipe, Sweep
 
 _DROPPED_BITS = 22  # values that differ in these alone differ by rounding
 _HALF_STEP = 1 << (_DROPPED_BITS - 1)
-_REFUSAL = 0.05  # of an atom: what it costs to pass one over
+_REFUSAL = 0.05  # the budget that an atom uses if it is skipped
 _LEAST_CHANGE = 1e-9  # an atom that varies less is a constant
 
 
@@ -33,8 +34,8 @@ def _fingerprint(values: Vector, sign: float, rows: int) -> int:
 
 
 @helper(allocates=False, inline=False)
-def admit(sweep: Record, recipe: int, a: int, b: int, level: int, work: Record) -> None:
-    """Take the values after the last atom's for a new atom, unless an earlier one has them."""
+def admit(sweep: Sweep, recipe: int, a: int, b: int, level: int, work: Workspace) -> None:
+    """Make an atom of the values in the next free slot, unless an earlier atom has them."""
     atom, values = sweep.atoms[sweep.count], values_of(sweep, sweep.count)
     atom.recipe, atom.a, atom.b, atom.level = recipe, a, b, level
     atom.sign = -1 if values[0] < 0 else 1
@@ -50,8 +51,8 @@ def admit(sweep: Record, recipe: int, a: int, b: int, level: int, work: Record) 
 
 
 @helper(allocates=False)
-def _cook(sweep: Record, recipe: Record, a: int, b: int, work: Record) -> bool:
-    """Write a recipe's values after the last atom's. Returns False if calls nest too deeply."""
+def _apply_recipe(sweep: Sweep, recipe: Recipe, a: int, b: int, work: Workspace) -> bool:
+    """Write a recipe's values to the next free slot. Returns False if calls nest too deeply."""
     rows, out = work.rows, values_of(sweep, sweep.count)
     left, right = values_of(sweep, a), values_of(sweep, b)
     depth = max(sweep.atoms[a].depth, sweep.atoms[b].depth) + (recipe.kind == CALL)
@@ -73,8 +74,8 @@ def _cook(sweep: Record, recipe: Record, a: int, b: int, work: Record) -> bool:
 
 
 @helper(allocates=False)
-def _use_recipe(sweep: Record, recipes: Record, index: int, level: int, work: Record) -> None:
-    recipe, starts = recipes.each[index], sweep.starts
+def _use_recipe(sweep: Sweep, index: int, level: int, work: Workspace) -> None:
+    recipe, starts = sweep.recipes.each[index], sweep.starts
     rest = level - recipe.cost
     commutes = recipe.kind == SUM or (recipe.kind == PRODUCT and recipe.second == 1)
     lowest, highest = LEAF_COST, rest // 2 if commutes else rest - LEAF_COST
@@ -86,18 +87,18 @@ def _use_recipe(sweep: Record, recipes: Record, index: int, level: int, work: Re
             for a in range(max(first, b + 1) if commutes else first, stop):
                 if sweep.budget <= 0:
                     return
-                if _cook(sweep, recipe, a, b, work):
+                if _apply_recipe(sweep, recipe, a, b, work):
                     admit(sweep, index, a, b, level, work)
                 else:
                     sweep.budget -= _REFUSAL
 
 
 @helper(allocates=False)
-def build_atoms(sweep: Record, recipes: Record, work: Record) -> None:
+def build_atoms(sweep: Sweep, work: Workspace) -> None:
     """After the leaves, admit all that the recipes make of them, until the budget is spent."""
     for level in range(LEAF_COST + 1):
         sweep.starts[level] = min(level, 1)
     for level in range(LEAF_COST + 1, MAX_LEVEL):
         sweep.starts[level] = sweep.count
-        for index in range(recipes.count):
-            _use_recipe(sweep, recipes, index, level, work)
+        for index in range(sweep.recipes.count):
+            _use_recipe(sweep, index, level, work)

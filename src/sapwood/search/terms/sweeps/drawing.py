@@ -9,7 +9,6 @@ from sapwood.kernels.forms.nodes import (
     COLUMN,
     PRODUCT,
     Form,
-    Record,
     append_leaf,
     append_subtree,
     copy_subtree,
@@ -17,11 +16,13 @@ from sapwood.kernels.forms.nodes import (
     set_leaf,
 )
 from sapwood.kernels.forms.values import evaluate
+from sapwood.kernels.forms.workspace import Workspace
 from sapwood.kernels.jit import helper
 from sapwood.kernels.random import below, uniform
 from sapwood.models.terms import grammar
-from sapwood.models.terms.model import decide, pick_column
-from sapwood.search.terms.sweeps.records import MAX_LEAVES
+from sapwood.models.terms.model import Drawing, Model, decide, pick_column
+from sapwood.search.terms import tuning
+from sapwood.search.terms.sweeps.records import MAX_LEAVES, Sweep
 
 # The kinds of sweep.
 PLAINEST = 0  # every column, and parts of a prior, at the usual costs and for all the round
@@ -29,36 +30,33 @@ BROAD = 1  # many columns
 FOCUSED = 2  # promoted parts, stripped of their constants
 SCALED = 3  # a leaf or two at a guessed scale, for fitting to correct
 SMALL = 4  # any columns and few atoms, for data too noisy to tell long ones apart
-_BROAD, _FOCUSED = 0.06, 0.34  # chances, which give each kind about as much time as SCALED
 
-# By kind: the fewest and the most draws, and a Pareto distribution of the number of atoms.
-_COLUMNS = ((7, 10), (3, 10), (0, 3), (0, 1), (1, 7))
-_PARTS = ((2, 2), (0, 2), (1, 4), (0, 2), (0, 1))
-_FEWEST_ATOMS, _ATOM_TAIL = (1e9, 10000.0, 1500.0, 200.0, 300.0), (0.0, 1.3, 1.0, 0.7, 1.3)
 
-_NESTING = 1 / 3  # the chance that a call may hold another
 _NARROW = MAX_LEAVES - 2  # columns
-_CALL_DRAWS, _UNDRAWN_COST = 5, 3  # a call that the model did not draw costs this much more
-_COST_SHIFTS = (-1, 2)  # of any other recipe
-_SCALE_REACH = 2.5  # in logs: how far from 1 a scaled leaf may be, on some row
 
 
 @helper(allocates=False)
-def draw_kind(dice: Record) -> int:
+def draw_kind(dice: Drawing) -> int:
     """The kind of a sweep."""
     draw = uniform(dice.random)
-    return BROAD if draw < _BROAD else FOCUSED if draw < _BROAD + _FOCUSED else SCALED
+    return (
+        BROAD
+        if draw < tuning.BROAD_CHANCE
+        else FOCUSED
+        if draw < tuning.BROAD_CHANCE + tuning.FOCUSED_CHANCE
+        else SCALED
+    )
 
 
 @helper(allocates=False)
-def draw_budget(dice: Record, kind: int, spare: float) -> int:
+def draw_budget(dice: Drawing, kind: int, spare: float) -> int:
     """How many atoms to try. Every order of magnitude gets about as much time as another."""
-    wanted = _FEWEST_ATOMS[kind] / (1 - uniform(dice.random)) ** _ATOM_TAIL[kind]
-    return int(max(min(wanted, spare), _FEWEST_ATOMS[SCALED]))
+    wanted = tuning.FEWEST_ATOMS[kind] / (1 - uniform(dice.random)) ** tuning.ATOM_TAIL[kind]
+    return int(max(min(wanted, spare), tuning.FEWEST_ATOMS[SCALED]))
 
 
 @helper(allocates=False)
-def _between(dice: Record, bounds: tuple[int, int]) -> int:
+def _between(dice: Drawing, bounds: tuple[int, int]) -> int:
     return bounds[0] + below(dice.random, bounds[1] - bounds[0] + 1)
 
 
@@ -78,12 +76,11 @@ def _write_part(leaf: Form, part: Form, stripped: bool) -> None:
 
 
 @helper(allocates=False, inline=False)
-def draw_leaves(island: Record, kind: int) -> None:
+def draw_leaves(sweep: Sweep, kind: int, work: Workspace, model: Model, dice: Drawing) -> None:
     """Write columns and promoted parts to the sweep's `leaves`, as products, and count them."""
-    sweep, dice, model, work = island.sweep, island.dice, island.request.model, island.work
-    parts = min(_between(dice, _PARTS[kind]), model.part_count)
-    columns = max(_between(dice, _COLUMNS[kind]), 1 - parts)
-    every = work.table.width <= _NARROW and columns >= _COLUMNS[PLAINEST][0]
+    parts = min(_between(dice, tuning.SWEEP_PARTS[kind]), model.part_count)
+    columns = max(_between(dice, tuning.SWEEP_COLUMNS[kind]), 1 - parts)
+    every = work.table.width <= _NARROW and columns >= tuning.SWEEP_COLUMNS[PLAINEST][0]
     sweep.leaf_count = parts + (work.table.width if every else columns)
     for index in range(sweep.leaf_count):
         leaf = sweep.leaves[index]
@@ -96,22 +93,22 @@ def draw_leaves(island: Record, kind: int) -> None:
         if kind == SCALED:
             size = abs(evaluate(leaf, work)[below(dice.random, work.rows)])
             if 0 < size < math.inf:
-                leaf[0].value = math.exp(_SCALE_REACH * (2 * uniform(dice.random) - 1)) / size
+                leaf[0].value = math.exp(tuning.SCALE_REACH * (2 * uniform(dice.random) - 1)) / size
                 leaf[0].free = True
 
 
 @helper(allocates=False)
-def draw_costs(island: Record, kind: int) -> None:
+def draw_costs(sweep: Sweep, kind: int, model: Model, dice: Drawing) -> None:
     """Set each recipe's cost, and how deeply calls may nest."""
-    recipes, dice, drawn = island.recipes, island.dice, 0
-    for _ in range(_CALL_DRAWS):
+    recipes, drawn = sweep.recipes, 0
+    for _ in range(tuning.CALL_DRAWS):
         root = grammar.FIRST_FACTOR + grammar.AS_POWER
-        drawn |= 1 << decide(island.request.model, dice, root, grammar.OUTERMOST, 0)
+        drawn |= 1 << decide(model, dice, root, grammar.OUTERMOST, 0)
     for recipe in recipes.each[: recipes.count]:
         recipe.cost = recipe.usual_cost
         if recipe.kind == CALL:
             is_drawn = (drawn >> (grammar.FIRST_CALL + recipe.symbol)) & 1
-            recipe.cost += 0 if is_drawn else _UNDRAWN_COST
+            recipe.cost += 0 if is_drawn else tuning.UNDRAWN_LEVELS
         elif kind != PLAINEST:
-            recipe.cost = max(recipe.cost + _between(dice, _COST_SHIFTS), 1)
-    island.sweep.deepest = 1 + (kind != PLAINEST and uniform(dice.random) < _NESTING)
+            recipe.cost = max(recipe.cost + _between(dice, tuning.LEVEL_SHIFTS), 1)
+    sweep.deepest = 1 + (kind != PLAINEST and uniform(dice.random) < tuning.NESTING_CHANCE)

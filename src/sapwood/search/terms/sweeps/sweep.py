@@ -3,29 +3,28 @@
 import math
 
 from sapwood.kernels.forms import vectors
-from sapwood.kernels.forms.nodes import Form, Record
+from sapwood.kernels.forms.nodes import Form
 from sapwood.kernels.forms.values import evaluate
 from sapwood.kernels.forms.vectors import Vector
+from sapwood.kernels.forms.workspace import Workspace
 from sapwood.kernels.jit import helper
 from sapwood.kernels.random import uniform
+from sapwood.models.terms.model import Drawing, Model
+from sapwood.search.terms import tuning
 from sapwood.search.terms.sweeps.assembling import append_atom, append_term
 from sapwood.search.terms.sweeps.atoms import admit, build_atoms
 from sapwood.search.terms.sweeps.drawing import draw_budget, draw_costs
-from sapwood.search.terms.sweeps.matching import set_probes, values_of
-from sapwood.search.terms.sweeps.records import LEAF, LEAF_COST, ONE, PROBES, SLOTS
-
-_ATOM_EFFORT = 600
-# The range of the evidence against which a match's cost is weighed, and that for a rough target.
-_EVIDENCE, _ROUGH_EVIDENCE = (2.5, 8.0), (1.0, 6.0)
+from sapwood.search.terms.sweeps.matching import set_directions, values_of
+from sapwood.search.terms.sweeps.records import DIRECTIONS, LEAF, LEAF_COST, ONE, SLOTS, Sweep
 
 
 @helper(allocates=False)
-def _admit_leaves(sweep: Record, work: Record) -> None:
+def _admit_leaves(sweep: Sweep, work: Workspace) -> None:
     vectors.fill(values_of(sweep, ONE), 1.0, work.rows)
     sweep.count = 1
-    sweep.atoms[ONE].level = sweep.atoms[ONE].depth = sweep.blurs[ONE] = 0
-    for probe in range(PROBES):
-        sweep.shadows[ONE, probe] = 0.0
+    sweep.atoms[ONE].level = sweep.atoms[ONE].depth = sweep.roundings[ONE] = 0
+    for direction in range(DIRECTIONS):
+        sweep.projections[ONE, direction] = 0.0
     for leaf in range(sweep.leaf_count):
         values = evaluate(sweep.leaves[leaf], work)
         vectors.scale(values_of(sweep, sweep.count), values, 1.0, work.rows)
@@ -34,32 +33,39 @@ def _admit_leaves(sweep: Record, work: Record) -> None:
 
 
 @helper(allocates=False, inline=False)
-def exhaust(target: Vector, island: Record, kind: int, rough: bool) -> bool:
+def run_sweep(
+    sweep: Sweep,
+    target: Vector,
+    kind: int,
+    denoised: bool,
+    work: Workspace,
+    model: Model,
+    dice: Drawing,
+) -> bool:
     """Match atoms to a weighted target, once the leaves, the weights and the basis are set.
 
     Returns whether there is a match. The target is overwritten.
     """
-    sweep, work, dice = island.sweep, island.work, island.dice
-    if not set_probes(target, sweep, work, dice):
+    if not set_directions(target, sweep, work, dice):
         return False
-    draw_costs(island, kind)
-    spare = max(island.deadline - work.effort, 0) / _ATOM_EFFORT
+    draw_costs(sweep, kind, model, dice)
+    spare = max(sweep.deadline - work.effort, 0) / tuning.ATOM_EFFORT
     sweep.budget = budget = draw_budget(dice, kind, spare)
     sweep.mask = min(SLOTS, 1 << math.frexp(2.0 * budget)[1]) - 1
     for slot in range(sweep.mask + 1):
         sweep.seen[slot] = sweep.partners[slot] = 0
-    least, most = _ROUGH_EVIDENCE if rough else _EVIDENCE
-    sweep.evidence = least * (most / least) ** uniform(dice.random)
+    least, most = tuning.DENOISED_MATCH_ROWS if denoised else tuning.MATCH_ROWS
+    sweep.effective_rows = least * (most / least) ** uniform(dice.random)
     sweep.score = math.inf
     _admit_leaves(sweep, work)
-    build_atoms(sweep, island.recipes, work)
-    island.report.evaluations += budget
-    work.effort += _ATOM_EFFORT * budget
+    build_atoms(sweep, work)
+    work.evaluations += budget
+    work.effort += tuning.ATOM_EFFORT * budget
     return sweep.score < math.inf
 
 
 @helper(allocates=False, inline=False)
-def append_match(form: Form, parent: int, sweep: Record, scale: float) -> None:
+def append_match(form: Form, parent: int, sweep: Sweep, scale: float) -> None:
     """Give a product the matched factors, or a sum the matched terms, for `expand_atoms`."""
     for side in range(1 + (sweep.match[1] != ONE)):
         atom, multiple = sweep.match[side], scale * sweep.multiples[side]

@@ -12,30 +12,30 @@ _CLEAN = 0.01  # a law with a little noise,
 _LAWFUL = 0.1  # or perhaps one with much.
 _FIRST_ROUNDS = 5  # in which too little is known to doubt that
 
-# Building on the best form always works on precise data, but there it only lengthens it.
-# The others are pairs: for a run that is stuck, and for one that has made progress of late.
+# Each pair is for a run that is stuck, and for one that has made progress of late.
+# On precise data, building on the best form always lowers the loss, but only by lengthening it.
 _EXPLOIT_PRECISE, _EXPLOIT_CLEAN, _EXPLOIT_NOISY = (0.02, 0.02), (0.1, 0.3), (0.25, 0.5)
 # Sweeps find short laws. While a noisy table still yields to climbs, those get the effort.
 _SWEEPING_CLEAN, _SWEEPING_LAWFUL, _SWEEPING_ROUGH = (0.4, 0.4), (0.3, 0.03), (0.05, 0.03)
 _CAUTION = 0.7
-_LEAST_EVIDENCE = 4.0
-# Nats. With less to explain, a climb could pay for hardly a term.
+_FEWEST_EFFECTIVE_ROWS = 4.0
+# A climb gets enough effective rows for the best form to save it so many nats.
 _AT_STAKE_CLEAN, _AT_STAKE_NOISY = 40.0, 100.0
-_BOLDNESS = 1.6  # On noisy data a term may pay only along with the next one.
+_OVERCOUNTING = 1.6  # On noisy data a term may pay only along with the next one.
 _EXTREME_SHARES = (1e-30, 0.9)
 
 
-class Tactics(NamedTuple):
-    """The fields of an island's `TACTICS` record."""
+class Plan(NamedTuple):
+    """The fields of an island's `Schedule` record, as a run keeps them between rounds."""
 
     exploit: float
     sweeping: float
     caution: float
-    least_evidence: float
-    boldness: float
+    fewest_effective_rows: float
+    overcounting: float
 
 
-def choose_tactics(unexplained: float, rounds: int, working: bool, is_likelihood: bool) -> Tactics:
+def choose_schedule(unexplained: float, rounds: int, working: bool, is_likelihood: bool) -> Plan:
     """Takes the best loss as a share of a constant's, and whether it has fallen of late."""
     early, precise = rounds < _FIRST_ROUNDS, unexplained < _PRECISE
     nats_a_row = -0.5 * math.log(min(max(unexplained, _EXTREME_SHARES[0]), _EXTREME_SHARES[1]))
@@ -46,10 +46,10 @@ def choose_tactics(unexplained: float, rounds: int, working: bool, is_likelihood
     else:
         exploit, at_stake = _EXPLOIT_NOISY, _AT_STAKE_NOISY
         sweeping = _SWEEPING_LAWFUL if unexplained < _LAWFUL else _SWEEPING_ROUGH
-    return Tactics(
+    return Plan(
         exploit=exploit[working],
         sweeping=0.0 if is_likelihood else sweeping[working],
         caution=0.0 if precise else _CAUTION,
-        least_evidence=max(_LEAST_EVIDENCE, at_stake / nats_a_row),
-        boldness=1.0 if early or unexplained < _PROMISING else _BOLDNESS,
+        fewest_effective_rows=max(_FEWEST_EFFECTIVE_ROWS, at_stake / nats_a_row),
+        overcounting=1.0 if early or unexplained < _PROMISING else _OVERCOUNTING,
     )

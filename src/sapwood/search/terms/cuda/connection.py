@@ -1,4 +1,4 @@
-"""Joining the islands of a run to the card. Each thread's island gets a graph of its own."""
+"""Joining the islands of a run to the GPU. Each thread's island gets a graph of its own."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from sapwood.kernels.cuda.graphs import Graph, address_of, clear, driver_functio
 from sapwood.kernels.cuda.interpreter import TILE
 from sapwood.kernels.forms.workspace import BLOCK, VALUES
 from sapwood.search.terms.cuda.batches import BYTES_PER_CANDIDATE, Batch
-from sapwood.search.terms.island import ISLAND
+from sapwood.search.terms.island import Island
 from sapwood.search.terms.table import Table
 
 LEAST_BATCH = 400  # the CPU screens a smaller one in about the time that a launch takes
@@ -24,11 +24,11 @@ _FEWEST_AT_ONCE = 32
 _MEMORY_SHARE = 1 / 128  # of what is free, for one thread, so that the last one also gets some
 
 
-class Link:
-    """A table on the card, and all that its islands hold there."""
+class Connection:
+    """A table on the GPU, and all that its islands hold there."""
 
     enlargement = 8
-    """With more, sixteen islands queue for the card and reach a given error later."""
+    """With more, sixteen islands queue for the GPU and reach a given error later."""
 
     def __init__(self, table: Table) -> None:
         self._calls, self._device = tuple(table.calls), cuda.get_current_device().id
@@ -41,24 +41,24 @@ class Link:
     def adopt(self, islands: NDArray[Any]) -> NDArray[Any]:
         """Make an island, given as an array of one, send its large batches here."""
         cuda.select_device(self._device)
-        card = islands["card"]
-        card["least_batch"], card["enlargement"] = LEAST_BATCH, self.enlargement
-        card["launch_effort"], card["row_effort"] = LAUNCH_EFFORT, ROW_EFFORT
-        card["launch"] = driver_function("cuGraphLaunch")
-        card["wait"] = driver_function("cuStreamSynchronize")
-        card["columns"] = address_of(self._columns)
+        gpu = islands["gpu"]
+        gpu["least_batch"], gpu["enlargement"] = LEAST_BATCH, self.enlargement
+        gpu["launch_effort"], gpu["row_effort"] = LAUNCH_EFFORT, ROW_EFFORT
+        gpu["launch"] = driver_function("cuGraphLaunch")
+        gpu["wait"] = driver_function("cuStreamSynchronize")
+        gpu["columns"] = address_of(self._columns)
         pin(_sent(islands), self)
         as_large_as_fits(lambda room: self._record(islands, room), self._room, _FEWEST_AT_ONCE)
         return islands
 
     def check(self, islands: NDArray[Any]) -> None:
         """Raise if the driver failed this island."""
-        if status := int(islands["card"]["error"][0]):
+        if status := int(islands["gpu"]["error"][0]):
             raise GpuError(f"The GPU failed during the search ({error_name(status)}).")
 
     def _record(self, islands: NDArray[Any], room: int) -> None:
-        (vectors, *records), card = _sent(islands), islands["card"]
-        twin, their_vectors = cuda.device_array(1, ISLAND), cuda.device_array_like(vectors)
+        (vectors, *records), gpu = _sent(islands), islands["gpu"]
+        twin, their_vectors = cuda.device_array(1, Island.dtype), cuda.device_array_like(vectors)
         batch, distance = Batch.of(room), address_of(twin) - islands.ctypes.data
 
         def enqueue(graph: Graph) -> None:
@@ -66,15 +66,15 @@ class Link:
             for record in records:
                 graph.send(record, record.ctypes.data + distance)
             batch.screen(twin, self._columns, their_vectors, self._calls, graph.stream)
-            graph.fetch(card["leaders"], card["leaders"].ctypes.data + distance)
+            graph.fetch(gpu["leaders"], gpu["leaders"].ctypes.data + distance)
 
         if not self._held:  # An idle launch compiles the kernels, and reserves their own memory.
             clear(twin)
             batch.screen(twin, self._columns, their_vectors, self._calls, 0)
             cuda.default_stream().synchronize()
         graph = Graph(enqueue)
-        card["graph"], card["stream"] = int(graph.handle), int(graph.stream_handle)
-        card["room"] = room
+        gpu["graph"], gpu["stream"] = int(graph.handle), int(graph.stream_handle)
+        gpu["room"] = room
         self._held += [graph, twin, their_vectors, batch]
 
 
@@ -82,5 +82,5 @@ def _sent(islands: NDArray[Any]) -> list[NDArray[Any]]:
     """What the kernels read of an island: its vectors up to the end of the basis, then records."""
     vectors = islands["work"]["vectors"][0]
     after_vectors = islands["work"].view(np.uint8)[vectors.nbytes :]
-    records = (islands[name] for name in ("request", "site", "card"))
+    records = (islands[name] for name in ("request", "site", "gpu"))
     return [vectors[: VALUES * BLOCK], after_vectors, *records]
