@@ -53,6 +53,7 @@ nav:
       - forecasting.md
       - transformer.md
       - evolve.md
+      - programs.md
   - Your data, and what you know:
       - tables.md
       - units.md

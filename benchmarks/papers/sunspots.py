@@ -44,7 +44,7 @@ ALTERNATIVES = {
     ),
     "Operators `+ - *`": ("+ - *", SETTINGS),
     "Operators `+ - * %`": ("+ - * %", SETTINGS),
-    "`Boap`'s defaults, with `+ - * %`": ("+ - * %", Boap(duplicates="fitness")),
+    "`Boap(tournament=2)`, with `+ - * %`": ("+ - * %", Boap(tournament=2, duplicates="fitness")),
 }
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from sapwood import Evolution, Formula, Program, RandomSearch, TruthTable
 from sapwood.language.logic import all_rows
+from sapwood.language.operators import OPERATORS
 
 GATES = "and or not xor nand nor if"
 T = TypeVar("T")
@@ -134,9 +135,8 @@ def test_outputs_share_a_part_but_a_guarded_one_stays_behind_its_guard():
 
 def test_a_formula_becomes_a_plain_function():
     X = np.random.default_rng(0).uniform(0.1, 0.9, (1, 2))
-    operators = "+ - * / neg square sqrt ^ exp log sin cos tanh asin acos atan abs min max < > if %"
-    for formula in programs(300, variables=2, operators=f"{operators} rlog", max_size=6):
-        if np.isfinite(expected := formula(X)[0]) and "nan" not in str(formula):
+    for formula in programs(400, variables=2, operators=list(OPERATORS), max_size=6):
+        if np.isfinite(expected := formula(X)[0]):
             try:
                 value = Program.from_formula(formula).function(*X[0].tolist())
             except (ArithmeticError, ValueError):  # such as 1/(1/0), where NumPy goes on
@@ -160,6 +160,10 @@ def anonymous(value: str) -> int:
         ({"variables": {"s": str}, "operators": [anonymous], "max_size": 1}, "too small"),
         ({"variables": ["s"], "operators": [head, show]}, "Give each variable a type"),
         ({"variables": {"n": int, "s": str}, "operators": [show, anonymous]}, "returns=int"),
+        (
+            {"variables": {"s": str}, "operators": [anonymous, show, head], "returns": int},
+            "use head",
+        ),
         ({"variables": ["a b"], "operators": "and"}, "cannot name"),
         ({"variables": {"show": int}, "operators": [show]}, "two meanings"),
         ({"variables": 2, "operators": "and", "constants": ["a"]}, "type str"),

@@ -20,8 +20,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from sapwood.estimators.classifier import SymbolicClassifier
+from sapwood.search.boap.settings import Boap
 
 FILES = {"human": "human_all_go.csv", "yeast": "yeast_eisen_go.csv"}
+BOAP = Boap(tournament=2)  # hBOA's usual selection
 METHODS = ("boap", "gp", "terms", "svm")
 SPLITS = ("train", "valid", "test")
 
@@ -151,7 +153,9 @@ def outcomes(
         train, valid, test = (genes.split == split for split in SPLITS)
         labels, searched = genes.labels[category], method != "svm"
         model = (
-            SymbolicClassifier(algorithm=method, random_state=seed, **limits)
+            SymbolicClassifier(
+                algorithm=BOAP if method == "boap" else method, random_state=seed, **limits
+            )
             if searched
             else make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), SVC())
         )

@@ -16,7 +16,6 @@ from sapwood.language.checks import whole_number
 from sapwood.run.evolution import DEFAULT_EVALUATIONS
 from sapwood.run.evolve import evolve
 from sapwood.run.fitness import Fitness
-from sapwood.run.interrupt import stop_on_interrupt
 
 RESAMPLES = 2000
 KOZA_CONFIDENCE = 0.99
@@ -121,15 +120,7 @@ def trials(
 
 
 def _trial(fitness: Fitness, seed: int, arguments: dict[str, Any]) -> Trial:
-    """Ctrl-C ends all the runs, since one that was cut short would count as unsolved."""
-    callback = arguments.get("callback")
-    with stop_on_interrupt() as stop:
-        stopping: Any = {
-            "callback": lambda search: stop.is_set() or (callback and callback(search))
-        }
-        search = evolve(fitness, random_state=seed, **arguments | stopping)
-    if stop.is_set():
-        raise KeyboardInterrupt
+    search = evolve(fitness, random_state=seed, **arguments)
     best, lowest = search.best if search.front else None, search.best_fitness
     return Trial(
         seed, lowest <= arguments["target"], search.evaluations, search.seconds, lowest, best

@@ -66,7 +66,7 @@ BOOLEANS = {
 }
 _IF = Primitive("if", (bool, _ANY, _ANY), _ANY, "({1} if {0} else {2})", lazy=(1, 2))
 
-# How Python writes a formula's operators. The others are calls of `_FUNCTIONS`, or else of `math`.
+# How Python writes a formula's operators. The others call `_FUNCTIONS`, `math` or SciPy.
 _TEMPLATES = {
     "add": "({0} + {1})",
     "sub": "({0} - {1})",
@@ -94,8 +94,15 @@ def from_operator(operator: Operator) -> Primitive:
     name, arguments = operator.name, (float,) * operator.arity
     if name in _TEMPLATES:
         return Primitive(name, arguments, float, _TEMPLATES[name], lazy=(1, 2) * (name == "if"))
-    function = operator.function or _FUNCTIONS.get(name) or getattr(math, name)
-    return _call(name, function, arguments, float, ())
+    function = operator.function or _FUNCTIONS.get(name) or getattr(math, name, None)
+    function = function or _special(name)
+    return _call(name + "_" * keyword.iskeyword(name), function, arguments, float, ())
+
+
+def _special(name: str) -> Callable[[float], float]:
+    from scipy import special
+
+    return getattr(special, {"logistic": "expit"}.get(name, name))
 
 
 def outputs(types: tuple[Any, ...]) -> Primitive:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from array import array
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,7 +21,7 @@ from sapwood.language.program_text import MAX_DEPTH, Constant, Node, fold
 FAILURES = (ArithmeticError, ValueError, LookupError)
 """What a program raises where it is undefined, as on dividing by 0 or reading an empty list."""
 _GATES = {name: number for number, name in enumerate(logic.GATES)}
-_END = len(_GATES)
+END = len(_GATES)
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,12 +34,13 @@ class Program:
     >>> program([[0, 0], [1, 0]])
     array([False,  True])
 
-    `nodes` lists primitives, variables and constants in postfix order, and `columns` names the
-    arguments. Two programs are equal when their nodes are.
+    `nodes` lists primitives, variables and constants in postfix order, and `columns` and `types`
+    describe the arguments. Two programs are equal when their nodes are.
     """
 
     nodes: tuple[Node, ...]
     columns: tuple[str, ...] = field(compare=False)
+    types: tuple[Any, ...] = field(compare=False)
 
     @classmethod
     def from_formula(cls, formula: Formula) -> Program:
@@ -50,7 +51,7 @@ class Program:
             check_name(name, "variable")
         convert: dict[type, Any] = {Operator: from_operator, float: Constant}
         nodes: Any = (convert[type(n)](n) if type(n) in convert else n for n in formula.nodes)
-        return cls(tuple(nodes), formula.columns)
+        return cls(tuple(nodes), formula.columns, (float,) * len(formula.columns))
 
     @property
     def size(self) -> int:
@@ -71,28 +72,19 @@ class Program:
 
     def simplify(self) -> Program:
         """Return the program with its Boolean logic shortened. What acts on the world stays."""
-        return Program(tuple(logic.simplified(self.nodes)), self.columns)
+        return replace(self, nodes=tuple(logic.simplified(self.nodes)))
 
     @cached_property
     def packed(self) -> bytes:
         """The encoding that `kernels.bits` reads. It is empty unless all primitives are gates."""
-        symbols, columns = [], self.columns
-        for node in self.nodes:
-            if isinstance(node, Variable):
-                symbols.append(_END + 3 + columns.index(node.name))
-            elif isinstance(node, Constant) and isinstance(node.value, bool):
-                symbols.append(_END + 1 + node.value)
-            elif logic.is_built_in_gate(node):
-                symbols.append(_GATES[node.name])  # type: ignore[union-attr]
-            elif not isinstance(getattr(node, "returns", None), tuple):
-                return b""
-        return array("i", [*symbols, _END]).tobytes()
+        symbols = [bit_symbol(node, self.columns) for node in self.nodes if not _is_outputs(node)]
+        return b"" if min(symbols) < 0 else array("i", [*symbols, END]).tobytes()
 
     @cached_property
     def logic_shape(self) -> tuple[int, int] | None:
         """The numbers of variables and of outputs, if it is `packed`."""
-        returns = getattr(self.nodes[-1], "returns", None)
-        outputs = len(returns) if isinstance(returns, tuple) else 1
+        root: Any = self.nodes[-1]
+        outputs = root.arity if _is_outputs(root) else 1
         return (len(self.columns), outputs) if self.packed else None
 
     def __call__(self, X: Any) -> np.ndarray[Any, Any]:
@@ -107,9 +99,15 @@ class Program:
                 f"X must be rows of {len(self.columns)} values, for {list(self.columns)}. "
                 "To run the program once, call program.function(...)."
             )
-        if len(X) and self.packed and any(map(logic.is_built_in_gate, self.nodes)):
+        if len(X) and self.packed and set(self.types) == {bool}:
             return self._on_bits(np.asarray(X))
-        values = [self.function(*row) for row in (X.tolist() if hasattr(X, "tolist") else X)]
+        rows = X.tolist() if hasattr(X, "tolist") else X
+        if bool in self.types:
+            pairs = (zip(row, self.types, strict=True) for row in rows)
+            rows = [
+                [bool(value) if kind is bool else value for value, kind in row] for row in pairs
+            ]
+        values = [self.function(*row) for row in rows]
         flat = [v for value in values for v in (value if type(value) is tuple else (value,))]
         if all(isinstance(value, int | float) for value in flat):
             return np.array(values)
@@ -135,7 +133,20 @@ class Program:
         return f"<Program {self}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Program, (self.nodes, self.columns)
+        return Program, (self.nodes, self.columns, self.types)
+
+
+def bit_symbol(node: Node, columns: tuple[str, ...]) -> int:
+    """A node's symbol in `Program.packed`, or -1 if it has none."""
+    if isinstance(node, Variable):
+        return END + 3 + columns.index(node.name)
+    if isinstance(node, Constant):
+        return END + 1 + node.value if isinstance(node.value, bool) else -1
+    return _GATES[node.name] if logic.is_built_in_gate(node) else -1
+
+
+def _is_outputs(node: Node) -> bool:
+    return isinstance(node, Primitive) and isinstance(node.returns, tuple)
 
 
 def raised_by_program(error: BaseException) -> bool:

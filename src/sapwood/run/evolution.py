@@ -248,12 +248,12 @@ class Evolution:
         ):
 
             def overdue() -> bool:
-                ledger.seconds = before + clock()
-                return ledger.seconds >= deadline
+                return before + clock() >= deadline
 
             def outcomes(which: list[int]) -> list[Outcome]:
                 assert ledger.batch is not None
                 ledger.check(found := self._outcomes(scorer.scores(ledger.batch, which, overdue)))
+                ledger.seconds = before + clock()
                 return found
 
             def is_over() -> bool:

@@ -12,6 +12,7 @@ from sapwood.estimators.checkpoints import Checkpoint, SavedSearch
 from sapwood.run.fingerprints import fingerprint
 from sapwood.run.fitness import Fitness, Scorer, as_outcome
 from sapwood.run.packing import pack, unpack
+from sapwood.search.programs.record import EVALUATIONS
 
 if TYPE_CHECKING:
     from sapwood.run.evolution import Evolution
@@ -72,4 +73,5 @@ class Saver:
             (value,) = Scorer(fitness, search.space).scores(gain.formula, [0], bool)
             if not math.isclose(as_outcome(value, ledger.objectives).fitness, gain.fitness):
                 raise self._file.refusal("is from a run with another fitness")
-        search.model, search._ledger, search.seed = model, ledger, seed
+        if ledger.record.counts[EVALUATIONS] >= search.evaluations:
+            search.model, search._ledger, search.seed = model, ledger, seed

@@ -4,7 +4,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from sapwood import Evolution, Parts, SymbolicRegressor, TruthTable, evolve
+from sapwood import Evolution, Operator, Parts, SymbolicRegressor, TruthTable, evolve
 from sapwood.language.logic import all_rows
 from sapwood.search.programs.selection import lexicase
 
@@ -68,7 +68,11 @@ def opposite(a):
 
 
 def test_functions_of_floats_that_keep_to_bits_are_taken_for_logic():
-    setup = LOGIC | {"operators": [both, opposite, "if"], "constants": False, "target": 0}
+    setup = LOGIC | {
+        "operators": [both, Operator("not", 1, opposite), "if"],
+        "constants": False,
+        "target": 0,
+    }
     result = evolve(lambda f: np.count_nonzero(f(ROWS) != ANSWERS), max_evaluations=600, **setup)
     assert result.best_fitness == 0
 

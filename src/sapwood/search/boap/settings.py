@@ -36,7 +36,7 @@ class Boap(ModelSettings):
     """
     initial_genes: int = 20
     """The length of the longest random genome at the start."""
-    tournament: int = 2
+    tournament: int = 8
     """The size of the tournaments that select the genomes to learn from."""
     edges: bool = True
     """False learns each variable on its own, with no dependencies."""
@@ -67,7 +67,7 @@ class Boap(ModelSettings):
         self.require_integer("max_genes", 1, MAX_POPULATION_GENES // 2)
         self.require_integer("population_size", 2, MAX_POPULATION_GENES // self.max_genes)
         self.require_integer("initial_genes", 1)
-        self.require_integer("tournament", 1, self.population_size)
+        self.require_integer("tournament", 1, 1000)
         self.require_flag("edges")
         self.require_number("split_penalty", 0)
         self.require_number("constant_noise", 0)

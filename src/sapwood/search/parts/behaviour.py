@@ -20,7 +20,7 @@ from sapwood.language.operators import Operator
 from sapwood.language.primitives import from_operator
 from sapwood.language.program import FAILURES
 from sapwood.search.programs.space import Batch, Space
-from sapwood.search.programs.trees import Grammar, Tree
+from sapwood.search.programs.trees import Grammar, Path, Tree
 from sapwood.search.programs.typed import TypedSpace
 
 MOST_BIT_ROWS = 4096  # A gate on so many rows takes no longer than calling it does.
@@ -50,6 +50,15 @@ class TruthTables:
             self._known.clear()
         return self._table(tree, (1 << self.rows) - 1)
 
+    def with_site(self, path: Path, table: int) -> int:
+        """The whole program's table, were `table` that of the part at the end of the path."""
+        ones = (1 << self.rows) - 1
+        for parent, slot in reversed(path):
+            tables = [self._known.get(each.key) or self(each) for each in parent.arguments]
+            tables[slot] = table
+            table = self.gates[parent.symbol](ones, *tables)
+        return table
+
     def _table(self, tree: Tree, ones: int) -> int:
         if not tree.arguments:
             return self.leaves[tree.symbol]
@@ -57,10 +66,8 @@ class TruthTables:
         for argument in tree.arguments:
             table = known.get(argument.key)
             tables.append(self._table(argument, ones) if table is None else table)
-        if gate := self.gates.get(tree.symbol):
-            table = known[tree.key] = gate(ones, *tables)
-            return table
-        return sum(table << output * self.rows for output, table in enumerate(tables))
+        table = known[tree.key] = self.gates[tree.symbol](ones, *tables)
+        return table
 
 
 @dataclass(frozen=True)
@@ -118,7 +125,7 @@ def _truth_tables(space: Space) -> TruthTables | None:
     for symbol, operator in enumerate(space.operators):
         primitive: Any = from_operator(operator) if isinstance(operator, Operator) else operator
         if isinstance(primitive.returns, tuple):
-            outputs = primitive.arity
+            outputs, gates[symbol] = primitive.arity, _end_to_end
         elif gate := logic.gate_of(primitive):
             gates[symbol] = gate
         else:
@@ -135,6 +142,10 @@ def _truth_tables(space: Space) -> TruthTables | None:
     rows = random.permutation(rows)[:MOST_BIT_ROWS]
     leaves = dict(enumerate(map(logic.to_table, rows.T), len(space.operators)))
     return TruthTables(space, gates, leaves, len(rows), outputs * len(rows), is_sample)
+
+
+def _end_to_end(ones: int, *tables: int) -> int:
+    return sum(table << output * ones.bit_length() for output, table in enumerate(tables))
 
 
 def _hash(content: bytes) -> int:

@@ -14,7 +14,7 @@ from zlib import crc32
 
 from sapwood.search.parts.behaviour import TruthTables
 from sapwood.search.parts.inference import MOST_COLUMNS, Answers, RowWeights
-from sapwood.search.programs.trees import Tree
+from sapwood.search.programs.trees import Path, Tree
 
 CONFIRMATIONS = 3
 MOST_PROGRAMS = 500_000  # that are remembered: about 200 MB
@@ -73,6 +73,20 @@ class Memory:
             inferred = self.weights.estimate(outputs, tree.size)
             return None if inferred is None else self._score(inferred, None)
         return None
+
+    def judge_at(self, path: Path) -> Callable[[Tree], int] | None:
+        """Return a count of the bits that a part would make wrong at a site, once the answers are
+        known. None if no part could mend a bit there."""
+        tables: Any = self.behaviour
+        if not path:
+            return None
+        (parent, slot), ones, answers = path[-1], (1 << tables.rows) - 1, self.answers
+        low, high = tables.with_site(path, 0), tables.with_site(path, ones)
+        shift = path[0][1] * tables.rows if tables.width > tables.rows else 0
+        matters, wanted = ((low ^ high) & answers.mask) >> shift, (low ^ answers.right) >> shift
+        if not (tables(parent.arguments[slot]) ^ wanted) & matters:
+            return None
+        return lambda part: ((tables(part) ^ wanted) & matters).bit_count()
 
     def learn(self, tree: Tree, fitness: float, errors: Any, objectives: bool) -> bool:
         """Take what the fitness returned. Return whether earlier estimates are now void."""

@@ -15,7 +15,7 @@ from sapwood.search.parts.distribution import PartsDistribution, learn
 from sapwood.search.parts.memory import CONFIRMATIONS, Memory, Score
 from sapwood.search.parts.moves import Sources, changed
 from sapwood.search.parts.population import Population
-from sapwood.search.parts.schedule import Start
+from sapwood.search.parts.schedule import FEW_VALUES, Start
 from sapwood.search.programs.model import LOCAL_REPEATS, MOST_REPEATS, Model
 from sapwood.search.programs.trees import Grammar, Tree, call
 
@@ -124,9 +124,10 @@ class PartsModel(Model):
             return self.grammar.random_program(random, FIRST_SIZE, self.odds)
         sources = Sources(self.grammar, random, self.odds, self.parts)
         limit = min(int(self.start.size_limit), self.grammar.space.max_size)
-        tree = changed(sources, self.population.parent(random).tree, limit)
+        judge_at = self.memory.judge_at if self.memory.has_answers else None
+        tree = changed(sources, self.population.parent(random).tree, limit, judge_at)
         while random.random() < FURTHER_MOVE:
-            tree = changed(sources, tree, limit)
+            tree = changed(sources, tree, limit, judge_at)
         return tree
 
     def _offer(self, tree: Tree, score: Score, errors: Any) -> None:
@@ -136,8 +137,9 @@ class PartsModel(Model):
 
     def _review(self) -> None:
         """Learn from the best programs, and start again if those have long stood still."""
-        population = self.population
-        gained = self.start.review(self.steps, population.best, self.grammar.space.max_size)
+        population, max_size = self.population, self.grammar.space.max_size
+        quick = self.memory.is_on_bits or len(population.ranked) < FEW_VALUES
+        gained = self.start.review(self.steps, population.best, max_size, quick)
         population.growing = not gained and self.random.random() < 0.5
         if self.start.is_over(self.steps) and population.ranked and not population.objectives:
             self.elders[population.best] = population.leaders(1)[0]

@@ -13,6 +13,7 @@ from sapwood.search.programs.pools import ANY_REAL
 from sapwood.search.programs.trees import (
     Context,
     Grammar,
+    Path,
     Tree,
     call,
     context_of,
@@ -26,6 +27,7 @@ ANYWHERE: Context = (-2, 0)
 MEAN_SIZE = 3.0  # of a new part
 PART_SHARE = 0.25  # of the new parts, that are known ones
 LEAF_SHARE = 0.6  # of the new arguments of a wrapping symbol
+JUDGED_MOVES = 20
 LARGEST_REPEATED = 7
 REPEAT_ONCE = 0.3  # the chance of one copy, and not of one for every variable
 # The powers of ten between which a step is drawn: of a new constant, and of one that is tuned.
@@ -178,15 +180,33 @@ MOVES: dict[Move, float] = {
 _MOVES, _WEIGHTS = list(MOVES), list(accumulate(MOVES.values()))
 
 
-def changed(sources: Sources, tree: Tree, size_limit: int) -> Tree:
-    """Return the tree after one move at a random site."""
-    random, room = sources.random, max(size_limit - tree.size, 0)
+Judge = Callable[[Tree], int]
+
+
+def changed(
+    sources: Sources,
+    tree: Tree,
+    size_limit: int,
+    judge_at: Callable[[Path], Judge | None] | None = None,
+) -> Tree:
+    """Return the tree after one move at a random site: the best of several, if it has a judge."""
+    room = max(size_limit - tree.size, 0)
     while True:
-        path, site = random_site(tree, random)
-        move = _MOVES[bisect(_WEIGHTS, random.random() * _WEIGHTS[-1])]
-        part = move(sources, site, context_of(path), tree)
-        if part and part.size - site.size <= room and part.depth + len(path) <= MAX_DEPTH:
-            return replaced(path, part)
+        path, site = random_site(tree, sources.random)
+        if part := _tried(sources, path, site, tree, room):
+            break
+    if judge_at and (judge := judge_at(path)):
+        others = (_tried(sources, path, site, tree, room) for _ in range(JUDGED_MOVES))
+        part = min((part, *(each for each in others if each and each.key != site.key)), key=judge)
+    return replaced(path, part)
+
+
+def _tried(sources: Sources, path: Path, site: Tree, tree: Tree, room: int) -> Tree | None:
+    total = _WEIGHTS[-1 if sources.grammar.space.constants else -3]  # The last two need constants.
+    move = _MOVES[bisect(_WEIGHTS, sources.random.random() * total)]
+    part = move(sources, site, context_of(path), tree)
+    fits = part and part.size - site.size <= room and part.depth + len(path) <= MAX_DEPTH
+    return part if fits else None
 
 
 def _around(sources: Sources, symbol: int, spare: list[Tree]) -> Tree:

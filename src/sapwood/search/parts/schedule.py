@@ -5,7 +5,10 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-SIZE_GROWTH = 1.2  # of the limit, at each review without a gain
+# Of the limit, at each review without a gain. It is quick where the fitness takes so few values
+# that small programs have little left to show, and in logic.
+FEW_VALUES = 12
+SIZE_GROWTH, QUICK_GROWTH = 1.05, 1.3
 PATIENCE = 5000  # steps without a gain, unless the last gain took longer
 # A search among real numbers seldom stands still: it creeps, by ever longer approximations. So a
 # start also ends once it has met so many values of the fitness without cutting the best by a share.
@@ -27,10 +30,11 @@ class Start:
     values: int = 0
     """Those that were met since the milestone."""
 
-    def review(self, steps: int, best: float, max_size: int) -> bool:
+    def review(self, steps: int, best: float, max_size: int, quick: bool) -> bool:
         """Note the best fitness, and return whether it is a gain."""
         if best >= self.best:
-            self.size_limit = min(self.size_limit * SIZE_GROWTH, max_size)
+            growth = QUICK_GROWTH if quick else SIZE_GROWTH
+            self.size_limit = min(self.size_limit * growth, max_size)
             return False
         self.best, self.gained = best, steps - self.began
         if self.milestone - best >= LEAST_CUT * abs(self.milestone):

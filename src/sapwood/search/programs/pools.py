@@ -38,7 +38,9 @@ class Pool:
         code, count = min(max(code, 0.0), 1.0), len(self.values)
         if not self.real:
             return copy.deepcopy(self.values[min(int(code * count), count - 1)])
-        value = np.interp(code * (count - 1), range(count), self.values)
+        place = min(int(code * (count - 1)), count - 2)
+        low, high = self.values[place : place + 2]
+        value = low + (high - low) * (code * (count - 1) - place)
         return min(max(float(f"{value:.12g}"), self.values[0]), self.values[-1])
 
     def code(self, value: Any) -> float:

@@ -7,15 +7,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
+import numpy as np
+
 from sapwood.language import primitives, program_text
 from sapwood.language.nodes import Variable
 from sapwood.language.operators import DEFAULT_OPERATORS, Operator, resolve_operators
 from sapwood.language.primitives import Primitive, as_type, check_name, type_name
-from sapwood.language.program import Program
+from sapwood.language.program import END, Program, bit_symbol
 from sapwood.language.program_text import Constant
 from sapwood.search.programs.pools import Pool, as_floats
 from sapwood.search.programs.space import Batch, Space
 from sapwood.search.programs.trees import least_sizes
+
+_PACKED_END = np.int32(END).tobytes()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,12 +56,26 @@ class TypedSpace(Space):
                 value = pool.value(float(constants[place]))
                 is_real = float in self.types and pool is self.pools[self.types.index(float)]
                 program[place] = Constant(float(value) if is_real else value)
-        return Program(tuple(program), tuple(self.columns))
+        made = self._program(program)
+        if self._bit_symbols is not None:  # Far quicker from here than from the nodes.
+            packed = self._bit_symbols[symbols].tobytes() + _PACKED_END
+            vars(made).update(packed=packed, logic_shape=(len(self.columns), 1))
+        return made
+
+    @cached_property
+    def _bit_symbols(self) -> Any:
+        symbols = np.array(
+            [bit_symbol(node, tuple(self.columns)) for node in self._nodes], np.int32
+        )
+        return None if self.constants or symbols.min() < 0 else symbols
 
     def parse(self, text: str) -> Any:
         callable_nodes = [node for node in self._nodes if isinstance(node, Primitive)]
         nodes = program_text.read(text, callable_nodes, self.columns, self.types[0])
-        return Program(tuple(nodes), tuple(self.columns))
+        return self._program(nodes)
+
+    def _program(self, nodes: list[Any]) -> Program:
+        return Program(tuple(nodes), tuple(self.columns), tuple(self.columns.values()))
 
     def encode(self, formulas: Iterable[Any]) -> Batch:
         programs = []
@@ -191,3 +209,15 @@ def _check_finishes(space: TypedSpace) -> None:
         )
     if least[0] > space.max_size:
         raise ValueError(f"max_size={space.max_size} is too small: a program needs {least[0]}.")
+    reached, used = [0], set()
+    for wanted in reached:
+        for name, (arguments, kind) in zip(space.names, space.signatures, strict=False):
+            if kind == wanted and all(each in least for each in arguments):
+                used.add(name)
+                reached += set(arguments).difference(reached)
+    for primitive in space.operators:
+        if primitive.name not in used:
+            raise ValueError(
+                f"No program that returns {root} can use {primitive!r}. Check its annotations, "
+                "the types of the variables and `returns`, or leave it out."
+            )
