@@ -2,22 +2,37 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from sapwood.estimators.fitted import Fitted
-from sapwood.estimators.folds import read_folds
 from sapwood.estimators.groups import grouped_table, with_own_constants
-from sapwood.estimators.table import Examples, Table, make_table, with_input_errors, with_sigma
+from sapwood.estimators.table import (
+    Examples,
+    Fold,
+    Table,
+    make_table,
+    with_input_errors,
+    with_sigma,
+)
 from sapwood.estimators.units import with_units
 
 
-def assemble(examples: Examples, kind: type[Fitted] = Fitted, cv: Any = None) -> Table:
-    """Return the table for a kind of model, with its groups, folds, units and error bars."""
+def assemble(
+    examples: Examples,
+    kind: type[Fitted] = Fitted,
+    cv: Any = None,
+    read_folds: Callable[[Any, Table, bool], list[Fold]] | None = None,
+) -> Table:
+    """Return the table for a kind of model, with its groups, folds, units and error bars.
+
+    Only the estimators give `read_folds`, which loads scikit-learn for a `cv` that is no word.
+    """
     has_classes = kind.has_classes(examples.targets)
     table, name = grouped_table(examples) if examples.groups else (make_table(examples), "")
-    table = table._replace(folds=read_folds(cv, table, has_classes))
+    table = table._replace(folds=read_folds(cv, table, has_classes)) if read_folds else table
     if examples.groups and kind.has_group_constants:
         if not _holds_out_groups(cv, table):
             table = with_own_constants(table._replace(groups=None), name, examples.groups.values)

@@ -18,6 +18,7 @@ from sapwood.estimators.copying import Copying
 from sapwood.estimators.exports.texts import export
 from sapwood.estimators.files import write_atomically
 from sapwood.estimators.fitted import Fitted, kind_class
+from sapwood.estimators.folds import read_folds
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.groups import named_groups, with_own_test
 from sapwood.estimators.settings import Arguments, Settings
@@ -106,7 +107,7 @@ class SymbolicEstimator(Arguments, Showing, Copying, Generic[F]):
             units=units,
             target_unit=target_unit,
         )
-        table = assemble(examples, self._kind, self.cv)
+        table = assemble(examples, self._kind, self.cv, read_folds)
         if test and own_test:
             table = with_own_test(table, own_test, *test[2:])
         return self._finish(self._fit(table, settings, self._watcher(progress)))
