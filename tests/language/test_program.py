@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 import pytest
 
-from sapwood import Evolution, Formula, Program, RandomSearch, TruthTable
+from sapwood import Evolution, Formula, Program, RandomSearch, TruthTable, evaluate
 from sapwood.language.logic import all_rows
 from sapwood.language.operators import OPERATORS
 
@@ -122,7 +122,7 @@ def test_a_lazy_argument_runs_only_when_asked_and_no_action_is_shared_or_dropped
 
 
 def test_outputs_share_a_part_but_a_guarded_one_stays_behind_its_guard():
-    adder = Evolution(variables=["a", "b", "c"], operators="and or xor", returns=[bool, bool])
+    adder = Evolution(variables=["a", "b", "c"], operators="and or xor", returns=tuple[bool, bool])
     program = adder.parse("xor(xor(a, b), c), a and b or xor(a, b) and c")
     assert program.to_python().count("a != b") == 1
     for row in itertools.product([False, True], repeat=3):
@@ -174,6 +174,11 @@ def anonymous(value: str) -> int:
 def test_a_language_that_cannot_work_is_refused_at_the_start(space, message):
     with pytest.raises(ValueError, match=message):
         Evolution(**space)
+
+
+def test_evaluate_refuses_a_program():
+    with pytest.raises(TypeError, match="must hold Formulas"):
+        evaluate(programs(1, variables=2, operators="and"), [[0, 1]])
 
 
 def test_a_truth_table_refuses_what_it_cannot_score():

@@ -75,17 +75,17 @@ class Program:
         return replace(self, nodes=tuple(logic.simplified(self.nodes)))
 
     @cached_property
-    def packed(self) -> bytes:
+    def bit_code(self) -> bytes:
         """The encoding that `kernels.bits` reads. It is empty unless all primitives are gates."""
         symbols = [bit_symbol(node, self.columns) for node in self.nodes if not _is_outputs(node)]
         return b"" if min(symbols) < 0 else array("i", [*symbols, END]).tobytes()
 
     @cached_property
     def logic_shape(self) -> tuple[int, int] | None:
-        """The numbers of variables and of outputs, if it is `packed`."""
+        """The numbers of variables and of outputs, if it has a `bit_code`."""
         root: Any = self.nodes[-1]
         outputs = root.arity if _is_outputs(root) else 1
-        return (len(self.columns), outputs) if self.packed else None
+        return (len(self.columns), outputs) if self.bit_code else None
 
     def __call__(self, X: Any) -> np.ndarray[Any, Any]:
         """Return the value on each row, in a column for each output if there are several.
@@ -99,7 +99,7 @@ class Program:
                 f"X must be rows of {len(self.columns)} values, for {list(self.columns)}. "
                 "To run the program once, call program.function(...)."
             )
-        if len(X) and self.packed and set(self.types) == {bool}:
+        if len(X) and self.bit_code and set(self.types) == {bool}:
             return self._on_bits(np.asarray(X))
         rows = X.tolist() if hasattr(X, "tolist") else X
         if bool in self.types:
@@ -137,7 +137,7 @@ class Program:
 
 
 def bit_symbol(node: Node, columns: tuple[str, ...]) -> int:
-    """A node's symbol in `Program.packed`, or -1 if it has none."""
+    """A node's symbol in `Program.bit_code`, or -1 if it has none."""
     if isinstance(node, Variable):
         return END + 3 + columns.index(node.name)
     if isinstance(node, Constant):

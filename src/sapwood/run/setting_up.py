@@ -9,6 +9,7 @@ from typing import Any
 
 from sapwood.language.checks import whole_number
 from sapwood.language.primitives import listed
+from sapwood.language.program_text import MAX_DEPTH
 from sapwood.run.user_functions import live
 from sapwood.search.algorithms import EVOLVE_ALGORITHMS, evolve_settings
 from sapwood.search.programs.model import Model
@@ -70,6 +71,8 @@ def first_programs(start: Any, space: Space) -> Batch:
     for program in programs:
         if program.size > space.max_size:
             raise ValueError(f"start has {program}, which is larger than max_size.")
+        if getattr(program, "depth", 0) > MAX_DEPTH:
+            raise ValueError(f"start has a formula of more than {MAX_DEPTH} levels.")
         if not space.constants and any(isinstance(node, float) for node in program.nodes):
             raise ValueError(f"start has {program}, but constants are not allowed.")
     try:

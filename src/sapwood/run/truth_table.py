@@ -76,7 +76,7 @@ class TruthTable:
                 f"This table scores programs of {shape[0]} variables and {shape[1]} output(s), "
                 "made of 'and or not xor nand nor if'. For others, compare program(X) with y."
             )
-        packed = [program.packed for program in programs]
+        packed = [program.bit_code for program in programs]
         symbols = np.frombuffer(b"".join(packed), np.int32)
         depth = max(map(len, packed), default=0) // symbols.itemsize
         return score(self._bits, symbols, depth, wrong)

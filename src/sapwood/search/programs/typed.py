@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args, get_origin
 
 import numpy as np
 
@@ -59,7 +59,7 @@ class TypedSpace(Space):
         made = self._program(program)
         if self._bit_symbols is not None:  # Far quicker from here than from the nodes.
             packed = self._bit_symbols[symbols].tobytes() + _PACKED_END
-            vars(made).update(packed=packed, logic_shape=(len(self.columns), 1))
+            vars(made).update(bit_code=packed, logic_shape=(len(self.columns), 1))
         return made
 
     @cached_property
@@ -137,6 +137,8 @@ def _typed_space(
     if not isinstance(variables, Mapping):
         variables = dict.fromkeys(variables, _variable_type(items) if variables else None)
     columns = {name: as_type(kind) for name, kind in variables.items()}
+    if get_origin(returns) is tuple and all(p.returns != returns for p in own):
+        returns = get_args(returns)
     several = isinstance(returns, list | tuple)
     wanted = [as_type(kind) for kind in (returns if several else [returns] * (returns is not None))]
     mentioned = [*wanted, *columns.values(), *(t for p in own for t in (*p.arguments, p.returns))]
