@@ -62,9 +62,9 @@ def print_result(fitted: Fitted) -> None:
             console.print(_text(line, "yellow"))
 
 
-def print_json(fitted: Fitted) -> None:
+def print_json(fitted: Fitted, **more: object) -> None:
     """Print the result as one JSON object, with formulas at full precision."""
-    print(json.dumps({"kind": fitted.kind, **fitted.report(FIRST_ROW)}))
+    print(json.dumps({"kind": fitted.kind, **fitted.report(FIRST_ROW), **more}))
 
 
 def _front(section: Section) -> Table:

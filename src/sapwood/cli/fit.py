@@ -60,6 +60,10 @@ def fit(
     ordered: Annotated[
         bool, Option("--ordered", help="Hold out the last rows, not random ones.")
     ] = False,
+    folds: Annotated[
+        int | None,
+        Option(metavar="N", min=2, help="Also cross-validate the fit, beside a linear model."),
+    ] = None,
     units: knowledge.Units = None,
     target_unit: knowledge.TargetUnit = None,
     no_units: knowledge.NoUnits = False,
@@ -102,7 +106,7 @@ def fit(
     from sapwood.cli import display, tasks
     from sapwood.cli.tables import Roles, add_test, read_training
     from sapwood.estimators.assembly import assemble
-    from sapwood.estimators.fitted import kind_class
+    from sapwood.estimators.fitted import Fitted, kind_class
     from sapwood.fitting.losses import SQUARED
     from sapwood.fitting.scaled import resolve_loss
 
@@ -119,6 +123,8 @@ def fit(
     task = Task.FEATURES if features else task
     if task is Task.FEATURES and search.size is not None:
         raise ValueError("Constructed features have no front. Drop --size, or use --max-size.")
+    if task is Task.FEATURES and folds:
+        raise ValueError("Constructed features predict nothing to score. Drop --folds.")
     demands.constraints()
     with naming_flags():
         is_for_amounts = resolve_loss(loss) != SQUARED or sigma or sigma_x
@@ -144,7 +150,8 @@ def fit(
     named = columns or (), ignore or (), categorical or ()
     roles = Roles(target, *named, groups or hold_out, sigma, vague)
     examples = read_training(file, roles, reading, labels=task is Task.CLASSIFICATION)
-    task, reason = (task, f"Task: {task}, as asked.") if task else tasks.infer_task(examples)
+    asked = tasks.TaskOptions(features, balanced, threshold)
+    task, reason = (task, f"Task: {task}, as asked.") if task else tasks.infer_task(examples, asked)
     kind = kind_class(tasks.KINDS[task])
     if groups and not kind.has_group_constants:
         raise ValueError(
@@ -153,11 +160,30 @@ def fit(
     examples = knowledge.with_stated_units(examples, units, target_unit)
     table = assemble(examples._replace(units=False) if no_units else examples, kind, cv)
     settings = replace(settings, constraints=demands.constraints(table.encoding.columns))
-    asked = tasks.TaskOptions(features, search.max_size, balanced, threshold)
     table = add_test(table, test, replace(reading, sheet=test_sheet)) if test else table
     table = tasks.prepared(table, task, asked)
     tell(*table.notes, reason)
 
     with display.live_progress() as watcher:
         fitted = tasks.run_task(task, table, settings, asked, watcher)
-    search.hand_over(fitted, display.print_json if search.json else display.print_result)
+
+    def show(fitted: Fitted) -> None:
+        """The folds come last, so that Ctrl-C in them loses nothing else."""
+        if not search.json:
+            display.print_result(fitted)
+        more = {}
+        try:
+            if folds and all(result.stop_reason != "interrupted" for result in fitted.results):
+                tell(f"Fitting {folds} more times, to cross-validate.")
+                seeded = replace(settings, random_state=fitted.results[0].seed)
+                found = tasks.cross_validated(task, table, seeded, asked, folds)
+                more["folds"] = found.report()
+                if not search.json:
+                    print(f"\n{found}")
+        except KeyboardInterrupt:
+            tell("Cross-validation was interrupted, and gives no scores.")
+        finally:
+            if search.json:
+                display.print_json(fitted, **more)
+
+    search.hand_over(fitted, show)

@@ -31,9 +31,9 @@ class SearchOptions:
     algorithm: Annotated[
         str, Option(metavar="NAME", help=f"The search: {', '.join(ALGORITHMS)}.")
     ] = "terms"
-    max_size: Annotated[
-        int | None, Option(metavar="N", help="The most nodes: 64, or 25 for each class.")
-    ] = None
+    max_size: Annotated[int | None, Option(metavar="N", help="The most nodes: 64 by default.")] = (
+        None
+    )
     no_snap: Annotated[
         bool, Option("--no-snap", help="Never round constants to values such as 1/2 or pi.")
     ] = False

@@ -13,9 +13,10 @@ from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.frames import listed
 from sapwood.estimators.labels import read_classes
 from sapwood.estimators.settings import Settings
-from sapwood.estimators.table import Examples, Table, Target
+from sapwood.estimators.table import Examples, Table, Target, make_table
 
 if TYPE_CHECKING:
+    from sapwood.estimators.stability import Stability
     from sapwood.run.rounds import Watcher
 
 KINDS = {
@@ -26,18 +27,21 @@ KINDS = {
 # Whole numbers are taken for classes if they are this few, and have this many rows on average.
 MOST_NUMBERED_CLASSES = 10
 LEAST_ROWS_PER_CLASS = 5
+# They are amounts if a formula leaves only this share of their variance. A few classes often lie in
+# a row by chance, and many seldom do.
+_UNEXPLAINED, _MANY_LEVELS = (0.01, 0.1), 5
+_TRIAL_SIZE, _TRIAL_EVALUATIONS = 25, 100_000
 
 
 class TaskOptions(NamedTuple):
     """The options whose meaning or default depends on the task."""
 
     features: int | None
-    max_size: int | None
     balanced: bool
     threshold: float | None
 
 
-def infer_task(examples: Examples) -> tuple[Task, str]:
+def infer_task(examples: Examples, options: TaskOptions) -> tuple[Task, str]:
     """Return the task that suits the targets, and a line that says why."""
     target = examples.targets[0]
     values = target.values[target.present]
@@ -53,11 +57,35 @@ def infer_task(examples: Examples) -> tuple[Task, str]:
         return Task.CLASSIFICATION, f"Task: classification, as {target.name!r} holds labels."
     most = min(MOST_NUMBERED_CLASSES, len(values) / LEAST_ROWS_PER_CLASS)
     if values.dtype.kind == "f" and 1 < len(distinct) <= most and not (distinct % 1).any():
+        is_open = len(distinct) > 2 and not options.balanced and options.threshold is None
+        if is_open and _is_arithmetic(examples, len(distinct)):
+            return Task.REGRESSION, (
+                f"Task: regression, as arithmetic explains the whole numbers in {target.name!r}. "
+                "If they are labels, pass --task classification."
+            )
         return Task.CLASSIFICATION, (
             f"Task: classification, as {target.name!r} holds only {len(distinct)} different whole "
             "numbers. If they are amounts, pass --task regression."
         )
     return Task.REGRESSION, f"Task: regression, as {target.name!r} holds numbers."
+
+
+def _is_arithmetic(examples: Examples, levels: int) -> bool:
+    """Whether a short search explains the numbers better than an order of classes would allow."""
+    from sapwood.estimators.regression import fit_regression
+
+    trial = Settings(
+        operators="+ - * /",
+        max_size=_TRIAL_SIZE,
+        max_evaluations=_TRIAL_EVALUATIONS,
+        random_state=0,
+        loss="squared",
+        n_jobs=1,
+    )
+    result = fit_regression(make_table(examples), trial).results[0]
+    if result.stop_reason == "interrupted":
+        raise KeyboardInterrupt
+    return result.selected.loss < _UNEXPLAINED[levels >= _MANY_LEVELS] * result.variance
 
 
 def prepared(table: Table, task: Task, options: TaskOptions) -> Table:
@@ -79,20 +107,35 @@ def run_task(
     task: Task, table: Table, settings: Settings, options: TaskOptions, watcher: Watcher | None
 ) -> Fitted:
     """Fit the kind of model that the task calls for."""
-    features, max_size, balanced, threshold = options
+    features, balanced, threshold = options
     if task is Task.FEATURES:
         from sapwood.estimators.construction import DEFAULT_COMPONENTS, fit_construction
 
         return fit_construction(table, features or DEFAULT_COMPONENTS, settings, watcher)
     if task is Task.CLASSIFICATION:
-        from sapwood.estimators.classification import CLASS_SIZE, fit_classification
+        from sapwood.estimators.classification import fit_classification
 
-        settings = replace(settings, max_size=max_size or CLASS_SIZE)
         weights = "balanced" if balanced else None
         return fit_classification(table, settings, watcher, weights, threshold)
     from sapwood.estimators.regression import fit_regression
 
     return fit_regression(table, settings, watcher)
+
+
+def cross_validated(
+    task: Task, table: Table, settings: Settings, options: TaskOptions, folds: int
+) -> Stability:
+    """Repeat the task on folds of the rows."""
+    from sapwood.estimators.stability import stability
+
+    settings = replace(settings, checkpoint=None)
+    return stability(
+        table,
+        lambda rest: run_task(task, rest, settings, options, None),
+        settings,
+        folds,
+        task is Task.CLASSIFICATION,
+    )
 
 
 def _as_amounts(target: Target) -> Target:

@@ -18,6 +18,9 @@ from sapwood.estimators.constant_words import constant_lines
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.fitting.split import Holdout
 from sapwood.estimators.frames import Frame
+from sapwood.estimators.naming import Naming, naming_of
+from sapwood.estimators.result import Result
+from sapwood.estimators.scorecard import card_lines, lone_rule
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import Table, Target
 from sapwood.estimators.tallies import Tally, tally
@@ -28,10 +31,6 @@ from sapwood.language.formula import Formula
 if TYPE_CHECKING:
     from sapwood.run.rounds import Watcher
 
-CLASS_SIZE = 25
-"""The default limit on each class's formula."""
-# Labels say too little to pin down a wave or a steep curve, so those mostly fit chance patterns.
-CLASS_OPERATORS = "+ - * / neg square sqrt log"
 # This many rows give a precision or a recall to its third digit.
 MOST_TALLIED_ROWS = 50_000
 # Below this, a probability equals its odds to the last digit.
@@ -95,7 +94,7 @@ class Classification(Fitted):
                 f"A formula is undefined on {undefined:,} of the rows. "
                 "Its class is there taken to be as likely as it was in the fit overall."
             )
-        return self._defined(values)
+        return self.defined(values)
 
     def probabilities(self, log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
         """Return a column for each class. More than two are scaled to add up to 1."""
@@ -145,8 +144,8 @@ class Classification(Fitted):
             summary.Section(
                 result.front,
                 result.selected_size,
-                [f"{name} = {summary.display(result.selected.formula)}"],
-                [*constant_lines(result), *summary.search_lines(result)],
+                [f"{name} = {summary.display(result.selected.formula)}", *self._parts(result)],
+                [*self._reading(result), *_loss_lines(result), *summary.search_lines(result)],
                 summary.no_relation_lines(result, f"whether {self.target} is {result.target}"),
             )
             for name, result in zip(self.equations(), self.results, strict=True)
@@ -168,7 +167,7 @@ class Classification(Fitted):
 
         def tally_of(formulas: Sequence[Formula], rows: NDArray[np.intp]) -> Tally:
             values = np.column_stack([table.values(formula, rows) for formula in formulas])
-            decided = self.decide(self._defined(values))
+            decided = self.decide(self.defined(values))
             return tally(codes[rows], decided, table.weight[rows], len(self.classes))
 
         smallest = max(result.front[0].size for result in self.results)
@@ -181,11 +180,33 @@ class Classification(Fitted):
             scores.append(Scores(model._sizes(), fitted, test))
         return replace(self, scores=tuple(scores), scored_at=self.threshold)
 
-    def _defined(self, log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
+    def defined(self, log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return the formulas' values, with each class's overall log-odds for any that is NaN."""
         shares = np.array(self.shares[-len(self.results) :])
         with np.errstate(divide="ignore"):
             overall = np.log(shares / (1 - shares))
         return np.nan_to_num(np.where(np.isnan(log_odds), overall, log_odds))
+
+    def naming(self, result: Result) -> Naming:
+        """Return what one result's formula has for the parts of a template."""
+        return naming_of(result, self.settings, self.encoding)
+
+    def _parts(self, result: Result) -> list[str]:
+        parts = self.naming(result).parts.items()
+        return [f"{name} = {summary.display(f)}" for name, f in parts if not name.isidentifier()]
+
+    def _reading(self, result: Result) -> list[str]:
+        """One rule as a sentence, and any other sum as a scorecard."""
+        formula = result.selected.formula
+        if result.findings.conditional or not formula.variables:
+            return constant_lines(result)
+        if not (rule := lone_rule(formula)):
+            return card_lines(result, odds=True)
+        inside, outside = (1 + np.tanh(np.array(rule[1:]) / 2)) / 2
+        return [
+            f"If {rule[0]}, the chance that {self.target} is {result.target} is {inside:.1%}. "
+            f"Otherwise it is {outside:.1%}."
+        ]
 
     def _sizes(self) -> tuple[int, ...]:
         return tuple(result.selected_size for result in self.results)
@@ -202,7 +223,7 @@ class Classification(Fitted):
         tallied = "all" if result.rows <= MOST_TALLIED_ROWS else f"{MOST_TALLIED_ROWS:,} of the"
         lines = scores.fitted.lines(self.names, f"{tallied} {result.rows:,} rows")
         if scores.test:
-            lines += scores.test.lines(self.names, summary.tested_on(result))
+            lines += scores.test.lines(self.names, summary.tested_on(result), result.test_rows)
         if self.threshold is not None:
             lines.append(f"{self.names[1]} is predicted from a probability of {self.threshold:g}.")
         return lines
@@ -224,8 +245,7 @@ def fit_classification(
     weights = labels.class_weights(class_weight, classes, totals)
     weighted = table._replace(weight=table.weight * np.where(codes < 0, 1, weights[codes]))
     searched = [1] if len(classes) == 2 else range(len(classes))
-    operators = CLASS_OPERATORS if settings.operators is None else settings.operators
-    with start_fit(replace(settings, operators=operators), len(searched), watcher) as fit:
+    with start_fit(settings, len(searched), watcher) as fit:
         holdout = fit.hold_out(weighted, strata=codes)
         results = tuple(
             fit.search(
@@ -246,6 +266,15 @@ def fit_classification(
             else tuple(weights.tolist()),
             threshold=threshold,
         ).scored(table, codes, holdout)
+
+
+def _loss_lines(result: Result) -> list[str]:
+    if (loss := result.selected.test_loss) is None:
+        return []
+    return [
+        f"Held-out log loss {loss:.3f}{summary.doubt(result.test_errors[0], '.3f')}, "
+        f"against {result.test_variance:.3f} for a constant."
+    ]
 
 
 def _check_threshold(threshold: Any, classes: int) -> None:

@@ -11,8 +11,9 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import column_or_1d
 
 from sapwood.estimators import labels
-from sapwood.estimators.base import SymbolicEstimator
-from sapwood.estimators.classification import CLASS_SIZE, Classification, fit_classification
+from sapwood.estimators.base import one_or_all
+from sapwood.estimators.classification import Classification, fit_classification
+from sapwood.estimators.reviewing import ReviewedEstimator
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import Examples, Table
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SymbolicClassifier(ClassifierMixin, SymbolicEstimator[Classification]):
+class SymbolicClassifier(ClassifierMixin, ReviewedEstimator[Classification]):
     """Finds a short formula for the log-odds of each class.
 
     >>> import numpy as np
@@ -32,7 +33,7 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator[Classification]):
     ['opposite']
 
     Two classes take one search, for the second. More take one each, against all the others.
-    Here `max_size` is 25 by default, and `operators` are "+ - * / neg square sqrt log".
+    Here the default `operators` are "+ - * / neg square sqrt log", besides thresholds.
 
     Parameters
     ----------
@@ -54,7 +55,6 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator[Classification]):
         `SymbolicRegressor`'s, as lists if there are several searches, and a `loss` is the log loss.
     """
 
-    max_size: int = CLASS_SIZE
     class_weight: Any = None
     threshold: float | None = None
     constraints: Constraints | None = None
@@ -92,5 +92,6 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator[Classification]):
         return fit_classification(table, settings, watcher, self.class_weight, self.threshold)
 
     def _adopt(self, fitted: Classification) -> Self:
+        self.parts_ = one_or_all([fitted.naming(result).parts for result in fitted.results])
         self.classes_ = labels.as_array(fitted.classes)
         return super()._adopt(fitted)

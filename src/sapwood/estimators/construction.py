@@ -10,7 +10,6 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
-from sapwood.estimators.classification import CLASS_OPERATORS
 from sapwood.estimators.features import choose_features
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.frames import Frame, kind_of
@@ -81,7 +80,7 @@ def fit_construction(
     count = whole_number("n_components", count, 1)
     goals = [goal for target in table.targets for goal in _goals(target, table, count, settings)]
     labelled = settings.operators is None and all(loss == LOGISTIC for *_, loss in goals)
-    searching = replace(settings, operators=CLASS_OPERATORS) if labelled else settings
+    searching = replace(settings, operators=LOGISTIC.operators) if labelled else settings
     is_auto = name_of(settings.loss).lower() == AUTO
     with start_fit(searching, len(goals), watcher) as fit:
         results = tuple(

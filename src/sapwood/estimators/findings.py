@@ -23,3 +23,5 @@ class Findings(Struct, frozen=True):
     known_model: bool = False
     conditional: bool = False
     """Whether a template fixes the form, so that intervals leave the rivals out."""
+    test_errors: tuple[tuple[int, float, float], ...] = ()
+    """For each size, the standard errors of the held-out loss and of its share of a constant's."""

@@ -12,9 +12,10 @@ from sklearn.metrics import r2_score
 from sklearn.utils import _safe_indexing
 
 from sapwood.estimators import inputs
-from sapwood.estimators.base import SymbolicEstimator, one_or_all
+from sapwood.estimators.base import one_or_all
 from sapwood.estimators.groups import with_labels
 from sapwood.estimators.regression import Regression, fit_regression
+from sapwood.estimators.reviewing import ReviewedEstimator
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import Table
 from sapwood.fitting.uncertainty.errors import USUAL_LEVEL
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SymbolicRegressor(RegressorMixin, SymbolicEstimator[Regression]):
+class SymbolicRegressor(RegressorMixin, ReviewedEstimator[Regression]):
     """Finds a short formula that predicts `y` from the columns of `X`.
 
     >>> import numpy as np

@@ -62,6 +62,12 @@ class Result:
         """The entry in use."""
         return entry_of_size(self.front, self.selected_size)
 
+    @property
+    def test_errors(self) -> tuple[float, float]:
+        """The standard errors of the held-out loss and R2 of the entry in use, or 0 if unknown."""
+        errors = (each[1:] for each in self.findings.test_errors if each[0] == self.selected_size)
+        return next(errors, (0.0, 0.0))
+
     def uncertainty(self, size: int | None = None) -> Uncertainty | None:
         """Return that of the entry in use, or of another. None if the rows cannot give one."""
         entry = self.selected if size is None else entry_of_size(self.front, size)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from sapwood.estimators.constant_words import constant_lines, constant_report
 from sapwood.estimators.result import Result
+from sapwood.estimators.scorecard import card_lines, has_rule
 from sapwood.estimators.text import printable
 from sapwood.estimators.verdict import no_relation, verdict_of
 from sapwood.fitting.front import Entry, entry_of_size
@@ -71,13 +72,14 @@ def tested_on(result: Result) -> str:
 
 def section_of(result: Result, first_row: int = 0) -> Section:
     """Return the summary of a search for a numeric target."""
+    is_card = has_rule(result.selected.formula) and not result.findings.conditional
     return Section(
         result.front,
         result.selected_size,
         [f"{result.target} = {display(result.selected.formula)}"],
         [
             *error_lines(result),
-            *constant_lines(result),
+            *(card_lines if is_card else constant_lines)(result),
             *_rival_lines(result),
             *search_lines(result),
         ],
@@ -94,7 +96,7 @@ def error_lines(result: Result) -> list[str]:
         f"On {which} {result.kept_rows:,} rows: {_error(result, entry.loss, result.variance)}."
     ]
     if result.test_rows:
-        error = _error(result, entry.test_loss, result.test_variance)
+        error = _error(result, entry.test_loss, result.test_variance, result.test_errors)
         lines.append(f"On {tested_on(result)}: {error}.")
     if result.chi_square is not None:
         lines.append(
@@ -178,6 +180,7 @@ def report_of(result: Result, first_row: int = 0) -> dict[str, Any]:
         "r2": r_squared(entry.loss, result.variance) if squared else None,
         "chi_square": result.chi_square,
         "test_loss": entry.test_loss,
+        "test_loss_error": result.test_errors[0] or None,
         "test_r2": r_squared(entry.test_loss, result.test_variance) if squared else None,
         "constants": constant_report(result),
         "rivals": [{"formula": str(r.formula), "weight": r.weight} for r in result.rivals],
@@ -210,15 +213,23 @@ def summarise(sections: Sequence[Section], notes: Sequence[str] = ()) -> str:
     return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)
 
 
-def _error(result: Result, loss: float | None, variance: float | None) -> str:
+def doubt(error: float, form: str = ".2g") -> str:
+    """Write a standard error to follow its value, if it is known."""
+    return f" +/- {error:{form}}" if error else ""
+
+
+def _error(
+    result: Result, loss: float | None, variance: float | None, errors: tuple[float, float] = (0, 0)
+) -> str:
     if loss is None:
         return "the formula is undefined on some"
     if result.loss != "squared":
         name = "worst error" if result.loss == "max" else f"mean loss ({result.loss})"
-        return f"{name} {loss:.4g}, against {variance:.4g} for a constant"
+        error = "" if result.loss == "max" else doubt(errors[0])
+        return f"{name} {loss:.4g}{error}, against {variance:.4g} for a constant"
     explained = r_squared(loss, variance)
     return (
         "weighted " * (result.precision is not None)
-        + f"RMSE {math.sqrt(loss):.4g}"
-        + ("" if explained is None else f", R2 {explained:.6f}")
+        + f"RMSE {math.sqrt(loss):.4g}{doubt(loss and errors[0] / 2 / math.sqrt(loss))}"
+        + ("" if explained is None else f", R2 {explained:.6f}{doubt(errors[1])}")
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -40,14 +41,26 @@ class Tally(NamedTuple):
             f"{prefix}recall": dict(zip(names, self.recall, strict=True)),
         }
 
-    def lines(self, names: Sequence[str], rows: str) -> list[str]:
-        """Return the measures in words. `rows` says what they were taken on."""
-        width = max(map(len, names))
+    def lines(self, names: Sequence[str], rows: str, count: int = 0) -> list[str]:
+        """Return the measures in words, with standard errors if the rows' `count` is given.
+
+        `rows` says what they were taken on.
+        """
+        width, scale = max(map(len, names)), count / (sum(self.actual) or 1.0)
+        precisions, recalls = (
+            [
+                _error(scale * right, scale * all_)
+                for right, all_ in zip(self.right, wholes, strict=True)
+            ]
+            for wholes in (self.predicted, self.actual)
+        )
+        overall = math.hypot(*recalls) / max(np.count_nonzero(recalls), 1)
         return [
-            f"On {rows}: balanced accuracy {_figure(self.balanced_accuracy)}.",
+            f"On {rows}: balanced accuracy {_figure(self.balanced_accuracy, overall)}.",
             *(
-                f"  {name:<{width}}  precision {_figure(precision)}  recall {_figure(recall)}"
-                for name, precision, recall in zip(names, self.precision, self.recall, strict=True)
+                f"  {name:<{width}}  precision {_figure(self.precision[k], precisions[k])}"
+                f"  recall {_figure(self.recall[k], recalls[k])}"
+                for k, name in enumerate(names)
             ),
         ]
 
@@ -71,5 +84,13 @@ def _shares(parts: Sequence[float], wholes: Sequence[float]) -> list[float | Non
     return [part / whole if whole else None for part, whole in zip(parts, wholes, strict=True)]
 
 
-def _figure(value: float | None) -> str:
-    return "  -  " if value is None else f"{value:.3f}"
+def _error(right: float, count: float) -> float:
+    """Agresti and Coull's, which is not 0 where every row was right."""
+    share = (right + 2) / (count + 4)
+    return math.sqrt(share * (1 - share) / (count + 4)) if count else 0.0
+
+
+def _figure(value: float | None, error: float) -> str:
+    if value is None:
+        return "  -  "
+    return f"{value:.3f} +/- {error:.3f}" if error else f"{value:.3f}"

@@ -22,8 +22,10 @@ from sapwood.fitting.multistart import MOST_SWEEPS, best_values
 from sapwood.fitting.noise_in_inputs import InputNoise
 from sapwood.fitting.prices import roughness
 from sapwood.fitting.ranges import probes, two_valued
+from sapwood.fitting.relevance import column_costs, cost_of_columns
 from sapwood.fitting.rows import Array, Positions, Provenance, Rows
 from sapwood.fitting.scatter import Scatter, Scatters, input_rounding
+from sapwood.fitting.shrinkage import shrunk
 from sapwood.fitting.solver import NEAR, Effort, Mask, solve
 from sapwood.fitting.value_prior import intercept_widths, value_prior
 from sapwood.language.constants import in_group
@@ -109,7 +111,7 @@ class Fitter:
         self._scatters = Scatters(rows, self.precision, proportional=not rules.is_known_model)
         self._inputs = InputNoise(rows, self.columns, self.provenance)
         flags = [name for name, flag in zip(self.columns, two_valued(rows.X), strict=True) if flag]
-        self._pure = rules.pure_columns(flags)
+        self._pure, self._flags = rules.pure_columns(flags), set(flags)
         self._intercepts = intercept_widths(rows.y) if self.loss.has_scale else (1.0, 1.0)
         self._tame = self.loss.tame_range(rows.y)
 
@@ -137,6 +139,8 @@ class Fitter:
         """Return the formula with constants that are no worse, and its price."""
         model, loss = Model(formula, self.rules.limits), loss or self.loss
         batch, order = model.batch(self.rows, self.columns)
+        if loss.usual_effect and not self.rules.is_known_model:
+            return self._priced(model, batch, shrunk(model, batch, loss, effort), None)
         if loss != SQUARED:
             values = solve(model, [batch], loss, model.values, effort).values
             return self._priced(model, batch, values, None)
@@ -235,8 +239,11 @@ class Fitter:
         )
         if leverage is not None and self.loss.has_scale and loss > self.floor:
             cost += _leverage_cost(root * residual, leverage, model.count)
-        cost += form_cost(in_group(formula, 0), len(self.columns), self._pure)
+        cost += form_cost(
+            in_group(formula, 0), len(self.columns), self._pure, self._flags, bool(model.ridge)
+        )
         cost += self._wildness(model, values, loss) + self.rules.surcharge(formula)
+        cost += cost_of_columns(self.column_costs, model.columns)
         errors = tuple((widths[0] * np.sqrt(variances)).tolist())
         softness = scatter.softness if scatter else None
         return Fit(
@@ -256,6 +263,13 @@ class Fitter:
         with np.errstate(all="ignore"):
             excess = self.loss.least_squares(constant, self.rows.y)[0]
         return max(float(np.mean(self.rows.weight * excess)), self.floor)
+
+    @cached_property
+    def column_costs(self) -> dict[str, float]:
+        """The nats of reading each column, where effects are expected to be many and weak."""
+        if not self.loss.usual_effect:
+            return {}
+        return dict(zip(self.columns, column_costs(self.rows).tolist(), strict=True))
 
     @cached_property
     def perfect(self) -> float:

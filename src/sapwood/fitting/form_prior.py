@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection
 
-from sapwood.fitting import prices, shapes
+from sapwood.fitting import prices, rule_prior, shapes
 from sapwood.language import products
 from sapwood.language.formula import Formula
 from sapwood.language.parameters import Parameter, is_fitted
@@ -30,16 +30,26 @@ Dimension = dict[str, float] | None
 """The powers of the columns' units. None is any unit, as a fitted factor can supply it."""
 
 
-def form_cost(formula: Formula, width: int, pure: Collection[str] | None) -> float:
+def form_cost(
+    formula: Formula,
+    width: int,
+    pure: Collection[str] | None,
+    flags: Collection[str] = (),
+    odds: bool = False,
+) -> float:
     """Return the nats of a formula among `width` columns, of which the `pure` ones have no unit.
 
-    With None for those, units are priced elsewhere.
+    With None for those, units are priced elsewhere. `flags` have only two values. A formula of
+    log-`odds`, or one with a cut point, is priced as a scorecard.
     """
     try:
         terms = products.read(formula)
     except ArithmeticError:
         return math.inf
-    cost = _Pricing(width).of_sum(terms, outermost=True)
+    cost = 0.0
+    if odds or rule_prior.has_cut(terms):
+        cost, terms = rule_prior.priced_apart(terms, width, flags, odds)
+    cost += _Pricing(width).of_sum(terms, outermost=True)
     rigid = rigid_numbers(terms, pure) if formula.variables and pure is not None else 0
     return cost + (_CURVE_NUMBER_COST * rigid if width == 1 else _PURE_NUMBERS_COST * bool(rigid))
 

@@ -23,9 +23,6 @@ ROUNDING = 1e-14  # the relative error that float64 leaves in a formula of a few
 EXACT_MARGIN = 1e5  # times the loss that rounding explains: a fit this close is as good as any
 _TAME_MARGIN = 0.5  # of the target's range, on either side of it
 _TAME_LOG_ODDS = 30.0  # Beyond this, a formula is surer than any table could make it.
-# A label holds one bit at most, so a small table cannot prove many effects that are real and that
-# help to predict. It is weighed as if it had this many more rows. Both are from cross-validation.
-_LENT_ROWS, _MOST_EMPHASIS = 1500, 8.0
 
 
 @dataclass(frozen=True)
@@ -36,6 +33,10 @@ class Loss:
     """Whether one step of least squares is exact, for constants in which a formula is linear."""
     has_scale: ClassVar[bool] = True
     """Whether the size of the noise is unknown, and so is fitted along with the constants."""
+    usual_effect: ClassVar[float] = 0.0
+    """How far a term usually moves the formula, if coefficients are to be drawn toward zero."""
+    operators: ClassVar[str | None] = None
+    """Those that a search takes by default, if not the usual ones."""
 
     is_minimax: ClassVar[bool] = False
     """Whether the front is fitted last to its worst errors, which are then its losses."""
@@ -184,8 +185,9 @@ class Likelihood(Loss):
 class Logistic(Likelihood):
     """The log loss of a target of 0 or 1, for a formula that gives the log-odds of a 1."""
 
-    def emphasis(self, rows: int) -> float:
-        return min(1 + _LENT_ROWS / rows, _MOST_EMPHASIS)
+    usual_effect: ClassVar[float] = 0.5
+    # Labels say too little to pin down a wave or a steep curve, so those mostly fit chance.
+    operators: ClassVar[str | None] = "+ - * / neg square sqrt log"
 
     def best_constant(self, rows: Rows) -> float:
         share = super().best_constant(rows)
@@ -193,15 +195,6 @@ class Logistic(Likelihood):
 
     def tame_range(self, y: Array) -> tuple[float, float]:
         return -_TAME_LOG_ODDS, _TAME_LOG_ODDS
-
-    def for_fitting(self, rows: Rows) -> Rows:
-        """Platt's targets, by the rule of succession: n rows of a class show it n + 1 in n + 2.
-
-        Without them, classes that a formula separates would drive its constants to infinity.
-        """
-        ones = rows.y.sum()
-        zeros = len(rows.y) - ones
-        return rows._replace(y=np.where(rows.y > 0, (ones + 1) / (ones + 2), 1 / (zeros + 2)))
 
 
 SQUARED = Loss()

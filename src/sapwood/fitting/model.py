@@ -47,6 +47,15 @@ class Batch(NamedTuple):
         return Batch(self.data.take(kept, axis=1), self.y[kept], self.weight[kept], edges)
 
 
+class Ridge(NamedTuple):
+    """A normal prior around 0 on some constants, in the units of a likelihood."""
+
+    precisions: Array
+    """For each constant. It is 0 for one that is left free."""
+    cost: float
+    """The nats of the prior's own width."""
+
+
 class Model:
     """A formula as a function of `values`, which have a row for each group and segment."""
 
@@ -65,6 +74,7 @@ class Model:
             self.values[:, number] = leaf.constant if isinstance(leaf, Parameter) else held_by(leaf)
         ends = [(limits or {}).get(name_of(leaf), (-np.inf, np.inf)) for leaf in self.leaves]
         self.limits = np.array(ends).T if limits and np.isfinite(ends).any() else None
+        self.ridge: Ridge | None = None
 
     @property
     def count(self) -> int:

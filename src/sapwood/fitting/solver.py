@@ -63,6 +63,14 @@ def linearised(model: Model, blocks: Iterable[Batch], loss: Loss, values: Array)
         excess, residual, rate = loss.least_squares(vectors[0], y)
         np.multiply(residual, root, out=vectors[0])
         add_normal_equations(vectors, rate * root, weight * excess, edges, grams, losses)
+    if model.ridge:  # It is as one more row for each constant, which says that it is 0.
+        pulls, diagonal = model.ridge.precisions * values, np.arange(1, count)
+        squares = (pulls * values).sum(axis=1)
+        losses += squares / 2
+        grams[:, 0, 0] += squares
+        grams[:, 0, 1:] -= pulls
+        grams[:, 1:, 0] -= pulls
+        grams[:, diagonal, diagonal] += model.ridge.precisions
     if not math.isfinite(losses.sum() + grams.sum()):
         losses[~np.isfinite(losses + values.sum(axis=1))] = math.inf
         grams[~np.isfinite(grams.sum(axis=(1, 2)))] = 0.0

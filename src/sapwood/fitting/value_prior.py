@@ -22,6 +22,7 @@ from sapwood.fitting.rows import Array
 _FACTOR_COST, _INTERCEPT_COST, _CENTRE_COST, _EXPONENT_COST = 0.5, 0.5, 0.4, 0.3
 _GROUP_COST = 1.0  # of each further group's value, which is near those of the others
 _LEAST_INTERCEPT = 0.2  # of the target's spread: the width of the prior, for a smaller intercept
+_FLAT_WIDTH = 100.0
 _PHASE_WIDTH = 2.5
 _SLOW_WAVE_COST = 6.0  # if the rows cover none of a period, and less as they cover more
 _LEAST_CHANGE, _FAINT_COST = 0.3, 1.0  # the latter for each e-fold below the former
@@ -93,6 +94,17 @@ def value_prior(
             cost += _wave_cost(inner, is_fitted)
         elif is_fitted and tree.reads_column[place]:
             cost += _faintness(np.ptp(inner))
+    if model.ridge:
+        drawn = model.ridge.precisions > 0
+        widths[:, drawn] = model.ridge.precisions[drawn] ** -0.5
+        cost += model.ridge.cost + float(model.ridge.precisions @ values[0] ** 2) / 2
+        cost -= _FACTOR_COST * drawn.sum()
+        # The constant term makes up for the others' means, so its prior is flat.
+        flat = [k for k in model.linear if not drawn[k]]
+        widths[:, flat] = _FLAT_WIDTH
+        cost -= math.log(_FLAT_WIDTH) * len(flat)
+        if not flat:  # Log-odds have no natural zero, so leaving that term out saves nothing.
+            cost += math.log(len(batch.y)) / 2 + 1
     return ValuePrior(np.nan_to_num(widths, posinf=0), cost)
 
 

@@ -18,9 +18,9 @@ from numpy.typing import NDArray
 from sapwood.fitting.all_rows import AllRows, Positions
 from sapwood.fitting.rows import Provenance
 from sapwood.fitting.strays import is_regime
-from sapwood.search.large.thresholds import guess_with_step
 from sapwood.search.problem import Problem
 from sapwood.search.protocol import Algorithm, Search, Status
+from sapwood.search.rules.regimes import guess_with_step
 
 if TYPE_CHECKING:
     from sapwood.language.formula import Formula

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from sapwood.search.constraints.resolved import ResolvedConstraints
     from sapwood.search.informed.templates import Template
 
-THRESHOLDS = tuple(OPERATORS[name] for name in ("max", "gt"))
+THRESHOLDS = tuple(OPERATORS[name] for name in ("max", "min", "gt", "lt"))
 ROWS_PER_GROUP = 40  # that are weighed, however many groups there are
 
 # Where units are stated, a formula needs clearly better evidence if any constant carries one, and

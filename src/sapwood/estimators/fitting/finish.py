@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from sapwood.estimators.fitting import large, minimax
 from sapwood.estimators.fitting.delivery import Delivery, deliver
@@ -65,7 +66,7 @@ def conclude(prepared: Prepared, outcome: Outcome, seed: int) -> Result:
         distribution=prepared.search.distribution(state),
         loss=str(problem.loss),
         precision=_precision(delivery, prepared),
-        findings=delivery.findings,
+        findings=structs.replace(delivery.findings, test_errors=_test_errors(delivery, prepared)),
         rivals=tuple(rival._replace(formula=decoded(rival.formula)) for rival in delivery.rivals),
         sample=_sample(delivery, prepared),
         tested={size: decoded(formula) for size, formula in delivery.tested.items()},
@@ -108,6 +109,22 @@ def _from_origin(delivery: Delivery, prepared: Prepared) -> Delivery:
 
 def _kept(rows: Positions, delivery: Delivery) -> np.ndarray:
     return ~(np.isin(rows, delivery.outliers) & delivery.findings.set_aside)
+
+
+@np.errstate(all="ignore")
+def _test_errors(delivery: Delivery, prepared: Prepared) -> tuple[tuple[int, float, float], ...]:
+    """How far other test rows would move each entry's scores, by the scatter of the rows' own."""
+    test, loss, held_out = prepared.split.test, prepared.problem.loss, prepared.holdout.test
+    if test is None or (kept := _kept(held_out, delivery)).sum() < 2:
+        return ()
+    test, found = test._replace(y=prepared.goal.y[held_out]).take(kept), []
+    flat = test.weight * loss.of_rows(np.full(len(test.y), loss.best_constant(test)), test.y)
+    for size, formula in delivery.tested.items():
+        own = test.weight * loss.of_rows(formula(test.X), test.y)
+        shares = (own - flat * own.mean() / flat.mean()) / flat.mean()
+        errors = np.nan_to_num(np.std([own, shares], axis=1, ddof=1) / len(own) ** 0.5, posinf=0)
+        found.append((size, float(errors[0]), float(errors[1])))
+    return tuple(found)
 
 
 def _precision(delivery: Delivery, prepared: Prepared) -> float | None:

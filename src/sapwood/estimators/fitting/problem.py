@@ -66,7 +66,8 @@ def prepare(
 ) -> Prepared:
     """Set the algorithm to work. `hold_out` divides the rows that have a weight and a target."""
     target, y, loss, sets_aside = goal
-    operators, max_size = resolve_operators(settings.operators), int(settings.max_size)
+    asked = loss.operators if settings.operators is None else settings.operators
+    operators, max_size = resolve_operators(asked), int(settings.max_size)
     table, constraints = constrain(table, settings.constraints, operators, max_size)
     known = _provenance(table, loss)
     if table.sigma is not None:

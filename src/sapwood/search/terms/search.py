@@ -18,6 +18,7 @@ from sapwood.models.distribution import Distribution
 from sapwood.search.pace import round_length
 from sapwood.search.problem import Problem
 from sapwood.search.protocol import Status
+from sapwood.search.rules.selection import scorecards
 from sapwood.search.shapes.growth import Grower, Growth
 from sapwood.search.terms.archive import Entry
 from sapwood.search.terms.climbing.climbs import run_round
@@ -27,7 +28,6 @@ from sapwood.search.terms.guesses import plant
 from sapwood.search.terms.island import Report
 from sapwood.search.terms.knowledge import Knowledge, Learner, raw
 from sapwood.search.terms.schedule import Plan, choose_schedule
-from sapwood.search.terms.scorecards import scorecards
 from sapwood.search.terms.setting_up import Setup
 from sapwood.search.terms.stopping import MOST_EFFORT, is_solved, is_stalled
 from sapwood.search.terms.translation import to_form
@@ -46,6 +46,7 @@ _PROGRESS = 2.0  # nats by which the best score must fall to count as progress
 # The effort from which shapes are grown, for one column, two, three and more.
 _FIRST_SHAPES = 2e7, 3e8, 6e8, 2.4e9
 _AS_GOOD_AS_EXACT = 1e-20  # of the variance
+_NOISY = 1e-4  # a share of the variance, from which thresholds are looked for
 _ANY_TABLE_PAYS = 15.0  # nats
 # Shares of the usual effort. A longer search made no classifier more accurate, and seldom improves
 # on a curve of shapes.
@@ -198,7 +199,8 @@ class TermsSearch:
     def _grows_shapes(self, state: State) -> bool:
         """Whether shapes are due. The more columns, the longer the climbs are tried first."""
         first = _FIRST_SHAPES[min(len(self.problem.columns), len(_FIRST_SHAPES)) - 1]
-        if state.effort < first or state.growth.is_done:
+        is_scorecard = self.is_likelihood and len(self.problem.columns) > 1
+        if state.effort < first or state.growth.is_done or is_scorecard:
             return False
         entries = state.archive[PLAIN]
         best = entries[entries["score"].argmin()]
@@ -259,7 +261,11 @@ class TermsSearch:
     def finish(self, state: State) -> list[Formula]:
         """Propose the formulas of shapes, and the archive's contenders."""
         found = state.growth.formulas + self.finisher.candidates(state.archive)
-        return found + scorecards(self.problem) if self.is_likelihood else found
+        entries = state.archive[PLAIN]
+        is_noisy = self.yardstick.unexplained(entries[entries["score"].argmin()]) > _NOISY
+        if self.is_likelihood or (is_noisy and len(self.problem.columns) > 1):
+            found += scorecards(self.problem, found)
+        return found
 
     def distribution(self, state: State) -> Distribution:
         """What the run has learned."""

@@ -1,7 +1,7 @@
 """A guess at a regime that begins where one column passes a threshold.
 
-Fitting cannot move a threshold, which has no slope, and a search seldom draws one that cuts off a
-few rows in a thousand. So it is found by sorting.
+A search seldom draws a threshold that cuts off a few rows in a thousand. So the sample of a large
+table says about where it is, and all rows say where exactly.
 """
 
 from __future__ import annotations
@@ -10,16 +10,14 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sapwood.fitting.all_rows import AllRows
-from sapwood.fitting.rows import Rows
+from sapwood.fitting.rows import Array, Rows
 from sapwood.language.formula import Formula
 from sapwood.language.parameters import Parameter
 from sapwood.search.problem import Problem
+from sapwood.search.rules.cuts import Gradient, SortedColumns
 from sapwood.search.shapes.scan import shortest_between
-
-Array = NDArray[np.float64]
 
 # A formula whose median loss is within this factor of the least fits the usual rows as well.
 _SIMILAR_LOSS = 2.0
@@ -40,10 +38,8 @@ def guess_with_step(
     with np.errstate(all="ignore"):
         base = _plainest([formula.with_columns(problem.columns) for formula in formulas], problem)
         derivatives = _derivatives(base(rows.X), rows, problem)
-        splits = [_best_split(column, derivatives) for column in rows.X.T]
-        column = int(np.argmax([gain for gain, _ in splits]))
-        gain, place = splits[column]
-        if not gain > _LEAST_GAIN * np.nansum(derivatives[0] ** 2 / derivatives[1]):
+        gain, column, place = _best_split(rows.X, derivatives)
+        if not 2 * gain > _LEAST_GAIN * np.nansum(derivatives[0] ** 2 / derivatives[1]):
             return ()
         ordered = np.sort(rows.X[:, column])
         low, high = ordered.take([place - _NEIGHBOURS, place + 1 + _NEIGHBOURS], mode="clip")
@@ -51,7 +47,7 @@ def guess_with_step(
         near = all_rows.gather(
             np.flatnonzero((cells >= low) & (cells <= high) & (all_rows.weight > 0))
         )
-        place = _best_split(near.X[:, column], _derivatives(base(near.X), near, problem))[1]
+        place = _best_split(near.X[:, [column]], _derivatives(base(near.X), near, problem))[2]
         below, above = np.sort(near.X[:, column])[place : place + 2].tolist()
         sides = (rows.X[:, column] <= below, rows.X[:, column] > below)
         levels = [derivatives[0, side].sum() / derivatives[1, side].sum() for side in sides]
@@ -80,15 +76,17 @@ def _derivatives(fitted: Array, rows: Rows, problem: Problem) -> Array:
     return np.nan_to_num(np.array([residual * slope, slope * slope]) * rows.weight)
 
 
-def _best_split(column: Array, derivatives: Array) -> tuple[float, int]:
-    """The most that two levels explain beyond one, and the rank of the last row on the left."""
-    order = np.argsort(column, kind="stable")
-    left = derivatives[:, order].cumsum(axis=1)
-    total, left = left[:, -1], left[:, :-1]
-    right = total[:, None] - left
-    gains = left[0] ** 2 / left[1] + right[0] ** 2 / right[1] - total[0] ** 2 / total[1]
-    gains = np.where((np.diff(column[order]) > 0) & np.isfinite(gains), gains, 0)
-    return float(gains.max()), int(gains.argmax())
+def _best_split(X: Array, derivatives: Array) -> tuple[float, int, int]:
+    """The most that a step gains, its column, and the rank of the last row below it."""
+    columns, gradient = SortedColumns(X, np.arange(X.shape[1])), Gradient(*derivatives)
+    gains = np.nan_to_num(columns.gains(gradient, np.zeros(len(X)), np.ones(len(X)))[0])
+    if not len(gains):
+        return 0.0, 0, 0
+    return (
+        float(gains.max()),
+        int(columns.owners[gains.argmax()]),
+        int(columns.ranks[gains.argmax()]),
+    )
 
 
 def _step(

@@ -1,0 +1,74 @@
+"""What a reviewer asks of a regressor or a classifier: each row's reasons, and how stable it is."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sapwood.estimators import inputs
+from sapwood.estimators.assembly import assemble
+from sapwood.estimators.base import F, SymbolicEstimator, one_or_all
+from sapwood.estimators.groups import named_groups, require_known, with_labels
+from sapwood.estimators.scorecard import term_name
+from sapwood.estimators.stability import Stability, stability
+from sapwood.language.summands import summands
+
+if TYPE_CHECKING:
+    from sapwood.estimators.result import Result
+
+
+class ReviewedEstimator(SymbolicEstimator[F]):
+    """The methods that the regressor and the classifier share."""
+
+    def explain(self, X: Any, *, groups: Any = None, target: str | None = None) -> Any:
+        """Return each term's share of each row's prediction, or for classes of its log-odds.
+
+        The shares add up to the formula's value. They come as a frame if `X` is one, and otherwise
+        as a dict of arrays, with a column for each term. Of several targets or classes `target`
+        names one, or else there is a list with a table for each.
+        """
+        frame = self._frame(X)
+        fitted = self._fitted
+        frame = with_labels(frame, fitted.encoding, groups)
+        require_known(fitted.formulas.values(), frame)
+
+        def shares(result: Result) -> Any:
+            terms, columns = summands(result.selected.formula), dict[str, np.ndarray]()
+            values = fitted.encoding.values([term.formula for term in terms], frame)
+            for term, share in zip(terms, values, strict=True):
+                name = term_name(term.shape)
+                columns[name] = columns.get(name, 0.0) + share
+            if hasattr(X, "iloc"):
+                return type(X)(columns, index=X.index)
+            return type(X)(columns) if hasattr(X, "with_columns") else columns
+
+        results = fitted.results if target is None else [fitted.result_for(target)]
+        return one_or_all(list(map(shares, results)))
+
+    def cross_validate(
+        self, X: Any, y: Any, folds: int = 5, *, sample_weight: Any = None, groups: Any = None
+    ) -> Stability:
+        """Repeat the whole fit on folds of the rows, and score it beside a linear model.
+
+        The estimator need not be fitted, and stays as it is. Folds keep the mix of classes, are
+        runs of rows under `cv="ordered"`, and keep whole any `groups` that `fit` would hold out.
+
+        Returns
+        -------
+        Stability
+            It prints as a table. `scores` and `linear` give each measure's `folds`, `mean` and
+            `spread`, `columns` counts the folds that chose each, and `formulas` has each fold's.
+        """
+        settings = replace(self._settings(), checkpoint=None, earlier=())
+        examples = self._examples(X, y)
+        examples = examples._replace(
+            weight=inputs.read_weights(sample_weight, examples.frame.rows),
+            groups=None if groups is None else named_groups(groups, examples.frame),
+        )
+        table = assemble(examples, self._kind, self.cv)
+        has_classes = self._kind.has_classes(table.targets)
+        return stability(
+            table, lambda rest: self._fit(rest, settings, None), settings, folds, has_classes
+        )

@@ -1,0 +1,57 @@
+"""Drawing a formula's coefficients toward zero, as far as the evidence asks.
+
+A term's effect is its coefficient times the spread of what that multiplies. The effects have one
+normal prior, whose width is estimated from them by MacKay's rule. So many weak terms are each held
+back, and cost little, while one strong term is left nearly as it is.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from sapwood.fitting.losses import Loss
+from sapwood.fitting.model import Batch, Model, Ridge
+from sapwood.fitting.ranges import two_valued
+from sapwood.fitting.rows import Array
+from sapwood.fitting.solver import Effort, solve
+
+_BELIEF = 2.0  # the number of terms that the loss's usual effect counts as
+_UPDATES, _SETTLED = 4, 0.1  # of the width; and a change in its logarithm that needs no other
+
+
+def shrunk(model: Model, batch: Batch, loss: Loss, effort: Effort) -> Array:
+    """Return the likeliest values under the prior, which the model then holds as its `ridge`."""
+    values, usual = model.values, loss.usual_effect
+    scales = np.zeros(values.shape[1])
+    slopes = model.tape.values_and_slopes(batch.data, values, batch.edges)[1:]
+    scales[model.linear] = np.nan_to_num(spreads(slopes[model.linear]), posinf=0)
+    drawn = np.flatnonzero(scales)
+
+    def likeliest_width(determined: float) -> float:
+        squares = np.square(values[0] * scales).sum()
+        return math.sqrt((squares + _BELIEF * usual**2) / (determined + _BELIEF))
+
+    width = likeliest_width(len(drawn))
+    for _ in range(_UPDATES):
+        cost = _BELIEF * (math.log(width / usual) + ((usual / width) ** 2 - 1) / 2)
+        model.ridge = Ridge(np.square(scales / width), cost)
+        values, _, grams = solve(model, [batch], loss, values, effort)
+        # Each effect's variance, as a share of its prior's, is what the rows leave undetermined.
+        curvature = grams[0, 1:, 1:]
+        lengths = np.sqrt(curvature.diagonal()) + 1e-150
+        variances = np.linalg.pinv(curvature / lengths / lengths[:, None], hermitian=True)
+        left = variances.diagonal() / lengths**2 @ model.ridge.precisions
+        before, width = width, likeliest_width(max(len(drawn) - left, 0.0))
+        if not abs(math.log(width / before)) > _SETTLED:
+            break
+    return values
+
+
+def spreads(shapes: Array) -> Array:
+    """Return each row's standard deviation or, if it has two values, half their distance.
+
+    So a rule or a category may have no larger a coefficient for being rare.
+    """
+    return np.where(two_valued(shapes.T), np.ptp(shapes, axis=1) / 2, shapes.std(axis=1))

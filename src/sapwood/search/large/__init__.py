@@ -1,1 +1,0 @@
-"""What reads every row of a table that is searched by sample."""

@@ -1,0 +1,121 @@
+"""Exact cut points, from sorted columns and running sums of the loss's gradient."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sapwood.fitting.rows import Array
+
+_TOLERANCE = 0.5  # nats that a cut point may give up in order to be a rounder number
+_LEAST_SLOPED = 10  # rows on the sloping side of a hinge
+
+
+class Gradient(NamedTuple):
+    """The loss on each row, to second order in a number that is added to the formula's value."""
+
+    pull: Array
+    """The downward slope."""
+    curvature: Array
+    ridge: float = 0.0
+    """The curvature that the prior gives an effect."""
+
+    def gains(self, pulls: Array, curvatures: Array) -> Array:
+        """Return the nats that a level of their own gains, for sets of rows with these sums."""
+        share = curvatures / self.curvature.sum()
+        # A step's effect is half of its height.
+        information = curvatures * (1 - share) + self.ridge / 4 + 1e-12 * self.curvature.sum()
+        return np.square(pulls - share * self.pull.sum()) / information / 2
+
+
+class Condition(NamedTuple):
+    """That a column lies above a cut point, or below it."""
+
+    column: int
+    above: bool
+    cut: float
+    opposite_cut: float
+    """The roundest cut point that divides the rows alike, under the opposite comparison."""
+
+    def holds(self, X: Array) -> Array:
+        """Return 1 for each row that meets the condition, and 0 for the others."""
+        cells = X[:, self.column]
+        return 1.0 * (cells > self.cut if self.above else cells < self.cut)
+
+    def negated(self) -> Condition:
+        """Return the condition that the other rows meet."""
+        return Condition(self.column, not self.above, self.opposite_cut, self.cut)
+
+
+class SortedColumns:
+    """Some columns of a table, each with its rows in order."""
+
+    def __init__(self, X: Array, columns: np.ndarray) -> None:
+        self.columns = columns
+        self.order = np.argsort(X.T[columns], axis=1, kind="stable")
+        self.cells = np.take_along_axis(X.T[columns], self.order, axis=1)
+        self.owners, self.ranks = np.nonzero(np.diff(self.cells, axis=1))
+        """For each gap between two values, its column's place and the rank of the row below it."""
+
+    def gains(self, gradient: Gradient, sure: Array, open_: Array) -> Array:
+        """Return the gain of each gap, for a condition below it and for one above it.
+
+        The rule holds on the `sure` rows, and on those `open_` rows that meet the condition.
+        """
+        sums = []
+        for values in gradient[:2]:
+            below = (values * open_)[self.order].cumsum(axis=1)[self.owners, self.ranks]
+            sums.append(values @ sure + np.array([below, values @ open_ - below]))
+        return gradient.gains(*sums)
+
+    def best(self, gains: Array) -> Condition:
+        """Return the condition with the highest gain, at the roundest number that does as well."""
+        above, best = np.unravel_index(gains.argmax(), gains.shape)
+        owner = self.owners[best]
+        worse = np.flatnonzero((gains[above] < gains.max() - _TOLERANCE) | (self.owners != owner))
+        first = worse[worse < best].max(initial=-1) + 1
+        last = worse[worse > best].min(initial=len(self.owners)) - 1
+        cells = self.cells[owner]
+        cut = roundest(cells[self.ranks[first]], cells[self.ranks[last] + 1], bool(above))
+        rank = np.searchsorted(cells, cut, "right" if above else "left")
+        opposite = roundest(cells[rank - 1], cells[rank], not above)
+        return Condition(int(self.columns[owner]), bool(above), cut, opposite)
+
+
+def best_knot(cells: Array, above: bool, gradient: Gradient, basis: Array) -> float:
+    """Return where a hinge that slopes above the knot, or below it, gains most.
+
+    The products of the rows of `basis` with a shape say what other constants can do in its place.
+    """
+    sign = -1.0 if above else 1.0
+    order = np.argsort(sign * cells, kind="stable")
+    x = (cells[order] - cells.mean()) * sign
+    vectors = np.vstack([gradient.pull, gradient.curvature, basis])[:, order]
+    sums, moments = vectors.cumsum(axis=1), (vectors * x).cumsum(axis=1)
+    products = x * sums - moments  # with the hinge whose knot is at each row
+    squares = x * (products[1] - moments[1]) + (vectors[1] * x * x).cumsum()
+    information = squares - np.square(products[2:]).sum(axis=0)
+    information += (gradient.ridge / gradient.curvature.sum() + 1e-9) * squares
+    gains = np.where((x > x[0]) & (x < x[-1]), products[0] ** 2 / information / 2, 0.0)
+    gains[:_LEAST_SLOPED] = 0
+    best = int(np.nan_to_num(gains).argmax())
+    worse = np.flatnonzero(~(gains >= gains[best] - _TOLERANCE) | (gains == 0))
+    ends = worse[worse < best].max(initial=-1) + 1, worse[worse > best].min(initial=len(x)) - 1
+    low, high = np.sort(cells[order[list(ends)]])
+    return roundest(low, np.nextafter(high, math.inf), True)
+
+
+def roundest(low: float, high: float, may_be_low: bool) -> float:
+    """Return the roundest number between two others. It may equal either the low or the high."""
+    middle, top = low / 2 + high / 2, math.ceil(math.log10(max(abs(low), abs(high))))
+    for unit in (f * 10.0**power for power in range(top, top - 16, -1) for f in (1, 0.5)):
+        for count in sorted(
+            (math.floor(middle / unit), math.ceil(middle / unit)),
+            key=lambda count: abs(count * unit - middle),
+        ):
+            number = float(f"{count * unit:.15g}")
+            if low < number < high or number == (low if may_be_low else high):
+                return number
+    return float(low if may_be_low else high)
