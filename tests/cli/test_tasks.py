@@ -147,3 +147,23 @@ def test_every_kind_of_saved_model_exports_as_its_estimator_does(capsys, fixture
     for name in FORMATS:
         assert main(["export", str(fixture), "--to", name]) == 0
         assert capsys.readouterr().out.strip() == model.export(name).strip() != ""
+
+
+def test_whole_numbers_that_are_a_sum_are_amounts(run):
+    table = pd.DataFrame(np.random.default_rng(0).integers(0, 4, (120, 2)), columns=["a", "b"])
+    table.assign(y=table.a + table.b, z=table.a % 3).to_csv("data.csv", index=False)
+    assert "Task: regression" in run(f"{FIT} --target y --ignore z")[2]
+    Path("new.csv").write_text("a,b\n5,5\n")
+    assert predictions(run, "new.csv")["prediction"][0] == pytest.approx(10)
+    assert (
+        infer_task(read_training(Path("data.csv"), Roles(["z"], ["b"]), FileOptions()))[0]
+        == "classification"
+    )
+
+
+def test_folds_are_printed_and_reported(run):
+    line = "fit data.csv --target kind --columns x,y --folds 2 --seed 0 --max-evaluations 2000"
+    assert "In 2-fold cross-validation" in run(line)[1]
+    folds = json.loads(run(f"{line} --json")[1])["folds"]
+    assert folds["scores"]["AUC"] == [1, 1]
+    assert folds["columns"]["y"] == 2

@@ -41,7 +41,7 @@ def test_probabilities_are_the_true_ones():
 
 @pytest.mark.parametrize("algorithm", ["terms", "pipe", "boap", "gp"])
 def test_every_algorithm_tells_three_classes_apart(algorithm):
-    model = quick(algorithm=algorithm).fit(X, THREE)
+    model = quick(algorithm=algorithm, max_size=25).fit(X, THREE)
     assert model.score(X, THREE) > 0.88
     assert [formula.size <= 25 for formula in model.formulas_] == [True] * 3
 

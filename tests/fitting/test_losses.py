@@ -56,12 +56,12 @@ def test_every_algorithm_finds_the_log_odds(algorithm):
             assert entry.loss == pytest.approx(log_loss(y, expit(entry.formula(X))))
 
 
-def test_constants_are_those_of_weighted_logistic_regression():
+def test_constants_are_those_of_weighted_ridge_logistic_regression():
     X, y = draw(lambda a, b, c: 1.7 * a - 0.7 * b + 0.4, rows=3000)
     weight = np.where(y, 3.0, 1.0)
     arguments = {"algorithm": Terms(snap=False), "operators": "+ - *", "max_evaluations": 20_000}
     formula = fit(X, y, weight, max_size=9, **arguments).selected.formula
-    peer = LogisticRegression(C=np.inf).fit(X[:, :2], y, weight)
+    peer = LogisticRegression(C=0.5).fit(X[:, :2], y, weight)
     assert formula(X) == pytest.approx(peer.decision_function(X[:, :2]), rel=0.01, abs=0.01)
 
 

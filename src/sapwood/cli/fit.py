@@ -151,7 +151,9 @@ def fit(
     roles = Roles(target, *named, groups or hold_out, sigma, vague)
     examples = read_training(file, roles, reading, labels=task is Task.CLASSIFICATION)
     asked = tasks.TaskOptions(features, balanced, threshold)
-    task, reason = (task, f"Task: {task}, as asked.") if task else tasks.infer_task(examples, asked)
+    task, reason = (
+        (task, f"Task: {task}, as asked.") if task else tasks.infer_task(examples, balanced)
+    )
     kind = kind_class(tasks.KINDS[task])
     if groups and not kind.has_group_constants:
         raise ValueError(

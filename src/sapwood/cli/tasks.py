@@ -41,7 +41,7 @@ class TaskOptions(NamedTuple):
     threshold: float | None
 
 
-def infer_task(examples: Examples, options: TaskOptions) -> tuple[Task, str]:
+def infer_task(examples: Examples, wants_classes: bool = False) -> tuple[Task, str]:
     """Return the task that suits the targets, and a line that says why."""
     target = examples.targets[0]
     values = target.values[target.present]
@@ -57,8 +57,7 @@ def infer_task(examples: Examples, options: TaskOptions) -> tuple[Task, str]:
         return Task.CLASSIFICATION, f"Task: classification, as {target.name!r} holds labels."
     most = min(MOST_NUMBERED_CLASSES, len(values) / LEAST_ROWS_PER_CLASS)
     if values.dtype.kind == "f" and 1 < len(distinct) <= most and not (distinct % 1).any():
-        is_open = len(distinct) > 2 and not options.balanced and options.threshold is None
-        if is_open and _is_arithmetic(examples, len(distinct)):
+        if len(distinct) > 2 and not wants_classes and _is_arithmetic(examples, len(distinct)):
             return Task.REGRESSION, (
                 f"Task: regression, as arithmetic explains the whole numbers in {target.name!r}. "
                 "If they are labels, pass --task classification."
@@ -82,7 +81,10 @@ def _is_arithmetic(examples: Examples, levels: int) -> bool:
         loss="squared",
         n_jobs=1,
     )
-    result = fit_regression(make_table(examples), trial).results[0]
+    try:
+        result = fit_regression(make_table(examples), trial).results[0]
+    except ValueError:  # The fit itself will say what is wrong with the table.
+        return False
     if result.stop_reason == "interrupted":
         raise KeyboardInterrupt
     return result.selected.loss < _UNEXPLAINED[levels >= _MANY_LEVELS] * result.variance

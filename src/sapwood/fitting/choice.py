@@ -118,7 +118,7 @@ def effective_rows(fits: Sequence[Fit], fitter: Fitter) -> Dependence:
     # A formula with a constant for most sites would hide that their replicates agree.
     most = max((sites_of(X).max() + 1) // 2, 2)
     best = min(fits, key=lambda fit: (fit.constants > most, fitter.price(fit)))
-    found = [dependence.copies(X, y)] if has_scale else []
+    found = [dependence.copies(X, y)]
     if best.loss <= fitter.floor:
         return min([Dependence(), *found], key=lambda each: each.share)
     fitted, residuals, deviations = fitter.scatter(best.formula)

@@ -84,6 +84,7 @@ class SortedColumns:
         return Condition(int(self.columns[owner]), bool(above), cut, opposite)
 
 
+@np.errstate(all="ignore")
 def best_knot(cells: Array, above: bool, gradient: Gradient, basis: Array) -> float:
     """Return where a hinge that slopes above the knot, or below it, gains most.
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,7 @@ _REACH = 4.0  # nats by which a sum may trail the best so far, and still be adde
 _KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # quantiles at which hinges are first tried
 _TRIES = 8  # terms that may be redundant or break a constraint, in one step
 _ROUGH = 0.01  # of the variance. Where less is unexplained, only the best formula is added to.
+_LEAST_TIED = 5  # lines, from which sharing their coefficients is tried
 _ROUNDING = 1e-9
 
 
@@ -67,6 +69,8 @@ class Selection:
 
     def __init__(self, problem: Problem, formulas: Sequence[Formula]) -> None:
         self.problem, self.fitter = problem, problem.fitter()
+        self.roomy = replace(problem, max_size=2 * problem.max_size)
+        """For sums of lines, which shrink to half if they share their coefficients."""
         fitter, X = self.fitter, self.fitter.rows.X
         self.constant = fitter.fit(
             Formula.constant(Parameter(fitter.loss.best_constant(fitter.rows)))
@@ -83,8 +87,9 @@ class Selection:
         """Return the sums along a few paths: of lines, of any terms, and on from the best found."""
         fits = self._path(self.found, curved=True) if self.found is not self.constant else []
         if self.found.loss > _ROUGH * self.fitter.baseline or not self.fitter.loss.has_scale:
-            linear = self._path(self.constant, curved=False)
-            fits += [*linear, *self._path(self.constant, curved=True)]
+            lines = self._path(self.constant, curved=False)
+            linear = [fit for fit in lines if fit.formula.size <= self.problem.max_size]
+            fits += [*linear, *self._tied(lines), *self._path(self.constant, curved=True)]
             # A rule's first column would come before it, as a line, and then stay.
             for rule in self._rules(self._gradient(self.constant)).formulas:
                 fits.append(self.fitter.fit(Parameter(0.0) * rule + self.constant.formula))
@@ -104,6 +109,24 @@ class Selection:
             least = min(least, price)
         return path
 
+    def _tied(self, lines: list[Fit]) -> Iterator[Fit]:
+        """Sums that share their coefficients, as `0.8*(a + b - c)` does, in half the nodes.
+
+        They suit many noisy readings of one thing.
+        """
+        for fit in lines[: _LEAST_TIED - 2 : -2]:
+            terms = [(c, shape) for c, shape in summands(fit.formula) if shape]
+            sizes = np.array([abs(coefficient) for coefficient, _ in terms])
+            for large in (sizes >= 0, sizes > sizes.mean()):
+                tied = self.constant.formula
+                for places in filter(len, map(np.flatnonzero, (~large, large))):
+                    (first, total), *others = (terms[k] for k in places)
+                    for coefficient, x in others:
+                        total = total + x if coefficient * first > 0 else total - x
+                    tied = Parameter(0.0) * total + tied
+                if self.problem.admits(tied):
+                    yield self.fitter.fit(tied)
+
     def _revised(self, fit: Fit) -> Iterator[Fit]:
         """Drop or replace each term in turn, as it was chosen before the later ones."""
         for shape in [term.shape for term in summands(fit.formula) if term.shape]:
@@ -118,10 +141,8 @@ class Selection:
 
     def _longer(self, fit: Fit, curved: bool) -> Fit | None:
         """The fit with the most promising term that the problem admits."""
-        if (
-            not self.fitter.floor < fit.loss < math.inf
-            or fit.formula.size + 4 > self.problem.max_size
-        ):
+        problem = self.problem if curved else self.roomy
+        if not self.fitter.floor < fit.loss < math.inf or fit.formula.size + 4 > problem.max_size:
             return None
         terms, gradient = summands(fit.formula), self._gradient(fit)
         slopes = self._slopes(fit)
@@ -133,7 +154,7 @@ class Selection:
         if not 0 < len(fit.formula.variables) < MOST_SAVINGS:
             costs = {name: max(cost, 0.0) for name, cost in costs.items()}
         promises -= [sum(costs.get(name, 0.0) for name in shape.variables) for shape in shapes]
-        taken, room = {term.shape for term in terms}, self.problem.max_size - fit.formula.size - 3
+        taken, room = {term.shape for term in terms}, problem.max_size - fit.formula.size - 3
         ranked = (shapes[k] for k in np.argsort(-promises, kind="stable"))
         fresh = (shape for shape in ranked if shape.size <= room and shape not in taken)
         if all(term.shape for term in terms):
@@ -144,7 +165,7 @@ class Selection:
                 continue
             ordered = sorted([*terms, Summand(Parameter(0.0), shape)], key=lambda t: not t.shape)
             longer = self.fitter.fit(added(ordered))
-            if self.problem.admits(longer.formula):
+            if problem.admits(longer.formula):
                 return longer
         return None
 
