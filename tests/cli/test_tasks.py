@@ -162,7 +162,7 @@ def test_whole_numbers_that_are_a_sum_are_amounts(run):
 
 
 def test_folds_are_printed_and_reported(run):
-    line = "fit data.csv --target kind --columns x,y --folds 2 --seed 0 --max-evaluations 2000"
+    line = "fit data.csv --target kind --columns x,y --folds 2 --seed 0 --evaluations 2000"
     assert "In 2-fold cross-validation" in run(line)[1]
     folds = json.loads(run(f"{line} --json")[1])["folds"]
     assert folds["scores"]["AUC"] == [1, 1]

@@ -135,11 +135,10 @@ def _of_amounts(
     for target, formula in zip(table.targets, fitted.formulas.values(), strict=True):
         y = target.numbers()
         known = ~np.isnan(y[test])
-        rows = Rows(table.X[test[known]], y[test[known]], weight[known])
-        mean = rows.weight @ rows.y / rows.weight.sum()
-        total = rows.weight @ (rows.y - mean) ** 2
+        actual, share = y[test[known]], weight[known] / weight[known].sum()
+        variance = share @ (actual - share @ actual) ** 2
         own, linear = (
-            1 - rows.weight @ (rows.y - values[known]) ** 2 / total
+            1 - share @ (actual - values[known]) ** 2 / variance
             for values in (table.values(formula, test), _linear(table, y, SQUARED, test))
         )
         yield "R2" if len(table.targets) == 1 else f"R2 of {target.name}", own, linear
@@ -166,7 +165,7 @@ def _of_classes(
 def _auc(chances: Array, truth: Array, share: Array) -> float:
     """How often a row of the class is given a higher chance than another row. Ties count half."""
     ranks = np.unique(chances, return_inverse=True)[1]
-    ones, zeros = np.bincount(ranks, share * truth), np.bincount(ranks, share * ~truth)
+    ones, zeros = np.bincount(ranks, share * truth), np.bincount(ranks, share * (1 - truth))
     return float(ones @ (zeros.cumsum() - zeros / 2) / (ones.sum() * zeros.sum()))
 
 

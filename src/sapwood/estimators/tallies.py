@@ -54,7 +54,7 @@ class Tally(NamedTuple):
             ]
             for wholes in (self.predicted, self.actual)
         )
-        overall = math.hypot(*recalls) / max(np.count_nonzero(recalls), 1)
+        overall = math.hypot(*recalls) / (sum(map(bool, recalls)) or 1)
         return [
             f"On {rows}: balanced accuracy {_figure(self.balanced_accuracy, overall)}.",
             *(

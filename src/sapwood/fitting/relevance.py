@@ -12,6 +12,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from sapwood.fitting.dependence import copies
 from sapwood.fitting.rows import Array, Rows
 
 _RELATED_VARIANCE = 10.0  # of a related column's z-score. An idle one's is 1.
@@ -27,6 +28,7 @@ def column_costs(rows: Rows) -> Array:
     X, y = rows.X - share @ rows.X, rows.y - share @ rows.y
     pulls = share * y
     squares = np.nan_to_num((pulls @ X) ** 2 / (share @ X**2) / (pulls @ pulls), posinf=0)
+    squares *= copies(rows.X, rows.y).share
     evidence = (squares * (1 - 1 / _RELATED_VARIANCE) - math.log(_RELATED_VARIANCE)) / 2
     related = np.full(len(squares), 0.5)
     for _ in range(_ROUNDS):

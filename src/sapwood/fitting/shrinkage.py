@@ -43,7 +43,7 @@ def shrunk(model: Model, batch: Batch, loss: Loss, effort: Effort) -> Array:
         lengths = np.sqrt(curvature.diagonal()) + 1e-150
         variances = np.linalg.pinv(curvature / lengths / lengths[:, None], hermitian=True)
         left = variances.diagonal() / lengths**2 @ model.ridge.precisions
-        before, width = width, likeliest_width(max(len(drawn) - left, 0.0))
+        before, width = width, likeliest_width(max(len(drawn) - float(left), 0.0))
         if not abs(math.log(width / before)) > _SETTLED:
             break
     return values

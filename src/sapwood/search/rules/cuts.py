@@ -27,7 +27,7 @@ class Gradient(NamedTuple):
         share = curvatures / self.curvature.sum()
         # A step's effect is half of its height.
         information = curvatures * (1 - share) + self.ridge / 4 + 1e-12 * self.curvature.sum()
-        return np.square(pulls - share * self.pull.sum()) / information / 2
+        return np.asarray(np.square(pulls - share * self.pull.sum()) / information / 2, float)
 
 
 class Condition(NamedTuple):

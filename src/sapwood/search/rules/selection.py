@@ -49,7 +49,7 @@ class Shapes(NamedTuple):
         """Gather shapes with their values and costs, but for those that do not vary."""
         values = np.array([each[1] for each in found]).reshape(-1, rows)
         values = (values - values.mean(axis=1, keepdims=True)) / spreads(values)[:, None]
-        kept = np.flatnonzero(np.isfinite(values).all(axis=1))
+        kept = np.flatnonzero(np.isfinite(values).all(axis=1)).tolist()
         return cls([found[k][0] for k in kept], values[kept], np.array([found[k][2] for k in kept]))
 
 
