@@ -1,20 +1,21 @@
-"""Cross-validated balanced accuracy, beside logistic regression and gradient boosting.
+"""Cross-validated log loss, beside tuned logistic regression, boosting and an EBM.
 
-The suite `given` is the tables in DIR/classification. `others` ship with scikit-learn and
-statsmodels. `--seed` draws the folds and seeds the search.
+The suite `tuning` is DIR/classification and every second table of DIR/more_classes, and `check` is
+the others. `--seed` seeds the search. With several, the share of predictions that flip is given.
 """
 
+import itertools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import datasets, ensemble
 from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import balanced_accuracy_score, log_loss
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -22,32 +23,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import sapwood
 from benchmarks import common
 
-FOLDS = 5
-PEERS: dict[str, Callable[[], Any]] = {
-    "logistic": lambda: LogisticRegression(max_iter=1000),
-    "boosting": lambda: ensemble.GradientBoostingClassifier(random_state=0),
-    "histogram boosting": lambda: ensemble.HistGradientBoostingClassifier(random_state=0),
-}
-Tables = dict[str, tuple[pd.DataFrame, pd.Series]]
-
-
-def given_tables(data: Path | None) -> Tables:
-    paths = sorted(common.data_folder(data, "classification").glob("*.csv"))
-    frames = {path.stem: pd.read_csv(path) for path in paths}
-    return {name: (frame.iloc[:, :-1], frame.iloc[:, -1]) for name, frame in frames.items()}
-
-
-def other_tables() -> Tables:
-    from statsmodels.datasets import anes96, fair, modechoice
-
-    votes, affairs, trips = (source.load_pandas().data for source in (anes96, fair, modechoice))
-    return {
-        "breast_cancer": datasets.load_breast_cancer(return_X_y=True, as_frame=True),
-        "digits": datasets.load_digits(return_X_y=True, as_frame=True),
-        "anes96": (votes.drop(columns="vote"), votes["vote"]),
-        "fair": (affairs.drop(columns="affairs"), affairs["affairs"] > 0),
-        "modechoice": (trips.drop(columns=["individual", "choice"]), trips["choice"]),
-    }
+LEAST_CLASS = 6  # rows
 
 
 def prepared(peer: Any) -> Any:
@@ -60,48 +36,80 @@ def prepared(peer: Any) -> Any:
     return make_pipeline(columns, peer)
 
 
-def cross_validate(model: Any, X: pd.DataFrame, y: pd.Series, seed: int) -> list[float]:
-    """Return the mean balanced accuracy and log loss, and the size of the largest formula."""
-    scores, largest = [], 0
-    for train, test in StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(X, y):
+def ebm() -> Any:
+    from interpret.glassbox import ExplainableBoostingClassifier
+
+    return ExplainableBoostingClassifier(random_state=0, n_jobs=1)
+
+
+PEERS: dict[str, Callable[[], Any]] = {
+    "logistic": lambda: prepared(
+        LogisticRegressionCV(Cs=np.logspace(-2, 2, 5), cv=3, scoring="neg_log_loss", max_iter=200)
+    ),
+    "boosting": lambda: prepared(HistGradientBoostingClassifier(random_state=0)),
+    "ebm": ebm,
+}
+
+
+def paths_of(suite: str, data: Path | None) -> list[Path]:
+    first, more = (
+        sorted(common.data_folder(data, name).glob("*.csv"))
+        for name in ("classification", "more_classes")
+    )
+    return first + more[::2] if suite == "tuning" else more[1::2]
+
+
+def read(path: Path, rows: int) -> tuple[pd.DataFrame, pd.Series]:
+    frame = pd.read_csv(path)
+    frame = frame.sample(rows, random_state=0) if len(frame) > rows else frame
+    y = frame.iloc[:, -1]
+    frame = frame[y.map(y.value_counts()) >= LEAST_CLASS]
+    return frame.iloc[:, :-1], frame.iloc[:, -1]
+
+
+def cross_validate(model: Any, X: pd.DataFrame, y: pd.Series, folds: int) -> tuple[Any, ...]:
+    """Return the mean log loss, the formulas' sizes, and the held-out predictions."""
+    losses, sizes, predicted = [], [], np.empty(len(y))
+    for train, test in StratifiedKFold(folds, shuffle=True, random_state=0).split(X, y):
         chances = model.fit(X.iloc[train], y.iloc[train]).predict_proba(X.iloc[test])
-        accuracy = balanced_accuracy_score(y.iloc[test], model.classes_[chances.argmax(axis=1)])
-        scores.append((accuracy, log_loss(y.iloc[test], chances, labels=model.classes_)))
-        largest = max([largest, *(formula.size for formula in getattr(model, "formulas_", ()))])
-    return [*np.mean(scores, axis=0), largest]
+        losses.append(log_loss(y.iloc[test], chances, labels=model.classes_))
+        sizes += [formula.size for formula in getattr(model, "formulas_", ())]
+        predicted[test] = chances.argmax(axis=1)
+    return np.mean(losses), sizes, predicted
 
 
-def measure(task: tuple[pd.DataFrame, pd.Series, int, dict[str, Any], bool]) -> list[list[float]]:
-    X, y, seed, limit, with_peers = task
-    peers = [prepared(peer()) for peer in PEERS.values()] if with_peers else []
-    ours = sapwood.SymbolicClassifier(random_state=seed, n_jobs=1, **limit)
-    return [cross_validate(model, X, y, seed) for model in (ours, *peers)]
+def measure(task: tuple[Path, Any]) -> list[float]:
+    path, args = task
+    X, y = read(path, args.rows)
+    ours = (
+        sapwood.SymbolicClassifier(random_state=s, n_jobs=1, **common.limit(args))
+        for s in args.seed
+    )
+    losses, sizes, predicted = zip(
+        *(cross_validate(m, X, y, args.folds) for m in ours), strict=True
+    )
+    flips = [np.mean(a != b) for a, b in itertools.combinations(predicted, 2)] or [np.nan]
+    peers = [cross_validate(PEERS[name](), X, y, args.folds)[0] for name in args.peers]
+    return [np.median(sizes), np.mean(flips), np.mean(losses), *peers]
 
 
 def main() -> None:
     parser = common.options(__doc__)
     common.add_batch_options(parser)
     common.add_limit_options(parser)
-    parser.add_argument("--suite", choices=["given", "others"], default="given")
-    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--suite", choices=["tuning", "check"], default="check")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=["logistic", "boosting"])
+    parser.add_argument("--folds", type=int, default=3)
+    parser.add_argument("--rows", type=int, default=1500, help="the most of a table that are used")
     args = parser.parse_args()
-    tables = given_tables(args.data) if args.suite == "given" else other_tables()
-    names, limit = common.selected(tables, args), common.limit(args)
-    tasks = [(*tables[n], seed, limit, not args.no_peers) for n in names for seed in args.seed]
-    scores = np.array(list(common.run_all(measure, tasks, args.jobs)))
-    scores = scores.reshape(len(names), len(args.seed), -1, 3)
-
-    accuracy, loss = scores[..., 0].mean(axis=1), scores[..., 1].mean(axis=1)
-    rows = zip(
-        [*names, "mean", "mean log loss"],
-        [*accuracy, accuracy.mean(axis=0), loss.mean(axis=0)],
-        strict=True,
-    )
+    paths = {path.stem: path for path in paths_of(args.suite, args.data)}
+    names = common.selected(paths, args)
+    scores = np.array(list(common.run_all(measure, [(paths[n], args) for n in names], args.jobs)))
+    rows = zip([*names, "mean"], [*scores, scores.mean(axis=0)], strict=True)
     common.print_table(
-        ["table", "Sapwood", *PEERS][: 1 + accuracy.shape[1]],
-        ([name, *(f"{value:.3f}" for value in values)] for name, values in rows),
+        ["table", "median nodes", "flips", "Sapwood", *args.peers],
+        ([name, f"{row[0]:.0f}", *(f"{value:.3f}" for value in row[1:])] for name, row in rows),
     )
-    print(f"\nThe largest formula has {scores[..., 2].max():.0f} nodes.")
 
 
 if __name__ == "__main__":
