@@ -1,0 +1,1 @@
+"""Differential equations from trajectories, and quantities that stay constant."""

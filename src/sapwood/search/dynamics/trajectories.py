@@ -1,0 +1,135 @@
+"""Measured trajectories, their noise, and a smooth curve through them to start from."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.interpolate import BSpline, PchipInterpolator
+from scipy.linalg import LinAlgError, cho_solve_banded, cholesky_banded
+
+from sapwood.fitting.rows import Array, Positions
+
+LEAST_POINTS = 8
+"""Of a state in a run."""
+LEAST_NOISE = 1e-6
+"""As a share of a state's spread. Integration is not asked to be more accurate."""
+
+_SOFTNESSES = (1.0, 0.3, 0.1, 0.03, 0.01, 0.003)  # times a state's typical size
+_PROPORTION_COST = 4.0
+_DEGREE, _PENALISED, _MOST_KNOTS = 5, 3, 2000  # of the spline, and the derivative to keep small
+_STIFFNESSES = np.logspace(-7, 12, 39)
+
+
+class Trajectories(NamedTuple):
+    """Rows in order of run and then of time."""
+
+    t: Array
+    states: Array
+    """A column for each. NaN is an empty cell, as all those of a velocity are."""
+    inputs: Array
+    """A column for each driving input, which may be the time itself."""
+    runs: Positions
+    """Where each run starts, and where the last one ends."""
+
+    @property
+    def spans(self) -> list[slice]:
+        """The rows of each run."""
+        return list(itertools.starmap(slice, itertools.pairwise(self.runs)))
+
+    def take(self, rows: Positions) -> Trajectories:
+        """Return some of the rows, in order."""
+        runs = np.unique(np.searchsorted(rows, self.runs))
+        return Trajectories(self.t[rows], self.states[rows], self.inputs[rows], runs)
+
+
+def interpolated(t: Array, values: Array) -> Any:
+    """Return an input as a function of time. It does not overshoot, and passes over empty cells."""
+    known = ~np.isnan(values)
+    curve = PchipInterpolator(t[known], values[known])
+    return lambda times: curve(np.clip(times, curve.x[0], curve.x[-1]))
+
+
+def noise_variances(measured: Array, fitted: Array, least: float) -> Array:
+    """Return the likeliest variance for each cell of a state: even, or rising with its size."""
+    known = ~np.isnan(measured)
+    squares, typical = (measured - fitted)[known] ** 2 + least, np.mean(fitted**2) or 1.0
+    # Where a state crosses zero, the doubt about when it does outweighs so small a noise.
+    softnesses = (
+        _SOFTNESSES[:4] if fitted.min() < -0.1 * typical**0.5 < 0 < fitted.max() else _SOFTNESSES
+    )
+    shapes = np.array([np.ones_like(fitted), *(fitted**2 / typical + s**2 for s in softnesses)])
+    scales = (squares / shapes[:, known]).mean(axis=1)
+    nats = 0.5 * np.log(scales[:, None] * shapes[:, known]).sum(axis=1)
+    nats[1:] += _PROPORTION_COST
+    return scales[nats.argmin()] * shapes[nats.argmin()]
+
+
+class Smoothed:
+    """A smoothing spline through each measured state of each run."""
+
+    def __init__(self, data: Trajectories) -> None:
+        self.measured = int((~np.isnan(data.states)).any(axis=0).sum())
+        self.order = data.states.shape[1] // self.measured
+        self.curves = [
+            [_smoothed(data.t[run], y) for y in data.states[run, : self.measured].T]
+            for run in data.spans
+        ]
+
+    def at(self, run: int, times: Array, derivative: int = 0) -> Array:
+        """Return a row for each state. A velocity is the slope of its position."""
+        orders = range(derivative, derivative + self.order)
+        return np.array([curve(times, order) for order in orders for curve in self.curves[run]])
+
+    def on(self, data: Trajectories, derivative: int = 0) -> Array:
+        """Return the states, or their rates, on each row."""
+        return np.hstack(
+            [self.at(k, data.t[run], derivative) for k, run in enumerate(data.spans)]
+        ).T
+
+    def time_scale(self, data: Trajectories) -> float:
+        """Return the time in which the quickest state crosses its own spread."""
+        speeds = np.sqrt(np.mean(self.on(data, 1) ** 2, axis=0))
+        return float(np.min(self.on(data).std(axis=0) / (speeds + 1e-300)))
+
+
+def _smoothed(t: Array, y: Array) -> BSpline:
+    t, y = t[~np.isnan(y)], y[~np.isnan(y)]
+    least = (LEAST_NOISE * (y.std() or 1.0)) ** 2
+    variances = noise_variances(y, _spline(t, y, np.ones_like(y))(t), least)
+    return _spline(t, y, variances.mean() / variances)
+
+
+def _spline(t: Array, y: Array, weight: Array) -> BSpline:
+    """The penalty on its third derivative is the one of the greatest marginal likelihood."""
+    inner = np.linspace(t[0], t[-1], min(len(t), _MOST_KNOTS))
+    if np.diff(t).max() > len(t) ** 0.5 * np.median(np.diff(t)):  # Knots follow very uneven times.
+        inner = np.quantile(t, np.linspace(0, 1, len(inner)))
+    knots = np.pad(inner, _DEGREE, mode="edge")
+    basis = BSpline.design_matrix(t, knots, _DEGREE)
+    rough = sparse.eye_array(basis.shape[1], format="csr")
+    for order in range(1, _PENALISED + 1):
+        widths = knots[_DEGREE + 1 : -order] - knots[order : -_DEGREE - 1]
+        rough = sparse.diags_array(1 / widths) @ (rough[1:] - rough[:-1])
+    rough = sparse.diags_array(np.sqrt(widths)) @ rough
+    gram, penalty = _bands(basis.T @ sparse.diags_array(weight) @ basis), _bands(rough.T @ rough)
+    unit, centre = np.median(gram[-1]) / np.median(penalty[-1]), y.mean()
+    pull, best = basis.T @ (weight * (y - centre)), (math.inf, np.zeros(basis.shape[1]))
+    for stiffness in unit * _STIFFNESSES:
+        with suppress(LinAlgError):
+            factor = cholesky_banded(gram + stiffness * penalty, check_finite=False)
+            found = cho_solve_banded((factor, False), pull, check_finite=False)
+            squares = weight @ (y - centre - basis @ found) ** 2
+            squares += stiffness * np.square(rough @ found).sum() + 1e-300
+            nats = (len(y) - _PENALISED) * math.log(squares) + 2 * np.log(factor[-1]).sum()
+            nats -= rough.shape[0] * math.log(stiffness)
+            best = min(best, (nats, found), key=lambda pair: pair[0])
+    return BSpline(knots, best[1] + centre, _DEGREE)
+
+
+def _bands(matrix: Any) -> Array:
+    return np.array([np.pad(matrix.diagonal(k), (k, 0)) for k in range(_DEGREE, -1, -1)])
