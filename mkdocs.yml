@@ -51,6 +51,7 @@ nav:
       - estimator.md
       - classification.md
       - forecasting.md
+      - dynamics.md
       - transformer.md
       - evolve.md
       - programs.md

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sapwood.estimators.base import load as load
     from sapwood.estimators.classifier import SymbolicClassifier as SymbolicClassifier
+    from sapwood.estimators.dynamics.estimators import Dynamics as Dynamics
+    from sapwood.estimators.dynamics.estimators import Invariant as Invariant
     from sapwood.estimators.forecaster import Forecaster as Forecaster
     from sapwood.estimators.regressor import SymbolicRegressor as SymbolicRegressor
     from sapwood.estimators.transformer import SymbolicTransformer as SymbolicTransformer
@@ -43,12 +45,14 @@ _HOMES = {
     "Boap": "search.boap.settings",
     "Constraints": "search.constraints",
     "Custom": "search.programs.settings",
+    "Dynamics": "estimators.dynamics.estimators",
     "Evolution": "run.evolution",
     "Forecaster": "estimators.forecaster",
     "Formula": "language.formula",
     "Gp": "search.gp.settings",
     "HillClimber": "search.baselines",
     "Hints": "search.informed.settings",
+    "Invariant": "estimators.dynamics.estimators",
     "Model": "search.programs.model",
     "Operator": "language.operators",
     "Parts": "search.parts.settings",

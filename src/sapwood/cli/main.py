@@ -14,6 +14,7 @@ import typer
 from sapwood import __version__
 from sapwood.cli.arguments import with_option_groups
 from sapwood.cli.console import tell
+from sapwood.cli.dynamics import dynamics, invariant
 from sapwood.cli.export import export
 from sapwood.cli.fit import fit
 from sapwood.cli.forecast import forecast
@@ -23,7 +24,7 @@ from sapwood.cli.reproduce import reproduce
 
 # Plain help starts twice as fast as Rich's.
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for _command in (fit, forecast, predict, export, report, reproduce):
+for _command in (fit, forecast, dynamics, invariant, predict, export, report, reproduce):
     app.command()(with_option_groups(_command))
 
 

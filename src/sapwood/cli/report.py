@@ -49,6 +49,8 @@ def _read_examples(path: Path, fitted: Fitted, options: FileOptions) -> Examples
     from sapwood.estimators.classification import Classification
     from sapwood.fitting.losses import LOGISTIC
 
+    if not fitted.has_fronts:
+        raise ValueError("Only the --report of its own fit shows this model's rows. Drop --data.")
     if fitted.kind == "forecaster":
         raise ValueError("A forecaster is shown against its own series. Drop --data.")
     classes = {}

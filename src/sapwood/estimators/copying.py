@@ -36,7 +36,7 @@ class Copying(BaseEstimator):
         """People hand pickles on, so one holds neither a connection nor any training row."""
         address = self.client if isinstance(self.client, str) else None
         state = {**super().__getstate__(), "client": address}
-        if fitted := state.get("_fitted"):
+        if (fitted := state.get("_fitted")) and fitted.has_fronts:
             results = tuple(result.without_rows() for result in fitted.results)
             twin: Any = copy(self)
             twin._adopt(redacted(replace(fitted, results=results)))

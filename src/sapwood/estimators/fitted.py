@@ -23,13 +23,15 @@ KINDS = {
     "classifier": ("classification.Classification", "classifier.SymbolicClassifier"),
     "forecaster": ("forecasting.Forecast", "forecaster.Forecaster"),
     "transformer": ("construction.Construction", "transformer.SymbolicTransformer"),
+    "dynamics": ("dynamics.models.Motion", "dynamics.estimators.Dynamics"),
+    "invariant": ("dynamics.models.Conserved", "dynamics.estimators.Invariant"),
 }
 """Each kind's subclass of `Fitted` and its estimator, in this package."""
 
 
 def kind_class(kind: str, estimator: bool = False) -> Any:
     """Import one of the two classes of a kind of model."""
-    module, name = KINDS[kind][estimator].split(".")
+    module, name = KINDS[kind][estimator].rsplit(".", 1)
     return getattr(import_module(f"sapwood.estimators.{module}"), name)
 
 
@@ -44,6 +46,8 @@ class Fitted:
     kind: ClassVar[str]
     row_by_row: ClassVar[bool] = True
     """Whether a row's prediction needs no other row, so that a file can be streamed."""
+    has_fronts: ClassVar[bool] = True
+    """Whether its formulas are those of its `results`. If not, it has none."""
     has_group_constants: ClassVar[bool] = False
 
     settings: Settings

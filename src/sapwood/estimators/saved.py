@@ -212,6 +212,8 @@ def _restore(
     if model.kind not in KINDS:
         raise ValueError(f"there is no kind of model called {model.kind!r}")
     kind, encoding = kind_class(model.kind), _restore_encoding(model.encoding)
+    if kind.has_fronts != bool(model.results):
+        raise ValueError(f"a {model.kind} cannot have {len(model.results)} results")
     parse = partial(_restore_formula, own=own, encoding=encoding)
     types = get_type_hints(kind, include_extras=True)
     details = {

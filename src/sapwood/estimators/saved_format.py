@@ -120,4 +120,4 @@ class SavedModel(Struct):
     encoding: SavedEncoding
     notes: tuple[str, ...]
     settings: SavedSettings
-    results: Annotated[list[SavedResult], Meta(min_length=1)]
+    results: list[SavedResult]

@@ -6,6 +6,7 @@ import base64
 import hashlib
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
+from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from sapwood import __version__
 from sapwood.estimators.classification import Classification
 from sapwood.estimators.construction import Construction
+from sapwood.estimators.dynamics.models import Law
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.frames import listed
@@ -39,8 +41,17 @@ def page(
     examples: Examples | None = None,
     outlook: Outlook | None = None,
     first_row: int = 0,
+    rows: Any = None,
 ) -> str:
-    """Return the page, with plots of the given rows or else of those that the fit kept."""
+    """Return the page, with plots of the given rows or else of those that the fit kept.
+
+    A system or an invariant keeps none, and is given its own as `rows`.
+    """
+    footer = tag("footer", f"Made by Sapwood {__version__}.")
+    if isinstance(fitted, Law):
+        from sapwood.report.dynamics import content  # Loads Numba.
+
+        return _document(*content(fitted, rows), footer)
     views = [view_of(fitted, result.target, examples) for result in fitted.results]
     targets = (
         [fitted.target] if isinstance(fitted, Classification) else [v.result.target for v in views]
@@ -53,7 +64,6 @@ def page(
         facts += " The plots show the rows that were given for this page."
     header = tag("header", tag("h1", title), remarks([facts]))
     main.append(card("The data, and what this page holds", remarks(_holdings(views[0]))))
-    footer = tag("footer", f"Made by Sapwood {__version__}.")
     return _document(title, header, main, footer)
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from sapwood.estimators.classification import Classification
+from sapwood.estimators.dynamics import exports as laws
+from sapwood.estimators.dynamics.models import Law, Motion
 from sapwood.estimators.exports import classes, constants, steps
 from sapwood.estimators.exports.formats import CODE, FORMATS, TRAINABLE, WORKBOOK
 from sapwood.estimators.exports.pieces import null_where_undefined
@@ -35,11 +37,16 @@ def export(fitted: Fitted, to: str, only: str | None = None, fill: bool | None =
             raise ValueError(f"A predicted class is exported only to: {', '.join(CODE)}.")
         position = classes.position(classes.log_odds(fitted, fill), fitted.threshold)
         return classes.labelled(_single(position, name), fitted.classes, name)
-    if name in TRAINABLE:
-        fitted = constants.with_names(fitted)
-    elif name == "latex":
-        fitted = constants.rounded_for_print(fitted)
-    outputs = _computed(fitted, fill) if is_code else _filled(fitted, fill)
+    if isinstance(fitted, Law):
+        outputs = laws.outputs_of(fitted, name)
+        if isinstance(fitted, Motion) and is_code and only is None:
+            return laws.system_code(outputs, name)
+    else:
+        if name in TRAINABLE:
+            fitted = constants.with_names(fitted)
+        elif name == "latex":
+            fitted = constants.rounded_for_print(fitted)
+        outputs = _computed(fitted, fill) if is_code else _filled(fitted, fill)
     if only is not None:
         if str(only) not in outputs:
             extra = [class_output(fitted)] if isinstance(fitted, Classification) else []

@@ -14,6 +14,8 @@ from sapwood.language.export.excel import MAX_EXCEL_ROWS
 
 def workbook(fitted: Fitted, frame: Frame | None = None) -> bytes:
     """Return the file's content, with the frame's rows or else with an example."""
+    if not fitted.has_fronts:
+        raise ValueError(f"A model of the kind {fitted.kind!r} has no workbook. Export it as text.")
     if frame and frame.rows >= MAX_EXCEL_ROWS:
         raise ValueError(
             f"There are {frame.rows:,} rows, and a sheet holds {MAX_EXCEL_ROWS - 1:,}. Give fewer."

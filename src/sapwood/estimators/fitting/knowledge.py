@@ -69,7 +69,9 @@ def informed(
         problem = replace(problem, units=Units(units, encoding.target_units.get(target, PURE)))
     if template:
         problem = replace(
-            problem, max_size=_size_for(template, problem.max_size), limits=_limits(hints, template)
+            problem,
+            max_size=_size_for(template, problem.max_size),
+            limits=limits_of(hints, template.constants),
         )
     guesses = [read_guess(str(g), inputs_of(encoding), problem.operators) for g in hints.guesses]
     guesses += linear_model(template) if template and hints.template is None else []
@@ -88,12 +90,13 @@ def _size_for(template: Template, max_size: int) -> int:
     return max_size
 
 
-def _limits(hints: Hints, template: Template) -> dict[str, tuple[float, float]]:
+def limits_of(hints: Hints, constants: list[str]) -> dict[str, tuple[float, float]]:
+    """Return the user's limits, which like the starts must be for a template's `constants`."""
     for name in (*hints.start, *hints.limits):
-        if name not in template.constants:
+        if name not in constants:
             raise ValueError(
                 f"A start or a limit is given for {name!r}, which is no constant of the template. "
-                f"Its constants are: {', '.join(template.constants) or 'none'}."
+                f"Its constants are: {', '.join(constants) or 'none'}."
             )
     return {
         name: (-math.inf if low is None else low, math.inf if high is None else high)

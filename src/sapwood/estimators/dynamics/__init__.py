@@ -1,0 +1,1 @@
+"""`Dynamics` and `Invariant`: the kinds of model that have no column to predict."""

@@ -1,0 +1,155 @@
+"""The fit of a system, from end to end."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sapwood.estimators.dynamics import knowledge
+from sapwood.estimators.dynamics.models import Motion, Test
+from sapwood.estimators.dynamics.observations import (
+    Observed,
+    held_out,
+)
+from sapwood.estimators.dynamics.searching import SHORT, Limit, findings, limited
+from sapwood.estimators.dynamics.simulation import drives_of, solution
+from sapwood.estimators.settings import Settings
+from sapwood.estimators.table import Table
+from sapwood.fitting.rows import Array, Positions
+from sapwood.search.dynamics.search import SystemSearch
+from sapwood.search.dynamics.shooting import Course, Shooter, Shot
+from sapwood.search.dynamics.system import System
+from sapwood.search.dynamics.terms import form_of, total
+from sapwood.search.dynamics.trajectories import Smoothed, Trajectories
+
+_PATTERN, _PRECISE = 0.5, 1e-5  # an effective share of the rows; a share of the variance
+
+
+def fit_dynamics(
+    observed: Observed, settings: Settings, units: Any = None, time_unit: Any = None
+) -> Motion:
+    """Find a system without the rows of the test, simulate those, and go on with all rows."""
+    knowledge.refuse_unsupported(settings, "Dynamics", takes_template=True)
+    data, tested = observed.data, held_out(observed.data)
+    kept = np.delete(np.arange(len(data.t)), tested)
+    with limited(settings) as limit:
+        training = data.take(kept)
+        smooth = Smoothed(training)
+        tables = knowledge.slope_tables(observed, training, smooth, units, time_unit)
+        laws = knowledge.laws_of(observed, tables, settings)
+        search = SystemSearch(laws, training, smooth, limit.stop)
+        search.run()
+        _ask_for_formulas(search, tables, limit)
+        blind, path = _leader(search), Smoothed(data).on(data) if len(tested) else None
+        if path is not None:
+            path[kept] = blind.path
+            score = _test_score(blind.system, search, data, tested, path)
+            search.extend(data, path)
+            _leader(search)
+        search.adapt()
+        found = search.finish(next(iter(laws.problems.values())).simple_numbers)
+    best, shooter, count = found[0][0], search.shooter, len(tables)
+    same = [
+        set(map(form_of, a)) == set(map(form_of, b))
+        for a, b in zip(blind.system.found, best.system.found, strict=True)
+    ]
+    is_run = len(training.spans) < len(data.spans)
+    return Motion(
+        settings=settings,
+        encoding=tables[0].encoding,
+        results=(),
+        notes=(*observed.notes, *tables[0].notes),
+        names=tuple(table.targets[0].name for table in tables),
+        **findings(found, shooter.covariance, shooter.count, laws.columns, count),
+        rows=len(data.t),
+        seed=limit.settings.random_state,
+        order=smooth.order,
+        inputs=observed.inputs,
+        time_dependent=observed.time_dependent,
+        time=observed.time,
+        score=_score(data.states[:, :count], best.path, slice(None)),
+        segments=len(shooter.course.edges) - 1,
+        independent=shooter.count / len(shooter.batch.y),
+        test=Test(len(tested), is_run, score, all(same)) if len(tested) else None,
+        starts=tuple(map(tuple, best.path[data.runs[:-1]].tolist())),
+        spans=tuple((float(data.t[run][0]), float(data.t[run][-1])) for run in data.spans),
+    )
+
+
+def _leader(search: SystemSearch) -> Shot:
+    if not search.ranked:
+        raise ValueError(
+            "No system that obeys the template and the constraints could be integrated. Loosen "
+            "those, give starting values, or measure more often."
+        )
+    return search.ranked[0]
+
+
+def _ask_for_formulas(search: SystemSearch, tables: Sequence[Table], limit: Limit) -> None:
+    """Search the smoothed slopes, where the usual terms leave a pattern or only imitate a law."""
+    laws, leader = search.laws, search.ranked[0] if search.ranked else None
+    has_pattern = leader is None or search.worth() < _PATTERN
+    states = search.shooter.course.data.states[:, : len(tables)]
+    is_precise = leader and 1 - _score(states, leader.path, slice(None)) < _PRECISE
+    due = [
+        (state, table)
+        for (state, problem), table in zip(laws.problems.items(), tables, strict=True)
+        if problem.columns
+        and (
+            has_pattern
+            or limit.asks_for_search
+            or (leader and is_precise and len(leader.system.found[state]) > SHORT)
+        )
+    ]
+    for number, (state, table) in enumerate(due):
+        known, allowed = (
+            (leader.system if leader else laws.known).known[state],
+            laws.problems[state].columns,
+        )
+        y, changes = table.targets[0].values, {}
+        if known or allowed != table.encoding.columns:  # The constraints are for the whole rate.
+            y = y - table.values(total(known).with_columns(laws.columns))
+            columns = {name: table.X[:, laws.columns.index(name)] for name in allowed}
+            table, changes = (
+                knowledge.table_of(columns, table.targets[0].name, y),
+                {"constraints": None},
+            )
+        if np.isfinite(y).all():
+            search.propose(state, limit.proposals(table, y, len(due) - number, **changes))
+    if due:
+        search.adapt()
+        search.improve()
+
+
+def _test_score(
+    system: System, search: SystemSearch, data: Trajectories, tested: Positions, path: Array
+) -> float | None:
+    """A stretch goes on from the fitted state before it. Of a run, only the start is fitted."""
+    simulated, course = np.empty_like(path), search.shooter.course
+    for run in data.spans:
+        if not len(rows := tested[(tested >= run.start) & (tested < run.stop)]):
+            continue
+        if rows[0] > run.start:
+            rows = np.append(rows[0] - 1, rows)
+        else:
+            shooter = Shooter(
+                search.laws, Course(data.take(rows), course.length, course.step), path[rows]
+            )
+            path[rows] = (
+                shot.path if (shot := shooter.fit(system.changed(float))).fit else path[rows]
+            )
+        drives, sizes = drives_of(data, run), path.std(axis=0)
+        simulated[rows] = solution(
+            system.equations, search.laws.columns, path[rows[0]], data.t[rows], drives, sizes
+        )
+    score = _score(data.states[:, : search.smooth.measured], simulated, tested)
+    return score if math.isfinite(score) else None
+
+
+def _score(states: Array, path: Array, rows: Any) -> float:
+    """R2 on some rows, with each state in units of its spread over all of them."""
+    errors = (states[rows] - path[rows, : states.shape[1]]) / np.nanstd(states, axis=0)
+    return 1 - float(np.mean(errors[~np.isnan(states[rows])] ** 2))

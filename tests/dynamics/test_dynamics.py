@@ -1,0 +1,192 @@
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.integrate import solve_ivp
+from sklearn.base import clone
+
+import sapwood
+from sapwood import Constraints, Dynamics, Formula, Hints
+from sapwood.cli.main import main
+
+T = np.linspace(0, 12, 120)
+
+
+def predators(t, y):
+    return [1.3 * y[0] - 0.7 * y[0] * y[1], 0.7 * y[0] * y[1] - 0.9 * y[1]]
+
+
+def solved(rates, start, t=T, noise=0.0, seed=0):
+    path = solve_ivp(rates, t[[0, -1]], start, t_eval=t, rtol=1e-10, atol=1e-12).y.T
+    return path * np.random.default_rng(seed).normal(1, noise, path.shape)
+
+
+def values(model):
+    return {each.name: each.value for each in model.constants()}
+
+
+@pytest.fixture(scope="module")
+def frame():
+    return pd.DataFrame(solved(predators, [3, 1], noise=0.03), columns=["x", "y"]).assign(t=T)
+
+
+@pytest.fixture(scope="module")
+def model(frame):
+    return Dynamics(random_state=0).fit(frame, t="t")
+
+
+def test_a_noisy_system_carries_over_to_a_new_start(model):
+    expected = solved(predators, [0.5, 2])
+    assert np.abs(model.simulate([0.5, 2], T) - expected).max() < 0.05 * expected.max()
+    assert model.test_score_ > 0.98
+    assert model.rivals_[0].formulas == tuple(model.formulas_)
+    assert sum(rival.weight for rival in model.rivals_) == pytest.approx(1)
+
+
+def test_a_term_that_two_equations_share_has_one_constant(model):
+    found = sorted(model.constants(), key=lambda each: each.value)
+    assert len(found) == 3
+    for constant, true in zip(found, (-0.9, -0.7, 1.3), strict=True):
+        assert abs(constant.value - true) < 3 * constant.standard_error < 0.05
+
+
+def test_uneven_times_empty_cells_and_runs_in_any_order():
+    rng, runs = np.random.default_rng(1), []
+    for label, start in zip("abc", ([3, 1], [1, 1], [2, 3]), strict=True):
+        t = np.sort(rng.uniform(0, 8, 50))
+        cells = solved(predators, start, t, 0.01)
+        cells[rng.random(cells.shape) < 0.15] = np.nan
+        runs.append(pd.DataFrame(cells, columns=["x", "y"]).assign(t=t, run=label))
+    model = Dynamics().fit(pd.concat(runs).sample(frac=1, random_state=0), t="t", groups="run")
+    rates = [formula(np.array([[2.0, 3.0]]))[0] for formula in model.formulas_]
+    assert rates == pytest.approx(predators(0, [2, 3]), rel=0.02)
+    assert model.starts_.shape == (3, 2)
+    assert "Without the last run" in model.summary()
+
+
+def test_the_second_order_needs_only_positions():
+    angle = solved(lambda t, y: [y[1], -9.81 * np.sin(y[0]) - 0.27 * y[1]], [2.2, 0])[:, 0]
+    angle += np.random.default_rng(0).normal(0, 0.02, len(T))
+    model = Dynamics(order=2).fit(pd.DataFrame({"a": angle}), t=T)
+    assert model.states_ == ["a", "a'"]
+    assert model.formulas_[0](np.array([[np.pi / 2, 0], [0, 1]])) == pytest.approx(
+        [-9.81, -0.27], rel=0.02
+    )
+    assert model.simulate({"a": 2.2, "a'": 0}, T)[:, 0] == pytest.approx(angle, abs=0.15)
+
+
+def test_driving_inputs_and_time():
+    def push(t):
+        return np.sin(t) + np.cos(2.3 * t)
+
+    x = solved(lambda t, y: -0.8 * y + 1.7 * push(t), [1], noise=0.01)[:, 0]
+    model = Dynamics(inputs=["u"]).fit(pd.DataFrame({"u": push(T), "x": x}), t=T)
+    assert sorted(values(model).values()) == pytest.approx([-0.8, 1.7], rel=0.02)
+    assert model.simulate([1], T, {"u": push}) == pytest.approx(
+        model.simulate([1], T, {"u": push(T)}), abs=0.01
+    )
+    with pytest.raises(ValueError, match="driven by 'u'"):
+        model.simulate([1], T)
+    x = solved(lambda t, y: -0.8 * y + 1.7 * np.sin(2.3 * t), [1], noise=0.01)
+    rate = Dynamics(time_dependent=True).fit(x, t=T).formulas_[0]
+    assert rate(np.array([[1.0, 5.0]])) == pytest.approx(-0.8 + 1.7 * np.sin(11.5), rel=0.03)
+
+
+def test_a_template_names_and_shares_constants(frame):
+    hints = Hints(template="x' = a*x - b*x*y; y' = f(y) + b*x*y", limits={"a": (0, None)})
+    model = Dynamics(prior=hints).fit(frame, t="t")
+    assert values(model) == pytest.approx({"a": 1.3, "b": 0.7, "c1": -0.9}, rel=0.03)
+    held = Hints(template="x' = a*x - b*x*y; y' = c*x*y - d*y", limits={"a": (0, 1.2)})
+    assert values(Dynamics(prior=held).fit(frame, t="t"))["a"] == pytest.approx(1.2)
+
+
+def test_error_bars_hold_the_truth():
+    t, scores = np.linspace(0, 6, 40), []
+    for seed in range(30):
+        x = 2 * np.exp(-0.6 * t) + np.random.default_rng(seed).normal(0, 0.05, len(t))
+        [k] = Dynamics(prior=Hints(template="-k*x0")).fit(x, t=t).constants()
+        scores.append((k.value - 0.6) / k.standard_error)
+    assert 0.7 < np.sqrt(np.mean(np.square(scores))) < 1.35
+
+
+def test_constraints_and_units_are_heeded():
+    t = np.linspace(0, 4, 60)
+    frame = pd.DataFrame(
+        solved(lambda t, y: [y[1], -2.6 * y[0]], [1, 0], t), columns=["x [m]", "v [m/s]"]
+    )
+    model = Dynamics().fit(frame, t=t, time_unit="s")
+    assert model.formulas_[0] == Formula.variable("v [m/s]")
+    barred = Dynamics(constraints=Constraints(forbidden="v [m/s]"), max_evaluations=1).fit(
+        frame, t=t
+    )
+    assert all("v [m/s]" not in formula.variables for formula in barred.formulas_)
+
+
+def test_the_search_for_formulas_finds_what_no_usual_term_has():
+    t = np.linspace(0, 6, 80)
+    x = solved(lambda t, y: 3 - 2 * np.sqrt(y**2 + 1.5), [6], t)
+    rate = (
+        Dynamics(random_state=0, n_jobs=1, operators="+ - * / sqrt square").fit(x, t=t).formulas_[0]
+    )
+    assert rate(np.array([[-20.0]])) == pytest.approx(3 - 2 * np.sqrt(401.5), rel=1e-3)
+
+
+def test_saving_pickling_and_cloning(model, frame, tmp_path):
+    model.save(tmp_path / "model.json")
+    for twin in (sapwood.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(model))):
+        assert twin.summary() == model.summary()
+        assert (twin.simulate([1, 1], T) == model.simulate([1, 1], T)).all()
+        twin.save_report(tmp_path / "page.html")
+        assert "no rows" in (tmp_path / "page.html").read_text("utf-8")
+    assert clone(model).fit(frame, t="t").formulas_ == model.formulas_
+
+
+def test_exports(model):
+    module = {}
+    exec(model.export("python"), module)
+    assert solved(module["rates"], [1, 1]) == pytest.approx(model.simulate([1, 1], T), rel=1e-5)
+    assert "out[1] =" in model.export("c")
+    assert all(model.export(to).count("=") == 2 for to in ("text", "latex", "sympy"))
+    with pytest.raises(ValueError, match="not exported to sql"):
+        model.export("sql")
+
+
+def test_a_solution_that_blows_up_ends_in_nan():
+    t = np.linspace(0, 0.8, 30)
+    path = Dynamics().fit(1 / (1 - t), t=t).simulate([1], [0, 0.5, 0.9, 1.1, 2])[:, 0]
+    assert path == pytest.approx([1, 2, 10, np.nan, np.nan], rel=1e-3, nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("change", "arguments", "message"),
+    [
+        (lambda f: f.assign(t=T.round()), {}, "time 0 comes twice"),
+        (lambda f: f[:5], {}, "too few points: 'x' has 5"),
+        (lambda f: f.assign(z=2.0), {}, "'z' never changes"),
+        (lambda f: f.assign(z="word"), {}, "'z' holds no numbers"),
+        (lambda f: f, {"order": 3}, "order"),
+        (lambda f: f, {"inputs": ["u"]}, "input 'u' is none of"),
+        (lambda f: f, {"warm_start": True}, "takes no warm_start"),
+        (lambda f: f, {"prior": Hints(guesses=["x"])}, "takes no prior but a template"),
+        (lambda f: f, {"prior": Hints(template="a*x")}, "Start each equation"),
+        (lambda f: f, {"prior": Hints(template="x' = x*f(y)")}, "added to the rest"),
+    ],
+)
+def test_bad_input_names_its_cause(frame, change, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        Dynamics(**arguments).fit(change(frame), t="t")
+
+
+def test_the_command(frame, model, tmp_path, capsys):
+    data, saved, page = (str(tmp_path / name) for name in ("data.csv", "model.json", "page.html"))
+    frame.to_csv(data, index=False)
+    assert main(["dynamics", data, "--along", "t", "--json", "--out", saved, "--report", page]) == 0
+    formulas = json.loads(capsys.readouterr().out)["formulas"]
+    assert [Formula.parse(formulas[name]).rounded() for name in ("x'", "y'")] == [
+        f.rounded() for f in model.formulas_
+    ]
+    assert "The phase plane" in (tmp_path / "page.html").read_text("utf-8")
+    assert main(["export", saved, "--to", "python"]) == 0
+    assert "def rates(t, y" in capsys.readouterr().out
