@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.fitting.losses import Loss
-from sapwood.fitting.model import Batch, Model
+from sapwood.fitting.model import Batch
 from sapwood.fitting.rows import Array, Positions
 from sapwood.kernels.normal_equations import add_normal_equations, solve_damped
 
@@ -25,6 +25,22 @@ _EASE, _STIFFEN = 0.05, 20.0  # factors of the damping, after a good step and af
 _LEAST_AFTER_FAILURE = 1e-6  # A smaller damping would take many bad steps to have an effect.
 _UNDAMPED = 1e-7  # Below this damping, the gain that a step predicts is all there is to gain.
 _LINEAR_GAIN = 0.02  # of the loss: worth another pass over the rows
+
+
+class Solvable(Protocol):
+    """What is fitted: a `Model`, or anything else with these of its attributes."""
+
+    values: Array
+    own: Mask
+    limits: Array | None
+    ridge: float
+
+    @property
+    def tape(self) -> Any:
+        """It has the method `values_and_slopes`."""
+
+    @property
+    def linear(self) -> Positions: ...
 
 
 class Effort(NamedTuple):
@@ -54,7 +70,7 @@ class Solution(NamedTuple):
     """The dot products among the residual and, after it, the slopes."""
 
 
-def linearised(model: Model, blocks: Iterable[Batch], loss: Loss, values: Array) -> Solution:
+def linearised(model: Solvable, blocks: Iterable[Batch], loss: Loss, values: Array) -> Solution:
     """Return the losses and the normal equations at some values."""
     count = values.shape[1] + 1
     grams, losses = np.zeros((len(values), count, count)), np.zeros(len(values))
@@ -77,7 +93,7 @@ def linearised(model: Model, blocks: Iterable[Batch], loss: Loss, values: Array)
     return Solution(values, losses, grams)
 
 
-def with_linear_solved(model: Model, at: Solution) -> Solution:
+def with_linear_solved(model: Solvable, at: Solution) -> Solution:
     """Return the best linear constants of separate segments, and the losses that they promise."""
     step, gains = _steps(at.grams, model.linear, np.full(len(at.grams), _LEAST_DAMPING))
     return Solution(_within(model, at.values + step), np.maximum(at.losses - gains, 0), at.grams)
@@ -85,7 +101,7 @@ def with_linear_solved(model: Model, at: Solution) -> Solution:
 
 @np.errstate(all="ignore")
 def solve(
-    model: Model,
+    model: Solvable,
     blocks: Iterable[Batch],
     loss: Loss,
     values: Array,
@@ -139,11 +155,11 @@ def _where(segments: Mask, new: Array, old: Array) -> Array:
     return np.where(segments.reshape(-1, *[1] * (new.ndim - 1)), new, old)
 
 
-def _within(model: Model, values: Array) -> Array:
+def _within(model: Solvable, values: Array) -> Array:
     return np.ascontiguousarray(values if model.limits is None else values.clip(*model.limits))
 
 
-def _unpinned(model: Model, at: Solution) -> Array:
+def _unpinned(model: Solvable, at: Solution) -> Array:
     """The normal equations without the constants that press against their limits."""
     if model.limits is None:
         return at.grams

@@ -10,7 +10,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -86,7 +86,8 @@ class Distances:
     """Each row's distance from a formula's level in its group. It stands in for a `Model`."""
 
     def __init__(self, system: System, columns: Sequence[str], cloud: Cloud) -> None:
-        self.model, self.tape, self.limits = Model(system.labelled().equations[0]), self, None
+        self.model, self.tape = Model(system.labelled().equations[0]), self
+        self.limits, self.ridge = self.model.limits, 0.0
         self._used, self.linear = list(map(columns.index, self.model.columns)), np.empty(0, np.intp)
         self.look_at(cloud)
         found = self.model.tape.values(self._probes, self.model.values, self._all)[0]
@@ -175,7 +176,7 @@ class InvariantSearch:
             return Shot(system)
         model, batch = Distances(system, self.laws.columns, self.cloud), self._batch
         solution, count = (
-            solve(cast(Model, model), [batch], SQUARED, model.values, ROUGH),
+            solve(model, [batch], SQUARED, model.values, ROUGH),
             len(batch.y),
         )
         values, noise = solution.values, math.sqrt(solution.losses.sum() / count + _LEAST_NOISE**2)

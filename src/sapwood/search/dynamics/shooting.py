@@ -10,7 +10,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -111,7 +111,7 @@ class Flow:
         self._integrator = Integrator(joined, rules.columns, self.model.places)
         self._tapes = [_with_slopes(each, rules.columns, self.keys, states) for each in equations]
         self.own = np.arange(len(self.keys) + states) >= len(self.keys)
-        self.linear = np.empty(0, np.intp)
+        self.linear, self.ridge = np.empty(0, np.intp), 0.0
         self.values = np.pad(
             self.model.values.repeat(len(course.edges) - 1, 0), ((0, 0), (0, states))
         )
@@ -209,7 +209,7 @@ class Shooter:
     def fit(self, system: System, effort: Effort = COMPARE) -> Shot:
         """Return the system with constants that are no worse, and its price."""
         flow = self.flow(system, self.path)
-        solution = solve(cast(Model, flow), [self.batch], SQUARED, flow.values, effort)
+        solution = solve(flow, [self.batch], SQUARED, flow.values, effort)
         if not math.isfinite(solution.losses.sum()):
             return Shot(system)
         values, count = solution.values, len(self.batch.y)
