@@ -61,7 +61,7 @@ def verdict_of(result: Result) -> Verdict:
     doubts, unexplained = _doubts(result), entry.loss / result.variance if result.variance else 0.0
     absorbed = _ROWS_PER_CONSTANT * len(free_constants(entry.formula)) + _ROWS_PER_NODE * entry.size
     is_few = rows < absorbed + 2 and bool(entry.formula.variables)
-    doubts += [f"{rows:.0f} rows are few for a formula of this size."] * is_few
+    doubts += ["The rows are few for a formula of this size."] * is_few
     kind: Kind = "description"
     if _fails_its_test(result) or unexplained > 1:
         kind = "doubtful"

@@ -42,6 +42,7 @@ _NOISY, _READABLE_SIZE, _NODE_NATS_A_ROW = 0.01, 25, 0.008
 # What a formula must explain besides if it may have a pole inside the columns' ranges, and the
 # share of that if it may have one only just outside them.
 _POLE_COST, _POLE_NATS_A_ROW, _ROUGH_POLE_NATS_A_ROW, _POLE_OUTSIDE = 10.0, 0.005, 0.05, 0.25
+_SMOOTH, _SMOOTH_ROWS = 0.8, 6  # a correlation of neighbouring residuals; and what they count for
 _LEADERS, _REACH = 6, 12.0  # formulas that are polished, and the nats by which they may trail
 _SAME_LOSS, _REWRITING = 1e-4, 2.0  # a share; and the nats that rewriting may change a price by
 _MOST_PROOFS = 12
@@ -78,11 +79,12 @@ def choose(
         return None
     worth = effective_rows(fits, fitter)
     fitter.count *= worth.share
-    leaders = [fit for _, fit in _leading(fits, _Ranking(fits, yardstick, fitter))]
+    leaders = [fit for _, fit in _leading(fits, _Ranking(fits, yardstick, fitter, worth))]
     for leader in leaders:
         place = fits.index(leader) + 1
         fits[place:place] = _polished(leader, fitter)
-    ranked = _regular_first(_leading(fits, _Ranking(fits, yardstick, fitter), 2 * _LEADERS), fitter)
+    ranking = _Ranking(fits, yardstick, fitter, worth)
+    ranked = _regular_first(_leading(fits, ranking, 2 * _LEADERS), fitter)
     rivals = _rivals(ranked, fitter)
     return Choice(
         fits, rivals[0][0], rivals, found.rows if found else np.empty(0, np.intp), worth, fitter
@@ -116,7 +118,8 @@ def effective_rows(fits: Sequence[Fit], fitter: Fitter) -> Dependence:
     """Return what the rows are worth, judged by the residuals of the best of some formulas."""
     (X, y, weight), has_scale = fitter.rows, fitter.loss.has_scale
     # A formula with a constant for most sites would hide that their replicates agree.
-    most = max((sites_of(X).max() + 1) // 2, 2)
+    sites = sites_of(X)
+    most = max((sites.max() + 1) // 2, 2)
     best = min(fits, key=lambda fit: (fit.constants > most, fitter.price(fit)))
     found = [dependence.copies(X, y)]
     if best.loss <= fitter.floor:
@@ -132,9 +135,15 @@ def effective_rows(fits: Sequence[Fit], fitter: Fitter) -> Dependence:
     )
     found.append(dependence.replicates(X, left, 0.0 if has_scale else 1.0))
     if has_scale:
-        found.append(dependence.smoothness(left))
+        # Rows that are known to agree would also look like a pattern, so one stands for each site.
+        repeated = min(each.share for each in found)
+        rows = (
+            np.sort(np.unique(sites, return_index=True)[1]) if repeated < 1 else np.arange(len(y))
+        )
+        patterns = [dependence.smoothness(left.take(rows))]
         if fitter.provenance.position is not None:
-            found.append(dependence.drift(fitter.provenance.position, left))
+            patterns.append(dependence.drift(fitter.provenance.position[rows], left.take(rows)))
+        found += [each._replace(share=each.share * repeated) for each in patterns if each.cause]
     worst = min([Dependence(), *found], key=lambda each: each.share)
     if fitter.precision is None:
         uneven = dependence.weights(weight, residuals if has_scale else None)
@@ -149,9 +158,14 @@ class _Ranking:
 
     A table that leaves much unexplained hides no law, and is only to be predicted. There the fit
     counts for more, but only once a relation is established, and long formulas cost more.
+
+    Where the error is smooth and small, every formula is an approximation, and more terms always
+    shrink it further. That gain counts as if the rows were very few.
     """
 
-    def __init__(self, fits: Sequence[Fit], yardstick: Fit, fitter: Fitter) -> None:
+    def __init__(
+        self, fits: Sequence[Fit], yardstick: Fit, fitter: Fitter, worth: Dependence
+    ) -> None:
         self.fitter, loss = fitter, fitter.loss
         best = min(fits, key=fitter.price)
         self.unexplained = math.exp(2 * min(best.misfit - yardstick.misfit, 0)) * loss.has_scale
@@ -159,6 +173,8 @@ class _Ranking:
         self.emphasis = loss.emphasis(round(fitter.count))
         self.emphasis *= (1 + rough) * (len(fitter.rows.y) / fitter.count) ** rough
         self.bar = fitter.price(yardstick)
+        self.small_misfit = yardstick.misfit + 0.5 * math.log(_NOISY)
+        self.idle_rows = max(fitter.count - _SMOOTH_ROWS, 0) * (worth.correlation > _SMOOTH)
         self.is_related = all(fit.formula.variables for fit in fits) or any(
             self._establishes(fit, yardstick) for fit in sorted(fits, key=fitter.price)
         )
@@ -190,7 +206,8 @@ class _Ranking:
             return max(price, self.bar) + _RELATION_COST if fit.formula.variables else price
         excess = max(fit.formula.size - _READABLE_SIZE, 0) * (len(self.fitter.columns) > 1)
         sprawl = min(self.unexplained / _NOISY, 1) * self.fitter.count * _NODE_NATS_A_ROW * excess
-        return self.fitter.price(fit, self.emphasis) / self.emphasis + sprawl
+        polish = self.idle_rows * max(self.small_misfit - fit.misfit, 0)
+        return self.fitter.price(fit, self.emphasis) / self.emphasis + sprawl + polish
 
 
 def _rank_correlation(a: Array, b: Array) -> float:

@@ -45,6 +45,12 @@ class Residuals(NamedTuple):
     unexplained: float
     """As a share of the variance."""
 
+    def take(self, rows: Positions) -> Residuals:
+        """Return those of some rows."""
+        return self._replace(
+            scores=self.scores[rows], fitted=self.fitted[rows], inputs=self.inputs[rows]
+        )
+
 
 def copies(X: Array, y: Array) -> Dependence:
     """Rows that are the same throughout count once, unless the columns are only flags."""
@@ -94,8 +100,8 @@ def smoothness(left: Residuals) -> Dependence:
 def _of_pairs(first: Positions, second: Positions, left: Residuals, cause: str) -> Dependence:
     """The inflation of a slope's variance, if its column and the noise are both AR(1)."""
     count, scores = len(left.scores), left.scores.clip(*np.quantile(left.scores, (0.01, 0.99)))
-    correlation = _correlation(scores[first], scores[second])
-    if count <= _LEAST_ROWS / 2 or not correlation * math.sqrt(len(first)) > _SIGNIFICANT:
+    correlation = _correlation(scores[first], scores[second]) if count > _LEAST_ROWS / 2 else 0.0
+    if not correlation * math.sqrt(len(first)) > _SIGNIFICANT:
         return Dependence()
     # Each fitted constant has taken some of the correlation out.
     correlation = min(

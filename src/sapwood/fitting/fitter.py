@@ -228,7 +228,7 @@ class Fitter:
             nats = self.loss.nats(vectors[0], Rows(batch.data.T, batch.y, batch.weight))
             root = np.sqrt(batch.weight)
         widths, cost = value_prior(model, batch, values, vectors[1:], self._intercepts)
-        slopes = vectors[1:] * (root * rate) * np.repeat(widths, np.diff(batch.edges), axis=0).T
+        slopes = vectors[1:] * np.repeat(widths, np.diff(batch.edges), axis=0).T * (root * rate)
         if not math.isfinite(float(np.square(slopes).sum()) + nats):
             return Fit(model.formula)
         information, variances, leverage = narrowing(slopes, batch, model.own)

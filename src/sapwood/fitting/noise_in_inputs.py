@@ -21,6 +21,7 @@ class InputNoise:
     def __init__(self, rows: Rows, columns: Sequence[str], provenance: Provenance) -> None:
         self.errors = provenance.input_errors
         self.has_error_bars = bool(self.errors)
+        self.flags = set(provenance.filled.values())
         self.gaps: dict[str, tuple[Any, Array]] = {}
         for name, flag in provenance.filled.items():
             empty = rows.X[:, columns.index(flag)] > 0
@@ -31,9 +32,14 @@ class InputNoise:
         """Return each row's effective variance, in the rows' own order, or None if none has any."""
         if not any(name in self.gaps or name in self.errors for name in model.columns):
             return None
-        fitted, total = model(batch, values), np.zeros(len(batch.y))
+        total = np.zeros(len(batch.y))
         for _, error, slope in self._slopes(model, batch, order, values):
             total += (error * slope) ** 2
+        # The doubt is that of a row with its cell in place, so a flag cannot switch it off.
+        batch = batch._replace(
+            data=batch.data * [[name not in self.flags] for name in model.columns]
+        )
+        fitted = model(batch, values)
         for place, name in enumerate(model.columns):
             if name in self.gaps:
                 empty, typical = self.gaps[name]

@@ -59,17 +59,21 @@ class Scatters:
         """`extra` is the variance that each row has from the doubt in its inputs."""
         squares, variances = residuals**2 + self.least_square, 1 / self.weight
         floor = EXACT * self.mean_square
-        if extra is not None:
-            unit = self.known or _own_variance(squares, variances, extra, floor)
-            return self._coded(squares, variances + extra / unit, floor)._replace(unit=unit)
-        even = self._coded(squares, variances, floor)
+        even = self._widened(squares, variances, extra, floor)
         if not (self.proportional and even.scale < _GOOD_FIT * self.mean_square):
             return even
-        nats, _, scale, *_ = self._coded(squares, variances * self.sizes, EXACT)
+        nats, _, scale, unit, _ = self._widened(squares, variances * self.sizes, extra, EXACT)
         if nats + _PROPORTION_COST >= even.nats:
             return even
         variances = variances * (abs(fitted) + self.softness) ** 2
-        return Scatter(nats + _PROPORTION_COST, variances, scale, softness=self.softness)
+        variances += 0.0 if extra is None else extra / unit
+        return Scatter(nats + _PROPORTION_COST, variances, scale, unit, self.softness)
+
+    def _widened(self, squares: Array, own: Array, extra: Array | None, floor: float) -> Scatter:
+        if extra is None:
+            return self._coded(squares, own, floor)
+        unit = self.known or _own_variance(squares, own, extra, floor)
+        return self._coded(squares, own + extra / unit, floor)._replace(unit=unit)
 
     def _coded(self, squares: Array, variances: Array, floor: float) -> Scatter:
         """Naming a stray row is cheaper than bending a formula through it."""

@@ -72,9 +72,12 @@ SHAPES = (
     Shape("rational", "(a + b*x + c*x^2)/(1 + d*x + e*x^2)", 4.5),
     Shape("rational", "(a + b*x + c*x^2 + d*x^3)/(1 + e*x + f*x^2 + g*x^3)", 5.0),
     Shape("wave", "sin(k*x + c)", 2.0, adds_up=True),
-    Shape("hinge", "max(0, x - c)", 3.5),
-    Shape("hinge", "max(0, c - x)", 3.5),
-    Shape("step", "x > c", 3.5),
+    Shape("damped wave", "exp(d*x)*sin(k*x + c)", 3.0, adds_up=True),
+    Shape("hinge", "max(0, x - c)", 3.5, adds_up=True),
+    Shape("hinge", "max(0, c - x)", 3.5, adds_up=True),
+    Shape("onset", "max(0, x - c)^p", 4.0),
+    Shape("onset", "max(0, 1 - x/c)^p", 4.0),
+    Shape("step", "x > c", 3.5, adds_up=True),
 )
 
 

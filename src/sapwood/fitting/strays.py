@@ -119,6 +119,7 @@ def has_suspects(formula: Formula, fitter: Fitter) -> bool:
 def find_strays(formulas: Sequence[Formula], fitter: Fitter, to_beat: float) -> Strays | None:
     """Return the rows without which one of the formulas has a price below `to_beat`, if any."""
     best, wild = None, wild_cells(np.column_stack([fitter.rows.X, fitter.rows.y]))
+    wild_inputs = wild_cells(fitter.rows.X)
     for formula in formulas:
         robust = _robustly_fitted(formula, fitter, wild)
         found = gross_errors(fitter.rows.y, fitter.values(robust), fitter.rows.weight)
@@ -137,6 +138,7 @@ def find_strays(formulas: Sequence[Formula], fitter: Fitter, to_beat: float) -> 
         y = fitter.rows.y
         distances = np.fmin(abs(y - fitted), abs(y - np.median(y)) + rest.rows.y.std())[found]
         price = rest.price(fit) + stray_nats(distances**2, len(y)).sum()
+        price -= np.isin(found, wild_inputs).sum() * math.log(len(y))  # Their cells name them.
         if price < to_beat and not is_regime(fitter.rows.X, found):
             best, to_beat = Strays(found, fit, price), price
     return best

@@ -126,7 +126,9 @@ def _faintness(change: float) -> float:
 
 
 def _wave_cost(angles: Array, is_fitted: bool) -> float:
-    turns, distinct = np.ptp(angles) / (2 * math.pi), len(np.unique(angles))
-    if not turns < (distinct - 1) / 2:
+    distinct = np.unique(angles)
+    steps = np.diff(distinct) / (2 * math.pi)
+    if not steps.sum() < len(steps) / 2:
         return _ALIAS_COST
+    turns = steps[steps < 1 / 2].sum()  # A leap to one far row shows no period.
     return _SLOW_WAVE_COST * max(1 - turns, 0.0) * is_fitted

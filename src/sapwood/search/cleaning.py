@@ -24,6 +24,7 @@ _FIRST_REVIEW, _REVIEW_GROWTH = 6, 3  # a round, and the factor from each review
 _GRACE_ROUNDS = 10  # after the rows have changed, before the search may give up
 _PILOTS = 10  # the shortest formulas, which are tried along with the best
 _FEW_ROWS = 60  # On so few, the best formula may be bent through a stray and show nothing.
+_MOST_WILD = 0.1  # of the rows, that are left out for a cell such as -999, whatever their target
 _UNINFORMATIVE = 30.0  # times the least variance: that of a filled row which would only mislead
 
 
@@ -54,6 +55,8 @@ class CleanedSearch:
     def __init__(self, algorithm: Algorithm, problem: Problem) -> None:
         self.algorithm, self.problem, self.fitter = algorithm, problem, problem.fitter()
         self.constant = Formula.constant(Parameter(problem.loss.best_constant(self.fitter.rows)))
+        wild = strays.wild_cells(self.fitter.rows.X)
+        self._wild = set(wild.tolist() if len(wild) <= _MOST_WILD * len(self.fitter.rows.y) else ())
         self._lock = threading.Lock()
         self._current = (), algorithm.search(problem)
         self.islands = self._current[1].islands
@@ -106,7 +109,7 @@ class CleanedSearch:
         fitter = self.fitter
         fits = list(map(fitter.fit, dict.fromkeys([self.constant, *formulas])))
         found = strays_among(fits, fitter)
-        aside = set(found.rows.tolist() if found else ())
+        aside = set(found.rows.tolist() if found else ()) | self._wild
         if fitter.provenance.filled:
             best = found.fit if found else min(fits, key=fitter.price)
             variances = fitter.scatter(best.formula)[2] ** 2 * fitter.rows.weight

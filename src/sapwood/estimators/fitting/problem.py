@@ -17,7 +17,6 @@ from sapwood.estimators.table import Table, weighted_by_sigma
 from sapwood.fitting.all_rows import AllRows
 from sapwood.fitting.losses import Loss
 from sapwood.fitting.rows import Provenance
-from sapwood.language.nodes import Variable
 from sapwood.language.operators import resolve_operators
 from sapwood.run.sampling import FIRST_ROWS, LARGE_SAMPLES, Sampled, Source
 from sapwood.search.cleaning import Cleaned
@@ -117,19 +116,19 @@ def _provenance(table: Table, loss: Loss) -> Provenance:
             )
         return Provenance()
     variables = table.encoding.variables
-    filled = {
-        variables[Variable(leaf.name)].name: flag.name
-        for leaf, flag in variables.items()
-        if getattr(leaf, "kind", "") == "missing" and Variable(leaf.name) in variables
-    }
+    numbers, flags = (
+        {
+            leaf.name: v.name
+            for leaf, v in variables.items()
+            if getattr(leaf, "kind", "number") == kind
+        }
+        for kind in ("number", "missing")
+    )
+    filled = {numbers[name]: flag for name, flag in flags.items() if name in numbers}
     with np.errstate(divide="ignore"):
         rows = len(table.weight) - table.test_rows
         sigma = None if table.sigma is None else table.sigma / np.sqrt(table.weight[:rows])
-    errors = {
-        variables[Variable(n)].name: e
-        for n, e in table.input_errors.items()
-        if Variable(n) in variables
-    }
+    errors = {numbers[name]: bars for name, bars in table.input_errors.items() if name in numbers}
     return Provenance(None, sigma, errors, filled)
 
 

@@ -101,7 +101,7 @@ def _writable(
 
 def _values(model: Model, starts: Starts, column: Array) -> Array:
     names, constants = set(Tree.of(model.formula).names), len(model.places)
-    if names & (STEPS | CORNERS):
+    if names & (STEPS | CORNERS) and constants == 1:
         return np.array(cuts(column))[:, None]
     count = _WAVE_PLACINGS * len(column) if names & WAVES else _PLACINGS[min(constants, 2)]
     return starts.draw(np.ones((count, constants)), range(constants))
