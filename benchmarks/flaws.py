@@ -96,7 +96,8 @@ def attempt(case: tuple) -> tuple[bool, str]:
     X, y, known = flawed(law, rows, flaws, np.random.default_rng(list(repr(case).encode())))
     model, spent = product.fit(X, y, seed, known)
     text, width, constants = LAWS[law]
-    found = model.formula_.to_sympy().replace(sp.Function("fill"), lambda column, _: column)
+    found = model.formula_.to_sympy()
+    found = found.replace(lambda part: part.func.__name__ == "fill", lambda part: part.args[0])
     shown = f"{spent['cpu']:.1f} s  {brief(found)}"
     if law == "noise":
         return not found.free_symbols, shown

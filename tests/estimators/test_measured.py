@@ -1,0 +1,150 @@
+"""Whole fits to measured curves, known models, and tables with the usual flaws."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sapwood import Hints, SymbolicRegressor, load
+
+NOISE = np.random.default_rng(0).normal(size=200)
+TABLE = pd.DataFrame(np.random.default_rng(1).uniform(1, 3, (200, 2)), columns=["a", "b"])
+LAW = 2.7 * TABLE.a * TABLE.b + 1.3
+
+
+def fit(X, y, hints=None, loss="auto", **known):
+    X = X if isinstance(X, pd.DataFrame) else pd.DataFrame({"x": X})
+    return SymbolicRegressor(random_state=0, n_jobs=1, prior=hints, loss=loss).fit(X, y, **known)
+
+
+def values(model):
+    return sorted(abs(constant.value) for constant in model.constants() if constant.fitted)
+
+
+@pytest.mark.parametrize(
+    ("ends", "law", "constants"),
+    [
+        ((500, 600), lambda x: 5.3 * np.exp(-(((x - 546) / 4.4) ** 2)), [4.4, 5.3, 546]),
+        ((0, 10), lambda x: 2.3 * np.maximum(0, x - 4.2), [2.3, 4.2]),
+        ((1, 12), lambda x: 2.5 * np.maximum(0, 1 - x / 8.3) ** 0.37, [0.37, 2.5, 8.3]),
+        ((0, 90), lambda x: 7.2 / (1 + np.exp(-(x - 39) / 8.5)), [7.2, 8.5, 39]),
+    ],
+    ids=["peak", "threshold", "critical", "S-curve"],
+)
+def test_a_curve_comes_in_its_usual_parameters(ends, law, constants):
+    x = np.linspace(*ends, 100)
+    assert values(fit(x, law(x) + 0.02 * NOISE[:100])) == pytest.approx(constants, rel=0.03)
+
+
+def test_a_ring_down_has_its_frequency_below_nyquists_limit():
+    x = np.linspace(0, 10, 200)
+    model = fit(x, 2.3 * np.exp(-0.31 * x) * np.cos(4.7 * x + 0.6) + 0.03 * NOISE)
+    assert max(values(model)) == pytest.approx(4.7, rel=0.01)
+
+
+@pytest.fixture(scope="module")
+def doubtful():
+    x = np.linspace(1, 7, 8)
+    return fit(x, 20 * (1 - np.exp(-0.4 * x)) + 0.7 * NOISE[:8])
+
+
+def test_rivals_have_weights_and_are_saved(doubtful, tmp_path):
+    rivals = doubtful.rivals_
+    assert len(rivals) > 2
+    assert rivals[0].formula == doubtful.formula_
+    assert sum(rival.weight for rival in rivals) == pytest.approx(1)
+    doubtful.save(tmp_path / "model.json")
+    assert load(tmp_path / "model.json").rivals_ == rivals
+
+
+def test_intervals_widen_where_rivals_part_and_that_is_where_to_measure(doubtful):
+    rows = pd.DataFrame({"x": [4.0, 5.0, 20.0]})
+    widths = np.ptp(doubtful.predict_interval(rows, noise=False), axis=1)
+    assert widths[2] > 3 * widths[0]
+    assert doubtful.suggest(rows).x.tolist() == [20]
+
+
+def test_a_known_model_needs_no_starting_values():
+    x, centres = np.linspace(500, 600, 150), (531, 556, 577)
+    y = sum(h / (1 + ((x - c) / 2) ** 2) for h, c in zip((5, 3, 2), centres, strict=True))
+    template = " + ".join(f"h{k}/(1 + ((x - c{k})/w{k})^2)" for k in (1, 2, 3))
+    model = fit(x, y + 0.03 * NOISE[:150], Hints(template=template))
+    found = {constant.name: constant.value for constant in model.constants()}
+    assert sorted(found[f"c{k}"] for k in (1, 2, 3)) == pytest.approx(centres, abs=0.1)
+    assert all(found[f"w{k}"] > 0 for k in (1, 2, 3))
+
+
+def test_a_typed_number_is_exact_and_a_named_constant_never_snaps():
+    x = np.linspace(0.2, 4, 30)
+    hints = Hints(template="a*(1 - exp(-k*x))")
+    model = fit(x, 2 * (1 - np.exp(-x)) + 0.01 * NOISE[:30], hints, sigma=0.01)
+    a, k = model.constants()
+    slopes = np.array([1 - np.exp(-k.value * x), a.value * x * np.exp(-k.value * x)]) / 0.01
+    assert (a.name, k.name, a.fitted, k.fitted) == ("a", "k", True, True)
+    np.testing.assert_allclose(model.covariance(), np.linalg.inv(slopes @ slopes.T), rtol=0.02)
+
+
+def test_start_and_limits_are_obeyed():
+    x = np.linspace(0, 10, 50)
+    hints = Hints(template="a*sin(k*x)", start={"k": 3}, limits={"a": (0, 1.5)})
+    assert values(fit(x, 2 * np.sin(3.1 * x), hints)) == pytest.approx([1.5, 3.1], rel=0.01)
+
+
+@pytest.mark.parametrize("flaw", ["gaps", "wild input", "typing error", "copies", "weights"])
+def test_a_flaw_does_not_bend_the_law(flaw):
+    X, y, known = TABLE.copy(), (LAW + 0.05 * NOISE).to_numpy(copy=True), {}
+    match flaw:
+        case "gaps":
+            X.loc[:9, "a"] = np.nan
+        case "wild input":
+            X.loc[17, "a"] = -999
+        case "typing error":
+            y[17] *= 100
+        case "copies":
+            X, y = pd.concat([X[:30]] * 3), np.tile(y[:30], 3)
+        case "weights":
+            known["sample_weight"] = np.random.default_rng(2).lognormal(0, 1.5, 200)
+    model = fit(X, y, **known)
+    assert model.formula_.size == 7
+    assert values(model) == pytest.approx([1.3, 2.7], abs=0.1)
+    assert model.outliers_ == [17] * (flaw in ("wild input", "typing error"))
+
+
+def test_the_squared_loss_by_name_keeps_every_row():
+    y = LAW + 0.05 * NOISE + 300 * (np.arange(200) == 17)
+    hints = Hints(template="p*a*b + q")
+    assert values(fit(TABLE, y, hints)) == pytest.approx([1.3, 2.7], abs=0.05)
+    assert fit(TABLE, y, hints, "squared").predict(TABLE).mean() == pytest.approx(y.mean())
+
+
+def test_noise_three_times_over_is_no_relation():
+    model = fit(pd.concat([TABLE[:30]] * 3), np.tile(NOISE[:30], 3))
+    assert not model.formula_.variables
+    assert str(model.summary()).startswith("No relation was found")
+
+
+def test_slopes_by_finite_differences_give_the_short_law():
+    t = np.linspace(0, 20, 1000)
+    a, b = np.sin(t) + 0.3 * np.sin(2.3 * t), np.cos(1.7 * t)
+    exact = np.cos(t) + 0.69 * np.cos(2.3 * t)
+    X = pd.DataFrame({"a": exact / 4 + b, "b": b})[1:-1]
+    model = fit(X, np.gradient(a, t)[1:-1])
+    assert model.formula_.size <= 7
+    assert model.score(X, exact[1:-1]) > 0.9999
+
+
+def test_a_small_term_in_exact_data_is_found():
+    model = fit(TABLE, TABLE.a * TABLE.b + 1e-4 * TABLE.b**2)
+    assert str(model.summary()).startswith("An exact law")
+    np.testing.assert_allclose(model.predict(TABLE * 3), 9 * (TABLE.a + 1e-4 * TABLE.b) * TABLE.b)
+
+
+def test_seven_rows_are_never_called_exact():
+    model = fit(np.arange(1.0, 8), np.array([1, 2, 4, 7, 8, 8, 8.0]))
+    assert "exact" not in str(model.summary())
+
+
+def test_a_huge_column_and_a_huge_offset_lose_nothing():
+    X = TABLE.assign(a=TABLE.a * 1e300)
+    assert fit(X, TABLE.a * TABLE.b).score(X, TABLE.a * TABLE.b) == pytest.approx(1)
+    y = 1e13 + 2 * TABLE.a + 3 * TABLE.b
+    assert fit(TABLE, y).score(TABLE, y) > 0.9999
