@@ -74,6 +74,7 @@ nav:
   - Method and results:
       - method.md
       - search.md
+      - choice.md
       - papers.md
       - boap.md
       - benchmarks.md

@@ -42,7 +42,8 @@ _NOISY, _READABLE_SIZE, _NODE_NATS_A_ROW = 0.01, 25, 0.008
 # What a formula must explain besides if it may have a pole inside the columns' ranges, and the
 # share of that if it may have one only just outside them.
 _POLE_COST, _POLE_NATS_A_ROW, _ROUGH_POLE_NATS_A_ROW, _POLE_OUTSIDE = 10.0, 0.005, 0.05, 0.25
-_SMOOTH, _SMOOTH_ROWS = 0.8, 6  # a correlation of neighbouring residuals; and what they count for
+_SMOOTH_ROWS = 6  # the least that rows count for, toward shrinking a small and smooth error
+_CROWDING_COST = 5.0  # of each constant beyond one for every second site
 _LEADERS, _REACH = 6, 12.0  # formulas that are polished, and the nats by which they may trail
 _SAME_LOSS, _REWRITING = 1e-4, 2.0  # a share; and the nats that rewriting may change a price by
 _MOST_PROOFS = 12
@@ -107,7 +108,8 @@ def strays_among(fits: Sequence[Fit], fitter: Fitter) -> strays.Strays | None:
     by_size = sorted(fits, key=lambda fit: fit.formula.size)
     if rows < strays.LEAST_ROWS or (best.loss <= fitter.floor and 2 * best.formula.size < rows):
         return None
-    pilots = list(dict.fromkeys(fit.formula for fit in (best, *by_size[:_PILOTS])))
+    undefined = [fit for fit in by_size if fit.cost == math.inf][:_PILOTS]  # perhaps at a -999
+    pilots = list(dict.fromkeys(fit.formula for fit in (best, *by_size[:_PILOTS], *undefined)))
     if rows > _FEW_ROWS and not any(strays.has_suspects(each, fitter) for each in pilots):
         return None
     # The price of a formula lets a few rows stray too, so that of setting them aside may only tie.
@@ -118,9 +120,10 @@ def effective_rows(fits: Sequence[Fit], fitter: Fitter) -> Dependence:
     """Return what the rows are worth, judged by the residuals of the best of some formulas."""
     (X, y, weight), has_scale = fitter.rows, fitter.loss.has_scale
     # A formula with a constant for most sites would hide that their replicates agree.
-    sites = sites_of(X)
-    most = max((sites.max() + 1) // 2, 2)
-    best = min(fits, key=lambda fit: (fit.constants > most, fitter.price(fit)))
+    most = _most_constants(fitter)
+    # One that is bent to the heaviest rows would make their weights look like precisions.
+    even = dependence.weights(weight, None).share if fitter.precision is None else 1.0
+    best = min(fits, key=lambda fit: (fit.constants > most, fitter.price(fit, even)))
     found = [dependence.copies(X, y)]
     if best.loss <= fitter.floor:
         return min([Dependence(), *found], key=lambda each: each.share)
@@ -138,7 +141,9 @@ def effective_rows(fits: Sequence[Fit], fitter: Fitter) -> Dependence:
         # Rows that are known to agree would also look like a pattern, so one stands for each site.
         repeated = min(each.share for each in found)
         rows = (
-            np.sort(np.unique(sites, return_index=True)[1]) if repeated < 1 else np.arange(len(y))
+            np.sort(np.unique(sites_of(X), return_index=True)[1])
+            if repeated < 1
+            else np.arange(len(y))
         )
         patterns = [dependence.smoothness(left.take(rows))]
         if fitter.provenance.position is not None:
@@ -153,6 +158,10 @@ def effective_rows(fits: Sequence[Fit], fitter: Fitter) -> Dependence:
     return worst
 
 
+def _most_constants(fitter: Fitter) -> int:
+    return max(int(sites_of(fitter.rows.X).max() + 2) // 2, 2)
+
+
 class _Ranking:
     """The price by which formulas are ranked.
 
@@ -160,7 +169,7 @@ class _Ranking:
     counts for more, but only once a relation is established, and long formulas cost more.
 
     Where the error is smooth and small, every formula is an approximation, and more terms always
-    shrink it further. That gain counts as if the rows were very few.
+    shrink it further. For that gain the rows are discounted twice over.
     """
 
     def __init__(
@@ -174,7 +183,9 @@ class _Ranking:
         self.emphasis *= (1 + rough) * (len(fitter.rows.y) / fitter.count) ** rough
         self.bar = fitter.price(yardstick)
         self.small_misfit = yardstick.misfit + 0.5 * math.log(_NOISY)
-        self.idle_rows = max(fitter.count - _SMOOTH_ROWS, 0) * (worth.correlation > _SMOOTH)
+        twice = len(fitter.rows.y) * ((1 - worth.correlation) / (1 + worth.correlation)) ** 2
+        self.idle_rows = max(fitter.count - max(twice, _SMOOTH_ROWS), 0)
+        self.most_constants = _most_constants(fitter)
         self.is_related = all(fit.formula.variables for fit in fits) or any(
             self._establishes(fit, yardstick) for fit in sorted(fits, key=fitter.price)
         )
@@ -206,8 +217,9 @@ class _Ranking:
             return max(price, self.bar) + _RELATION_COST if fit.formula.variables else price
         excess = max(fit.formula.size - _READABLE_SIZE, 0) * (len(self.fitter.columns) > 1)
         sprawl = min(self.unexplained / _NOISY, 1) * self.fitter.count * _NODE_NATS_A_ROW * excess
+        crowding = _CROWDING_COST * max(fit.constants - self.most_constants, 0)
         polish = self.idle_rows * max(self.small_misfit - fit.misfit, 0)
-        return self.fitter.price(fit, self.emphasis) / self.emphasis + sprawl + polish
+        return self.fitter.price(fit, self.emphasis) / self.emphasis + sprawl + polish + crowding
 
 
 def _rank_correlation(a: Array, b: Array) -> float:

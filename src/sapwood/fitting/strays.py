@@ -147,9 +147,10 @@ def find_strays(formulas: Sequence[Formula], fitter: Fitter, to_beat: float) -> 
 def _robustly_fitted(formula: Formula, fitter: Fitter, wild: Positions) -> Formula:
     """Fitted under Cauchy's loss, from a first fit that leaves the rows with wild cells out."""
     model, tame = Model(formula, fitter.rules.limits), np.ones(len(fitter.rows.y))
-    batch, order = model.batch(fitter.rows, fitter.columns)
     tame[wild] = 0
-    values, share = model.values, tame[order]
+    defined = np.isfinite(fitter.values(formula)) | (tame > 0)
+    batch, order = model.batch(fitter.rows.take(defined), fitter.columns)
+    values, share = model.values, tame[defined][order]
     for _ in range(_ROBUST_STEPS if len(model.places) else 0):
         weighted = batch._replace(weight=batch.weight * share)
         values = solve(model, [weighted], SQUARED, values, ROUGH._replace(steps=4)).values

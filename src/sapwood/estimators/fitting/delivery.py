@@ -63,9 +63,8 @@ def deliver(
         Fitter(problem, problem.loss.for_fitting(split.all), known),
     )
     formulas = [*formulas, *(() if problem.admits(constant) else last_resorts(problem))]
-    formulas = [
-        f for f in formulas if np.isfinite(f.with_columns(problem.columns)(split.all.X)).all()
-    ]
+    tame = np.delete(split.all.X, strays.wild_cells(split.all.X), 0) if set_aside else split.all.X
+    formulas = [f for f in formulas if np.isfinite(f.with_columns(problem.columns)(tame)).all()]
     choice = choose(constant, formulas, problem.fitter(), set_aside)
     if choice is None:
         raise ValueError(NO_FORMULA)
@@ -95,7 +94,8 @@ def deliver(
             _loss(formula, rows, problem),
             test_loss if math.isfinite(test_loss) else None,
         )
-        entries[blind], tested[entry] = entry, as_tested
+        if math.isfinite(entry.loss) or blind == chosen.formula:
+            entries[blind], tested[entry] = entry, as_tested
     front = build_front(entries.values(), entries[chosen.formula], problem.loss.floor(rows))
     rivals = choice.rivals if chosen is choice.chosen else [(chosen, 1.0)]
     return Delivery(
