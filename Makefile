@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint docs
 
 demo: $(VENV)/.installed
-	$(BIN)/sapwood fit examples/planets.csv --target period --seed 0
+	$(BIN)/sapwood fit examples/yeast.csv --target yeast --seed 0
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest

@@ -9,6 +9,7 @@ from sapwood import Formula
 from sapwood.language import products
 from sapwood.language.constants import all_fitted, free_constants, marked, marks_of, names_of
 from sapwood.language.derivatives import partials
+from sapwood.language.nodes import Variable
 from sapwood.language.operators import OPERATORS, Operator
 from sapwood.language.parameters import Parameter, is_fitted
 from sapwood.language.signs import with_plain_signs
@@ -67,3 +68,17 @@ def test_each_partial_is_the_slope_of_its_operator(operator):
 def test_sums_of_products_keep_the_value(text):
     formula = Formula.parse(text)
     np.testing.assert_allclose(products.write(products.read(formula))(POINTS), formula(POINTS))
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ("exp(-x/k)", "exp(x/920)"),
+        ("exp(-((x - 3)/k)^2)", "exp(-((x - 3)/920)^2)"),
+        ("x + x*k", "x - x*920"),
+        ("-(k*x)", "920*x"),
+    ],
+)
+def test_a_fitted_factor_sheds_a_needless_sign(text, plain):
+    formula = Formula.parse(text).replaced({Variable("k"): Parameter(-920.0)})
+    assert str(with_plain_signs(formula)) == plain

@@ -14,32 +14,51 @@ _PRODUCTS = ("mul", "div")
 
 
 def with_plain_signs(formula: Formula, operators: Collection[Operator] | None = None) -> Formula:
-    """Move the sign of a term's leading constant into the `+` or `-` before it.
+    """Move the sign of a term's constant factor into the `+` or `-` before it, or cancel it.
 
-    The float64 values stay the same, and so does the size, but that a parameter takes in its own
-    minus sign. No operator outside `operators` is introduced.
+    The float64 values stay the same, and so does the size, but that a parameter takes in a minus
+    sign of its term. No operator outside `operators` is introduced.
     """
-    nodes: list[Node] = []
-    leading: list[int | None] = []  # for each part, the place of a constant that leads it
+    nodes: list[Node | None] = []
+    factors: list[list[int]] = []  # for each part, the places of its constants and minus signs
+
+    def negative(places: list[int]) -> list[int]:
+        return [k for k in places if isinstance(number := nodes[k], float) and number < 0]
+
+    def negate(place: int) -> None:
+        number = nodes[place]
+        assert isinstance(number, float)
+        nodes[place] = -number
+
     for node in formula.nodes:
         if not isinstance(node, Operator):
-            leading.append(len(nodes) if isinstance(node, float) else None)
-        elif node.name == "neg" and isinstance(nodes[-1], Parameter):
-            nodes[-1] = -nodes[-1]
+            factors.append([len(nodes)] * isinstance(node, float))
+            nodes.append(node)
             continue
-        else:
-            opposite, last = _OPPOSITES.get(node.name), leading[-1]
-            leading[-node.arity :] = [leading[-2] if node.name in _PRODUCTS else None]
-            allowed = opposite and (operators is None or opposite in operators)
-            if (
-                allowed
-                and last is not None
-                and isinstance(number := nodes[last], float)
-                and number < 0
+        if node.name == "neg" and isinstance(nodes[-1], Parameter):
+            negate(-1)
+            continue
+        arguments, factors[-node.arity :] = factors[-node.arity :], []
+        inside = [place for argument in arguments for place in argument]
+        fitted = [k for k in negative(inside) if isinstance(nodes[k], Parameter)]
+        opposite = _OPPOSITES.get(node.name)
+        if opposite and (operators is None or opposite in operators):
+            for place in (
+                negative(arguments[-1][:1]) or [k for k in fitted if k in arguments[-1]][:1]
             ):
-                node, nodes[last] = opposite or node, -number
+                negate(place)
+                node = opposite
+        for place in fitted if node.name == "square" else ():
+            negate(place)
+        inside += [len(nodes)] * (node.name == "neg")
         nodes.append(node)
-    return formula if tuple(nodes) == formula.nodes else Formula(nodes, formula.columns)
+        factors.append(inside if node.name in (*_PRODUCTS, "neg") else [])
+        signs = [k for k in factors[-1] if isinstance(nodes[k], Operator)]
+        for sign, place in zip(signs, fitted, strict=False):
+            nodes[sign] = None
+            negate(place)
+    plain = [node for node in nodes if node is not None]
+    return formula if tuple(plain) == formula.nodes else Formula(plain, formula.columns)
 
 
 def with_sign_as_in(model: Formula, formula: Formula) -> Formula:
