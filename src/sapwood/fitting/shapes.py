@@ -17,6 +17,7 @@ from sapwood.language.parameters import Parameter, is_fitted
 from sapwood.language.products import Factor, Sum, Term
 
 INPUT = Variable("x")
+FAMILIES, TREND = ("peaks", "waves", "corners"), "trend"
 
 
 class Shape(NamedTuple):
@@ -26,8 +27,12 @@ class Shape(NamedTuple):
     text: str
     cost: float
     """Minus the logarithm of its prior odds."""
-    adds_up: bool = False
-    """Whether signals are often sums of several such components, as spectra are of peaks."""
+    family: str = ""
+    """Signals are often a trend plus several of one family, as a spectrum is of peaks."""
+
+    def is_of(self, family: str) -> bool:
+        """Return whether it may be a term in a sum of a family. No family is any shape."""
+        return not family or self.family in (family, TREND)
 
     def of(self, argument: Formula) -> Formula:
         """Return the shape of a column or a part, with constants that have yet to be placed."""
@@ -37,7 +42,7 @@ class Shape(NamedTuple):
 
 
 SHAPES = (
-    Shape("line", "x", 0.5, adds_up=True),
+    Shape("line", "x", 0.5, TREND),
     Shape("square", "x^2", 1.7),
     Shape("cube", "x^3", 2.5),
     Shape("root", "sqrt(x)", 2.4),
@@ -48,7 +53,7 @@ SHAPES = (
     Shape("shifted power", "(x + c)^p", 4.0),
     Shape("critical power", "(1 - x/c)^p", 4.0),
     Shape("shifted logarithm", "log(x + c)", 4.5),
-    Shape("exponential", "exp(k*x)", 1.0, adds_up=True),
+    Shape("exponential", "exp(k*x)", 1.0, TREND),
     Shape("Arrhenius", "exp(k/x)", 2.5),
     Shape("Vogel", "exp(k/(x + c))", 4.0),
     Shape("stretched exponential", "exp(-(x/t)^p)", 3.5),
@@ -62,8 +67,8 @@ SHAPES = (
     Shape("logistic", "1/(1 + exp(-(x - c)/w))", 1.5),
     Shape("Richards", "1/(1 + exp(-(x - c)/w))^p", 3.5),
     Shape("Gompertz", "exp(-exp(-(x - c)/w))", 3.0),
-    Shape("Gaussian", "exp(-((x - c)/w)^2)", 1.5, adds_up=True),
-    Shape("Lorentzian", "1/(1 + ((x - c)/w)^2)", 2.0, adds_up=True),
+    Shape("Gaussian", "exp(-((x - c)/w)^2)", 1.5, "peaks"),
+    Shape("Lorentzian", "1/(1 + ((x - c)/w)^2)", 2.0, "peaks"),
     Shape("log-normal", "exp(-(log(x/c)/w)^2)", 3.5),
     Shape("roll-off", "1/sqrt(1 + (x/c)^2)", 3.5),
     Shape("resonance", "1/sqrt((1 - (x/c)^2)^2 + (x/k)^2)", 4.0),
@@ -71,13 +76,13 @@ SHAPES = (
     Shape("rational", "(a*x + b*x^2)/(1 + c*x + d*x^2)", 4.5),
     Shape("rational", "(a + b*x + c*x^2)/(1 + d*x + e*x^2)", 4.5),
     Shape("rational", "(a + b*x + c*x^2 + d*x^3)/(1 + e*x + f*x^2 + g*x^3)", 5.0),
-    Shape("wave", "sin(k*x + c)", 2.0, adds_up=True),
-    Shape("damped wave", "exp(d*x)*sin(k*x + c)", 3.0, adds_up=True),
-    Shape("hinge", "max(0, x - c)", 3.5, adds_up=True),
-    Shape("hinge", "max(0, c - x)", 3.5, adds_up=True),
+    Shape("wave", "sin(k*x + c)", 2.0, "waves"),
+    Shape("damped wave", "exp(d*x)*sin(k*x + c)", 3.0, "waves"),
+    Shape("hinge", "max(0, x - c)", 3.5, "corners"),
+    Shape("hinge", "max(0, c - x)", 3.5, "corners"),
     Shape("onset", "max(0, x - c)^p", 4.0),
     Shape("onset", "max(0, 1 - x/c)^p", 4.0),
-    Shape("step", "x > c", 3.5, adds_up=True),
+    Shape("step", "x > c", 3.5, "corners"),
 )
 
 
@@ -137,11 +142,11 @@ def has_shape(formula: Formula) -> bool:
     return False
 
 
-def is_sum_of_components(formula: Formula) -> bool:
-    """Return whether each term is a constant, or one shape that `adds_up`."""
+def families_of(formula: Formula) -> list[str]:
+    """Return the families that have a shape for each term but the constant."""
     terms = (term for term in products.read(formula) if not term.is_constant)
-    shapes = (by_skeleton().get(skeleton(term.powers, term.factors)) for term in terms)
-    return all(shape and shape.adds_up for shape in shapes)
+    shapes = [by_skeleton().get(skeleton(term.powers, term.factors)) for term in terms]
+    return [name for name in FAMILIES if shapes and all(s and s.is_of(name) for s in shapes)]
 
 
 @cache

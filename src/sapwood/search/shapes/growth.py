@@ -1,7 +1,7 @@
 """A best-first search over sums and products of shapes, ranked by their evidence.
 
-It takes turns between two lanes. One builds on the best formula. The other builds on the best sum
-of plain components, which a flexible shape often beats until its last component is there.
+It takes turns among lanes. One builds on the best formula. Each other builds on the best sum of one
+family, such as peaks, which a flexible shape often beats until its last term is there.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from sapwood.fitting.fitter import Fit
 from sapwood.fitting.model import Model
 from sapwood.fitting.ranges import two_valued
 from sapwood.fitting.rows import Array
-from sapwood.fitting.shapes import is_sum_of_components, skeleton
+from sapwood.fitting.shapes import FAMILIES, families_of, skeleton
 from sapwood.fitting.snapping import simplest
 from sapwood.fitting.solver import ROUGH
 from sapwood.language import products
@@ -31,20 +31,26 @@ from sapwood.search.shapes.scan import ROWS, Placed, Placings
 
 _FITTED_ROWS = 1024
 _MOST_INPUTS = 3  # columns and parts in which one formula's shapes are placed
-_FITS_A_STEP, _FIRST_FITS, _LATER_FITS = (
-    16,
-    72,
-    10,
-)  # in one step; from nothing; from one formula
-_KEPT = 12, 5  # in each lane
-_PATIENCE, _MOST_GROWN = (
-    (3, 2),
-    20,
-)  # formulas that are grown without progress in each lane, and in all
+_FITS_A_STEP, _FIRST_FITS = 16, 72  # in one step, and from nothing
+_MOST_GROWN = 24  # formulas, in all lanes together
+_CATCH_UP = 3.0  # times its last gain: how far a family may trail the best and still progress
 _MOST_REPEATED = 4  # terms
 _PROGRESS, _PROMISING = 1.0, 8.0  # nats
 _CONSTANT_COST = 3.5  # a rough price, for a proposal that is not yet fitted
 _ADD, _SUB, _MUL, _DIV = (OPERATORS[name] for name in ("add", "sub", "mul", "div"))
+
+
+class _Plan(NamedTuple):
+    family: str
+    kept: int
+    fits: int
+    """For each formula that is grown."""
+    patience: int
+    """Formulas that are grown without progress."""
+
+
+# The first lane takes any formula. Waves and corners can imitate peaks, so each has its own.
+_PLANS = (_Plan("", 12, 10, 3), *(_Plan(f, 3, 6, 2 if f == "peaks" else 1) for f in FAMILIES))
 
 
 class Lane(NamedTuple):
@@ -61,8 +67,7 @@ class Lane(NamedTuple):
 class Growth(NamedTuple):
     """The search between steps."""
 
-    lanes: tuple[Lane, Lane] = (Lane(), Lane())
-    """That of any formula, and that of sums of components."""
+    lanes: tuple[Lane, ...] = (Lane(),) * len(_PLANS)
     waiting: tuple[Formula, ...] = ()
     """Proposals that have yet to be fitted."""
     started: bool = False
@@ -78,7 +83,7 @@ class Growth(NamedTuple):
     def open_lanes(self) -> list[int]:
         """The lanes that are still worth trying, the less tried first."""
         tried = [len(lane.grown) for lane in self.lanes]
-        lanes = [k for k, lane in enumerate(self.lanes) if lane.idle < _PATIENCE[k]]
+        lanes = [k for k, lane in enumerate(self.lanes) if lane.idle < _PLANS[k].patience]
         return sorted(lanes, key=tried.__getitem__) if sum(tried) < _MOST_GROWN else []
 
     @property
@@ -129,15 +134,22 @@ class Grower:
     def _with_fits(self, growth: Growth, new: Sequence[Fit]) -> Growth:
         price = self.fitter.price
         new = [fit for fit in new if price(fit) < math.inf and self.problem.admits(fit.formula)]
-        bar = min(map(price, [*new, *growth.lanes[0].fits]), default=0) + _PROMISING
+        best = min(map(price, [*new, *growth.lanes[0].fits]), default=0)
+        bar = best + _PROMISING
         new = sorted((simplest(f, self.fitter) if price(f) < bar else f for f in new), key=price)
-        sums = [fit for fit in new if fit.formula.variables and is_sum_of_components(fit.formula)]
-        first, second = growth.lanes
-        return growth._replace(
-            lanes=(self._merged(first, new, _KEPT[0]), self._merged(second, sums, _KEPT[1]))
+        families = [["", *families_of(fit.formula)] for fit in new]
+        lanes = (
+            self._merged(
+                lane,
+                [f for f, of in zip(new, families, strict=True) if plan.family in of],
+                plan,
+                best,
+            )
+            for lane, plan in zip(growth.lanes, _PLANS, strict=True)
         )
+        return growth._replace(lanes=tuple(lanes))
 
-    def _merged(self, lane: Lane, new: Sequence[Fit], kept: int) -> Lane:
+    def _merged(self, lane: Lane, new: Sequence[Fit], plan: _Plan, best: float) -> Lane:
         """Of two formulas that fit alike, only the cheaper stays."""
         price, fits = self.fitter.price, list(lane.fits)
         for fit in new:
@@ -148,13 +160,14 @@ class Grower:
             min((price(f) for f in each if not _is_whole(f.formula)), default=math.inf)
             for each in (lane.fits, fits)
         )
-        idle = 0 if now < before - _PROGRESS else lane.idle
-        return Lane(tuple(sorted(fits, key=price)[:kept]), lane.grown, idle)
+        needed = max(_PROGRESS, (now - best) / _CATCH_UP * bool(plan.family))
+        idle = 0 if now < before - needed else lane.idle
+        return Lane(tuple(sorted(fits, key=price)[: plan.kept]), lane.grown, idle)
 
     def _first_proposals(self, leader: Formula) -> list[Formula]:
         """Each shape alone, with and without a constant term."""
         sites = [Site((), intercept=True), Site((), intercept=False)]
-        proposals = self._proposals(sites, leader, _FIRST_FITS, components=False)
+        proposals = self._proposals(sites, leader, _FIRST_FITS, "")
         if len(self.problem.columns) == 1:
             whole = self._of(Formula.variable(self.problem.columns[0])).whole
             proposals += [
@@ -167,10 +180,10 @@ class Grower:
         if not growth.started:
             return growth._replace(waiting=tuple(self._first_proposals(leader)), started=True)
         number, lanes = growth.open_lanes[0], list(growth.lanes)
-        lane, components = lanes[number], number == 1
+        lane, plan = lanes[number], _PLANS[number]
         fits = (
             lane.fits
-            if components
+            if plan.family
             else sorted([*lane.fits, self.fitter.fit(leader)], key=self.fitter.price)
         )
         fresh = (
@@ -180,13 +193,13 @@ class Grower:
         )
         fit, proposals = next(fresh, None), []
         if fit is None or fit.cost == math.inf or fit.loss <= self.fitter.floor:
-            lanes[number] = lane._replace(idle=_PATIENCE[number])
+            lanes[number] = lane._replace(idle=plan.patience)
         else:
             lanes[number] = lane._replace(grown=(*lane.grown, fit.loss), idle=lane.idle + 1)
-            proposals = self._changes(fit.formula if fit.formula.variables else leader, components)
-        return growth._replace(lanes=(lanes[0], lanes[1]), waiting=tuple(proposals))
+            proposals = self._changes(fit.formula if fit.formula.variables else leader, plan)
+        return growth._replace(lanes=tuple(lanes), waiting=tuple(proposals))
 
-    def _changes(self, formula: Formula, components: bool) -> list[Formula]:
+    def _changes(self, formula: Formula, plan: _Plan) -> list[Formula]:
         """With one more term, or with a term replaced, multiplied by a shape, or dropped."""
         terms = tuple(term for term in _terms(formula) if term.variables)
         sites, shorter = [Site(terms)], []
@@ -194,10 +207,10 @@ class Grower:
             if rest := terms[:place] + terms[place + 1 :]:
                 sites.append(Site(rest))
                 shorter.append(_summed([*rest, Formula.constant(Parameter(0.0))]))
-            if not components:
+            if not plan.family:
                 sites.append(Site(rest, term))
-        proposals = self._proposals(sites, formula, _LATER_FITS, components)
-        return [*proposals, *shorter, *(self._repeats(terms) if components else ())]
+        proposals = self._proposals(sites, formula, plan.fits, plan.family)
+        return [*proposals, *shorter, *(self._repeats(terms) if plan.family == "peaks" else ())]
 
     def _repeats(self, terms: tuple[Formula, ...]) -> Iterator[Formula]:
         """The terms with one of their shapes once more, and all placed anew.
@@ -210,7 +223,7 @@ class Grower:
             yield self.fitter.fit_from_many_starts(longer, sweeps=1)[0]
 
     def _proposals(
-        self, sites: Sequence[Site], formula: Formula, most: int, components: bool
+        self, sites: Sequence[Site], formula: Formula, most: int, family: str
     ) -> list[Formula]:
         """The most promising shapes at some sites, by a rough price."""
         found, count = [], len(self.fitter.rows.y)
@@ -221,7 +234,7 @@ class Grower:
             kept = sum(len(free_constants(term)) for term in (*site.rest, site.term) if term)
             for argument in self._inputs(formula):
                 has_power = site.term and _has_power(site.term, argument)
-                for placed in self._of(argument).best(residual, basis, multiplier, components):
+                for placed in self._of(argument).best(residual, basis, multiplier, family):
                     if not (has_power and _is_power(placed.formula)):
                         left = max(1 - placed.share, 1e-12) * (residual @ residual)
                         constants = kept + placed.constants + (not site.term)
@@ -319,7 +332,7 @@ def _times(left: Formula, right: Formula) -> Formula:
     if right.root is _DIV:
         above, below = right.arguments
         return (left if above == Formula.constant(1) else left * above) / below
-    return left * right
+    return reduce(Formula.__mul__, right.arguments if right.root is _MUL else [right], left)
 
 
 def _summed(terms: Sequence[Formula]) -> Formula:

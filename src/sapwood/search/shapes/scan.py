@@ -65,12 +65,11 @@ class Placings:
         self.edges = np.cumsum([0, *map(len, found)])
 
     def best(
-        self, residual: Array, basis: Array, multiplier: Array, components: bool
+        self, residual: Array, basis: Array, multiplier: Array, family: str
     ) -> Iterator[Placed]:
         """Yield each shape's best placing, as a factor of `multiplier`.
 
-        `basis` has orthonormal rows, along which other constants can move the fit. With
-        `components`, only the shapes that add up are wanted.
+        `basis` has orthonormal rows, along which other constants can move the fit.
         """
         products = self.curves @ (np.vstack([residual, basis]) * multiplier).T
         whole = self.squares @ multiplier**2
@@ -79,7 +78,7 @@ class Placings:
         shares = multiples * products[:, 0] / (residual @ residual)
         for (shape, model, values, sizes), first in zip(self.kinds, self.edges, strict=False):
             best = int(shares[first : first + len(values)].argmax())
-            if shares[first + best] > 0 and (shape.adds_up or not components):
+            if shares[first + best] > 0 and shape.is_of(family):
                 formula, multiple = model.written(values[best : best + 1]), multiples[first + best]
                 yield Placed(
                     shape, formula, values.shape[1], shares[first + best], multiple / sizes[best]
