@@ -107,7 +107,7 @@ def _test(result: Result) -> str:
 def _doubts(result: Result) -> list[str]:
     findings, uncertainty, doubts = result.findings, result.uncertainty(), []
     if result.selected_size == result.chosen_size:
-        if len(result.rivals) > 1 and result.rivals[0].weight < _CLEAR:
+        if len(result.rivals) > 1 and findings.support < _CLEAR:
             doubts.append(
                 f"There is no clear winner: {len(result.rivals)} forms fit about as well."
             )

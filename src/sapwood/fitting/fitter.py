@@ -203,7 +203,8 @@ class Fitter:
         shares = np.empty(len(batch.y))
         with np.errstate(all="ignore"):
             scatter = self._scatter(model, batch, order, model.values)
-        shares[order] = 1.0 if scatter.softness else 1 / (scatter.variances * batch.weight)
+        sizes = abs(model(batch, model.values)) + scatter.softness if scatter.softness else 1.0
+        shares[order] = sizes**2 / (scatter.variances * batch.weight)
         return shares
 
     def _scatter(

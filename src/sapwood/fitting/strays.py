@@ -107,6 +107,7 @@ class Strays(NamedTuple):
     price: float
 
 
+@np.errstate(all="ignore")
 def has_suspects(formula: Formula, fitter: Fitter) -> bool:
     """Return whether any row stands out from a formula, or from the others of a column."""
     y, X = fitter.rows.y, fitter.rows.X[:, [fitter.columns.index(n) for n in formula.variables]]

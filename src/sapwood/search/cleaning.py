@@ -25,7 +25,7 @@ _GRACE_ROUNDS = 10  # after the rows have changed, before the search may give up
 _PILOTS = 10  # the shortest formulas, which are tried along with the best
 _FEW_ROWS = 60  # On so few, the best formula may be bent through a stray and show nothing.
 _MOST_WILD = 0.1  # of the rows, that are left out for a cell such as -999, whatever their target
-_UNINFORMATIVE = 30.0  # times the least variance: that of a filled row which would only mislead
+_UNINFORMATIVE = 0.1  # A filled row only misleads if its own noise is less of its variance.
 
 
 @dataclass(frozen=True)
@@ -110,13 +110,12 @@ class CleanedSearch:
         fits = list(map(fitter.fit, dict.fromkeys([self.constant, *formulas])))
         found = strays_among(fits, fitter)
         aside = set(found.rows.tolist() if found else ()) | self._wild
-        if fitter.provenance.filled:
-            best = found.fit if found else min(fits, key=fitter.price)
-            variances = fitter.scatter(best.formula)[2] ** 2 * fitter.rows.weight
-            vague = np.flatnonzero(variances > _UNINFORMATIVE * variances.min())
-            aside.update(
-                vague.tolist() if best.softness is None and 2 * len(vague) < len(variances) else ()
-            )
+        if flags := [fitter.columns.index(flag) for flag in fitter.provenance.filled.values()]:
+            vague = fitter.rows.X[:, flags].any(axis=1)
+            if formulas:  # Until there are some, any filled row may mislead.
+                best = found.fit if found else min(fits, key=fitter.price)
+                vague &= fitter.trust(best.formula) < _UNINFORMATIVE
+            aside.update(np.flatnonzero(vague).tolist() if vague.mean() < 1 / 2 else ())
         return tuple(sorted(aside))
 
     def status(self, state: State) -> Status:

@@ -31,6 +31,7 @@ NO_FORMULA = (
     "Loosen them, or allow it more time."
 )
 _CHOSEN = NEAR._replace(tolerance=1e-9)
+_SLIGHT = 0.01  # of the targets' spread
 _SAME_FIT = 1.001  # times the loss
 
 
@@ -188,6 +189,18 @@ def _findings(
         and _is_reached_once(choice, problem),
         known_model=problem.is_known_model,
         conditional=problem.template is not None,
+        support=_support(choice),
+    )
+
+
+def _support(choice: Choice) -> float:
+    """The weight of the chosen form, and of the rivals that only add slight corrections to it."""
+    chosen, fitter = choice.chosen, choice.fitter
+    values, slight = fitter.values(chosen.formula), _SLIGHT * fitter.rows.y.std()
+    return choice.rivals[0][1] + sum(
+        weight
+        for fit, weight in choice.rivals
+        if fit.constants > chosen.constants and np.std(fitter.values(fit.formula) - values) < slight
     )
 
 
