@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.fitting.losses import Loss
-from sapwood.fitting.model import Batch
+from sapwood.fitting.model import Batch, Ridge
 from sapwood.fitting.rows import Array, Positions
 from sapwood.kernels.normal_equations import add_normal_equations, solve_damped
 
@@ -33,7 +33,7 @@ class Solvable(Protocol):
     values: Array
     own: Mask
     limits: Array | None
-    ridge: float
+    ridge: Ridge | None
 
     @property
     def tape(self) -> Any:

@@ -87,7 +87,7 @@ class Distances:
 
     def __init__(self, system: System, columns: Sequence[str], cloud: Cloud) -> None:
         self.model, self.tape = Model(system.labelled().equations[0]), self
-        self.limits, self.ridge = self.model.limits, 0.0
+        self.limits, self.ridge = self.model.limits, self.model.ridge
         self._used, self.linear = list(map(columns.index, self.model.columns)), np.empty(0, np.intp)
         self.look_at(cloud)
         found = self.model.tape.values(self._probes, self.model.values, self._all)[0]

@@ -111,7 +111,7 @@ class Flow:
         self._integrator = Integrator(joined, rules.columns, self.model.places)
         self._tapes = [_with_slopes(each, rules.columns, self.keys, states) for each in equations]
         self.own = np.arange(len(self.keys) + states) >= len(self.keys)
-        self.linear, self.ridge = np.empty(0, np.intp), 0.0
+        self.linear, self.ridge = np.empty(0, np.intp), self.model.ridge
         self.values = np.pad(
             self.model.values.repeat(len(course.edges) - 1, 0), ((0, 0), (0, states))
         )
