@@ -68,7 +68,7 @@ def test_a_click_on_the_front_shows_that_formula(browser, models, pages, table, 
     assert (page.title(), trouble) == ("A formula for <i>y", [])
     page.goto(pages["classes"].as_uri())
     page.click('[data-search="2"]')
-    assert "is 2" in page.locator("article:visible .equation").text_content()
+    assert "is 2" in page.locator("article:visible .equation").first.text_content()
 
 
 @pytest.mark.parametrize(

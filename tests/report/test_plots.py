@@ -13,6 +13,7 @@ from matplotlib.mathtext import MathTextParser
 import sapwood
 from sapwood import Formula, SymbolicRegressor
 from sapwood.report.figures import axis_for
+from sapwood.report.page import page
 from sapwood.report.ticks import ticks_of
 from sapwood.report.trees import formula_tree
 
@@ -27,6 +28,10 @@ def closed():
 
 def points_of(ax):
     return np.asarray(ax.collections[-1].get_offsets())
+
+
+def line_of(ax, label):
+    return next(line for line in ax.lines if line.get_label().startswith(label))
 
 
 def texts_of(ax):
@@ -48,16 +53,48 @@ def test_the_fit_along_a_column_holds_the_others_typical(models, table):
     model, (X, _) = models["regressor"], table
     ax = model.plot("along", column=X.columns[0])
     ax.figure.draw_without_rendering()  # The name would be faulty mathematics.
-    along, curve = ax.lines[0].get_data()
-    rows = X[:120].assign(**{X.columns[0]: along, "kind": X["kind"].mode()[0]})
+    along, curve = line_of(ax, "formula").get_data()
+    rows = X.iloc[[0] * len(along)].assign(**{X.columns[0]: along, "kind": X["kind"].mode()[0]})
     np.testing.assert_allclose(curve, model.predict(rows))
     assert len(model.plot("along", column="kind").get_xticklabels()) == 2
+
+
+def test_a_curve_goes_beyond_the_rows_with_its_rivals_and_its_interval():
+    rng = np.random.default_rng(0)
+    x = np.linspace(0.2, 3, 12)[:, None]
+    model = SymbolicRegressor(max_evaluations=50_000, random_state=0, n_jobs=1)
+    ax = model.fit(x, 5 * x[:, 0] / (1.3 + x[:, 0]) + rng.normal(0, 0.1, 12)).plot("along")
+    along, rival = line_of(ax, "rival 1").get_data()
+    assert (along[0], along[-1]) == pytest.approx((0, 3.56))  # An amount keeps its sign.
+    np.testing.assert_allclose(rival, model.rivals_[1].formula(along[:, None]))
+    outline = ax.collections[0].get_paths()[0].vertices
+    ends = np.unique(outline[outline[:, 0] == along[-1], 1])
+    np.testing.assert_allclose(ends, model.predict_interval([[along[-1]]])[0])
+    html = page(model._fitted)
+    assert "<h3>Rivals</h3>" in html and f"rival 1 ({model.rivals_[1].weight:.0%})" in html
+
+
+def test_points_have_their_error_bars_and_a_row_set_aside_is_marked_at_the_edge():
+    rng = np.random.default_rng(0)
+    X, sigma = rng.uniform(1, 3, (900, 2)), rng.uniform(0.1, 0.2, 900)
+    y = 2 * X[:, 0] + rng.normal(0, sigma) + 1000 * (np.arange(900) % 300 == 7)
+    model = SymbolicRegressor(max_evaluations=5000, random_state=0, n_jobs=1)
+    model.fit(X, y, sigma=sigma)
+    for kind, column in [("along", 0), ("residuals", 1)]:  # The formula does not read x1.
+        ax = model.plot(kind, column=f"x{column}")
+        at, height = points_of(ax).T
+        assert sorted(at) == sorted(X[7::300, column])
+        assert (height < ax.get_ylim()[1]).all() and ax.get_ylim()[1] < 10
+        at, ends = (each.reshape(-1, 3) for each in line_of(ax, "error bars").get_data())
+        bars = dict(zip(X[:, column], sigma, strict=True))
+        np.testing.assert_allclose(ends[:, 1] - ends[:, 0], [2 * bars[a] for a in at[:, 0]])
+    assert "Residuals against x1" in page(model._fitted)
 
 
 def test_a_groups_constant_is_plotted_by_group_and_has_an_error(models, table):
     model, (X, y) = models["groups"], table
     ax = model.plot("along", X.iloc[:, :1], y, column="kind", groups=X["kind"])
-    low, high = np.unique(ax.lines[0].get_ydata())
+    low, high = np.unique(line_of(ax, "formula").get_ydata())
     assert high - low == pytest.approx(2.9, abs=0.15)
     errors = {constant.value: constant.high - constant.low for constant in model.constants()}
     assert all(0 < errors[each["c1"]] < 0.5 for each in model.group_constants_.values())

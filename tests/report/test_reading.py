@@ -17,7 +17,7 @@ from sapwood.fitting.front import Entry
 from sapwood.fitting.sample import leaves_of
 from sapwood.report import slices
 from sapwood.report.page import page
-from sapwood.report.trust import verdict
+from sapwood.report.trust import banner
 from sapwood.report.views import view_of
 
 LONG = "relative_humidity_of_the_return_air_in_percent_at_sensor_12"
@@ -71,7 +71,7 @@ def test_a_long_formula_is_whole_and_starts_on_the_first_screen(browser, model, 
     for each in (models["forecaster"]._fitted, fitted):
         tab = opened(browser, each, width)
         assert tab.evaluate(CUT_OFF) == []
-        assert tab.locator(".equation:visible").bounding_box()["y"] < 400
+        assert tab.locator(".equation:visible").first.bounding_box()["y"] < 400
         assert tab.evaluate(SMALLEST_LABEL) >= 9
     assert set(tab.locator(".boxed").all_text_contents()) == {"A-B"}
 
@@ -94,23 +94,30 @@ def test_categories_with_one_beginning_keep_their_names(model):
     ("text", "changes", "grade", "words"),
     [
         ("2*`A-B`", {}, "good", "It holds"),
-        ("2*`A-B`", {"test_loss": 50.0}, "bad", "no better than a constant"),
+        ("2*`A-B`", {"test_loss": 50.0}, "bad", "It fails on"),
         ("2*`A-B`", {"test_loss": None}, "bad", "undefined"),
         ("2*`A-B`", {"test_loss": 0.5, "test_variance": 1.0}, "bad", "Do not rely"),
-        ("2*`A-B`", {"test_loss": 0.05, "test_variance": 0.1}, "doubtful", "carries over poorly"),
+        (
+            "2*`A-B`",
+            {"test_loss": 0.05, "variance": 0.1, "test_variance": 0.1},
+            "doubtful",
+            "over poorly",
+        ),
         ("2*`A-B`", {"findings": Findings(pole_nearby=True)}, "doubtful", "may have a pole"),
-        ("2*`A-B`", {"test_rows": 0}, "doubtful", "No rows were held out"),
-        ("2*`A-B`", {"test_rows": 4}, "doubtful", "Barely tested"),
+        ("2*`A-B`", {"test_rows": 0, "variance": 0.1}, "doubtful", "too few rows to hold"),
+        ("2*`A-B`", {"variance": 0.022}, "doubtful", "explains little"),
         ("4", {}, "bad", "No relation"),
     ],
 )
 def test_the_top_card_says_whether_to_trust_the_fit(model, text, changes, grade, words):
     top = re.search("<article.*?</section>", page(with_front(model, text, **changes)), re.DOTALL)[0]
     assert f"verdict {grade}" in top and words in top
+    lines = with_front(model, text, **changes).sections()[0].verdict
+    assert " ".join(lines) in re.sub("<.*?>", "", top)
 
 
 def test_given_rows_are_scored_and_can_overturn_the_verdict(model, models, table, tmp_path):
-    assert verdict(view_of(model._fitted)).grade == "good"
+    assert banner(view_of(model._fitted)).grade == "good"
     model.save_report(tmp_path / "page.html", X, -Y)
     html = (tmp_path / "page.html").read_text("utf-8")
     assert "verdict good" not in html

@@ -39,8 +39,9 @@ class Showing:
         Parameters
         ----------
         kind : str, default="front"
-            "front", "observed" (predicted against observed), "residuals", "along" (the fit along
-            `column`), "history", "tree", "distribution", or a forecaster's "forecast".
+            "front", "observed" (predicted against observed), "residuals" (against the predictions
+            or `column`), "along" (the fit along `column`), "history", "tree", "distribution", or a
+            forecaster's "forecast".
         X, y : default=None
             Rows to show in place of the fit's own, which a loaded or unpickled model lacks. For a
             forecaster, `X` alone has the regressors on the `steps` ahead.

@@ -80,7 +80,7 @@ def section_of(result: Result, first_row: int = 0) -> Section:
         [
             *error_lines(result),
             *(card_lines if is_card else constant_lines)(result),
-            *_rival_lines(result),
+            *rival_lines(result),
             *search_lines(result),
         ],
         _outlier_lines(result, first_row),
@@ -106,7 +106,8 @@ def error_lines(result: Result) -> list[str]:
     return lines
 
 
-def _rival_lines(result: Result) -> list[str]:
+def rival_lines(result: Result) -> list[str]:
+    """List the other forms that the data allow, with their weights."""
     if result.selected_size != result.chosen_size or len(result.rivals) < 2:
         return []
     heading = f"The data give this form a weight of {result.rivals[0].weight:.0%}. Its rivals:"

@@ -9,12 +9,16 @@ from sapwood.estimators.result import Result
 from sapwood.language.constants import free_constants
 
 Kind = Literal["exact", "law", "description", "doubtful", "none"]
+Grade = Literal["good", "doubtful", "bad"]
 
 _LAWFUL = 0.05  # the most of the variance that a law leaves unexplained
 _LAW_SIZE = 45
 _ROWS_PER_CONSTANT, _ROWS_PER_NODE = 3, 0.5  # that a formula could have absorbed, with a margin
 _CLEAR = 0.6  # the least weight of a clear winner
 _TEST_SLACK, _LEAST_TEST_SHARE = 4.0, 0.02  # times the fitted loss, and a share of the variance
+# A skill is the share of a constant's loss that a formula removes. For squared errors it is R².
+WEAK_SKILL = 0.2
+SKILL_LOST = 0.2  # from the fitted rows to others, beyond which the formula has learned noise
 _MISFIT = 3.0  # standard deviations, of a chi-square
 _OPENINGS = {
     "exact": "An exact law: the formula gives every row to within rounding.",
@@ -38,6 +42,8 @@ class Verdict(NamedTuple):
     opening: str
     test: str
     doubts: list[str]
+    grade: Grade
+    """How the report colours it."""
 
     @property
     def lines(self) -> list[str]:
@@ -56,7 +62,7 @@ def verdict_of(result: Result) -> Verdict:
         and entry.size == result.chosen_size
         and result.evaluations
     ):
-        return Verdict("none", no_relation(result.target), "", worth)
+        return Verdict("none", no_relation(result.target), "", worth, "bad")
     uncertainty = result.uncertainty()
     doubts, unexplained = _doubts(result), entry.loss / result.variance if result.variance else 0.0
     absorbed = _ROWS_PER_CONSTANT * len(free_constants(entry.formula)) + _ROWS_PER_NODE * entry.size
@@ -69,7 +75,9 @@ def verdict_of(result: Result) -> Verdict:
         kind = "exact"
     elif not doubts and findings.cause not in ("drift", "smooth", "replicates"):
         kind = "law" if unexplained < _LAWFUL and entry.size <= _LAW_SIZE else kind
-    return Verdict(kind, _OPENINGS[kind], _test(result), [*worth, *doubts])
+    is_unproved = kind == "description" and (not result.test_rows or _weakens(result))
+    grade: Grade = "bad" if kind == "doubtful" else "doubtful" if doubts or is_unproved else "good"
+    return Verdict(kind, _OPENINGS[kind], _test(result), [*worth, *doubts], grade)
 
 
 def no_relation(subject: str) -> str:
@@ -97,11 +105,26 @@ def _fails_its_test(result: Result) -> bool:
     return entry.test_loss is None or entry.test_loss > allowed
 
 
+def _weakens(result: Result) -> bool:
+    """Whether it has less skill on the held-out rows, and not just because those vary less."""
+    entry = result.selected
+    if not (entry.test_loss and result.test_variance and result.variance):
+        return False
+    lost = (
+        entry.test_loss / max(result.test_variance, result.variance) - entry.loss / result.variance
+    )
+    return lost > SKILL_LOST
+
+
 def _test(result: Result) -> str:
     if not result.test_rows:
         return "There are too few rows to hold any out, so it rests on its evidence alone."
-    outcome = "fails" if _fails_its_test(result) else "holds"
-    return f"It {outcome} on {result.test_rows:,} rows that the search did not see."
+    rows = f"{result.test_rows:,} rows that the search did not see"
+    if result.selected.test_loss is None:
+        return f"It is undefined on some of {rows}."
+    if _fails_its_test(result):
+        return f"It fails on {rows}."
+    return f"It carries over poorly to {rows}." if _weakens(result) else f"It holds on {rows}."
 
 
 def _doubts(result: Result) -> list[str]:
@@ -113,6 +136,8 @@ def _doubts(result: Result) -> list[str]:
             )
         if findings.pole_nearby:
             doubts.append("It may have a pole, or be undefined, in or near the columns' ranges.")
+    if result.variance and result.selected.loss > (1 - WEAK_SKILL) * result.variance:
+        doubts.append(f"It explains little of {result.target}.")
     if findings.reached_once:
         doubts.append(
             "The best fit was reached only once, so a better one may exist. Try start values."

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from sapwood.estimators.text import printable
-from sapwood.fitting.sample import Array
+from sapwood.fitting.sample import Array, Sample
 from sapwood.language.formula import Formula
 from sapwood.report.figures import (
     Axis,
@@ -18,10 +18,9 @@ from sapwood.report.figures import (
     axis_for,
     spans_decades,
 )
+from sapwood.report.points import axis_around, is_aside, marks_of, thinned
 from sapwood.report.views import View
 
-MOST_POINTS = 600
-"""In one chart. More would hide each other, and swell the page."""
 # Rows are put in this many bins at most, of at least this many each, to see a class's share.
 _MOST_BINS, _ROWS_PER_BIN = 10, 12
 _HISTOGRAM_BINS = 20
@@ -66,10 +65,10 @@ def observed(view: View) -> Chart:
     """Predicted against observed. For a class, its probability against its share of the rows."""
     if view.has_labels:
         return _calibration(view)
-    rows = view.rows.thinned(MOST_POINTS)
+    rows = thinned(view.rows)
     values = rows.values(view.formula)
-    x = axis_for(f"observed {view.subject}", rows.y, values, log=spans_decades(rows.y))
-    marks = Line(x.ends, x.ends, "faint"), Points(rows.y, values, "data")
+    x = axis_around(f"observed {view.subject}", rows, rows.y, values)
+    marks = Line(x.ends, x.ends, "faint"), *marks_of(rows, rows.y, values, x, x)
     return Chart("Predicted against observed", x, x._replace(label="predicted"), marks)
 
 
@@ -77,20 +76,29 @@ def residuals(view: View) -> Chart:
     """Residuals against predictions. For a class, the probabilities of its rows and the others."""
     if view.has_labels:
         return _separation(view)
-    rows = view.rows.thinned(MOST_POINTS)
+    rows = thinned(view.rows)
     values = rows.values(view.formula)
-    errors = rows.y - values
     x = axis_for(f"predicted {view.subject}", values, log=spans_decades(values))
-    marks = Line(x.ends, [0, 0], "faint"), Points(values, errors, "data")
-    return Chart("Residuals", x, axis_for("observed - predicted", errors, -errors), marks)
+    return residuals_at("Residuals", view.formula, rows, values, x)
+
+
+def residuals_at(title: str, formula: Formula, rows: Sample, at: Array, x: Axis) -> Chart:
+    """Residuals against any value of the rows."""
+    errors = rows.y - rows.values(formula)
+    reach = np.where(is_aside(rows), 0, abs(errors) + (0 if rows.sigma is None else rows.sigma))
+    y = axis_around("observed - predicted", rows, errors, reach, -reach, even=True)
+    y = y._replace(low=min(y.low, -y.high), high=max(y.high, -y.low))
+    marks = Line(x.ends, [0, 0], "faint"), *marks_of(rows, at, errors, x, y, rows.sigma)
+    return Chart(title, x, y, marks)
 
 
 def feature(view: View, name: str, formula: Formula) -> Chart:
     """A target against a constructed feature."""
-    rows = view.rows.thinned(MOST_POINTS)
+    rows = thinned(view.rows)
     values = rows.values(formula)
-    x, y = axis_for(name, values, log=spans_decades(values)), axis_for(view.subject, rows.y)
-    return Chart(f"The target against {name}", x, y, [Points(values, rows.y, "data")])
+    x = axis_for(name, values, log=spans_decades(values))
+    y = axis_around(view.subject, rows, rows.y, even=True)
+    return Chart(f"The target against {name}", x, y, marks_of(rows, values, rows.y, x, y))
 
 
 def chance(log_odds: Array) -> Array:

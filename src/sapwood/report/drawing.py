@@ -16,7 +16,8 @@ except ModuleNotFoundError as error:
     message = f"Plots need Matplotlib. Install it: {install_line('plot')}"
     raise ModuleNotFoundError(message, name=error.name) from None
 
-_COLOURS = {"model": "#c8571b", "data": "#2a6fb0", "faint": "#8a8f98"}
+_COLOURS = {"model": "#c8571b", "data": "#2a6fb0", "faint": "#8a8f98", "aside": "#c2182b"}
+_COLOURS |= {"rival1": "#1a8a5a", "rival2": "#8a4fc0", "rival3": "#a08400"}
 _PIXELS_PER_INCH, _POINTS_PER_INCH = 96, 72
 _CHART_INCHES, _TITLE_LETTERS = (5.6, 4.0), 64
 _TITLE_INCHES, _INCHES_PER_LETTER = 0.45, 0.08
@@ -47,19 +48,22 @@ def _inches(figure: Figure) -> tuple[float, float]:
 def _chart(chart: Chart, ax: Any) -> None:
     for order, mark in enumerate(chart.marks):
         style = {"color": _COLOURS[mark.tone], "label": mark.label, "zorder": 2 + order}
-        if isinstance(mark, Line):
+        if isinstance(mark, Line) and mark.tone.startswith("rival"):
+            ax.plot(mark.x, mark.y, linewidth=1.2, linestyle="--", **style)
+        elif isinstance(mark, Line):
             ax.plot(mark.x, mark.y, linewidth=1 if mark.tone == "faint" else 1.8, **style)
         elif isinstance(mark, Band):
             ax.fill_between(mark.x, mark.low, mark.high, alpha=0.25, linewidth=0, **style)
         else:
             size, alpha = (36, 1) if mark.large else (14, 0.55)
-            ax.scatter(mark.x, mark.y, size, alpha=alpha, linewidths=0, **style)
+            marker = "X" if mark.tone == "aside" else "o"
+            ax.scatter(mark.x, mark.y, size, marker=marker, alpha=alpha, linewidths=0, **style)
     _axis(chart.x, ax, "x")
     _axis(chart.y, ax, "y")
     ax.grid(alpha=0.25)
     ax.spines[["top", "right"]].set_visible(False)
     if any(mark.label for mark in chart.marks):
-        ax.legend(frameon=False, fontsize=9)
+        ax.legend(fontsize=8, framealpha=0.85, reverse=True).set_zorder(2 + len(chart.marks))
 
 
 def _axis(axis: Axis, ax: Any, name: str) -> None:

@@ -14,9 +14,9 @@ from sapwood.estimators.text import printable
 from sapwood.fitting.rows import Array
 from sapwood.report import cards, svg
 from sapwood.report.cards import card, remarks
-from sapwood.report.charts import MOST_POINTS
 from sapwood.report.figures import Chart, Line, Mark, Points, axis_for
 from sapwood.report.markup import tag
+from sapwood.report.points import MOST_POINTS
 from sapwood.search.dynamics.trajectories import Trajectories
 
 _MOST_RUNS, _CURVE_POINTS = 6, 600

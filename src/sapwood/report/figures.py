@@ -9,7 +9,7 @@ import numpy as np
 
 from sapwood.estimators.text import printable
 
-Tone = Literal["model", "data", "faint"]
+Tone = Literal["model", "data", "faint", "aside", "rival1", "rival2", "rival3"]
 
 TEXT_SIZE = 12
 LINE_HEIGHT, LETTER_WIDTH = 15, 7.0

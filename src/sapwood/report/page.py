@@ -24,6 +24,7 @@ from sapwood.fitting.sample import leaves_of
 from sapwood.report import cards, charts, panels, svg
 from sapwood.report.cards import button, card, remarks
 from sapwood.report.markup import tag
+from sapwood.report.points import MOST_POINTS
 from sapwood.report.series import Outlook
 from sapwood.report.views import View, view_of
 
@@ -82,7 +83,7 @@ def _holdings(view: View) -> list[str]:
         )
     if view.sample is None:
         return [*lines, "It holds no rows."]
-    rows = f"the values of up to {charts.MOST_POINTS} rows"
+    rows = f"the values of up to {MOST_POINTS} rows"
     rows += ", the end of the series" if isinstance(fitted, Forecast) else ""
     return [*lines, f"It also shows {rows}, and the labels of any column.", *fitted.notes]
 

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from sapwood.estimators import summary
+from sapwood.estimators import summary, verdict
 from sapwood.estimators.classification import Classification
 from sapwood.estimators.constant_words import constant_lines
 from sapwood.estimators.construction import Construction
@@ -20,9 +20,11 @@ from sapwood.report.distributions import diagram_of
 from sapwood.report.equations import uncluttered
 from sapwood.report.figures import clipped
 from sapwood.report.markup import tag
+from sapwood.report.points import MOST_POINTS
 from sapwood.report.views import View
 
 _MOST_SLICES = 6  # columns along which a panel plots its formula
+_MOST_RESIDUALS = 12  # columns against which the chosen formula's residuals are plotted
 _MOST_STEPS = 240  # of a forecast, which every panel works out afresh
 _LISTED_LETTERS = 200  # of a formula in the list of the front
 _FRONT_WIDTH = 340  # pixels
@@ -38,14 +40,16 @@ def equation_of(view: View) -> Element:
     fitted, result = view.fitted, view.result
     if isinstance(fitted, Regression):
         return cards.formula(*readable(result, fitted.naming(result), fitted.encoding))
-    return cards.formula(
-        f"log-odds({view.subject})" if view.has_labels else view.subject, view.formula
-    )
+    return cards.formula(_name(view), view.formula)
+
+
+def _name(view: View) -> str:
+    return f"log-odds({view.subject})" if view.has_labels else view.subject
 
 
 def verdict_of(view: View) -> Element:
     """Return the banner that says whether to trust the formula."""
-    grade, heading, reason = trust.verdict(view)
+    grade, heading, reason = trust.banner(view)
     return tag(f"p.verdict.{grade}", tag("strong", heading), f" {reason}")
 
 
@@ -97,8 +101,10 @@ def _panel(view: View, outlook: series.Outlook, first_row: int) -> Iterator[Elem
     lines, warnings = list[str](), summary.warning_lines(result, first_row)
     if whole or not view.has_labels:
         report, section = model.report(first_row), model.sections(first_row)[0]
-        elsewhere = {*constant_lines(result), *summary.search_lines(result)}  # on other cards
-        lines = [*section.equations[1:], *(line for line in section.lines if line not in elsewhere)]
+        elsewhere = {*constant_lines(result), *summary.search_lines(result)}
+        elsewhere |= {*summary.rival_lines(result), *verdict.verdict_of(result).lines}
+        lines = [line for line in (*section.verdict, *section.lines) if line not in elsewhere]
+        lines = [*section.equations[1:], *lines]
         warnings = list(section.warnings)
     if view.given:
         name = "shown_r2" if result.loss == "squared" else "shown_skill"
@@ -118,22 +124,47 @@ def _panel(view: View, outlook: series.Outlook, first_row: int) -> Iterator[Elem
         yield _forecast(fitted, outlook)
     if isinstance(fitted, Classification) and whole:
         yield cards.scores(fitted)
-    yield cards.constants(result)
     yield card("How it fits", _fit(view))
+    yield _rivals(view)
+    yield cards.constants(result)
     if view.formula.size <= trees.MOST_NODES:
         yield card(None, svg.figure(trees.formula_tree(uncluttered(view.formula)[0])))
     yield cards.exports(model, whole, outlook.future)
 
 
+def _rivals(view: View) -> Element | None:
+    """The other forms that the data allow. They are rivals to the fit's own choice only."""
+    result = view.result
+    if not summary.rival_lines(result):
+        return None
+    own, *others = result.rivals[: summary.RIVALS_LISTED]
+    note = f"The data give the formula above a weight of {own.weight:.0%}. They also allow these."
+    listed = (
+        (
+            tag("p.status", slices.rival_name(number, rival)),
+            cards.formula(_name(view), rival.formula),
+        )
+        for number, rival in enumerate(others, 1)
+    )
+    return card("Rivals", remarks([note]), listed)
+
+
 def _fit(view: View) -> list[Element]:
     if view.sample is None:
         return remarks(["A saved model holds no rows, and this page was made without any."])
-    directions = slices.directions_of(view.formula, view.sample.columns)
-    shown = [charts.observed(view), charts.residuals(view)]
-    shown += [slices.chart_along(view, each, directions) for each in directions[:_MOST_SLICES]]
+    directions, shown = slices.directions_of([view.formula], view.sample.columns), []
+    directions = directions or slices.all_directions(view)[:1]
+    for each in directions[:_MOST_SLICES]:
+        shown.append(slices.chart_along(view, each))
+        shown += [] if view.has_labels else [slices.residuals_along(view, each)]
+    shown += [charts.observed(view), charts.residuals(view)]
+    if not view.has_labels and view.result.selected_size == view.result.chosen_size:
+        plotted = {each.name for each in directions[:_MOST_SLICES]}
+        others = [each for each in slices.all_directions(view) if each.name not in plotted]
+        shown += [slices.residuals_along(view, e) for e in others[: _MOST_RESIDUALS - len(plotted)]]
     notes = []
-    if view.sample.total > charts.MOST_POINTS:
-        notes.append(f"The points are {charts.MOST_POINTS} of the {view.sample.total:,} rows.")
+    if view.sample.total > MOST_POINTS:
+        notes.append(f"The points are {MOST_POINTS} of the {view.sample.total:,} rows.")
     if len(directions) > 1:
         moved = "" if view.has_labels else ", and each point is moved to match"
         notes.append(f"Along one column, the others are held at typical values{moved}.")

@@ -23,8 +23,8 @@ def plot_view(view: View, kind: str, column: str | None, outlook: series.Outlook
     """Draw one of `KINDS` for a fitted model, and return the axes."""
     if kind not in KINDS:
         raise SettingError("kind", kind, f"one of: {', '.join(KINDS)}")
-    if column is not None and kind != "along":
-        raise ValueError(f'The plot {kind!r} takes no column. Use plot("along", column=...).')
+    if column is not None and kind not in ("along", "residuals"):
+        raise ValueError(f'The plot {kind!r} takes no column. Only "along" and "residuals" do.')
     if kind in ("tree", "distribution"):
         return plot_object(view.formula if kind == "tree" else view.result.distribution, ax)
     with np.errstate(all="ignore"):  # A formula may be undefined between its rows.
@@ -32,6 +32,8 @@ def plot_view(view: View, kind: str, column: str | None, outlook: series.Outlook
 
 
 def _chart(view: View, kind: str, column: str | None, outlook: series.Outlook) -> Chart:
+    if kind == "residuals" and column is not None:
+        return slices.residuals_against(view, column)
     if kind != "forecast":
         return slices.along(view, column) if kind == "along" else getattr(charts, kind)(view)
     if not isinstance(view.fitted, Forecast):

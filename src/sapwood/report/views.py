@@ -19,6 +19,8 @@ from sapwood.fitting.sample import MOST_ROWS, Array, Sample, leaves_of, spread
 from sapwood.language.cells import as_text
 from sapwood.language.formula import Formula
 
+_SPARE_INPUTS = 16  # that no formula need read, to plot the residuals against
+
 
 class View(NamedTuple):
     """A model, one of its searches, and rows. It shows the entry that the search has selected."""
@@ -78,7 +80,11 @@ def view_of(fitted: Fitted, target: str | None = None, examples: Examples | None
     rows = known[spread(len(known), MOST_ROWS)]
     formulas = [*(entry.formula for entry in result.front), *fitted.formulas.values()]
     require_known(formulas, examples.frame)
-    leaves = leaves_of(formulas) or list(fitted.encoding.inputs)[:1]
+    read = leaves_of([*formulas, *(rival.formula for rival in result.rivals)])
+    spare = list(fitted.encoding.inputs)[:_SPARE_INPUTS]
+    leaves = [
+        leaf for leaf in dict.fromkeys([*read, *spare]) if leaf.name in examples.frame.columns
+    ]
     values = fitted.encoding.values(
         [Formula([leaf]) for leaf in leaves], taken(examples.frame, rows)
     )
