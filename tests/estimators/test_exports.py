@@ -175,13 +175,13 @@ def classifier(request):
     return with_laws(model.fit(TABLE, np.resize(labels + labels[:1], 90)), *LAWS)
 
 
-@pytest.fixture(scope="module", params=["level", "line", "walk"])
+@pytest.fixture(scope="module", params=["level", "line", "walk", "growth"])
 def forecaster(request):
     steps = np.arange(60)
     X = pd.DataFrame({"price": np.cos(steps * 2.3), "kind": TABLE.kind[:60]})
     series = (20 + steps / 5 + X.price) * np.resize([1.2, 0.7, 1.0, 1.1], 60)
     model = quick(Forecaster, lags=3, season=4, trend=request.param).fit(series.to_numpy(), X)
-    law = f"1.4*lag1 - 0.3*lag3 + 9*price_lag1 + sqrt(price + 0.8) + {IS_ODD}"
+    law = f"1.4*smoothed - 0.3*lag3 + 9*price_lag1 + sqrt(price + 0.8) + {IS_ODD}"
     return with_laws(model, law), series.to_numpy(), X
 
 
@@ -203,7 +203,7 @@ def test_a_forecaster_agrees_with_its_season_and_its_bounds(run, forecaster):
     X = X.assign(price=X.price * np.where(X.index % 7, 1, 3))
     known = X.assign(step=X.index, price_lag1=X.price.shift())
     known = known.assign(**{f"lag{k}": pd.Series(series).shift(k) for k in (1, 2, 3)})
-    agree(run(model, known[list(model.formula_.columns)][3:20]), model.one_step(series, X)[3:20])
+    agree(run(model, known[list(model.formula_.columns[:-1])][3:20]), model.one_step(series, X)[3:20])
 
 
 def test_python_reads_a_frame_by_name_and_refuses_too_few_columns():

@@ -270,3 +270,106 @@ def test_a_users_column_named_like_a_delayed_regressor_is_read_as_given():
     X = pd.DataFrame({"price": NOISE[:100], "price_lag1": NOISE[100:200]})
     model = quick(lags=1, season=None).fit(3 * X["price_lag1"].to_numpy(), X)
     assert model.forecast(1, pd.DataFrame({"price_lag1": [0.5]})) == pytest.approx([1.5])
+
+
+@pytest.mark.parametrize(
+    "series",
+    [100 * 1.1 ** STEPS[:64], 100 * 0.9 ** STEPS[:64], STEPS[:64] ** 2.0, 50.0 - STEPS[:64]],
+)
+def test_an_exact_law_is_never_clipped(series, caplog):
+    model = quick(max_evaluations=50_000).fit(series[:40])
+    assert model.forecast(24) == pytest.approx(series[40:], rel=1e-6, abs=1e-6)
+    assert "bounds" not in caplog.text
+
+
+@pytest.mark.parametrize("noise", [0.02 * NOISE[:104], 0.02 * NOISE[:104].cumsum()])
+def test_noisy_growth_in_proportion_is_followed(noise):
+    series = 100 * 1.1 ** STEPS[:104] * np.exp(noise)
+    model = quick().fit(series[:80])
+    low, high = model.interval(24).T
+    assert model.trend_ == "growth"
+    assert model.forecast(24) == pytest.approx(series[80:], rel=0.25)
+    assert np.mean((low < series[80:]) & (series[80:] < high)) > 0.9
+    assert (high < 2 * low).all()
+
+
+def test_a_level_that_wanders_under_noise_is_smoothed():
+    level = 0.3 * np.random.default_rng(3).normal(size=240).cumsum()
+    model = quick(trend="walk").fit(level + NOISE)
+    assert "smoothed" in model.formula_.variables
+    assert "smoothed is a mean of the lags" in model.summary()
+    assert np.nanstd(model.one_step(level + NOISE) - level) < 0.7
+
+
+def test_intervals_allow_for_the_doubt_in_a_trend():
+    covered = []
+    for seed in range(60):
+        series = 0.3 * STEPS[:90] + np.random.default_rng(seed).normal(size=90)
+        low, high = quick(trend="line", lags=1, season=None).fit(series[:30]).interval(60)[-1]
+        covered.append(low < series[-1] < high)
+    assert np.mean(covered) >= 0.9
+
+
+PRICE = pd.DataFrame({"price": np.roll(NOISE, 9)}, MONTHS)
+DEMAND = pd.Series(iterated(lambda last, k: 0.9 * last - 2 * PRICE.price.iloc[k]), MONTHS)
+
+
+@pytest.mark.parametrize("trend", ["level", "line", "walk"])
+def test_a_template_means_what_it_says_under_any_trend(trend, tmp_path):
+    model = quick(trend=trend, prior=sapwood.Hints(template="a*lag1 + b*price")).fit(DEMAND, PRICE)
+    model.save(tmp_path / "model.json")
+    for each in (model, sapwood.load(tmp_path / "model.json")):
+        parts = {name: float(str(part)) for name, part in each.parts_.items()}
+        assert parts == pytest.approx({"a": 0.9, "b": -2})
+    assert [constant.name for constant in model.constants()] == ["a", "b"]
+
+
+def test_a_guess_a_loss_and_constraints_are_obeyed():
+    hints = sapwood.Hints(guesses=["a*lag1 + b*price"])
+    guessed = quick(trend="walk", prior=hints, max_evaluations=1).fit(DEMAND, PRICE)
+    assert guessed.one_step(DEMAND, PRICE)[12:] == pytest.approx(DEMAND[12:].to_numpy())
+    model = quick(loss="absolute", season=None).fit(AUTOREGRESSION)
+    [chosen] = [entry for entry in model.front_ if entry.formula == model.formula_]
+    assert np.nanmean(abs(model.one_step(AUTOREGRESSION) - AUTOREGRESSION)) == pytest.approx(
+        chosen.loss
+    )
+    barred = quick(constraints=sapwood.Constraints(forbidden=["lag1"])).fit(NOISE.cumsum())
+    assert not any("lag1" in entry.formula.variables for entry in barred.front_)
+    rising = quick(constraints=sapwood.Constraints(rising=["price"]), lags=1).fit(DEMAND, PRICE)
+    assert rising.forecast(1, pd.DataFrame({"price": [1.0]})) >= rising.forecast(
+        1, pd.DataFrame({"price": [0.0]})
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"loss": "quantile:0.9"}, "use its interval"),
+        ({"constraints": sapwood.Constraints(bounds=(0, 9))}, "takes no bounds"),
+        ({"lags": [2, 3], "prior": sapwood.Hints(template="a*lag1 + b*lag2")}, "reads lag1"),
+        ({"trend": "growth"}, "stays above 0"),
+    ],
+)
+def test_what_a_forecaster_cannot_do_is_refused_by_name(options, message):
+    with pytest.raises(ValueError, match=message):
+        quick(**options).fit(NOISE)
+    with pytest.raises(ValueError, match="units"):
+        quick().fit(NOISE, target_unit="m")
+
+
+@pytest.mark.parametrize("dated", [lambda X: X, lambda X: X.reset_index(names="date")])
+def test_regressors_are_matched_by_date(dated):
+    X = dated(PRICE[::-1])
+    model = quick(lags=1, max_evaluations=50_000).fit(DEMAND[:230], X)
+    assert model.forecast(3, X) == pytest.approx(DEMAND[230:233].to_numpy())
+    assert model.one_step(DEMAND, X)[1:] == pytest.approx(DEMAND[1:].to_numpy())
+    with pytest.raises(ValueError, match="X has no row for 2020-01-01"):
+        model.interval(11, X)
+
+
+def test_a_series_that_is_all_season_is_scored_with_its_season():
+    model = quick().fit(pd.Series(20 + PATTERN[:240] + 0.1 * NOISE, MONTHS))
+    summary = model.summary()
+    assert "R2 0.99" in summary
+    assert "No relation" not in summary
+    assert "for repeating the last value and" in summary

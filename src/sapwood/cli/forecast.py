@@ -7,8 +7,10 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from sapwood.cli import knowledge
 from sapwood.cli.arguments import FileArgument, naming_flags
 from sapwood.cli.console import tell
+from sapwood.cli.constraints import ConstraintOptions
 from sapwood.cli.reading.options import FileOptions
 from sapwood.cli.searching import SearchOptions
 
@@ -37,11 +39,19 @@ def forecast(
     season: Annotated[
         str, Option(metavar="N", help="The steps in a period, auto or none.")
     ] = "auto",
-    trend: Annotated[str, Option(metavar="NAME", help="auto, level, line or walk.")] = "auto",
+    trend: Annotated[
+        str, Option(metavar="NAME", help="auto, level, line, walk or growth.")
+    ] = "auto",
     level: Annotated[float, Option(metavar="P", help="Of the intervals.")] = 0.95,
     csv: Annotated[
         Path | None, Option(metavar="FILE", help="Also write the forecast to this file.")
     ] = None,
+    loss: Annotated[str, Option(metavar="NAME", help="As for fit, but no quantile.")] = "auto",
+    guess: knowledge.Guess = None,
+    template: knowledge.Template = None,
+    start: knowledge.Start = None,
+    limit: knowledge.Limit = None,
+    demands: ConstraintOptions,
     search: SearchOptions,
     reading: FileOptions,
 ) -> None:
@@ -55,7 +65,10 @@ def forecast(
     from sapwood.estimators.series.fitting import fit_forecast
     from sapwood.report.series import Outlook
 
-    settings = search.settings()
+    hints = knowledge.hints(guess, template, start, limit)
+    settings = search.settings(
+        loss=loss, prior=hints, constraints=demands.constraints(columns or ())
+    )
     search.check_files({"--csv": csv}, file)
     read = series.read_series(file, target, date, columns or (), reading)
     steps = (read.future.rows or USUAL_STEPS) if steps is None else steps

@@ -12,18 +12,21 @@ from sklearn.utils.validation import check_is_fitted
 from sapwood.estimators import inputs
 from sapwood.estimators.base import SymbolicEstimator
 from sapwood.estimators.forecasting import Forecast, check_steps
-from sapwood.estimators.frames import Frame
+from sapwood.estimators.frames import Frame, kind_of
+from sapwood.estimators.series.calendars import Calendar, find_calendar, read_dates
 from sapwood.estimators.series.design import SeriesArguments
 from sapwood.estimators.series.fitting import fit_forecast
-from sapwood.estimators.series.observations import known_part, lay_out
+from sapwood.estimators.series.observations import known_part, lay_out, matched
 from sapwood.estimators.table import Target
 from sapwood.language.cells import as_array
 from sapwood.language.checks import whole_number
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Watcher
+    from sapwood.search.constraints import Constraints
 
 _DATE_INDEX_TYPES = ("datetime64", "datetime", "date", "period")  # as pandas calls them
+_DATE_COLUMNS = ("date", "time", "datetime", "timestamp", "ds", "day", "week", "month", "period")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -46,15 +49,20 @@ class Forecaster(SymbolicEstimator[Forecast]):
         season back.
     season : "auto", int or None, default="auto"
         The steps in a period. The season is taken out before the search and put back afterwards.
-    trend : {"auto", "level", "line", "walk"}, default="auto"
+    trend : {"auto", "level", "line", "walk", "growth"}, default="auto"
         Whether the series returns to a level, returns to a straight line, or goes on from
-        wherever it is. By default, unit-root tests decide.
+        wherever it is: by amounts, or in proportion.
+    loss, constraints
+        As for `SymbolicRegressor`, on the seasonally adjusted series. A quantile and `bounds` are
+        refused.
 
     Attributes
     ----------
     formula_ : Formula
         The next seasonally adjusted value. The other attributes of a search are those of
         `SymbolicRegressor`.
+    parts_ : dict of str to Formula
+        What `formula_` has for each part and named constant of a template.
     lags_ : tuple of int
     trend_ : str
     season_ : Season or None
@@ -68,9 +76,18 @@ class Forecaster(SymbolicEstimator[Forecast]):
     lags: Any = None
     season: int | str | None = "auto"
     trend: str = "auto"
+    loss: Any = "auto"
+    constraints: Constraints | None = None
 
     def fit(  # type: ignore[override]
-        self, series: Any, X: Any = None, *, dates: Any = None, progress: Watcher | None = None
+        self,
+        series: Any,
+        X: Any = None,
+        *,
+        dates: Any = None,
+        units: Any = None,
+        target_unit: Any = None,
+        progress: Watcher | None = None,
     ) -> Self:
         """Search for a formula. Ctrl-C ends the search and keeps the best so far.
 
@@ -79,29 +96,36 @@ class Forecaster(SymbolicEstimator[Forecast]):
         series : list, array, or pandas or polars series
             Numbers, with or without empty cells. A pandas index of dates serves as `dates`.
         X : array, or pandas or polars frame, default=None
-            Outside regressors of any type, with a row for each value.
+            Outside regressors of any type, with a row for each value. If both they and the series
+            have dates, rows are matched by date.
         dates : array, default=None
             A date, or a number such as a year, for each value. They need not be in order.
+        units, target_unit : None
+            A forecaster refuses them.
         progress : function, default=None
             As in `SymbolicRegressor.fit`.
         """
         settings, arguments = self._settings(), SeriesArguments(self.lags, self.season, self.trend)
-        known, notes = known_part(*lay_out(_target(series), _regressors(X), _dates(series, dates)))
+        if units or target_unit:
+            raise ValueError("A forecaster does not check units. Drop units and target_unit.")
+        dates = _dates(series, dates)
+        known, notes = known_part(*lay_out(_target(series), _regressors(X, dates), dates))
         return self._finish(
             fit_forecast(known, arguments, settings, self._watcher(progress), notes)
         )
 
     def forecast(self, steps: int = 1, X: Any = None) -> NDArray[np.float64]:
-        """Return the values that follow the series. `X` has the regressors on those steps."""
-        check_is_fitted(self)
-        return self._fitted.ahead(steps, _regressors(X))
+        """Return the values that follow the series. `X` has the regressors on those steps.
+
+        If it has dates, it may have other rows too, in any order.
+        """
+        return self._current().ahead(steps, self._future(steps, X))
 
     def interval(
         self, steps: int = 1, X: Any = None, *, level: float = 0.95
     ) -> NDArray[np.float64]:
         """Return a row for each step, with the lower and the upper end of its interval."""
-        check_is_fitted(self)
-        return self._fitted.interval(steps, level, _regressors(X))
+        return self._current().interval(steps, level, self._future(steps, X))
 
     def forecast_dates(self, steps: int = 1) -> NDArray[Any]:
         """Return the dates of the next steps, or for a series without dates their positions."""
@@ -120,17 +144,30 @@ class Forecaster(SymbolicEstimator[Forecast]):
         """
         check_is_fitted(self)
         start = whole_number("start", start, 0)
-        return self._fitted.one_step(_target(series), _regressors(X), _dates(series, dates), start)
+        dates = _dates(series, dates)
+        regressors = _regressors(X, dates, self._fitted.calendar)
+        return self._fitted.one_step(_target(series), regressors, dates, start)
 
     def _frame(self, X: Any, whole: bool = True) -> Frame:
-        """Read the regressors on the steps ahead."""
-        return inputs.read_frame(X)
+        """Read the regressors on all the steps ahead that they reach."""
+        frame = inputs.read_frame(X)
+        return self._ahead(X, frame, frame.rows, 1)
+
+    def _future(self, steps: int, X: Any) -> Frame | None:
+        check_steps(steps)
+        return None if X is None else self._ahead(X, inputs.read_frame(X), int(steps), int(steps))
+
+    def _ahead(self, X: Any, frame: Frame, most: int, least: int) -> Frame:
+        fitted, dates = self._fitted, _dates_of(X, frame)
+        if fitted.calendar is None or dates is None:
+            return frame
+        return matched(frame, dates, fitted.calendar, fitted.end + np.arange(most), least)
 
     def _adopt(self, fitted: Forecast) -> Self:
         super()._adopt(fitted)
         self.lags_, self.trend_ = fitted.recurrence.lags, fitted.recurrence.trend
         self.season_ = fitted.pattern if fitted.pattern.period > 1 else None
-        self.backtest_ = fitted.backtest
+        self.backtest_, self.parts_ = fitted.backtest, fitted.naming().parts
         error = fitted.backtest.horizons[0].error if fitted.backtest else None
         self.test_loss_ = None if error is None else error * error
         return self
@@ -145,8 +182,30 @@ def _target(series: Any) -> Target:
     return Target(inputs.target_name(series), values)
 
 
-def _regressors(X: Any) -> Frame | None:
-    return None if X is None else inputs.read_frame(X)
+def _regressors(
+    X: Any, dates: NDArray[Any] | None, calendar: Calendar | None = None
+) -> Frame | None:
+    """A row for each of the series' `dates`, which is the one of that date if `X` has dates too."""
+    if X is None:
+        return None
+    frame = inputs.read_frame(X)
+    if dates is None or len(dates) < (1 if calendar else 2) or (own := _dates_of(X, frame)) is None:
+        return frame
+    dates = read_dates(dates, calendar)
+    calendar = calendar or find_calendar(dates)
+    return matched(frame, own, calendar, calendar.positions(dates), len(dates))
+
+
+def _dates_of(X: Any, frame: Frame) -> NDArray[Any] | None:
+    """The dates of the regressors' rows: a pandas index, or a column with a name such as date."""
+    for name, column in frame.columns.items():
+        if (
+            name.lower() in _DATE_COLUMNS
+            and kind_of(name, column) == "date"
+            and _dates(X, None) is None
+        ):
+            return inputs.read_series_dates(X[name])
+    return _dates(X, None)
 
 
 def _dates(series: Any, dates: Any) -> NDArray[Any] | None:

@@ -6,7 +6,6 @@ import logging
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import repeat
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -18,15 +17,17 @@ from sapwood.estimators.constant_words import constant_lines
 from sapwood.estimators.encoding import Input
 from sapwood.estimators.fitted import Fitted
 from sapwood.estimators.frames import Frame, converted, listed
+from sapwood.estimators.naming import Naming, facts, named, naming_of
 from sapwood.estimators.series import lags as lagging
-from sapwood.estimators.series.backtest import Backtest
+from sapwood.estimators.series.backtest import Backtest, Horizon
 from sapwood.estimators.series.calendars import Calendar
 from sapwood.estimators.series.observations import Series, carried_forward, lay_out
 from sapwood.estimators.series.recurrence import Recurrence
 from sapwood.estimators.series.seasons import Season
 from sapwood.estimators.table import Target
+from sapwood.fitting.uncertainty.slopes import values_and_slopes
 from sapwood.language.checks import SettingError, is_whole
-from sapwood.language.formula import Formula
+from sapwood.language.formula import Formula, Variable
 
 Array = NDArray[np.float64]
 
@@ -70,6 +71,12 @@ class Forecast(Fitted):
     last_regressors: dict[str, float | None]
     errors: tuple[tuple[float, ...], ...]
     """For each formula of the front, evenly spaced quantiles of its one-step errors."""
+    widened: bool = True
+    """Whether `errors` allow for the doubt in the fit, as in format 1. If not, paths draw it."""
+    scores: tuple[tuple[int, Horizon], ...] = ()
+    """By size, the errors of the forecasts one step ahead on the fitted steps, season included."""
+    variance: float = 0.0
+    """Of the series on those steps."""
     backtest: Backtest | None = None
     date_column: dict[str, str] = field(default_factory=dict)
     """The name of a file's column of dates, if there was one, with what it held."""
@@ -89,7 +96,7 @@ class Forecast(Fitted):
     def regressors(self) -> dict[str, str]:
         """The regressors that the formula reads, now or a step back, with what each holds."""
         origins = {lagging.earlier_name(name): name for name in self.last_regressors}
-        own = {lagging.STEP, *map(lagging.lag_name, self.recurrence.lags)}
+        own = lagging.own_names(self.recurrence.lags)
         used = {name: kind for name, kind in super().required.items() if name not in own}
         return {origins.get(name, name): kind for name, kind in used.items()}
 
@@ -105,23 +112,32 @@ class Forecast(Fitted):
                 f"The formula leaves the series' bounds on {len(held):,} of the steps, "
                 f"first {held[0]:,} ahead. The forecast is held within them."
             )
-        return np.concatenate([values for values, _ in paths])
+        adjusted = np.concatenate([values for values, _ in paths])
+        return self._restored(adjusted, self._positions(steps))
 
     def adjusted(self, steps: int, future: Frame | None = None) -> Array:
         """Return the next values as the formula gives them, before their season is put back."""
-        return np.concatenate([values for values, _ in self._adjusted_paths(steps, future, 1)])
+        return np.concatenate([values for values, _ in self._paths(steps, future, 1)])
 
     def interval(self, steps: int, level: float, future: Frame | None = None) -> Array:
-        """Return the lower and upper end on each step, from paths with resampled errors."""
+        """Return the lower and upper end on each step, from paths with resampled errors.
+
+        Each path also has its own draw of the constants, of the drift and of the season.
+        """
         check_level(level)
         result, random = self.results[0], np.random.default_rng(self.results[0].seed)
         errors = np.resize(self.errors[result.front.index(result.selected)], _PATHS)
-        paths = self._paths(steps, future, _PATHS, map(random.permutation, repeat(errors)))
-        ranks, shares = np.linspace(0, 1, _PATHS), [(1 - level) / 2, (1 + level) / 2]
-        # These are quantiles. `np.quantile` would take longer than the step itself.
-        ends = np.array([np.interp(shares, ranks, np.sort(values)) for values, _ in paths])
-        middle = np.concatenate([values for values, _ in self._paths(steps, future, 1)])
-        return np.column_stack([np.minimum(ends[:, 0], middle), np.maximum(ends[:, 1], middle)])
+        adjusted = self.adjusted(steps, future)
+        doubts = self._doubts(adjusted, future, errors.std())
+        draws = random.spawn(1)[0].standard_normal((1 + doubts.shape[1], _PATHS))
+        noise = (random.permutation(errors) + doubt @ draws[1:] for doubt in doubts)
+        ranks, shares, ends = np.linspace(0, 1, _PATHS), [(1 - level) / 2, (1 + level) / 2], []
+        for place, (values, _) in enumerate(self._paths(steps, future, _PATHS, noise), self.end):
+            values = self._restored(values, place, self.pattern.error * draws[0])
+            # These are quantiles. `np.quantile` would take longer than the step itself.
+            ends.append(np.interp(shares, ranks, np.sort(values)))
+        middle, (low, high) = self._restored(adjusted, self._positions(steps)), np.transpose(ends)
+        return np.column_stack([np.minimum(low, middle), np.maximum(high, middle)])
 
     def rolling(self, series: Series, origins: NDArray[np.intp], steps: int) -> Iterator[Array]:
         """Yield the forecasts from some indices of a series, one step ahead, two and so on."""
@@ -157,21 +173,34 @@ class Forecast(Fitted):
         test = self.backtest.lines() if self.backtest else ["No steps were held out for a test."]
         lines = [
             *self.pattern.lines(result.target, self.end),
-            self.recurrence.line(),
-            section.lines[0].replace("rows", "steps, one ahead"),
+            *self.recurrence.lines(result.selected.formula),
+            *self._score_lines(),
             *test,
             *constant_lines(result),
-            *summary.search_lines(result)[1:],
+            *summary.search_lines(result),
         ]
-        warnings = [*summary.no_relation_lines(result, result.target), *self._outlier_lines()]
-        return [section._replace(lines=lines, warnings=warnings)]
+        unrelated = summary.no_relation_lines(result, result.target)
+        if unrelated and self.pattern.period > 1:
+            lines, unrelated = ["The forecast is a level and the season alone.", *lines], []
+        section = section._replace(
+            lines=lines, warnings=unrelated + self._outlier_lines(), verdict=()
+        )
+        return [named(section, result, self.naming(), self.encoding)]
+
+    def naming(self) -> Naming:
+        """Return the parts of the formula in use."""
+        return naming_of(self.results[0], self.settings, self.encoding)
 
     def report(self, first_row: int = 0) -> dict[str, Any]:
         report, test = super().report(first_row), self.backtest
         del report["test_loss"], report["test_r2"]
+        if score := dict(self.scores).get(self.results[0].selected_size):
+            report["r2"] = summary.r_squared(score.error * score.error, self.variance)
         return report | {
+            **facts(self.results[0], self.naming(), self.encoding),
             "lags": self.recurrence.lags,
             "trend": self.recurrence.trend,
+            "smoothing": self.recurrence.smoothing,
             "season": vars(self.pattern) if self.pattern.period > 1 else None,
             "test_rows": test.rows if test else 0,
             "backtest": [horizon._asdict() for horizon in test.horizons] if test else [],
@@ -185,11 +214,19 @@ class Forecast(Fitted):
     def _formula(self) -> Formula:
         return self.encoding.encoded(self.results[0].selected.formula)
 
+    def _score_lines(self) -> list[str]:
+        if not (score := dict(self.scores).get(self.results[0].selected_size)):  # Format 1
+            return [summary.error_lines(self.results[0])[0].replace("rows", "steps, one ahead")]
+        explained = summary.r_squared(score.error * score.error, self.variance)
+        share = "" if explained is None else f"R2 {explained:.6f}, "
+        return [f"On all {self.results[0].rows:,} steps, one ahead: {share}{score.words()}."]
+
     def _outlier_lines(self) -> list[str]:
         if not (outliers := self.results[0].outliers):
             return []
         places = listed(self.labels(self.start + np.array(outliers, dtype=np.intp)))
         advice = "Check them, and empty the cells that are wrong."
+        advice = "They were set aside. " * self.results[0].findings.set_aside + advice
         return [f"The formula misses these steps grossly: {places}. {advice}"]
 
     def _outside(self, frame: Frame) -> dict[str, Array]:
@@ -207,16 +244,38 @@ class Forecast(Fitted):
         values = self.encoding.values([Formula([leaf]) for leaf in leaves], frame)
         return {self.encoding.variables[n].name: v for n, v in zip(leaves, values, strict=True)}
 
+    def _doubts(self, adjusted: Array, future: Frame | None, deviation: float) -> Array:
+        """For each step of a forecast, how far each independent doubt moves it (the delta method).
+
+        A wandering series may have a drift that is too weak to have entered the formula.
+        """
+        result, recurrence, steps = self.results[0], self.recurrence, len(adjusted)
+        if self.widened:
+            return np.empty((steps, 0))
+        drift = np.full((steps, 1), recurrence.wanders * deviation / np.sqrt(result.rows))
+        if not ((uncertainty := result.uncertainty()) and uncertainty.root):
+            return drift
+        path = np.append(self.past, adjusted)
+        columns = self._future(steps, future)
+        columns |= {lagging.lag_name(k): path[-steps - k : -k] for k in recurrence.lags}
+        columns.setdefault(lagging.SMOOTHED, recurrence.smoothed(columns))
+        slopes = values_and_slopes(self._formula, {Variable(n): c for n, c in columns.items()})[1]
+        moves = slopes @ np.array(uncertainty.root) / (adjusted[:, None] if recurrence.grows else 1)
+        return np.column_stack([np.nan_to_num(moves, posinf=0, neginf=0), drift])
+
+    def _positions(self, steps: int) -> NDArray[np.intp]:
+        return self.end + np.arange(int(steps))
+
     def _paths(
         self, steps: int, future: Frame | None, count: int, noise: Iterator[Array] | None = None
     ) -> Iterator[tuple[Array, NDArray[np.bool_]]]:
-        paths = self._adjusted_paths(steps, future, count, noise)
-        for position, (values, held) in enumerate(paths, self.end):
-            yield self._restored(values, position), held
+        columns = self._future(steps, future)
+        each = ({n: np.full(count, c[k]) for n, c in columns.items()} for k in range(int(steps)))
+        past = np.broadcast_to(np.array(self.past)[:, None], (len(self.past), count))
+        return self.recurrence.run(self._formula, past, each, noise)
 
-    def _adjusted_paths(
-        self, steps: int, future: Frame | None, count: int, noise: Iterator[Array] | None = None
-    ) -> Iterator[tuple[Array, NDArray[np.bool_]]]:
+    def _future(self, steps: int, future: Frame | None) -> dict[str, Array]:
+        """The formula's inputs on the next steps, other than the lags."""
         check_steps(steps)
         future = future or Frame({}, int(steps))
         if future.rows < steps:
@@ -231,13 +290,10 @@ class Forecast(Fitted):
             for name, last in self.last_regressors.items()
             if name in future.columns
         }
-        positions = self.end + np.arange(int(steps))
         columns = self._outside(future._replace(columns=earlier | future.columns))
-        columns[lagging.STEP] = positions.astype(np.float64)
-        each = ({n: np.full(count, c[k]) for n, c in columns.items()} for k in range(int(steps)))
-        past = np.broadcast_to(np.array(self.past)[:, None], (len(self.past), count))
-        return self.recurrence.run(self._formula, past, each, noise)
+        columns[lagging.STEP] = self._positions(steps).astype(np.float64)
+        return {name: column[: int(steps)] for name, column in columns.items()}
 
-    def _restored(self, adjusted: Array, positions: Any) -> Array:
-        values, floor = self.pattern.restored(adjusted, positions), self.recurrence.floor
+    def _restored(self, adjusted: Array, positions: Any, shift: Any = 0.0) -> Array:
+        values, floor = self.pattern.restored(adjusted, positions, shift), self.recurrence.floor
         return values if floor is None else np.maximum(values, floor)

@@ -85,7 +85,7 @@ def _of_forecast(fitted: Forecast) -> Banner:
     if result.selected_size != result.chosen_size:
         return Banner("doubtful", "Untested.", "Only the fit's own choice was put to a test.")
     reason = f"The test was of a second fit, on the last {fitted.backtest.rows:,} steps."
-    wins = [horizon.error < horizon.naive_error for horizon in fitted.backtest.horizons]
+    wins = [h.error < min(h.naive_error, h.last_error or np.inf) for h in fitted.backtest.horizons]
     if all(wins):
         return Banner("good", "It beats the naive forecast.", reason)
     if any(wins):

@@ -26,6 +26,7 @@ from sapwood.run.rounds import Outcome, Progress, Watcher, run_rounds
 from sapwood.run.sampling import Sampled, State
 from sapwood.run.seeds import derive
 from sapwood.run.workers import Threads, Workers
+from sapwood.search.informed.views.features import Features
 
 # What is left to share out once earlier searches have overrun the limit: one round each.
 LEAST_SECONDS = 1e-6
@@ -80,13 +81,16 @@ class Fit:
         holdout: Holdout | None = None,
         loss: Loss = SQUARED,
         sets_aside: bool = False,
+        features: Features | None = None,
     ) -> Result:
         """Find formulas for `y`, which has a value for each of the table's rows.
 
         Without a `holdout`, the rows where `y` is NaN are dropped, and the others are divided.
         """
         divide = self.hold_out if holdout is None else lambda _: holdout
-        prepared = prepare(Goal(target, y, loss, sets_aside), table, self.settings, divide)
+        prepared = prepare(
+            Goal(target, y, loss, sets_aside, features), table, self.settings, divide
+        )
         beginning = self._continuation.begin(prepared)
         self._unclocked += beginning.snapshot.seconds - beginning.inherited.seconds
         if not self._done:

@@ -22,6 +22,7 @@ from sapwood.search.problem import Problem, Units
 from sapwood.search.terms.settings import Terms
 
 if TYPE_CHECKING:
+    from sapwood.search.informed.views.features import Features
     from sapwood.search.protocol import Algorithm
 
 
@@ -42,7 +43,11 @@ def template_of(settings: Settings, encoding: Encoding) -> Template | None:
 
 
 def informed(
-    problem: Problem, settings: Settings, encoding: Encoding, target: str
+    problem: Problem,
+    settings: Settings,
+    encoding: Encoding,
+    target: str,
+    features: Features | None = None,
 ) -> tuple[Algorithm, Problem]:
     """Return the algorithm and the problem that use all that is known of one target."""
     algorithm = resolve_algorithm(settings.algorithm)
@@ -52,7 +57,7 @@ def informed(
         problem = replace(problem, simple_numbers=())
     hints = settings.prior if isinstance(settings.prior, Hints) else Hints()
     template, groups = template_of(settings, encoding), encoding.codes
-    if not (hints.guesses or template or groups or encoding.target_units):
+    if not (hints.guesses or template or groups or encoding.target_units or features):
         return algorithm, problem
     from sapwood.search.informed.algorithm import Informed  # Loads Numba.
 
@@ -75,7 +80,9 @@ def informed(
         )
     guesses = [read_guess(str(g), inputs_of(encoding), problem.operators) for g in hints.guesses]
     guesses += linear_model(template) if template and hints.template is None else []
-    return Informed(algorithm, tuple(guesses)), replace(problem, template=template, groups=groups)
+    return Informed(algorithm, tuple(guesses), features), replace(
+        problem, template=template, groups=groups
+    )
 
 
 def _size_for(template: Template, max_size: int) -> int:

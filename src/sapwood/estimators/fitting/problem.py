@@ -21,6 +21,7 @@ from sapwood.language.operators import resolve_operators
 from sapwood.run.sampling import FIRST_ROWS, LARGE_SAMPLES, Sampled, Source
 from sapwood.search.cleaning import Cleaned
 from sapwood.search.informed.settings import Hints
+from sapwood.search.informed.views.features import Features
 from sapwood.search.problem import ROWS_PER_GROUP, Problem
 
 # Outside this range of magnitudes the squared errors of a target overflow or vanish in float64.
@@ -40,6 +41,7 @@ class Goal(NamedTuple):
     loss: Loss
     sets_aside: bool = False
     """Whether gross errors are left out."""
+    features: Features | None = None
 
 
 class Prepared(NamedTuple):
@@ -64,7 +66,7 @@ def prepare(
     goal: Goal, table: Table, settings: Settings, hold_out: Callable[[Table], Holdout]
 ) -> Prepared:
     """Set the algorithm to work. `hold_out` divides the rows that have a weight and a target."""
-    target, y, loss, sets_aside = goal
+    target, y, loss, sets_aside, features = goal
     asked = loss.operators if settings.operators is None else settings.operators
     operators, max_size = resolve_operators(asked), int(settings.max_size)
     table, constraints = constrain(table, settings.constraints, operators, max_size)
@@ -75,7 +77,7 @@ def prepare(
     holdout = hold_out(table._replace(weight=table.weight * ~gaps) if gaps.any() else table)
     encoding, source, first = table.encoding, None, holdout
     is_plain = loss.is_quadratic and not (
-        constraints or isinstance(settings.prior, Hints) or encoding.group
+        constraints or isinstance(settings.prior, Hints) or encoding.group or features
     )
     origin = _origin(y[holdout.search[:FIRST_ROWS]]) if is_plain else 0.0
     y = y - origin if origin else y
@@ -102,7 +104,7 @@ def prepare(
         provenance=known.at(first.search),
         thresholds=settings.operators is None,
     )
-    algorithm, problem = informed(problem, settings, encoding, target)
+    algorithm, problem = informed(problem, settings, encoding, target, features)
     search = Sampled(Cleaned(algorithm) if sets_aside else algorithm, problem, source)
     return Prepared(goal, table, holdout, split, source, problem, search, known, origin)
 

@@ -13,8 +13,9 @@ from sapwood.estimators.frames import Frame, kind_of, listed
 from sapwood.estimators.series import lags, seasons, trends
 from sapwood.estimators.series.observations import Series, carried_forward
 from sapwood.estimators.series.recurrence import Recurrence
-from sapwood.estimators.table import Examples, Target, make_table
+from sapwood.estimators.table import Examples, Table, Target, make_table
 from sapwood.language.checks import SettingError, is_whole
+from sapwood.language.formula import Formula
 
 Array = NDArray[np.float64]
 
@@ -39,13 +40,22 @@ class Design(NamedTuple):
     recurrence: Recurrence
     delayed: tuple[str, ...]
     """The regressors that are also offered as they were a step before."""
-    encoding: Encoding
+    table: Table
+    """Steps that cannot be learned from have no weight."""
     adjusted: Array
     columns: dict[str, Array]
     """By the encoding's names."""
     rows: NDArray[np.intp]
     """The steps that can be learned from."""
-    notes: tuple[str, ...]
+
+    @property
+    def encoding(self) -> Encoding:
+        """That of the table."""
+        return self.table.encoding
+
+    def fitted(self, formula: Formula) -> Array:
+        """Return a delivered formula's values on the steps that can be learned from."""
+        return self.encoding.encoded(formula)(self.at(self.rows))
 
     def at(self, rows: NDArray[np.intp]) -> dict[str, Array]:
         """Return the columns on some steps."""
@@ -68,30 +78,38 @@ def design_for(series: Series, arguments: SeriesArguments) -> Design:
         lags.own_columns(adjusted, series.start, used),
         lags.outside_frame(series, delayed),
     )
-    if clashes := own.keys() & outside.columns.keys():
+    if clashes := lags.own_names(used) & outside.columns.keys():
         raise ValueError(
             f"The forecaster has its own variable {min(clashes)!r}. Rename that column."
         )
+    filled, smoothing, levels = carried_forward(adjusted), 1.0, {}
+    trend = trends.find_trend(filled, numbers) if arguments.trend == "auto" else arguments.trend
+    if trend == "growth" and not filled.min() > 0:
+        raise SettingError("trend", trend, "another, as growth takes a series that stays above 0")
+    if len(used) > 1:
+        lagged = np.array([own[lags.lag_name(lag)] for lag in used])
+        smoothing = trends.find_smoothing(adjusted[rows], lagged[:, rows], used, trend == "growth")
+        levels = {lags.SMOOTHED: lags.smoothing_weights(used, smoothing) @ lagged}
+
     weight = np.zeros(len(adjusted))
     weight[rows] = 1.0
-    frame = Frame(own | outside.columns, len(adjusted), categorical=outside.categorical)
-    table = make_table(Examples(frame, (Target(series.name, weight),)), weight)
+    frame = Frame(own | outside.columns | levels, len(adjusted), categorical=outside.categorical)
+    table = make_table(Examples(frame, (Target(series.name, weight),)), weight, [*own, *levels])
     columns = dict(zip(table.encoding.names, table.X.T, strict=True))
 
-    filled = carried_forward(adjusted)
-    trend = trends.find_trend(filled, numbers) if arguments.trend == "auto" else arguments.trend
     slope = trends.unexplained(filled, np.column_stack([own[lags.STEP], numbers]))[1][0]
-    extents = {n: (c[rows].min(), c[rows].max()) for n, c in columns.items() if n not in own}
+    extents = {
+        n: (c[rows].min(), c[rows].max()) for n, c in columns.items() if n not in own | levels
+    }
     ranges = {n: (float(low), float(high)) for n, (low, high) in extents.items() if low < high}
     floor = 0.0 if np.nanmin(series.values) >= 0 else None
-    recurrence = Recurrence(used, trend, float(slope), (0.0, 0.0), ranges, floor)
-    departures = (adjusted - recurrence.anchor(columns))[rows]
+    recurrence = Recurrence(used, trend, float(slope), None, ranges, floor, smoothing)
+    anchor = recurrence.anchor(columns)[rows]
+    departures = adjusted[rows] / anchor if recurrence.grows else adjusted[rows] - anchor
     margin = _MARGIN * (np.ptp(departures) or abs(departures[0]))
     bounds = float(departures.min() - margin), float(departures.max() + margin)
     recurrence = replace(recurrence, bounds=bounds)
-    return Design(
-        series, season, recurrence, delayed, table.encoding, adjusted, columns, rows, table.notes
-    )
+    return Design(series, season, recurrence, delayed, table, adjusted, columns, rows)
 
 
 def _numeric_regressors(series: Series) -> tuple[tuple[str, ...], Array]:

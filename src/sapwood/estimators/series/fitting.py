@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from contextlib import suppress
 from dataclasses import replace
 from time import perf_counter
@@ -13,14 +14,18 @@ import numpy as np
 from sapwood.estimators.fitting.split import MOST_TEST_ROWS, TEST_SHARE
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.result import Result
-from sapwood.estimators.series.backtest import backtest
+from sapwood.estimators.series.backtest import backtest, scored
 from sapwood.estimators.series.design import Design, SeriesArguments, design_for
 from sapwood.estimators.series.errors import error_quantiles
+from sapwood.estimators.series.lags import SMOOTHED
 from sapwood.estimators.series.observations import Series, carried_forward
-from sapwood.estimators.series.searching import search_series
+from sapwood.estimators.series.searching import is_exact, search_series
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import Target
+from sapwood.fitting.scaled import resolve_loss
 from sapwood.language.checks import SettingError
+from sapwood.language.parser import TOKEN
+from sapwood.search.informed.settings import Hints
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Watcher
@@ -28,6 +33,7 @@ if TYPE_CHECKING:
 # A forecast feeds on its own results, where waves and exponentials seldom stay sensible.
 SERIES_OPERATORS = "+ - * / neg square sqrt log"
 _LEAST_TEST_ROWS = 5  # Fewer say too little to be worth a second search.
+_OWN_NAME = re.compile(rf"lag\d+|{SMOOTHED}")
 
 
 def fit_forecast(
@@ -45,26 +51,49 @@ def fit_forecast(
         raise SettingError(
             "cv", settings.cv, "None: a forecaster is always tested on the last steps"
         )
+    if (loss := resolve_loss(settings.loss)).name == "quantile":
+        raise SettingError(
+            "loss", settings.loss, "another. For quantiles of a forecast, use its interval"
+        )
     began = perf_counter()
-    whole, earlier = design_for(series, arguments), _without_end(series, arguments)
+    whole, earlier = _design(series, arguments, settings), _without_end(series, arguments, settings)
     seconds = perf_counter() - began
     operators = SERIES_OPERATORS if settings.operators is None else settings.operators
     with start_fit(replace(settings, operators=operators), 2 if earlier else 1, watcher) as fit:
         fit.charge(seconds)
-        model = _model(whole, search_series(fit, whole), arguments, settings)
+        model = _model(whole, search_series(fit, whole, loss), arguments, settings)
         if earlier and not fit.interrupted:
-            shorter = _model(earlier, search_series(fit, earlier), arguments, settings)
+            shorter = _model(earlier, search_series(fit, earlier, loss), arguments, settings)
             model = replace(model, backtest=backtest(shorter, series))
-    return replace(model, notes=(*notes, *whole.notes), date_column=date_column or {})
+    return replace(model, notes=(*notes, *whole.table.notes), date_column=date_column or {})
 
 
-def _without_end(series: Series, arguments: SeriesArguments) -> Design | None:
+def _design(series: Series, arguments: SeriesArguments, settings: Settings) -> Design:
+    """The design, unless the user's hints or constraints would mean something else under it."""
+    design = design_for(series, arguments)
+    hints = settings.prior if isinstance(settings.prior, Hints) else Hints()
+    for text in map(str, filter(None, (hints.template, *hints.guesses))):
+        for name in (token["word"] or "" for token in TOKEN.finditer(text)):
+            if _OWN_NAME.fullmatch(name) and name not in design.encoding.columns:
+                raise ValueError(
+                    f"{text!r} reads {name}, and the lags are {list(design.recurrence.lags)}. Give "
+                    "the lags that it needs."
+                )
+    if settings.constraints and "bounds" in settings.constraints.stated():
+        raise ValueError(
+            "A forecaster takes no bounds: its formula leaves the season out, and runs on its own "
+            "results. Drop them. A series that was never negative stays so."
+        )
+    return design
+
+
+def _without_end(series: Series, arguments: SeriesArguments, settings: Settings) -> Design | None:
     """The design for a backtest, if the series is long enough for one."""
     known = np.flatnonzero(~np.isnan(series.values))
     held_out = min(int(TEST_SHARE * len(known)), MOST_TEST_ROWS)
     if held_out >= _LEAST_TEST_ROWS:
         with suppress(ValueError):  # The rest is too short for the lags or the season.
-            return design_for(series.part(0, known[-held_out - 1] + 1), arguments)
+            return _design(series.part(0, known[-held_out - 1] + 1), arguments, settings)
     return None
 
 
@@ -74,6 +103,13 @@ def _model(
     series, recurrence = design.series, design.recurrence
     last = {n: Target(n, series.regressors.columns[n]).numbers()[-1] for n in design.delayed}
     lags = arguments.lags if arguments.lags is None else recurrence.lags
+    if is_exact(result.selected.formula, design):
+        recurrence = replace(recurrence, bounds=None, floor=None)
+    season, rows = design.season, design.rows
+    fits = (
+        (e.size, season.restored(design.fitted(e.formula), series.start + rows))
+        for e in result.front
+    )
     return Forecast(
         settings=settings,
         encoding=design.encoding,
@@ -91,4 +127,7 @@ def _model(
         past=tuple(carried_forward(design.adjusted)[-recurrence.lags[-1] :].tolist()),
         last_regressors={name: None if math.isnan(v) else float(v) for name, v in last.items()},
         errors=tuple(error_quantiles(entry.formula, design) for entry in result.front),
+        widened=False,
+        scores=tuple((size, scored(fit, series, rows, 1, season.period)) for size, fit in fits),
+        variance=float(series.values[rows].var()),
     )

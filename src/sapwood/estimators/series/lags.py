@@ -15,6 +15,8 @@ from sapwood.language.checks import SettingError, is_whole
 
 STEP = "step"
 """The variable that holds a value's position."""
+SMOOTHED = "smoothed"
+"""The variable that holds a mean of the lags, in which older ones count for less."""
 USUAL_LAGS, MOST_LAGS = 12, 1000
 LEAST_ROWS = 4
 # Each lag costs the fit a step, so by default a series must be so many times as long as its lags,
@@ -25,6 +27,17 @@ _STEPS_PER_LAG, _STEPS_PER_SEASONAL_LAG = 5, 4
 def lag_name(lag: int) -> str:
     """Return the variable for the value so many steps back."""
     return f"lag{lag}"
+
+
+def own_names(lags: Sequence[int]) -> set[str]:
+    """Return the variables that do not come from regressors."""
+    return {STEP, *map(lag_name, lags), *[SMOOTHED] * (len(lags) > 1)}
+
+
+def smoothing_weights(lags: Sequence[int], smoothing: float) -> NDArray[np.float64]:
+    """Return each lag's share of the smoothed level. Each step back takes off `smoothing` of it."""
+    weights = (1 - smoothing) ** np.subtract(lags, lags[0], dtype=np.float64)
+    return weights / weights.sum()
 
 
 def earlier_name(regressor: str) -> str:

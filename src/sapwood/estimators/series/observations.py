@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,6 +46,21 @@ def taken(frame: Frame, rows: NDArray[np.intp]) -> Frame:
     """Return some rows of a frame."""
     columns = {name: column[rows] for name, column in frame.columns.items()}
     return frame._replace(columns=columns, rows=len(rows), matrix=None)
+
+
+def matched(
+    frame: Frame, dates: NDArray[Any], calendar: Calendar, positions: NDArray[np.intp], least: int
+) -> Frame:
+    """Return a dated frame's rows for some steps, up to the first that it lacks after `least`."""
+    dates = read_dates(dates, calendar)
+    if (dates.dtype.kind == "M") == (calendar.unit == "number"):  # They cannot be compared.
+        return frame
+    rows = dict(zip(calendar.positions(dates).tolist(), range(frame.rows), strict=True))
+    found = list(map(rows.get, takewhile(rows.__contains__, positions.tolist())))
+    if len(found) < least:
+        [date] = calendar.labels(positions[len(found) :][:1])
+        raise ValueError(f"X has no row for {date}. Give one for each date, or give X no dates.")
+    return taken(frame, np.array(found, np.intp))
 
 
 def lay_out(

@@ -18,11 +18,15 @@ Array = NDArray[np.float64]
 USUAL_PERIODS = (4, 7, 12, 24, 52)
 """Those that are tried on a series without dates."""
 LEAST_CYCLES = 2
-# The F statistic from which a pattern in the changes from step to step is believed.
-_LEAST_F = 4.0
+# The F statistic from which a pattern in the changes from step to step is believed, if dates
+# suggest its period and if none do.
+_LEAST_F_DATED, _LEAST_F = 2.5, 4.0
 # A cycle of varying length, seen for long enough, passes that test at any period near its own.
 # So a period that no dates suggest must also explain this share of the changes.
 _LEAST_SHARE_UNDATED = 0.3
+_MEMORIES = (1.0, 0.9, 0.7)  # the weight of a cycle, against that of the next
+_MOST_CYCLES_TRIED = 40
+_LEAST_KEPT = 0.2  # of the effects of a season that was found or given
 _ROUNDING = 1e-12  # of the largest value
 _EFFECTS_LISTED = 12
 
@@ -34,6 +38,8 @@ class Season:
     effects: tuple[float, ...] = (0.0,)
     multiplies: bool = False
     """Whether the effects are factors, rather than amounts to add."""
+    error: float = 0.0
+    """The standard error of an effect."""
 
     @property
     def period(self) -> int:
@@ -57,9 +63,9 @@ class Season:
         effects = np.array(self.effects)[positions % self.period]
         return values / effects if self.multiplies else values - effects
 
-    def restored(self, adjusted: Array, positions: Any) -> Array:
-        """Undo `removed`."""
-        effects = np.array(self.effects)[positions % self.period]
+    def restored(self, adjusted: Array, positions: Any, shift: Any = 0.0) -> Array:
+        """Undo `removed`, with effects that are higher by `shift`."""
+        effects = np.array(self.effects)[positions % self.period] + shift
         return adjusted * effects if self.multiplies else adjusted + effects
 
 
@@ -72,12 +78,36 @@ def estimate_season(values: Array, regressors: Array, start: int, period: int) -
     middle = len(window) // 2 + np.arange(len(level))
     values, phases = values[middle], (start + middle) % period
 
-    amounts = _phase_means(values - level, phases)
-    seasons = [Season(tuple((amounts - amounts.mean()).tolist()))]
+    seasons = [_pattern(values - level, phases, False)]
     if min(values.min(), level.min()) > 0:
-        factors = _phase_means(values / level, phases)
-        seasons.append(Season(tuple((factors / factors.mean()).tolist()), multiplies=True))
+        seasons.append(_pattern(values / level, phases, True))
     return min(seasons, key=lambda s: np.square(values - s.restored(level, phases)).sum())
+
+
+def _pattern(departures: Array, phases: NDArray[np.intp], multiplies: bool) -> Season:
+    """Each phase's mean, drawn toward no effect as far as it is in doubt (James and Stein).
+
+    Older cycles count for less if that would have foretold the later ones better.
+    """
+    period, count = int(phases.max()) + 1, len(departures)
+    cycles = departures[count % period :].reshape(-1, period)[-_MOST_CYCLES_TRIED:]
+
+    def missed(memory: float) -> float:
+        ages = np.subtract.outer(np.arange(len(cycles)), np.arange(len(cycles)))[1:]
+        weights = np.where(ages > 0, memory ** abs(ages), 0.0)
+        return float(abs(cycles[1:] - weights @ cycles / weights.sum(axis=1)[:, None]).sum())
+
+    weight = min(_MEMORIES, key=missed) ** (np.arange(count)[::-1] // period)
+    totals = np.bincount(phases, weight)
+    effects = np.bincount(phases, weight * departures) / totals
+    share = float(np.mean(np.bincount(phases, weight**2) / totals**2))  # of one value's variance
+    scatter = np.average((departures - effects[phases]) ** 2, weights=weight)
+    doubt = float(scatter * share / (1 - share)) if share < 1 else 0.0
+    effects = effects / effects.mean() - 1 if multiplies else effects - effects.mean()
+    kept = max(1 - doubt / (effects.var(ddof=1) or 1.0), _LEAST_KEPT)
+    return Season(
+        tuple((multiplies + kept * effects).tolist()), multiplies, math.sqrt(kept * doubt)
+    )
 
 
 def find_period(values: Array, regressors: Array, periods: Sequence[int], dated: bool) -> int:
@@ -94,7 +124,9 @@ def find_period(values: Array, regressors: Array, periods: Sequence[int], dated:
         )
         f_statistic = (1 / left - 1) * (count - period) / (period - 1)
         gain = -count * math.log(left) - (period - 1) * math.log(count)  # in the BIC
-        convincing = f_statistic > _LEAST_F and (dated or 1 - left > _LEAST_SHARE_UNDATED)
+        convincing = f_statistic > (_LEAST_F_DATED if dated else _LEAST_F) and (
+            dated or 1 - left > _LEAST_SHARE_UNDATED
+        )
         if convincing and (best == 1 or gain > most):
             best, most = period, gain
     return best

@@ -14,6 +14,7 @@ from sapwood.search.informed.portfolio import Portfolio
 from sapwood.search.informed.relay import Relay
 from sapwood.search.informed.views.buckingham import bases
 from sapwood.search.informed.views.dimensionless import Dimensionless, in_si, with_pairs
+from sapwood.search.informed.views.features import Features
 from sapwood.search.informed.views.pairs import pairs_of
 from sapwood.search.informed.views.view import View, as_it_is, with_guesses, within
 from sapwood.search.problem import Problem, Units
@@ -30,6 +31,8 @@ class Informed:
 
     algorithm: Algorithm
     guesses: tuple[Formula, ...] = ()
+    features: Features | None = None
+    """What to search in place of the columns, unless a template says."""
 
     def search(self, problem: Problem) -> Search[Any, Any]:
         """Set the algorithm to work on a problem."""
@@ -38,18 +41,19 @@ class Informed:
             return KnownModel(problem)
         if problem.template or problem.groups:
             return Relay(Informed(self.algorithm), problem, self.guesses)
-        if not (self.guesses or problem.units):
+        if not (self.guesses or problem.units or self.features):
             return self.algorithm.search(problem)
         guessed = [fit for guess in self.guesses for fit in fit_guess(guess, problem)]
         guesses = tuple(dict.fromkeys(fit.formula for fit in guessed))
         general = [as_it_is(replace(problem, guesses=(*problem.guesses, *guesses)))]
+        # Constraints on columns and values can steer only a search on the columns as they are.
+        steered = problem.constraints and problem.constraints != problem.constraints.structural()
         if guesses and not isinstance(self.algorithm, Terms):
-            # Constraints on columns and values can steer only a search on the columns as they are.
-            steered = (
-                problem.constraints and problem.constraints != problem.constraints.structural()
-            )
             general = [*(general if steered else ()), with_guesses(problem, guesses)]
         narrow, scales = _dimensionless(problem)
+        if self.features and (view := self.features.view(problem)):
+            general = [view, *(general if guesses or steered else ())]
+            scales += self.features.plain(problem)
         return Portfolio(self.algorithm, [*narrow, *general], problem, [*guessed, *scales])
 
 
