@@ -18,7 +18,7 @@ from sapwood import (
 )
 from sapwood.run.sampling import FIRST_ROWS, LARGE_SAMPLES
 
-ESTIMATORS = [SymbolicRegressor, SymbolicClassifier, SymbolicTransformer]
+ESTIMATORS = [SymbolicRegressor, SymbolicClassifier, SymbolicTransformer, Forecaster]
 ROWS = 120
 OBSCURE = "sin(a*a*b + c*c*c/a)"
 
@@ -149,6 +149,7 @@ FEATURES += [large_table, checkpoint, device]
 REFUSED = {
     (SymbolicClassifier, loss),
     (SymbolicClassifier, sigma),
+    *((Forecaster, feature) for feature in (units, groups, sample_weight, sigma)),
 }
 
 

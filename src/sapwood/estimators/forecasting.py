@@ -219,7 +219,9 @@ class Forecast(Fitted):
             return [summary.error_lines(self.results[0])[0].replace("rows", "steps, one ahead")]
         explained = summary.r_squared(score.error * score.error, self.variance)
         share = "" if explained is None else f"R2 {explained:.6f}, "
-        return [f"On all {self.results[0].rows:,} steps, one ahead: {share}{score.words()}."]
+        [result] = self.results
+        lines = [f"On all {result.rows:,} steps, one ahead: {share}{score.words()}."]
+        return lines + [f"It was fitted under the loss {result.loss}."] * (result.loss != "squared")
 
     def _outlier_lines(self) -> list[str]:
         if not (outliers := self.results[0].outliers):
