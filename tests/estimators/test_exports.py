@@ -203,7 +203,9 @@ def test_a_forecaster_agrees_with_its_season_and_its_bounds(run, forecaster):
     X = X.assign(price=X.price * np.where(X.index % 7, 1, 3))
     known = X.assign(step=X.index, price_lag1=X.price.shift())
     known = known.assign(**{f"lag{k}": pd.Series(series).shift(k) for k in (1, 2, 3)})
-    agree(run(model, known[list(model.formula_.columns[:-1])][3:20]), model.one_step(series, X)[3:20])
+    agree(
+        run(model, known[list(model.formula_.columns[:-1])][3:20]), model.one_step(series, X)[3:20]
+    )
 
 
 def test_python_reads_a_frame_by_name_and_refuses_too_few_columns():

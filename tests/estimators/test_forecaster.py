@@ -373,3 +373,9 @@ def test_a_series_that_is_all_season_is_scored_with_its_season():
     assert "R2 0.99" in summary
     assert "No relation" not in summary
     assert "for repeating the last value and" in summary
+
+
+def test_a_typing_error_is_named_and_widens_no_interval():
+    model = quick().fit(np.where(STEPS == 200, 999, 20 + NOISE))
+    assert model.outliers_ == [200]
+    assert model.interval()[0] == pytest.approx([18, 22], abs=0.5)

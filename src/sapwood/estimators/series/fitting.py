@@ -105,7 +105,7 @@ def _model(
     lags = arguments.lags if arguments.lags is None else recurrence.lags
     if is_exact(result.selected.formula, design):
         recurrence = replace(recurrence, bounds=None, floor=None)
-    season, rows = design.season, design.rows
+    season, rows, aside = design.season, design.rows, result.outliers * result.findings.set_aside
     fits = (
         (e.size, season.restored(design.fitted(e.formula), series.start + rows))
         for e in result.front
@@ -126,7 +126,7 @@ def _model(
         start=series.start,
         past=tuple(carried_forward(design.adjusted)[-recurrence.lags[-1] :].tolist()),
         last_regressors={name: None if math.isnan(v) else float(v) for name, v in last.items()},
-        errors=tuple(error_quantiles(entry.formula, design) for entry in result.front),
+        errors=tuple(error_quantiles(entry.formula, design, aside) for entry in result.front),
         widened=False,
         scores=tuple((size, scored(fit, series, rows, 1, season.period)) for size, fit in fits),
         variance=float(series.values[rows].var()),
