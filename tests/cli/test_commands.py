@@ -17,6 +17,7 @@ from sapwood import Formula, Operator, SymbolicRegressor
 from sapwood.cli import display
 from sapwood.cli.main import main
 from sapwood.estimators.exports.formats import FORMATS
+from sapwood.language.export.float32 import in_float32
 
 PLANETS = Path(__file__).parents[2] / "examples" / "planets.csv"
 FIT = ("fit", "data.csv", "--target", "speed", "--seed", "0", "--evaluations", "100000")
@@ -208,7 +209,8 @@ def test_a_constant_predicts_every_row_too(run):
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_export_prints_what_the_formula_gives(run, model, name):
-    expected = model.formula_ if name == "text" else getattr(model.formula_, f"to_{name}")()
+    own = {"text": model.formula_, "c32": in_float32(model.formula_.to_c())}
+    expected = own[name] if name in own else getattr(model.formula_, f"to_{name}")()
     assert (
         run("export", "model.json", "--to", name, "--no-fill")[1].strip() == str(expected).strip()
     )

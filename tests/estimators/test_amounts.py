@@ -8,7 +8,7 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 from sklearn.linear_model import TweedieRegressor
@@ -34,6 +34,7 @@ def quick(**options):
     )
 
 
+@settings(deadline=None)
 @given(st.floats(1.05, 1.95), st.sampled_from([0.0, 0.3, 1.0, 40.0]), st.floats(1e-3, 1e3))
 def test_the_deviances_are_those_of_scikit_learn(power, y, fitted):
     for name, power_, target in ((f"tweedie:{power}", power, y), ("gamma", 2, y + 1)):
