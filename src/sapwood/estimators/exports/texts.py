@@ -24,8 +24,6 @@ def export(fitted: Fitted, to: str, only: str | None = None, fill: bool | None =
     if name == WORKBOOK:
         raise ValueError("A workbook is a file, not text. Call save_workbook(path).")
     if name == "c32":
-        if "date" in fitted.required.values():
-            raise ValueError("A float32 cannot hold a date and its time. Export to c.")
         return in_float32(export(fitted, "c", only, fill))
     if name not in FORMATS:
         known = ", ".join((*FORMATS, WORKBOOK))
