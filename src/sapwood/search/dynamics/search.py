@@ -88,6 +88,8 @@ class SystemSearch:
         self._expanded.clear()
         self._work = 0
         self.attempt(others, always=True)
+        for state, system in itertools.product(self._open, plain + others if self.ranked else ()):
+            self.attempt([self.ranked[0].system.with_terms(state, system.found[state])])
         self.improve()
 
     def _first_systems(self) -> list[list[System]]:

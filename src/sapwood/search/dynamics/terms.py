@@ -152,7 +152,7 @@ def _functions(values: Array, is_time: bool) -> Iterator[tuple[str, float, bool]
     if low > -starts[-1] / 2:
         yield from (("x/(c + x)", start, False) for start in starts)
     if size < _MOST_ANGLE / 4:
-        yield from ((text, 0.0, False) for text in ("exp(x)", "exp(-x)"))
+        yield "exp(-x)", 0.0, False
     for start in starts[:3]:
         yield from (("exp(c*x)", sign / start, False) for sign in (-1, 1))
         yield from (("1/(c + x^2)", start**2, True), ("x^2/(c + x^2)", start**2, False))

@@ -22,7 +22,8 @@ LEAST_NOISE = 1e-6
 _SOFTNESSES = (1.0, 0.3, 0.1, 0.03, 0.01, 0.003)  # times a state's typical size
 _PROPORTION_COST = 4.0
 _DEGREE, _PENALISED, _MOST_KNOTS = 5, 3, 2000  # of the spline, and the derivative to keep small
-_STIFFNESSES = np.logspace(-7, 12, 39)
+_STIFFNESSES = np.logspace(-7, 12, 29)
+_CALMINGS = (0, 3, 6)  # powers of the time by which the penalty may rise, as a transient dies down
 
 
 class Trajectories(NamedTuple):
@@ -115,19 +116,20 @@ def _spline(t: Array, y: Array, weight: Array) -> BSpline:
     for order in range(1, _PENALISED + 1):
         widths = knots[_DEGREE + 1 : -order] - knots[order : -_DEGREE - 1]
         rough = sparse.diags_array(1 / widths) @ (rough[1:] - rough[:-1])
-    rough = sparse.diags_array(np.sqrt(widths)) @ rough
-    gram, penalty = _bands(basis.T @ sparse.diags_array(weight) @ basis), _bands(rough.T @ rough)
-    unit, centre = np.median(gram[-1]) / np.median(penalty[-1]), y.mean()
+    gram, centre = _bands(basis.T @ sparse.diags_array(weight) @ basis), y.mean()
     pull, best = basis.T @ (weight * (y - centre)), (math.inf, np.zeros(basis.shape[1]))
-    for stiffness in unit * _STIFFNESSES:
-        with suppress(LinAlgError):
-            factor = cholesky_banded(gram + stiffness * penalty, check_finite=False)
-            found = cho_solve_banded((factor, False), pull, check_finite=False)
-            squares = weight @ (y - centre - basis @ found) ** 2
-            squares += stiffness * np.square(rough @ found).sum() + 1e-300
-            nats = (len(y) - _PENALISED) * math.log(squares) + 2 * np.log(factor[-1]).sum()
-            nats -= rough.shape[0] * math.log(stiffness)
-            best = min(best, (nats, found), key=lambda pair: pair[0])
+    ages = np.arange(1, len(widths) + 1) / len(widths)
+    for profile in (widths * ages**power for power in _CALMINGS):
+        penalty = _bands(rough.T @ sparse.diags_array(profile) @ rough)
+        for stiffness in np.median(gram[-1]) / np.median(penalty[-1]) * _STIFFNESSES:
+            with suppress(LinAlgError):
+                factor = cholesky_banded(gram + stiffness * penalty, check_finite=False)
+                found = cho_solve_banded((factor, False), pull, check_finite=False)
+                squares = weight @ (y - centre - basis @ found) ** 2
+                squares += stiffness * profile @ np.square(rough @ found) + 1e-300
+                nats = (len(y) - _PENALISED) * math.log(squares) + 2 * np.log(factor[-1]).sum()
+                nats -= np.log(stiffness * profile).sum()
+                best = min(best, (nats, found), key=lambda pair: pair[0])
     return BSpline(knots, best[1] + centre, _DEGREE)
 
 
