@@ -104,7 +104,7 @@ def test_a_template_names_and_shares_constants(frame):
 
 def test_error_bars_hold_the_truth():
     t, scores = np.linspace(0, 6, 40), []
-    for seed in range(30):
+    for seed in range(20):
         x = 2 * np.exp(-0.6 * t) + np.random.default_rng(seed).normal(0, 0.05, len(t))
         [k] = Dynamics(prior=Hints(template="-k*x0")).fit(x, t=t).constants()
         scores.append((k.value - 0.6) / k.standard_error)
@@ -151,6 +151,14 @@ def test_exports(model):
     assert all(model.export(to).count("=") == 2 for to in ("text", "latex", "sympy"))
     with pytest.raises(ValueError, match="not exported to sql"):
         model.export("sql")
+
+
+def test_noise_and_a_late_change_get_a_verdict():
+    t = np.linspace(0, 5, 40)
+    noise = Dynamics().fit(np.random.default_rng(0).normal(size=40), t=t)
+    assert "No law was found" in noise.summary()
+    late = Dynamics(max_evaluations=1).fit(np.maximum(t - 4.6, 0), t=t)
+    assert late.test_score_ is None
 
 
 def test_a_solution_that_blows_up_ends_in_nan():

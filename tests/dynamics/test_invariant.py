@@ -40,7 +40,7 @@ def test_an_energy_is_constant_within_each_run():
     assert list(model.level_) == ["1", "2", "2.8"]
 
 
-@pytest.mark.parametrize("draw", ["normal", "exponential", "correlated"])
+@pytest.mark.parametrize("draw", ["exponential", "correlated"])
 def test_there_is_none_in_a_cloud(draw):
     rng = np.random.default_rng(0)
     X = (

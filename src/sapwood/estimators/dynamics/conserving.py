@@ -21,7 +21,8 @@ from sapwood.estimators.frames import Frame
 from sapwood.estimators.settings import Settings
 from sapwood.fitting.rows import Array
 from sapwood.language.formula import Formula
-from sapwood.search.dynamics.invariants import InvariantSearch, clouds
+from sapwood.search.dynamics.clouds import clouds
+from sapwood.search.dynamics.invariants import InvariantSearch
 from sapwood.search.dynamics.rules import Laws
 from sapwood.search.dynamics.simplest import rivals
 from sapwood.search.dynamics.system import System
@@ -58,11 +59,12 @@ def fit_invariant(
     laws = Laws(problem.columns, System(((),), ((),)), {0: problem}, {})
     with limited(settings) as limit:
         searches = [
-            InvariantSearch(laws, cloud, limit.settings.random_state, limit.stop)
+            InvariantSearch(laws, cloud, limit.settings.random_state)
             for cloud in clouds(data, edges)
         ]
         for search in searches:
-            search.run()
+            if search is searches[0] or not limit.stop():
+                search.run()
         search = min(searches, key=lambda each: each.shots[0].price if each.shots else math.inf)
         is_short = search.is_found and len(search.shots[0].system.found[0]) <= SHORT
         if len(sizes) == 1 and (limit.asks_for_search or not is_short):

@@ -18,7 +18,7 @@ from sapwood.fitting.uncertainty.errors import USUAL_LEVEL, Constant, Uncertaint
 from sapwood.language.formula import Formula
 
 _FOLLOWS = 0.9  # the R2 at which a simulation follows the data
-_LISTED_LEVELS = 6
+_EXPLAINS, _LISTED_LEVELS = 0.5, 6
 
 
 class Rival(NamedTuple):
@@ -174,8 +174,10 @@ class Motion(Law):
     def verdict(self) -> Iterator[str]:
         pieces = f", in {self.segments} segments with their own starts" * (self.segments > 1)
         yield f"The solution has R2 {self.score:.4f} on {self.rows:,} rows{pieces}."
+        if self.score < _EXPLAINS:
+            yield "No law was found: the equations leave most of the variance unexplained."
         if self.test is None:
-            yield "Untested: the rows are too few to hold any out."
+            yield "Untested: no rows could be spared to hold out."
         else:
             rows, is_run, score, is_same = self.test
             what = "the last run" if is_run else f"the last {rows:,} rows"

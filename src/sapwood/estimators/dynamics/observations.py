@@ -177,7 +177,7 @@ def _thinned(data: Trajectories) -> Trajectories:
 def held_out(data: Trajectories) -> Positions:
     """Return the rows of the test: the last run of several, or else the last stretch of each."""
     if len(data.spans) >= _LEAST_RUNS:
-        return np.arange(*data.runs[-2:])
+        return _if_spared(data, np.arange(*data.runs[-2:]))
     rows: list[int] = []
     for run in data.spans:
         first = run.stop - (run.stop - run.start) // _TEST_SHARE
@@ -186,4 +186,14 @@ def held_out(data: Trajectories) -> Positions:
             axis=0
         ).sum():
             rows += range(first, run.stop)
-    return np.array(rows, np.intp)
+    return _if_spared(data, np.array(rows, np.intp))
+
+
+def _if_spared(data: Trajectories, rows: Positions) -> Positions:
+    """None is held out if a state would then never change."""
+    rest = data.take(np.delete(np.arange(len(data.t)), rows))
+    ends = (
+        (np.fmin.reduce(rest.states[run]), np.fmax.reduce(rest.states[run])) for run in rest.spans
+    )
+    is_still = np.all([low == high for low, high in ends], axis=0)
+    return rows[:0] if is_still.any() else rows

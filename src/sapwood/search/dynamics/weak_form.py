@@ -77,7 +77,8 @@ class Screen:
         """Return the system with some terms added, and all constants at their best."""
         design = np.column_stack([self._columns[:, list(columns)], self._slopes])
         lengths = np.linalg.norm(design, axis=0) + 1e-300
-        steps = (np.linalg.lstsq(design / lengths, self._target, 1e-10)[0] / lengths).tolist()
+        solved = np.linalg.lstsq(design / lengths, self._target, 1e-10)[0] / lengths
+        steps = np.nan_to_num(solved, posinf=0, neginf=0).tolist()
         moved = zip(self._base.constants.items(), steps[len(columns) :], strict=True)
         values = {name: value + step for (name, value), step in moved}
         added = (scaled(self.terms[k], Parameter(c)) for k, c in zip(columns, steps, strict=False))
