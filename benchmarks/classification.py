@@ -81,10 +81,7 @@ def cross_validate(model: Any, X: pd.DataFrame, y: pd.Series, folds: int) -> tup
 def measure(task: tuple[Path, Any]) -> list[float]:
     path, args = task
     X, y = read(path, args.rows)
-    ours = (
-        sapwood.SymbolicClassifier(random_state=s, n_jobs=1, **common.limit(args))
-        for s in args.seed
-    )
+    ours = (sapwood.SymbolicClassifier(random_state=s, n_jobs=1) for s in args.seed)
     losses, sizes, predicted = zip(
         *(cross_validate(m, X, y, args.folds) for m in ours), strict=True
     )
@@ -96,7 +93,6 @@ def measure(task: tuple[Path, Any]) -> list[float]:
 def main() -> None:
     parser = common.options(__doc__)
     common.add_batch_options(parser)
-    common.add_limit_options(parser)
     parser.add_argument("--suite", choices=["tuning", "check"], default="check")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=["logistic", "boosting"])
     parser.add_argument("--folds", type=int, default=3)

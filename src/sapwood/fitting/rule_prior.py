@@ -21,6 +21,7 @@ _RULE_COST, _JOIN_COST = 0.5, 3.0  # of a rule, and of each "and" or "or" in it
 # Neighbouring cut points give nearly the same fit, so a column has some twenty that differ.
 _CUT_COST = 3.0
 _SAME_COLUMN_COST = 1.0  # of naming a column again, as a band or a set of categories does
+_AMOUNT_COST = 4.0  # of each such term in a formula for amounts, where thresholds are rarer
 # Labels are often defined by one rule. That saves what its log-odds have over a decisive size.
 _DECISIVE, _DEFINITION_SAVING = 3.0, 6.0
 
@@ -45,12 +46,13 @@ def rule_cost(tests: Sequence[Test], width: int) -> float:
 def priced_apart(terms: Sum, width: int, flags: Collection[str], odds: bool) -> tuple[float, Sum]:
     """Return the nats of a sum's terms that belong on a scorecard, and the other terms.
 
-    With `odds`, the sum is a log-odds.
+    Unless the sum is of log-`odds`, those are only the terms with a cut point.
     """
-    costs = [_term_cost(term, width, flags) for term in terms]
+    costs = [_term_cost(term, width, flags) if odds or has_cut((term,)) else None for term in terms]
     known = [cost for cost in costs if cost is not None]
     # The order of the terms carries no information.
-    total = sum(known) - math.lgamma(min(len(known), width) + 1)
+    total = sum(known) + _AMOUNT_COST * len(known) * (not odds)
+    total -= math.lgamma(min(len(known), width) + 1)
     varying = [term for term in terms if not term.is_constant]
     if odds and len(varying) == 1 and varying[0].factors and _tests(varying[0], flags):
         total -= min(max(abs(varying[0].coefficient) - _DECISIVE, 0.0), _DEFINITION_SAVING)
@@ -59,7 +61,8 @@ def priced_apart(terms: Sum, width: int, flags: Collection[str], odds: bool) -> 
 
 def has_cut(terms: Sum) -> bool:
     """Return whether a sum has a term with a cut point."""
-    return any(_cut_column(factor) for term in terms for factor in term.factors)
+    factors = (factor for term in terms for factor in term.factors)
+    return any(_cut_column(factor) or any(map(has_cut, factor.arguments)) for factor in factors)
 
 
 def _term_cost(term: Term, width: int, flags: Collection[str]) -> float | None:

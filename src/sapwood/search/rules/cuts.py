@@ -27,7 +27,8 @@ class Gradient(NamedTuple):
         share = curvatures / self.curvature.sum()
         # A step's effect is half of its height.
         information = curvatures * (1 - share) + self.ridge / 4 + 1e-12 * self.curvature.sum()
-        return np.asarray(np.square(pulls - share * self.pull.sum()) / information / 2, float)
+        gains: Array = np.square(pulls - share * self.pull.sum()) / information / 2
+        return gains
 
 
 class Condition(NamedTuple):
@@ -110,7 +111,8 @@ def best_knot(cells: Array, above: bool, gradient: Gradient, basis: Array) -> fl
 
 def roundest(low: float, high: float, may_be_low: bool) -> float:
     """Return the roundest number between two others. It may equal either the low or the high."""
-    middle, top = low / 2 + high / 2, math.ceil(math.log10(max(abs(low), abs(high))))
+    middle, size = low / 2 + high / 2, max(abs(low), abs(high), 1e-290)
+    top = min(math.ceil(math.log10(size)), 308)
     for unit in (f * 10.0**power for power in range(top, top - 16, -1) for f in (1, 0.5)):
         for count in sorted(
             (math.floor(middle / unit), math.ceil(middle / unit)),

@@ -65,17 +65,22 @@ class RuleGrower:
         tests = [Test(self.names[column], not self.is_flag[column]) for column in columns]
         return rule_cost(tests, len(self.names))
 
-    def written(self, rule: Rule) -> Formula:
-        """Return a rule as a formula, in whichever is shorter of it and its opposite."""
+    def written(self, rule: Rule, gradient: Gradient) -> Formula:
+        """Return a rule as a formula, or its opposite if that is shorter, or as short and rises."""
 
         def formula(rule: Rule) -> Formula:
             ordered = (sorted(clause, key=lambda c: (c.column, c.cut)) for clause in sorted(rule))
             clauses = (reduce(mul, map(self._written, clause)) for clause in ordered)
             return reduce(partial(Formula.apply, "max"), clauses)
 
-        def length(rule: Rule) -> tuple[int, int, int]:
+        def length(rule: Rule) -> tuple[int, int, int, float]:
             digits = (f"{each.cut:g}".strip("-0.") for clause in rule for each in clause)
-            return formula(rule).size, len(rule), sum(map(len, digits))
+            return (
+                formula(rule).size,
+                len(rule),
+                sum(map(len, digits)),
+                -gradient.pull @ self.values(rule),
+            )
 
         return formula(min(_senses(rule), key=length))
 

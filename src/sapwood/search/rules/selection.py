@@ -76,7 +76,7 @@ class Selection:
             Formula.constant(Parameter(fitter.loss.best_constant(fitter.rows)))
         )
         self.found = min([self.constant, *map(fitter.fit, formulas)], key=fitter.price)
-        self.effect = fitter.loss.usual_effect or math.sqrt(fitter.rows.y.var()) / 2
+        self.effect = fitter.loss.usual_effect or float(fitter.rows.y.std()) / 2 or 1.0
         self.grower = RuleGrower(problem, X, self._gradient(self.constant))
         naming = math.log(len(problem.columns))
         lines = zip(map(Formula.variable, problem.columns), X.T, strict=True)
@@ -185,7 +185,8 @@ class Selection:
     def _rules(self, gradient: Gradient) -> Shapes:
         grower = self.grower
         found = [
-            (grower.written(r), grower.values(r), grower.cost(r)) for r in grower.grown(gradient)
+            (grower.written(r, gradient), grower.values(r), grower.cost(r))
+            for r in grower.grown(gradient)
         ]
         return Shapes.of([each for each in found if self.problem.can_write(each[0])], len(grower.X))
 
