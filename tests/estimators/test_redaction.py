@@ -70,3 +70,21 @@ def test_a_classifier_and_a_forecaster_leave_none_either(tmp_path):
     forecaster = Forecaster(**quick).fit(2 * FRAME["dose"], X)
     for copy in copies(forecaster, tmp_path):
         np.testing.assert_array_equal(copy.forecast(3, X[:3]), forecaster.forecast(3, X[:3]))
+
+
+def test_a_forecaster_keeps_a_regressors_last_value_only_if_a_formula_reads_it(tmp_path):
+    X = FRAME[["dose"]].assign(salary=77777 + FRAME["dose"].to_numpy()[::-1] % 1)
+    forecaster = Forecaster(random_state=0, n_jobs=1, max_evaluations=5_000, max_size=3)
+    forecaster.fit(2 * np.roll(X["dose"], 1), X)
+    assert "dose_lag1" in str(forecaster.formula_)
+    for copy in copies(forecaster, tmp_path):
+        np.testing.assert_array_equal(copy.forecast(3, X[:3]), forecaster.forecast(3, X[:3]))
+
+
+def test_a_template_keeps_only_the_columns_that_it_names(tmp_path):
+    X = FRAME.rename(columns={"dose": "velocity", "illness": "city", "site": "site [m]"})
+    hints = Hints(template="k*velocity + f(site)")
+    model = SymbolicRegressor(prior=hints, random_state=0, n_jobs=1, max_evaluations=2_000)
+    model.fit(X, 2 * X["velocity"])
+    for copy in copies(model, tmp_path):
+        assert copy.parts_ == model.parts_

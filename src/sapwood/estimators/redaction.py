@@ -11,7 +11,11 @@ import cloudpickle
 
 from sapwood.estimators.encoding import Input
 from sapwood.estimators.fitted import Fitted
+from sapwood.estimators.forecasting import Forecast
+from sapwood.estimators.series.lags import earlier_name
+from sapwood.estimators.units import short_names
 from sapwood.language.formula import Formula, Reading, Variable
+from sapwood.language.parser import TOKEN
 from sapwood.language.printer import quote
 from sapwood.search.algorithms import restore_distribution
 
@@ -29,8 +33,8 @@ def redacted(fitted: F) -> F:
         return fitted
     encoding, used = fitted.encoding, set(_leaves(fitted))
     in_use = {name for formula in fitted.formulas.values() for name in formula.variables}
-    template = str(getattr(fitted.settings.prior, "template", None) or "")
-    used |= {leaf for leaf in encoding.inputs if leaf.name in template}
+    in_template = _template_columns(fitted)
+    used |= {leaf for leaf in encoding.inputs if leaf.name in in_template}
     inputs: dict[Input, float | None] = {}
     aliases: dict[str, str] = {}
     for leaf, fill in encoding.inputs.items():
@@ -49,15 +53,33 @@ def redacted(fitted: F) -> F:
         for result in fitted.results
     )
     changes: dict[str, Any] = {"encoding": replace(encoding, inputs=inputs), "results": results}
-    if recurrence := getattr(fitted, "recurrence", None):  # A forecaster's least and greatest cells
-        names = {encoding.variables[leaf].name for leaf in used & encoding.inputs.keys()}
-        ranges = {name: span for name, span in recurrence.ranges.items() if name in names}
-        changes["recurrence"] = replace(recurrence, ranges=ranges)
+    if isinstance(fitted, Forecast):
+        changes |= _of_regressors(fitted, used)
     # The state of some searches names every input. Such a pickle cannot be warm started.
     state = cloudpickle.dumps(fitted.settings.trails) if aliases else b""
     if any(name.encode(errors="surrogatepass") in state for name in aliases):
         changes["settings"] = replace(fitted.settings, trails=[])
     return replace(fitted, **changes)
+
+
+def _template_columns(fitted: Fitted) -> set[str]:
+    """The columns that a template names, with or without their units. It must still be readable."""
+    template = str(getattr(fitted.settings.prior, "template", None) or "")
+    words = {t["word"] or (t["quoted"] or "").replace("``", "`") for t in TOKEN.finditer(template)}
+    return {
+        name
+        for name, short in short_names(fitted.encoding.columns).items()
+        if {name, short} & words
+    }
+
+
+def _of_regressors(fitted: Forecast, used: set[Input]) -> dict[str, Any]:
+    """A forecaster's fields that hold the least, greatest and last cells of its regressors."""
+    variables, read = fitted.encoding.variables, {leaf.name for leaf in used}
+    names = {variables[leaf].name for leaf in used & variables.keys()}
+    ranges = {name: span for name, span in fitted.recurrence.ranges.items() if name in names}
+    last = {n: v if earlier_name(n) in read else None for n, v in fitted.last_regressors.items()}
+    return {"recurrence": replace(fitted.recurrence, ranges=ranges), "last_regressors": last}
 
 
 def _leaves(value: Any) -> Iterator[Input]:
