@@ -267,6 +267,14 @@ def test_parquet_keeps_its_names_and_is_read_in_pieces_whatever_they_are(tmp_pat
         assert [p.columns[2].tolist() for p in file.pieces({2: None}, 2)] == [[1, 2], [3]]
 
 
+def test_parquet_rows_can_be_skipped(tmp_path):
+    pl.DataFrame({"a": [1, 2, 3, 4, 5], "y": [2, 4, 6, 8, 0]}).write_parquet(tmp_path / "t.parquet")
+    with open_table(tmp_path / "t.parquet", [], FileOptions(skip_lines="1,3-4")) as file:
+        pieces = [(list(p.lines), p.columns[0].tolist()) for p in file.pieces({0: None}, 2)]
+    assert pieces == [([2], [2]), ([], []), ([5], [5])]
+    assert rows(read_training(tmp_path / "t.parquet", "y", skip_lines="3-")) == [[1, 2], [2, 4]]
+
+
 def test_parquet_is_read(write, tmp_path):
     duckdb.read_csv(write(CLEAN)).write_parquet(str(tmp_path / "t.parquet"))
     assert rows(read_training(tmp_path / "t.parquet", "y")) == ROWS

@@ -116,12 +116,10 @@ class Cells:
     def _numbers(self, position: int, text: Sequence[str], mark: str) -> NDArray[np.float64]:
         column = self._rows.columns[position]
         values = column if self._is_read(position) else numbers.read_numbers(text, mark, self._gaps)
-        if column.dtype.kind == "O" and float in set(
-            map(type, column)
-        ):  # A sheet's own numbers have no mark.
-            values = np.array(
-                [c if type(c) is float else v for c, v in zip(column, values, strict=True)]
-            )
+        # A number that a sheet stores as one does not depend on the decimal mark.
+        if column.dtype.kind == "O" and float in set(map(type, column)):
+            pairs = zip(column, values, strict=True)
+            values = np.array([cell if type(cell) is float else value for cell, value in pairs])
         for gap in self._stated_gaps:  # By value too, so that -999 also stands for -999.0.
             if math.isfinite(value := numbers.number(gap, mark)):
                 values = np.where(values == value, np.nan, values)
@@ -201,9 +199,8 @@ class Cells:
 
     def _refuse(self, position: int, bad: NDArray[np.bool_], expected: str) -> NoReturn:
         row, name = int(bad.argmax()), shlex.quote(self._file.names[position])
-        flags = [f"--missing {shlex.quote(self._cell(position, row))} to take it for empty"]
-        if self._file.header.line:
-            flags.append(f"--skip-lines {self._rows.lines[row]}")
+        cell, line = shlex.quote(self._cell(position, row)), self._rows.lines[row]
+        flags = [f"--missing {cell} to take it for empty", f"--skip-lines {line}"]
         if position in self._optional:
             flags += [f"--ignore {name}", f"--categorical {name}"]
         raise ValueError(

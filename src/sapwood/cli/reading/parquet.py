@@ -18,7 +18,8 @@ from sapwood.cli.reading.header import Header
 from sapwood.cli.reading.options import FileOptions
 from sapwood.cli.reading.rows import Kinds, Rows, TableFile
 
-_NUMERIC = re.compile("double|float|decimal|u?(tiny|small|big)int|u?integer")
+_SOURCE = "read_parquet($path, hive_partitioning = false, file_row_number = {})"
+_NUMERIC = re.compile(r"double|float|decimal\(.*\)|u?(tiny|small|big)int|u?integer")
 _PANDAS_INDEX = re.compile(r"^__index_level_\d+__$")  # It stands for a column without a name.
 _PER_SECOND = {"SECOND": 1, "MILLI": 10**3, "MICRO": 10**6, "NANO": 10**9}
 
@@ -35,13 +36,14 @@ class ParquetFile(TableFile):
         self._duckdb = duckdb.connect(config={"autoinstall_known_extensions": False})
         resources.enter_context(self._duckdb).execute("SET enable_progress_bar = false")
         # DuckDB's own names ignore letter case: it would call the columns M and m `M`, `m_1`.
-        query = "SELECT name, coalesce(num_children, 0), duckdb_type FROM parquet_schema($path)"
-        names, self._types, nested = [], [], 0
-        for name, children, kind in self._run(query)[1:]:  # Each is followed by those inside it.
+        query = "SELECT name, coalesce(num_children, 0) FROM parquet_schema($path)"
+        names, nested = [], 0
+        for name, children in self._run(query)[1:]:  # Each is followed by those inside it.
             if not nested:
                 names.append(_PANDAS_INDEX.sub("", name.strip()))
-                self._types.append(str(kind).lower())
             nested = max(nested - 1, 0) + children
+        query = f"DESCRIBE SELECT * FROM {_SOURCE.format(False)}"
+        self._types = [kind.lower() for _, kind, *_ in self._run(query)]
         super().__init__(str(path), Header(names, names), options)
 
         # Parquet has no durations and no zones. pandas and polars keep them in Arrow's schema.
@@ -57,16 +59,21 @@ class ParquetFile(TableFile):
         [(total,)] = self._run("SELECT num_rows FROM parquet_file_metadata($path)")
         step, zones = rows or total or 1, dict[str, str]()
         cells = ", ".join(f"{self._cell(p, kind, zones)} AS c{p}" for p, kind in kinds.items())
+        # Row numbers let DuckDB jump to a piece, unless the file has a column of that name.
+        is_numbered = "file_row_number" not in map(str.lower, self.names)
         for start in range(0, total or 1, step):
-            query = f"SELECT {cells} FROM read_parquet($path, hive_partitioning = false"
-            # Row numbers let DuckDB jump to a piece, unless the file has a column of that name.
-            if "file_row_number" in map(str.lower, self.names):
-                query += f") LIMIT {step} OFFSET {start}"
+            query = f"SELECT {cells} FROM {_SOURCE.format(is_numbered)} "
+            if is_numbered:
+                query += f"WHERE file_row_number BETWEEN {start} AND {start + step - 1}"
             else:
-                query += f") WHERE file_row_number BETWEEN {start} AND {start + step - 1}"
+                query += f"LIMIT {step} OFFSET {start}"
             fetched = self._run(query, as_arrays=True, **zones) if kinds else {}
-            lines = range(start + 1, min(start + step, total) + 1)
-            yield Rows(lines, {p: np.asarray(fetched[f"c{p}"]) for p in kinds})
+            lines: Any = range(start + 1, min(start + step, total) + 1)
+            columns = {p: np.asarray(fetched[f"c{p}"]) for p in kinds}
+            if skipped := self.options.skipped:
+                kept = [i for i, line in enumerate(lines) if not any(line in s for s in skipped)]
+                lines, columns = [lines[i] for i in kept], {p: c[kept] for p, c in columns.items()}
+            yield Rows(lines, columns)
 
     def _cell(self, position: int, kind: str | None, zones: dict[str, str]) -> str:
         """Return the SQL for a column. A zone's name goes into `zones`, as a parameter."""
@@ -75,6 +82,7 @@ class ParquetFile(TableFile):
             self.note(f"Read the times in {self.names[position]!r} as seconds.")
             return f"coalesce({cell} / {_PER_SECOND[field.unit.name]}, 'nan')"
         stored = self._types[position]
+        is_label = kind == "text" or (kind == "labels" and "int" in stored)
         if stored == "timestamp with time zone":
             zone = getattr(field, "timezone", None) or "UTC"
             zones[f"zone{position}"], local = zone.lstrip("+"), f"timezone($zone{position}, {cell})"
@@ -82,9 +90,7 @@ class ParquetFile(TableFile):
                 local = f"(timezone('UTC', {cell}) + $zone{position}::INTERVAL)"
             ahead = f"(epoch({local}) - epoch({cell}))::INTEGER // 60"
             cell = f"{local}::VARCHAR || printf('%+05d', {ahead} // 60 * 100 + {ahead} % 60)"
-        elif (
-            _NUMERIC.match(stored) and kind != "text" and not (kind == "labels" and "int" in stored)
-        ):
+        elif _NUMERIC.fullmatch(stored) and not is_label:
             return f"coalesce({cell}::DOUBLE, 'nan')"
         return f"coalesce(({cell})::VARCHAR, '')"
 
