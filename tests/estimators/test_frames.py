@@ -50,6 +50,15 @@ def test_intervals_periods_and_numpy_strings_are_as_their_plain_forms():
     assert read_examples(words, words[:, 0].astype("T")).targets[0].values.tolist()[1] == "q"
 
 
+def test_the_python_export_reads_periods_and_numpy_strings():
+    months = pd.DataFrame({"c": pd.period_range("2020-11", periods=3, freq="M")})
+    words = np.array([["p"], ["q"]], "T")
+    for text, X, expected in (("month(c)", months, [11, 12, 1]), ('x0 == "q"', words, [0, 1])):
+        module = {}
+        exec(Formula.parse(text).to_python(), module)
+        assert module["formula"](X).tolist() == expected
+
+
 @pytest.mark.parametrize("library", [pd, pl])
 @pytest.mark.parametrize("unit", ["ms", "us", "ns"])
 def test_durations_are_seconds_in_any_unit(library, unit):

@@ -22,7 +22,10 @@ _READ_COLUMNS = '''def _cells(column):
         column = column.to_list()
     elif getattr(getattr(column, "type", None), "tz", None):  # Arrow
         column = column.to_pylist()
+    elif hasattr(getattr(column, "array", None), "start_time"):  # pandas' periods
+        column = column.dt.start_time
     cells = np.asarray(column)
+    cells = cells.astype(object) if cells.dtype.kind == "T" else cells
     return cells / np.timedelta64(1, "s") if cells.dtype.kind == "m" else cells
 
 
