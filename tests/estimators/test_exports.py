@@ -1,10 +1,13 @@
 """Each kind of model is exported, run for real, and held to what it predicts."""
 
 import ctypes
+import html
+import io
 import re
 import shutil
 import sqlite3
 import subprocess
+import zipfile
 from contextlib import closing
 from copy import copy
 from dataclasses import replace
@@ -23,7 +26,7 @@ from sapwood import Forecaster, Formula, SymbolicClassifier, SymbolicRegressor, 
 from sapwood.cli.main import main
 from sapwood.estimators.exports.xlsx import Column, xlsx_file
 from sapwood.fitting.front import Entry
-from sapwood.language.export.readings import sql_name
+from sapwood.language.export.readings import excel_literal, sql_name
 
 ODD = "=SORT(\"{0}'<b>"
 RANDOM = np.random.default_rng(0)
@@ -374,3 +377,14 @@ def test_a_workbook_keeps_any_text_and_every_digit(tmp_path):
 def test_a_workbook_too_large_for_its_file_is_refused_before_it_is_written():
     with pytest.raises(ValueError, match="1,000,000 rows, and a workbook with these formulas"):
         xlsx_file({"One": [Column("y", range(10**6), lambda row: "=1" + "+1" * 4000)]})
+
+
+def test_a_workbook_prefixes_new_functions_and_leaves_text_that_looks_like_code():
+    label = "<r>GAMMA(1) SORT(A1:.A3)</r>"
+    formula = f"=GAMMA(2)*EXACT(A2,{excel_literal(label)})"
+    columns = [Column("k", [label]), Column("y", [1.0], lambda _: formula)]
+    content = io.BytesIO(xlsx_file({"s": columns}))
+    cells = load_workbook(content).get_sheet_by_name("s", load_merged_cells=False).to_python()
+    assert cells[1] == [label, 1.0]
+    sheet = zipfile.ZipFile(content).read("xl/worksheets/sheet1.xml").decode()
+    assert f"<f>_xlfn.{formula[1:]}</f>" in html.unescape(sheet)

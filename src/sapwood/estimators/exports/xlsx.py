@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import math
-import re
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, time, timedelta
 from itertools import zip_longest
@@ -19,6 +18,8 @@ _MOST_BYTES = 2**31 - 1  # of a sheet, in a zip file that every spreadsheet open
 _BYTES_PER_CELL = 100  # enough for its number and its tags
 _DAY_ZERO = datetime(1899, 12, 30)
 _FIRST_DATE = datetime(1900, 3, 1)  # Excel shows an earlier one a day off, or not at all.
+# The first needs rows to be written in order. The second stores GAMMA with the prefix it must have.
+_OPTIONS = {"constant_memory": True, "use_future_functions": True}
 _STYLES = {
     "header": {"bold": True, "bottom": 1},
     "result": {"bg_color": "#E8F1EC"},
@@ -49,7 +50,7 @@ def xlsx_file(sheets: Mapping[str, Sequence[Column]]) -> bytes:
     for columns in sheets.values():
         _check_size(columns)
     content = io.BytesIO()
-    with Workbook(content, {"constant_memory": True}) as book:  # So rows are written in order.
+    with Workbook(content, _OPTIONS) as book:
         styles = {name: book.add_format(style) for name, style in _STYLES.items()}
         for name, columns in sheets.items():
             sheet = book.add_worksheet(name)
@@ -78,9 +79,7 @@ def _write_rows(sheet: Any, columns: Sequence[Column], styles: Mapping[str, Any]
         for place, (column, value) in enumerate(zip(columns, values, strict=True)):
             if column.formula and value is not None:
                 shown = value if isinstance(value, str) or math.isfinite(value) else "#NUM!"
-                sheet.write_formula(
-                    row, place, _stored(column.formula(row + 1)), styles["result"], shown
-                )
+                sheet.write_formula(row, place, column.formula(row + 1), styles["result"], shown)
             elif isinstance(value, float | int) and math.isfinite(value):
                 sheet.write_number(row, place, _AllDigits(value))
             elif isinstance(value, str) and value:
@@ -89,8 +88,3 @@ def _write_rows(sheet: Any, columns: Sequence[Column], styles: Mapping[str, Any]
                 days = _AllDigits((value - _DAY_ZERO) / timedelta(days=1))
                 style = styles["day" if value.time() == time() else "moment"]
                 sheet.write_number(row, place, days, style if value >= _FIRST_DATE else None)
-
-
-def _stored(formula: str) -> str:
-    """A file gives a prefix to the functions that Excel gained after 2007. Quoted text stays."""
-    return re.sub(r'("[^"]*")|\bGAMMA\(', lambda found: found[1] or "_xlfn.GAMMA(", formula)

@@ -13,8 +13,6 @@ _UNIX_EPOCH = date(1970, 1, 1).toordinal()
 _EXCEL_EPOCH = date(1899, 12, 30)
 _EXCEL_TEXT_LENGTH = 255  # the most characters between one pair of quotes
 _CALENDAR_DAYS = 146_097  # in 400 years, after which months and weekdays repeat
-# XlsxWriter 3.2 rewrites what looks like a function or a range, even between quotes.
-_LIKE_EXCEL_CODE = re.compile(r"(?<=[A-Z0-9])(?=\()|(?<=\.)(?=:)|(?<=:)(?=\.)")
 
 PYTHON_HELPERS = {
     "_empty": """def _empty(cells):
@@ -187,7 +185,7 @@ def excel_literal(value: str | float) -> str:
         return shortest(value).upper()
     starts = range(0, len(value), _EXCEL_TEXT_LENGTH)
     joined = '"&"'.join(value[k : k + _EXCEL_TEXT_LENGTH].replace('"', '""') for k in starts)
-    return '"' + _LIKE_EXCEL_CODE.sub('"&"', joined) + '"'
+    return f'"{joined}"'
 
 
 def sql_literal(value: str | float | None) -> str:
