@@ -132,17 +132,21 @@ def test_predict_matches_columns_by_name_and_keeps_every_row(run, model):
     assert Path("out.csv").read_text() == out
 
 
-def test_standard_input_and_a_pipe_are_read_like_a_file(run, model, monkeypatch):
+def test_standard_input_is_read_like_a_file(run, model, monkeypatch):
     content = Path("data.csv").read_bytes()
     Path("out.csv").write_text("earlier")
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
     assert run("predict", "model.json", "-", "--out", "out.csv")[0] == 0
+    assert Path("out.csv").read_text() == run("predict", "model.json", "data.csv")[1]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no /dev/fd")
+def test_a_pipe_is_read_like_a_file(run, model):
     reader, writer = os.pipe()
-    os.write(writer, content)
+    os.write(writer, Path("data.csv").read_bytes())
     os.close(writer)
     expected = run("predict", "model.json", "data.csv")[1]
     assert run("predict", "model.json", f"/dev/fd/{reader}")[1] == expected
-    assert Path("out.csv").read_text() == expected
     os.close(reader)
 
 

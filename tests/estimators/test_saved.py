@@ -96,6 +96,7 @@ def test_a_full_disk_leaves_the_earlier_file_whole(path, monkeypatch):
     assert list(path.parent.iterdir()) == [path]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes, and links need a privilege")
 def test_saving_again_keeps_a_link_and_the_permissions(path):
     path.touch(mode=0o600)
     link = path.with_name("link.json")

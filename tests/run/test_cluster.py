@@ -113,6 +113,7 @@ def test_what_is_no_cluster_gets_one_line(monkeypatch):
             SymbolicRegressor(client=f"tcp://127.0.0.1:{silent.getsockname()[1]}").fit(X, Y)
 
 
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="Windows has no SIGKILL")
 def test_a_worker_that_is_killed_changes_nothing(client):
     victims = list(client.run(os.getpid).values())[:1]
 
