@@ -139,7 +139,7 @@ def test_saving_pickling_and_cloning(model, frame, tmp_path):
         assert twin.summary() == model.summary()
         assert (twin.simulate([1, 1], T) == model.simulate([1, 1], T)).all()
         twin.save_report(tmp_path / "page.html")
-        assert "no rows" in (tmp_path / "page.html").read_text("utf-8")
+        assert "no rows, but simulations from" in (tmp_path / "page.html").read_text("utf-8")
     assert clone(model).fit(frame, t="t").formulas_ == model.formulas_
 
 

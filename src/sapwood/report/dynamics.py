@@ -33,6 +33,8 @@ def content(fitted: Law, rows: Any) -> tuple[str, Element, Element]:
         title, charts = "A quantity that stays constant", _levels(fitted, rows)
     [section] = fitted.sections()
     holds = "no rows" if rows is None else f"the values of up to {MOST_POINTS} rows"
+    if rows is None and isinstance(fitted, Motion) and not fitted.inputs:
+        holds += ", but simulations from the fitted start of each run"
     with np.errstate(all="ignore"):
         main = tag(
             "main",
@@ -66,6 +68,7 @@ def _simulations(fitted: Motion, data: Trajectories | None) -> Iterator[Chart]:
             np.linspace(*span, _CURVE_POINTS),
             np.full(len(start), max(map(abs, start)) or 1.0),
         )
+        # Without data the only drive can be time itself, and `float` returns that unchanged.
         drives = drives_of(data, data.spans[k]) if data else [float] * fitted.time_dependent
         path = solution(rates, fitted.encoding.columns, np.array(start), t, drives, sizes)
         curves += [np.column_stack([t, path]), np.full((1, 1 + len(start)), np.nan)]
