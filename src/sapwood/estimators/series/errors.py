@@ -18,7 +18,7 @@ _LEAST_ERRORS = 80
 
 
 def error_quantiles(formula: Formula, design: Design, aside: Sequence[int]) -> tuple[float, ...]:
-    """Return evenly spaced quantiles of the recent errors, widened for what fitting has absorbed.
+    """Return evenly spaced quantiles of the recent errors, widened by Akaike's factor.
 
     Under growth they are errors of the logarithm. The steps that were set `aside` have no part.
     """
@@ -32,4 +32,4 @@ def error_quantiles(formula: Formula, design: Design, aside: Sequence[int]) -> t
     shares = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
     quantiles = np.quantile(errors - errors.mean(), shares, method="weibull")
     constants = min(len(free_constants(formula)) + design.season.period, count / 2)
-    return tuple((math.sqrt(count / (count - constants)) * quantiles).tolist())
+    return tuple((math.sqrt((count + constants) / (count - constants)) * quantiles).tolist())
