@@ -12,6 +12,8 @@ from benchmarks import judge
 from benchmarks.common import data_folder
 
 PUBLISHED = ("feynman", "srsd", "strogatz")
+HALVED = ("livermore2", "phybench", "classic")
+"""Published too. Tune on NAME, which is every second formula, and report NAME_check, the rest."""
 OWN = ("textbook", "textbook_check")
 LAWS = Path(__file__).parent / "laws"
 
@@ -21,18 +23,19 @@ NOISY_ROWS = 1000
 
 
 def add_suite_option(parser: argparse.ArgumentParser, default: str) -> None:
-    parser.add_argument(
-        "--suite", choices=PUBLISHED + OWN, default=default, help=f"default: {default}"
-    )
+    choices = (*PUBLISHED, *(name + half for name in HALVED for half in ("", "_check")), *OWN)
+    parser.add_argument("--suite", choices=choices, default=default, help=f"default: {default}")
 
 
 @cache
 def problems(suite: str, data: Path | None = None) -> dict[str, judge.Problem]:
     """Return a published suite or a table in laws/, by problem name."""
-    if suite in PUBLISHED:
+    whole = suite.removesuffix("_check")
+    if published := whole in PUBLISHED + HALVED:
         judge.DATA = data_folder(data, "equations").parent
-    source = suite if suite in PUBLISHED else LAWS / f"{suite}.csv"
-    return {problem.name: problem for problem in judge.problems(source)}
+    found = list(judge.problems(whole if published else LAWS / f"{suite}.csv"))
+    chosen = found[suite != whole :: 2] if whole in HALVED else found
+    return {problem.name: problem for problem in chosen}
 
 
 def training_rows(
