@@ -18,13 +18,24 @@ from sapwood.cli.dynamics import dynamics, invariant
 from sapwood.cli.export import export
 from sapwood.cli.fit import fit
 from sapwood.cli.forecast import forecast
+from sapwood.cli.precompile import precompile
 from sapwood.cli.predict import predict
 from sapwood.cli.report import report
 from sapwood.cli.reproduce import reproduce
 
 # Plain help starts twice as fast as Rich's.
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for _command in (fit, forecast, dynamics, invariant, predict, export, report, reproduce):
+for _command in (
+    fit,
+    forecast,
+    dynamics,
+    invariant,
+    predict,
+    export,
+    report,
+    reproduce,
+    precompile,
+):
     app.command()(with_option_groups(_command))
 
 
