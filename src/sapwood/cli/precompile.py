@@ -16,7 +16,7 @@ _ROWS, _EVALUATIONS = 80, 20_000
 
 def precompile(
     everything: Annotated[
-        bool, Option("--all", help="Also every other operator, loss and algorithm, and evaluate.")
+        bool, Option("--all", help="Also the other losses and algorithms, and float32.")
     ] = False,
 ) -> None:
     """Compile for this machine now, so that no later fit has to wait."""
@@ -50,10 +50,10 @@ def _jobs(everything: bool) -> Iterator[tuple[str, Callable[[], object]]]:
 
     yield "the regressor", partial(fit, SymbolicRegressor, y)
     yield "the classifier", partial(fit, SymbolicClassifier, labels)
+    yield "the operators", partial(evaluate_in, np.float64)
     if not everything:
         return
-    for dtype in (np.float64, np.float32):
-        yield f"every operator in {dtype.__name__}", partial(evaluate_in, dtype)
+    yield "the operators in float32", partial(evaluate_in, np.float32)
     for loss in NAMED:
         yield f"the loss {loss}", partial(fit, SymbolicRegressor, y, loss=loss)
     for name in WHOLE_PROGRAM_ALGORITHMS:

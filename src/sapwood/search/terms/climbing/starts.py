@@ -9,9 +9,6 @@ from sapwood.kernels.forms.nodes import (
     Form,
     append_leaf,
     append_subtree,
-    count_children,
-    parent_of,
-    remove,
     set_leaf,
 )
 from sapwood.kernels.forms.workspace import MAGNITUDE, PLAIN, Window
@@ -20,7 +17,7 @@ from sapwood.kernels.pointers import doubles
 from sapwood.kernels.random import below, uniform
 from sapwood.models.terms import grammar
 from sapwood.models.terms.grammar import AFRESH, FROM_A_LINE, FROM_A_PART, ITS_MAGNITUDE, ITSELF
-from sapwood.models.terms.model import Drawing, decide, pick_column
+from sapwood.models.terms.model import decide, pick_column
 from sapwood.search.terms import tuning
 from sapwood.search.terms.archive import recall
 from sapwood.search.terms.climbing.windows import (
@@ -28,7 +25,6 @@ from sapwood.search.terms.climbing.windows import (
     draw_error_scale,
     is_cautious,
     set_window,
-    undo_link,
 )
 from sapwood.search.terms.island import Climb, Island, Schedule, Target
 from sapwood.search.terms.rewriting.relaxing import choose_columns, loosen, relax
@@ -42,20 +38,7 @@ _OPENING_LINE, _OPENING_PRODUCT, _OPENING_SWEEP, _OPENING_LOG_SWEEP = range(-1, 
 _OPENING_SUM = -(1 << 32)  # no island's number
 
 _COST_LIMIT_RANGE = tuning.MOST_COST_LIMIT / tuning.LEAST_COST_LIMIT
-
-
 _SMALL_SLOPE = 1e-3  # of the target: what a term of a line starts from
-
-
-@helper(allocates=False)
-def _thin_out(form: Form, dice: Drawing) -> None:
-    """Remove a few random terms or factors."""
-    for _ in range(1 + below(dice.random, 1 + form[0].span // tuning.NODES_PER_CUT)):
-        index = 1 + below(dice.random, form[0].span - 1)
-        parent = parent_of(form, index)
-        spare_term = form[parent].kind == SUM and count_children(form, parent) > 1
-        if form[parent].kind == PRODUCT or spare_term:
-            remove(form, index)
 
 
 @helper(allocates=False)
@@ -106,35 +89,26 @@ def wants_a_sweep(climb: Climb, schedule: Schedule) -> bool:
 def begin_from_sweep(form: Form, island: Island) -> bool:
     """Start from a sweep's match, if it finds one. Few such climbs make any move.
 
-    A few noisy rows say little. So a cautious sweep matches the values of a form from the archive,
-    which has seen all the rows, and its match is then judged on many.
+    A few noisy rows say little, so a cautious sweep is small, and its match is judged on many.
     """
     climb, dice, schedule = island.report.climb, island.dice, island.schedule
     link, kind = decide(island.request.model, dice, grammar.LINK, 0, 0), draw_kind(dice)
     draw = uniform(dice.random)
-    link = (
-        ITS_MAGNITUDE
-        if draw < tuning.FACTOR_SWEEP_CHANCE
-        else ITSELF
-        if draw > 1 - tuning.TERM_SWEEP_CHANCE
-        else link
-    )
-    every_row, denoised = island.archive.windows[PLAIN].effective_rows, False
+    if draw < tuning.FACTOR_SWEEP_CHANCE:
+        link = ITS_MAGNITUDE
+    elif draw > 1 - tuning.TERM_SWEEP_CHANCE:
+        link = ITSELF
+    every_row = island.archive.windows[PLAIN].effective_rows
     rows = draw_effective_rows(every_row, schedule, dice)
     if climb.number < 0:
         link, kind = ITS_MAGNITUDE if climb.number == _OPENING_LOG_SWEEP else ITSELF, PLAINEST
     elif is_cautious(schedule, dice):
         kind = SMALL if below(dice.random, 2) else kind
         rows = every_row if uniform(dice.random) < tuning.EVERY_ROW_CHANCE else rows
-        detail = every_row * tuning.DENOISING_OVERFIT ** uniform(dice.random)
-        is_a_power = island.targets[link].operator < 0
-        denoised = is_a_power and recall(form, island.archive, PLAIN, detail, math.inf)
     climb.uncredited, climb.cost_limit = 0, tuning.MOST_COST_LIMIT
     climb.no_moves = climb.number == 0 and uniform(dice.random) > tuning.CLIMB_AFTER_SWEEP_CHANCE
     set_window(island, link, MAGNITUDE if link == ITS_MAGNITUDE else PLAIN, rows)
-    if not sweep_for_form(form, island, kind, denoised):
-        return False
-    return link == ITSELF or not denoised or undo_link(form, island)
+    return sweep_for_form(form, island, kind)
 
 
 @helper(allocates=False)
@@ -146,9 +120,8 @@ def _begin_afresh(form: Form, island: Island, rows: float, part: int) -> None:
     if climb.number in (_OPENING_SUM, _OPENING_PRODUCT):
         relaxed = climb.number == _OPENING_PRODUCT
         link = ITS_MAGNITUDE if relaxed else ITSELF
-    set_window(
-        island, link, MAGNITUDE if link == ITS_MAGNITUDE else draw_error_scale(schedule, dice), rows
-    )
+    error_scale = MAGNITUDE if link == ITS_MAGNITUDE else draw_error_scale(schedule, dice)
+    set_window(island, link, error_scale, rows)
     _write_constant(form, climb.window, island.targets[climb.link])
     if part >= 0:
         source, at = island.request.model.parts[part], 1
@@ -184,10 +157,7 @@ def begin(form: Form, island: Island) -> None:
     elif exploits:
         dice.traced, climb.cost_limit, draw = 0, math.inf, uniform(dice.random)
         rows = every_row * schedule.overcounting ** uniform(dice.random)
-        start = (
-            grammar.FROM_FRONT if draw < tuning.WHOLE_BEST_CHANCE else grammar.FROM_PART_OF_FRONT
-        )
-        start = FROM_A_LINE if draw > 1 - tuning.LINE_START_CHANCE else start
+        start = FROM_A_LINE if draw < tuning.LINE_START_CHANCE else grammar.FROM_FRONT
     if start in (AFRESH, FROM_A_PART) or not recall(
         form, island.archive, error_scale, rows, climb.cost_limit
     ):
@@ -196,9 +166,7 @@ def begin(form: Form, island: Island) -> None:
         set_window(
             island, ITSELF, error_scale if exploits else draw_error_scale(schedule, dice), rows
         )
-        if start == grammar.FROM_PART_OF_FRONT:
-            _thin_out(form, dice)
-        elif start == FROM_A_LINE:
+        if start == FROM_A_LINE:
             if below(dice.random, 2):
                 _write_constant(form, climb.window, island.targets[climb.link])
             _add_a_line(form, island)
