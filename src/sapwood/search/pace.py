@@ -1,4 +1,4 @@
-"""How long a round is. Short ones answer soon, and long ones suit a cluster.
+"""How long a round is. Short rounds report a result sooner, and long ones suit a cluster.
 
 What Dask adds to a round is about as much as an island's usual step. The length cannot depend
 on where a run takes place, or the result would. So it grows with the run: from the start if

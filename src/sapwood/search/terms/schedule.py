@@ -1,9 +1,19 @@
-"""How the next round divides its effort, judged from what the archive holds so far."""
+"""How long the next round is and how it divides its effort, judged from the run so far."""
 
 from __future__ import annotations
 
 import math
 from typing import NamedTuple
+
+from sapwood.search.pace import round_length
+from sapwood.search.terms.stopping import MOST_EFFORT
+
+# An island's effort in a round. Early rounds are short, so that an easy law is reported at once and
+# the model is updated often. They grow to about 15 ms. After a second they grow on to about 50 ms,
+# as a share of the run so far, since all threads wait for each merge.
+_FIRST_EFFORT, _USUAL_EFFORT, _GROWTH = 6e6, 8e7, 1.3
+_GROWING_ROUNDS = 50  # more than it takes, and few enough that the power is finite
+_LONG_EFFORT, _SHARE_OF_RUN = 2.5e8, 0.06
 
 # The best loss, as a share of a constant's, under which the data is taken to be
 _PRECISE = 1e-5  # free of noise,
@@ -33,6 +43,13 @@ class Plan(NamedTuple):
     caution: float
     fewest_effective_rows: float
     overcounting: float
+
+
+def round_effort(rounds: int, effort: float, islands: int) -> float:
+    """An island's effort in the next round, from its rounds and its effort so far."""
+    usual = min(_FIRST_EFFORT * _GROWTH ** min(rounds, _GROWING_ROUNDS), _USUAL_EFFORT)
+    paced = round_length(usual, effort, MOST_EFFORT, islands)
+    return max(paced, min(_SHARE_OF_RUN * effort, _LONG_EFFORT))
 
 
 def choose_schedule(unexplained: float, rounds: int, working: bool, is_likelihood: bool) -> Plan:

@@ -15,7 +15,6 @@ from sapwood.kernels.forms.nodes import Form
 from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.language.formula import Formula
 from sapwood.models.distribution import Distribution
-from sapwood.search.pace import round_length
 from sapwood.search.problem import Problem
 from sapwood.search.protocol import Status
 from sapwood.search.rules.selection import scorecards
@@ -27,21 +26,15 @@ from sapwood.search.terms.finishing import Finisher, carry_over
 from sapwood.search.terms.guesses import plant
 from sapwood.search.terms.island import Report
 from sapwood.search.terms.knowledge import Knowledge, Learner, raw
-from sapwood.search.terms.schedule import Plan, choose_schedule
+from sapwood.search.terms.schedule import Plan, choose_schedule, round_effort
 from sapwood.search.terms.setting_up import Setup
-from sapwood.search.terms.stopping import MOST_EFFORT, is_solved, is_stalled
+from sapwood.search.terms.stopping import is_solved, is_stalled
 from sapwood.search.terms.translation import to_form
 from sapwood.search.terms.yardstick import Yardstick
 
 if TYPE_CHECKING:
     from sapwood.search.terms.settings import Terms
 
-# An island's effort in a round. Early rounds are short, so that an easy law is reported at once and
-# the model is updated often. They grow to about 15 ms, and after a second on to about 50 ms with a
-# share of the run so far, which makes for fewer merges.
-_FIRST_EFFORT, _USUAL_EFFORT, _GROWTH = 6e6, 8e7, 1.3
-_GROWING_ROUNDS = 50  # more than it takes, and few enough that the power is finite
-_LONG_EFFORT, _SHARE_OF_RUN = 2.5e8, 0.06
 _PROGRESS = 2.0  # nats by which the best score must fall to count as progress
 # The effort from which shapes are grown, for one column, two, three and more.
 _FIRST_SHAPES = 2e7, 3e8, 6e8, 2.4e9
@@ -76,12 +69,6 @@ class Outcome(NamedTuple):
     record: NDArray[Any]
     places: tuple[NDArray[np.intp], ...]
     entries: NDArray[Any]
-
-
-def _round_effort(state: State) -> float:
-    usual = min(_FIRST_EFFORT * _GROWTH ** min(state.rounds, _GROWING_ROUNDS), _USUAL_EFFORT)
-    paced = round_length(usual, state.effort, MOST_EFFORT, len(state.reports))
-    return max(paced, min(_SHARE_OF_RUN * state.effort, _LONG_EFFORT))
 
 
 class TermsSearch:
@@ -158,7 +145,9 @@ class TermsSearch:
         records["schedule"] = state.schedule
         self.setup.restore_addresses(report["climb"]["window"][0])
         with raising_operator_errors():
-            report["evaluations"] = run_round(records, seed >> 1, int(_round_effort(state)))
+            report["evaluations"] = run_round(
+                records, seed >> 1, int(round_effort(state.rounds, state.effort, self.islands))
+            )
         self.setup.number_addresses(report["climb"]["window"][0])
         self.setup.gpu.check(records)
         places = np.nonzero(archive["score"] < state.archive["score"])
@@ -170,7 +159,7 @@ class TermsSearch:
         """Keep the best entry of each size, and learn from all islands."""
         archive = self._merged(state.archive, reports)
         records = [report.record[0] for report in reports]
-        effort = state.effort + _round_effort(state)
+        effort = state.effort + round_effort(state.rounds, state.effort, self.islands)
         progress = archive["score"].min(axis=1) < state.archive["score"].min(axis=1) - _PROGRESS
         progress_at = effort if progress.any() else state.progress_at
         working = bool(effort - progress_at <= _OF_LATE * effort)
