@@ -53,7 +53,7 @@ def _run(islands, form, step):
     else:
         link, scale = (ITSELF, PLAIN) if step == _SWEEP_TERMS else (ITS_MAGNITUDE, MAGNITUDE)
         set_window(island, link, scale, work.window.effective_rows)
-        found = sweep_for_form(form, island, PLAINEST)
+        found = sweep_for_form(form, island, PLAINEST, False)
         return refine(form, work, rules) if found else math.inf
     return math.nan
 

@@ -84,6 +84,8 @@ NEAR_MISS, NEAR_MISS_SHARE = 12.0, 0.2
 FACTOR_SWEEP_CHANCE, TERM_SWEEP_CHANCE = 0.45, 0.15  # for |y| and for y, whatever link was drawn
 CLIMB_AFTER_SWEEP_CHANCE = 0.01  # that moves follow. Otherwise the match is only judged.
 EVERY_ROW_CHANCE = 0.7  # that the match of a cautious sweep is judged on all rows
+DENOISING_OVERFIT = 3.0  # the form that replaces noisy targets counts each row up to so many times
+DENOISED_SOFTNESS = 3.0  # times a typical target, since a fit to noisy data has errors of even size
 MATCH_ITERATIONS = 12
 MOVE_SWEEP_CHANCE = 0.7  # times the schedule's share: that a sweep replaces a move's batch
 OVERTIME = 1.1  # of the round, until which a sweep may run
@@ -99,7 +101,7 @@ CALL_DRAWS, UNDRAWN_LEVELS = 5, 3  # A call that the model did not draw costs so
 LEVEL_SHIFTS = (-1, 2)  # the range of a random change in any other recipe's levels
 SCALE_REACH = 2.5  # in logs: how far from 1 a scaled leaf may be, on some row
 NATS_PER_LEVEL = 0.8
-MATCH_ROWS = (2.5, 8.0)  # the range of the effective rows that a match's levels are weighed against
+MATCH_ROWS, DENOISED_MATCH_ROWS = (2.5, 8.0), (1.0, 6.0)  # ranges of a match's effective rows
 
 # The effort of steps that are no loop over rows
 

@@ -25,6 +25,7 @@ from sapwood.search.terms.climbing.windows import (
     draw_error_scale,
     is_cautious,
     set_window,
+    undo_link,
 )
 from sapwood.search.terms.island import Climb, Island, Schedule, Target
 from sapwood.search.terms.rewriting.relaxing import choose_columns, loosen, relax
@@ -89,7 +90,8 @@ def wants_a_sweep(climb: Climb, schedule: Schedule) -> bool:
 def begin_from_sweep(form: Form, island: Island) -> bool:
     """Start from a sweep's match, if it finds one. Few such climbs make any move.
 
-    A few noisy rows say little, so a cautious sweep is small, and its match is judged on many.
+    A few noisy rows say little. So a cautious sweep matches the values of a form from the archive,
+    which has seen all the rows, and its match is then judged on many.
     """
     climb, dice, schedule = island.report.climb, island.dice, island.schedule
     link, kind = decide(island.request.model, dice, grammar.LINK, 0, 0), draw_kind(dice)
@@ -98,17 +100,22 @@ def begin_from_sweep(form: Form, island: Island) -> bool:
         link = ITS_MAGNITUDE
     elif draw > 1 - tuning.TERM_SWEEP_CHANCE:
         link = ITSELF
-    every_row = island.archive.windows[PLAIN].effective_rows
+    every_row, denoised = island.archive.windows[PLAIN].effective_rows, False
     rows = draw_effective_rows(every_row, schedule, dice)
     if climb.number < 0:
         link, kind = ITS_MAGNITUDE if climb.number == _OPENING_LOG_SWEEP else ITSELF, PLAINEST
     elif is_cautious(schedule, dice):
         kind = SMALL if below(dice.random, 2) else kind
         rows = every_row if uniform(dice.random) < tuning.EVERY_ROW_CHANCE else rows
+        detail = every_row * tuning.DENOISING_OVERFIT ** uniform(dice.random)
+        is_a_power = island.targets[link].operator < 0
+        denoised = is_a_power and recall(form, island.archive, PLAIN, detail, math.inf)
     climb.uncredited, climb.cost_limit = 0, tuning.MOST_COST_LIMIT
     climb.no_moves = climb.number == 0 and uniform(dice.random) > tuning.CLIMB_AFTER_SWEEP_CHANCE
     set_window(island, link, MAGNITUDE if link == ITS_MAGNITUDE else PLAIN, rows)
-    return sweep_for_form(form, island, kind)
+    if not sweep_for_form(form, island, kind, denoised):
+        return False
+    return link == ITSELF or not denoised or undo_link(form, island)
 
 
 @helper(allocates=False)

@@ -63,6 +63,7 @@ class Sweep(Record):
     """The atoms of a sweep, and its best match so far."""
 
     values: Annotated[Floats, MAX_ATOMS + 1, ROWS]
+    target: Annotated[Floats, ROWS]
     projections: Annotated[Floats, MAX_ATOMS + 1, DIRECTIONS]  # of each atom, on each direction
     roundings: Annotated[
         Floats, MAX_ATOMS + 1

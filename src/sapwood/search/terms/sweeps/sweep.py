@@ -37,6 +37,7 @@ def run_sweep(
     sweep: Sweep,
     target: Vector,
     kind: int,
+    denoised: bool,
     work: Workspace,
     model: Model,
     dice: Drawing,
@@ -53,7 +54,7 @@ def run_sweep(
     sweep.mask = min(SLOTS, 1 << math.frexp(2.0 * budget)[1]) - 1
     for slot in range(sweep.mask + 1):
         sweep.seen[slot] = sweep.partners[slot] = 0
-    least, most = tuning.MATCH_ROWS
+    least, most = tuning.DENOISED_MATCH_ROWS if denoised else tuning.MATCH_ROWS
     sweep.effective_rows = least * (most / least) ** uniform(dice.random)
     sweep.score = math.inf
     _admit_leaves(sweep, work)

@@ -30,6 +30,7 @@ from sapwood.kernels.forms.workspace import (
     vector,
 )
 from sapwood.kernels.jit import helper
+from sapwood.kernels.pointers import address, advance, pointer
 from sapwood.models.terms.grammar import ITS_MAGNITUDE
 from sapwood.models.terms.model import Drawing, Model
 from sapwood.search.terms import tuning
@@ -78,22 +79,31 @@ def _write_whole(form: Form, sweep: Sweep, work: Workspace) -> bool:
 
 
 @helper(allocates=False, inline=False)
-def sweep_for_form(form: Form, island: Island, kind: int) -> bool:
-    """Write a fitted form for the climb's target. Returns False if the sweep finds none."""
+def sweep_for_form(form: Form, island: Island, kind: int, denoised: bool) -> bool:
+    """Write a fitted form for the climb's target, unless the sweep finds none.
+
+    If `denoised`, it matches the values of the form that it is given, in place of noisy targets.
+    """
     sweep, work, climb = island.sweep, island.work, island.report.climb
     model, dice = island.request.model, island.dice
     work.first, work.rows = work.window.first, min(work.window.rows, ROWS)
     sweep.in_logs = climb.link == ITS_MAGNITUDE
-    target = block_of(work, work.window.target, 0)
+    target, link = pointer(sweep.target), island.targets[climb.link]
+    given = evaluate(form, work) if denoised else block_of(work, work.window.target, 0)
+    vectors.fill(target, 1.0, work.rows)
+    vectors.multiply_by_power(target, given, int(2 / link.exponent) if denoised else 2, work.rows)
     softness = TINY if sweep.in_logs else work.window.softness
     draw_leaves(sweep, kind, work, model, dice)
-    _set_basis(target, softness, form, island)
-    matched = run_sweep(sweep, weighted(target, sweep, work), kind, work, model, dice)
+    _set_basis(
+        target, tuning.DENOISED_SOFTNESS * link.softness[-1] if denoised else softness, form, island
+    )
+    matched = run_sweep(sweep, weighted(target, sweep, work), kind, denoised, work, model, dice)
     if not (matched and _write_whole(form, sweep, work)):
         return False
     tidy(form, work)
     relax(form, 1, 1 + sweep.in_logs, False, island.active, work.table, dice)
-    # Fit what the basis stood for, on the same rows. With no softness, exponents act linearly.
+    # Fit what the basis stood for, on the same targets. With no softness, exponents act linearly.
+    work.window.target = address(advance(target, -work.first))
     work.window.rows, work.window.softness = work.rows, softness
     loss = fit(form, work, tuning.MATCH_ITERATIONS, math.inf)
     work.window = climb.window
@@ -114,7 +124,7 @@ def sweep_for_candidate(
     draw_leaves(sweep, kind, work, model, dice)
     target = vector(work, SPARE)
     vectors.scale(target, vector(work, RESIDUAL), 1.0, work.rows)
-    if not run_sweep(sweep, target, kind, work, model, dice):
+    if not run_sweep(sweep, target, kind, False, work, model, dice):
         return False
     # Setting the directions zeroed the residual. Restore it from the first of them.
     first_direction = vector(work, JACOBIAN + work.basis)
