@@ -56,12 +56,14 @@ def total(terms: Iterable[Formula]) -> Formula:
 
 
 def tidied(formula: Formula) -> Formula:
-    """Return a sum for reading: with plain signs, and no factor of 1."""
+    """Return a sum for reading: with plain signs, and no factor or exponent of 1."""
 
     def short(operator: Operator, *arguments: list[Node]) -> list[Node]:
         first = arguments[0]
         if operator.name == "mul" and first in ([1], [-1]) and not is_fitted(first[0]):
             return arguments[1] + [OPERATORS["neg"]] * (first == [-1])
+        if operator.name == "pow" and arguments[1] == [1] and not is_fitted(arguments[1][0]):
+            return first
         return [*itertools.chain(*arguments), operator]
 
     return Formula(fold(with_plain_signs(formula).nodes, lambda leaf: [leaf], short))
