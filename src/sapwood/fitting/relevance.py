@@ -18,6 +18,7 @@ from sapwood.fitting.rows import Array, Rows
 _RELATED_VARIANCE = 10.0  # of a related column's z-score. An idle one's is 1.
 _IDLE_COST, _RELATED_SAVING = 3.5, 3.5  # nats, on top of the usual price of naming a column
 MOST_SAVINGS = 11  # Past so many columns a formula is hard to read, and each must pay in full.
+_DENSE = (0.4, 0.65)  # the shares of related columns between which that saving sets in
 _ROUNDS = 20
 
 
@@ -34,7 +35,8 @@ def column_costs(rows: Rows) -> Array:
     for _ in range(_ROUNDS):
         usual = (related.sum() + 1) / (len(related) + 2)
         related = 1 / (1 + (1 - usual) / usual * np.exp(-evidence))
-    costs = _IDLE_COST * (1 - related) - _RELATED_SAVING * related
+    saving = np.interp(related.mean(), _DENSE, (0, _RELATED_SAVING))
+    costs = _IDLE_COST * (1 - related) - saving * related
     return np.maximum(costs, -math.log(len(costs)))
 
 
