@@ -50,7 +50,7 @@ _MOST_PROOFS = 12
 _PILOTS, _FEW_ROWS = 8, 60  # formulas that look for strays, and rows on which they always do
 _MOST_RIVALS, _LEAST_WEIGHT = 8, 0.01
 _DOUBT = 1.5  # Prices are rough, so the rivals' odds are taken to this root.
-_SAME_FUNCTION = 0.02  # a chi-square between two formulas' values
+_SAME = 0.02, 4.0  # a chi-square between the values of two forms, and of two fits of one form
 
 
 class Choice(NamedTuple):
@@ -308,7 +308,7 @@ def _rivals(ranked: list[tuple[float, Fit]], fitter: Fitter) -> list[tuple[Fit, 
     """The distinct functions, each with the odds of its cheapest form."""
     best, deviations = ranked[0][0], fitter.scatter(ranked[0][1].formula)[2]
     kept: list[tuple[Fit, float]] = []
-    seen: list[np.ndarray] = []
+    seen: list[tuple[list[object], Array]] = []
     for price, fit in ranked:
         odds, values = (
             math.exp(min((best - price) / _DOUBT, 0)) if kept else 1.0,
@@ -316,10 +316,12 @@ def _rivals(ranked: list[tuple[float, Fit]], fitter: Fitter) -> list[tuple[Fit, 
         )
         if not odds >= _LEAST_WEIGHT or len(kept) == _MOST_RIVALS:
             break
+        form = [node.__class__ if isinstance(node, float) else node for node in fit.formula.nodes]
         if not any(
-            np.square((values - other) / deviations).sum() < _SAME_FUNCTION for other in seen
+            np.square((values - known) / deviations).sum() < _SAME[form == other]
+            for other, known in seen
         ):
             kept.append((fit, odds))
-            seen.append(values)
+            seen.append((form, values))
     total = sum(odds for _, odds in kept)
     return [(fit, odds / total) for fit, odds in kept]

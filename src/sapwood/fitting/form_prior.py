@@ -21,6 +21,7 @@ _DECIMAL_COST, _DIGIT_COST = 7.0, math.log(10)  # of a snapped number such as 9.
 _STEEP_COST = 6.0  # for each e-fold by which an exponent exceeds the usual
 _REPEAT_COST = 0.7  # of a shape that an earlier term has too, such as a second peak
 _SERIES_COST = 0.7  # of the next power in a polynomial
+_PRODUCT_COST = 2.0  # of each further factor of a term, in a formula of one column
 _UNUSUAL_COST = 2.0  # of a function or a bracket that is no shape, in a formula of one column
 # Of a number that is round only in the units in which the data happen to be given. A law of several
 # columns pays once, as it is likely to be in consistent units. A measured curve pays for each.
@@ -109,6 +110,7 @@ class _Pricing:
                 total += together
                 powers.pop(name, None)
                 continue
+            total += _PRODUCT_COST * self.is_curve * (len(factors) + len(own) - 1)
             for factor in factors:
                 alone = self.of_shape(name, {}, (factor,)) if name and outermost else None
                 total += self.of_factor(factor, nested) if alone is None else alone

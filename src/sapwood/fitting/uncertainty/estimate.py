@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from sapwood.fitting.sample import Array, Sample
@@ -18,7 +19,7 @@ from sapwood.fitting.uncertainty import sandwich
 from sapwood.fitting.uncertainty.errors import Uncertainty
 from sapwood.fitting.uncertainty.noise import Noise, find_pattern
 from sapwood.fitting.uncertainty.parameters import parameters_of
-from sapwood.fitting.uncertainty.slopes import constants_of, values_and_slopes
+from sapwood.fitting.uncertainty.slopes import constants_of, threshold_gaps, values_and_slopes
 from sapwood.language.formula import Formula
 
 _ROUNDING = 1e-13  # A share that is smaller than this counts as none.
@@ -57,9 +58,13 @@ def estimate(
     sample = sample if sample.trust is None else sample.take(sample.trust > _LEAST_TRUST)
     values, slopes = values_and_slopes(formula, sample.columns)
     with np.errstate(all="ignore"):
-        return _estimate(
+        found = _estimate(
             *parameters_of(formula, slopes), values, slopes, sample, independent, trusts_error_bars
         )
+    if found is None:
+        return None
+    gaps = threshold_gaps(formula, sample.columns)
+    return replace(found, errors=tuple(gaps.get(k, e) for k, e in enumerate(found.errors)))
 
 
 def _estimate(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sapwood.fitting.roles import STEPS, Tree
 from sapwood.fitting.rows import Array
 from sapwood.fitting.sample import Columns, leaves_of
 from sapwood.language.constants import held_by
@@ -35,6 +36,23 @@ def with_slopes(formula: Formula, columns: Columns, places: Sequence[int]) -> Ar
     data = np.array([columns[leaf] for leaf in names], np.float64).reshape(len(names), rows)
     tape = Tape(Formula(nodes), list(names.values()), inputs)
     return tape.values_and_slopes(data, np.zeros((1, len(inputs))), np.array([0, rows]))
+
+
+def threshold_gaps(formula: Formula, columns: Columns) -> dict[int, float]:
+    """By its number among the constants, half the gap between the rows around each threshold.
+
+    A step has no slope, so that stands for its error.
+    """
+    tree, gaps = Tree.of(formula), {}
+    for place, node in enumerate(formula.nodes):
+        if isinstance(node, float) and tree.around(place) in STEPS:
+            other = tree.sibling(place)
+            compared = Formula(formula.nodes[tree.starts[other] : other + 1])
+            sides = with_slopes(compared, columns, [])[0] - node
+            if sides.min() <= 0 < sides.max():
+                number = sum(len(held_by(each)) for each in formula.nodes[:place])
+                gaps[number] = float(sides[sides > 0].min() - sides[sides <= 0].max()) / 2
+    return gaps
 
 
 def values_and_slopes(formula: Formula, columns: Columns) -> tuple[Array, Array]:
