@@ -22,6 +22,7 @@ from sapwood.fitting.fitter import Fit, Fitter
 from sapwood.fitting.form_prior import rigid_numbers
 from sapwood.fitting.prices import roughness
 from sapwood.fitting.ranges import as_ranges, ranges_of, widened
+from sapwood.fitting.roles import CORNERS, STEPS, Tree
 from sapwood.fitting.rows import Array, Positions, sites_of
 from sapwood.fitting.shapes import has_shape
 from sapwood.fitting.snapping import loosened, simplest
@@ -43,6 +44,7 @@ _NOISY, _READABLE_SIZE, _NODE_NATS_A_ROW = 0.01, 25, 0.008
 # share of that if it may have one only just outside them.
 _POLE_COST, _POLE_NATS_A_ROW, _ROUGH_POLE_NATS_A_ROW, _POLE_OUTSIDE = 10.0, 0.005, 0.05, 0.25
 _SMOOTH_ROWS = 6  # the least that rows count for, toward shrinking a small and smooth error
+_CUT_COST = 3.0  # of a hinge or a step in a regression table, where some cut fits any noise
 _CROWDING_COST = 5.0  # of each constant beyond one for every second site
 _LEADERS, _REACH = 6, 12.0  # formulas that are polished, and the nats by which they may trail
 _SAME_LOSS, _REWRITING = 1e-4, 2.0  # a share; and the nats that rewriting may change a price by
@@ -185,6 +187,7 @@ class _Ranking:
         self.small_misfit = yardstick.misfit + 0.5 * math.log(_NOISY)
         twice = len(fitter.rows.y) * ((1 - worth.correlation) / (1 + worth.correlation)) ** 2
         self.idle_rows = max(fitter.count - max(twice, _SMOOTH_ROWS), 0)
+        self.is_table = loss.has_scale and len(fitter.columns) > 1
         self.most_constants = _most_constants(fitter)
         self.is_related = all(fit.formula.variables for fit in fits) or any(
             self._establishes(fit, yardstick) for fit in sorted(fits, key=fitter.price)
@@ -217,6 +220,8 @@ class _Ranking:
             return max(price, self.bar) + _RELATION_COST if fit.formula.variables else price
         excess = max(fit.formula.size - _READABLE_SIZE, 0) * (len(self.fitter.columns) > 1)
         sprawl = min(self.unexplained / _NOISY, 1) * self.fitter.count * _NODE_NATS_A_ROW * excess
+        cuts = sum(name in CORNERS | STEPS for name in Tree.of(fit.formula).names)
+        sprawl += _CUT_COST * cuts * self.is_table
         crowding = _CROWDING_COST * max(fit.constants - self.most_constants, 0)
         polish = self.idle_rows * max(self.small_misfit - fit.misfit, 0)
         return self.fitter.price(fit, self.emphasis) / self.emphasis + sprawl + polish + crowding

@@ -57,11 +57,17 @@ def beyond_a_gap(sizes: Array, floor: float = 0.0) -> Positions:
 
 
 def wild_cells(X: Array) -> Positions:
-    """Return the rows that hold a cell far from the others of its column, such as -999."""
+    """Return the rows that hold a cell far from the others of its column.
+
+    Such cells are few, or all the same code, such as -999. Otherwise they are the column's own.
+    """
     distances = abs(X - np.median(X, axis=0))
     typical = np.median(distances, axis=0)
     suspect = (distances.max(axis=0) > LEAST_SIZE * typical) & (typical > 0) & ~two_valued(X)
-    return np.unique(np.concatenate([_NONE, *map(beyond_a_gap, distances.T[suspect])]))
+    found = ((cells, beyond_a_gap(cells)) for cells in distances.T[suspect])
+    few = max(_FEW, 2 * _FEW_SHARE * len(X))
+    wild = (rows for cells, rows in found if len(rows) <= few or not np.ptp(cells[rows]))
+    return np.unique(np.concatenate([_NONE, *wild]))
 
 
 def is_regime(X: Array, rows: Positions) -> bool:

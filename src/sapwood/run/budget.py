@@ -17,9 +17,10 @@ StopReason = Literal["solved", "stalled", "evaluations", "time", "interrupted"]
 # What follows the last round (polishing, refitting, choosing) is fixed work that is never cut
 # short, so a time limit sets time aside for it: a share of the limit, and more for every row.
 FINISH_SHARE = 0.05
-# Seconds a row, and the most rows for which they are due: for refitting every contender on a
-# sample, for refitting the front on all rows, and for reading all rows a few times.
-FINISH_COSTS = ((1.5e-6, 2**15), (3e-7, 5e6), (5e-8, math.inf))
+CHOICE_SHARE, CHOICE_SECONDS = 0.1, 0.15  # for pricing the contenders: the lesser of the two
+# Seconds a row, and the most rows for which they are due: for proposing rules, for refitting every
+# contender on a sample, for refitting the front on all rows, and for reading all rows a few times.
+FINISH_COSTS = ((3e-5, 4096), (1.5e-6, 2**15), (3e-7, 5e6), (5e-8, math.inf))
 # However many rows there are, the rounds and what precedes them keep this share of the limit.
 LEAST_SEARCH_SHARE = 0.5
 
@@ -47,7 +48,7 @@ class Budget:
         """Turn a user's limits into a budget. Without any, it is `default` with an early stop."""
         if max_time is None:
             return cls(max_evaluations or default, stop_early=max_evaluations is None)
-        seconds = (1 - FINISH_SHARE) * max_time
+        seconds = (1 - FINISH_SHARE) * max_time - min(CHOICE_SHARE * max_time, CHOICE_SECONDS)
         seconds -= sum(cost * min(rows, most) for cost, most in FINISH_COSTS)
         return cls(max_evaluations or math.inf, max(seconds, LEAST_SEARCH_SHARE * max_time))
 

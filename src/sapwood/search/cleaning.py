@@ -94,12 +94,10 @@ class CleanedSearch:
         if now.solved or not (is_due or (now.stalled and not before.stalled)):
             return state
         state = state._replace(next_review=state.next_review * (_REVIEW_GROWTH if is_due else 1))
-        best = search.best(state.inner)
-        is_doubtful = len(self.fitter.rows.y) <= _FEW_ROWS or self.problem.provenance.filled
-        if not (is_doubtful or state.aside or strays.has_suspects(best, self.fitter)):
-            return state
-        shortest = sorted(search.finish(state.inner), key=lambda formula: formula.size)[:_PILOTS]
-        if (aside := self._misleading([best, *shortest])) == state.aside:
+        pilots = [search.best(state.inner)]
+        if len(self.fitter.rows.y) <= _FEW_ROWS:
+            pilots += sorted(search.finish(state.inner), key=lambda formula: formula.size)[:_PILOTS]
+        if (aside := self._misleading(pilots)) == state.aside:
             return state
         inner = self._search(aside).adopt(state.inner)
         return state._replace(inner=inner, aside=aside, grace_until=state.rounds + _GRACE_ROUNDS)

@@ -39,7 +39,7 @@ _PROGRESS = 2.0  # nats by which the best score must fall to count as progress
 # The effort from which shapes are grown, for one column, two, three and more.
 _FIRST_SHAPES = 2e7, 3e8, 6e8, 2.4e9
 _AS_GOOD_AS_EXACT = 1e-20  # of the variance
-_NOISY = 1e-4  # a share of the variance, from which thresholds are looked for
+_NOISY, _FEW_ROWS = 1e-4, 60  # a share of the variance, and rows, above which rules are looked for
 _ANY_TABLE_PAYS = 15.0  # nats
 # Shares of the usual effort. A longer search made no classifier more accurate, and seldom improves
 # on a curve of shapes.
@@ -252,7 +252,8 @@ class TermsSearch:
         found = state.growth.formulas + self.finisher.candidates(state.archive)
         entries = state.archive[PLAIN]
         is_noisy = self.yardstick.unexplained(entries[entries["score"].argmin()]) > _NOISY
-        if self.is_likelihood or (is_noisy and len(self.problem.columns) > 1):
+        is_table = len(self.problem.columns) > 1 and len(self.problem.rows.y) > _FEW_ROWS
+        if self.is_likelihood or (is_noisy and is_table):
             found += scorecards(self.problem, found)
         return found
 
