@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sapwood import Hints, SymbolicRegressor, load
+from sapwood import Constraints, Hints, SymbolicRegressor, load
 
 NOISE = np.random.default_rng(0).normal(size=200)
 TABLE = pd.DataFrame(np.random.default_rng(1).uniform(1, 3, (200, 2)), columns=["a", "b"])
@@ -148,3 +148,60 @@ def test_a_huge_column_and_a_huge_offset_lose_nothing():
     assert fit(X, TABLE.a * TABLE.b).score(X, TABLE.a * TABLE.b) == pytest.approx(1)
     y = 1e13 + 2 * TABLE.a + 3 * TABLE.b
     assert fit(TABLE, y).score(TABLE, y) > 0.9999
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_noisy_plane_gets_no_corner_and_its_rivals_may_read_other_columns(seed):
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame(random.uniform(1, 3, (70, 3)), columns=list("abc"))
+    model = SymbolicRegressor(random_state=0, max_evaluations=20_000)
+    model.fit(X, 1.7 * X.a + 0.8 * X.b + random.normal(0, 0.3, 70))
+    assert not {"max", "min", "lt", "gt"} & {getattr(n, "name", "") for n in model.formula_.nodes}
+    model.fit(X[:25], 2.3 * X.a[:25] + random.normal(0, 0.5, 25))
+    assert np.isfinite(model.predict_interval(X)).all()
+
+
+@pytest.mark.parametrize("kind", ["lognormal", "claims", "mixture"])
+def test_a_skewed_target_keeps_its_mean_and_no_row_is_remembered(kind):
+    random = np.random.default_rng(1)
+    X, large = random.uniform(1, 3, (3000, 2)), random.random(3000) < 0.02
+    y = (
+        X[:, 0]
+        * {
+            "lognormal": random.lognormal(0, 2, 3000),
+            "claims": random.gamma(4, 0.25, 3000) + large * random.uniform(80, 120, 3000),
+            "mixture": random.gamma(2, 1, 3000) * np.where(large, 50, 1),
+        }[kind]
+    )
+    predicted = SymbolicRegressor(random_state=0, max_evaluations=20_000).fit(X, y).predict(X)
+    assert predicted.mean() == pytest.approx(y.mean(), rel=0.2)
+    assert predicted.max() < 4 * y.mean()
+
+
+@pytest.mark.parametrize("template", ["f(a) + q*b", "p*a + q*b + u*b^2 + s"])
+def test_constants_that_would_break_a_constraint_are_held_at_zero(template):
+    y = 2 * TABLE.a + 0.5 * TABLE.b + 0.02 * NOISE
+    model = SymbolicRegressor(
+        prior=Hints(template=template),
+        constraints=Constraints(falling=["b"]),
+        random_state=0,
+        max_evaluations=20_000,
+    )
+    assert model.fit(TABLE, y).score(TABLE, y) > 0.9
+
+
+def test_a_constant_at_its_limit_is_exact_and_signs_are_plain():
+    x = np.linspace(0, 4, 30)
+    hints = Hints(template="a*exp(-k*x) + b", limits={"k": (0.25, 0.25)})
+    model = fit(x, 2 * np.exp(-0.3 * x) - 4 + 0.01 * NOISE[:30], hints)
+    assert [c.name for c in model.constants() if c.fitted] == ["a", "b"]
+    assert "k is at its limit" in str(model.summary())
+    assert "+ -" not in str(model.formula_)
+    with pytest.raises(ValueError, match="lower limit comes first"):
+        Hints(template="k*x", limits={"k": (5, 1)})
+
+
+def test_no_row_is_suggested_at_which_the_formula_is_undefined():
+    x = np.linspace(1, 4, 30)
+    model = fit(x, 2 * np.log(x) + 0.01 * NOISE[:30], Hints(template="a*log(x) + b"))
+    assert model.suggest(pd.DataFrame({"x": [-1, 0, 3, 9.0]}), 2).x.tolist() == [9, 3]

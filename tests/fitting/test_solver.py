@@ -83,5 +83,5 @@ def test_starts_come_from_the_scale_of_the_data(scale):
     x = scale * np.linspace(500, 600, 150)
     y = 7 * np.exp(-(((x - 571 * scale) / (2 * scale)) ** 2)) + 1
     model = model_of("a*exp(-((x - c)/w)^2) + b", a=1, c=1, w=1, b=1)
-    values, _ = best_values(model, batch_of(model, y, x), SQUARED, range(4), 0, MOST_SWEEPS)
+    values = best_values(model, batch_of(model, y, x), SQUARED, range(4), 0, MOST_SWEEPS)
     np.testing.assert_allclose(abs(values[0]), [7, 571 * scale, 2 * scale, 1], rtol=1e-5)

@@ -70,7 +70,7 @@ def _table(constants: list[Constant], uncertainty: Uncertainty, formula: Formula
     covariance, strong = uncertainty.covariance(formula), []
     for a, b in itertools.combinations((names.index(each.name) for each in fitted), 2):
         size = math.sqrt(covariance[a, a]) * math.sqrt(covariance[b, b])
-        if size and abs(correlation := covariance[a, b] / size) > _STRONG:
+        if 0 < size < math.inf and abs(correlation := covariance[a, b] / size) > _STRONG:
             strong.append((-abs(correlation), f"{names[a]} and {names[b]} {correlation:+.3f}"))
     if strong:
         listed = ", ".join(text for _, text in sorted(strong)[:_CORRELATIONS_LISTED])

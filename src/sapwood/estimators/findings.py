@@ -25,5 +25,7 @@ class Findings(Struct, frozen=True):
     """Whether a template fixes the form, so that intervals leave the rivals out."""
     test_errors: tuple[tuple[int, float, float], ...] = ()
     """For each size, the standard errors of the held-out loss and of its share of a constant's."""
+    at_limits: tuple[str, ...] = ()
+    """The constants that stopped at one of their limits."""
     support: float = 1.0
     """The weight of the chosen form, with the rivals that only add slight corrections to it."""

@@ -141,7 +141,7 @@ class SymbolicRegressor(RegressorMixin, ReviewedEstimator[Regression]):
         -------
         array of shape (rows, 2), or with several targets (rows, targets, 2)
         """
-        frame = with_labels(self._frame(X), self._fitted.encoding, groups)
+        frame = with_labels(self._frame(X, whole=True), self._fitted.encoding, groups)
         weight = None if sample_weight is None else inputs.read_weights(sample_weight, frame.rows)
         bars = None if sigma is None else inputs.read_sigma(sigma, frame.rows)
         ends = self._fitted.intervals(frame, level, noise, weight, bars)
@@ -155,7 +155,7 @@ class SymbolicRegressor(RegressorMixin, ReviewedEstimator[Regression]):
         They are those that would best tell the `rivals_` apart or, where those agree, best narrow
         the constants down. They come as the same kind of table. Of several targets, name one.
         """
-        frame = with_labels(self._frame(candidates), self._fitted.encoding, groups)
+        frame = with_labels(self._frame(candidates, whole=True), self._fitted.encoding, groups)
         if whole_number("n", n, 1) > frame.rows:
             raise SettingError("n", n, f"at most the {frame.rows:,} candidates")
         return _safe_indexing(candidates, self._fitted.suggest(frame, int(n), target))

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 from sapwood.estimators.findings import Findings
 from sapwood.fitting.front import Entry, entry_of_size
 from sapwood.fitting.uncertainty.rivalry import Rival
+from sapwood.language.constants import with_nodes
+from sapwood.language.parameters import Parameter
 
 if TYPE_CHECKING:
     from sapwood.estimators.fitting.split import Scheme
@@ -79,6 +81,12 @@ class Result:
 
             found = self.findings
             independent = 1.0 if found.cause == "weights" else found.share  # Errors know weights.
+            held = {
+                k: float(n)
+                for k, n in enumerate(formula.nodes)
+                if isinstance(n, Parameter) and n.name in found.at_limits
+            }
+            formula = with_nodes(formula, held)
             self.uncertainties[key] = estimate(formula, self.sample, independent, found.known_model)
         return self.uncertainties.get(key)
 

@@ -66,7 +66,7 @@ def verdict_of(result: Result) -> Verdict:
     uncertainty = result.uncertainty()
     doubts, unexplained = _doubts(result), entry.loss / result.variance if result.variance else 0.0
     absorbed = _ROWS_PER_CONSTANT * len(free_constants(entry.formula)) + _ROWS_PER_NODE * entry.size
-    is_few = rows < absorbed + 2 and bool(entry.formula.variables)
+    is_few = rows < absorbed + 2 and (bool(entry.formula.variables) or rows < 2)
     doubts += ["The rows are few for a formula of this size."] * is_few
     kind: Kind = "description"
     if _fails_its_test(result) or unexplained > 1:
@@ -138,6 +138,7 @@ def _doubts(result: Result) -> list[str]:
             doubts.append("It may have a pole, or be undefined, in or near the columns' ranges.")
     if result.variance and result.selected.loss > (1 - WEAK_SKILL) * result.variance:
         doubts.append(f"It explains little of {result.target}.")
+    doubts += [f"{name} is at its limit, and counts as exact." for name in findings.at_limits]
     if findings.reached_once:
         doubts.append(
             "The best fit was reached only once, so a better one may exist. Try start values."

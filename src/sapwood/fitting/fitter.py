@@ -164,18 +164,18 @@ class Fitter:
         unknown: Collection[int] | None = None,
         seed: int = 0,
         sweeps: int = MOST_SWEEPS,
-    ) -> tuple[Formula, int]:
-        """Return the best values found, each group's own, and how many starts ended there.
+    ) -> Formula:
+        """Return the formula with the best values that were found, each group's own.
 
         `unknown` numbers the free constants whose values say nothing. By default that is all.
         """
         model = Model(formula, self.rules.limits)
         unknown = range(len(model.places)) if unknown is None else unknown
-        values, hits = best_values(
+        values = best_values(
             model, model.batch(self.rows, self.columns)[0], self.loss, unknown, seed, sweeps
         )
         values[:, ~model.own] = np.quantile(values[:, ~model.own], 0.5, axis=0, method="lower")
-        return model.written(values), hits
+        return model.written(values)
 
     def scatter(self, formula: Formula) -> tuple[Array, Array, Array]:
         """Return for each row the fitted value, the residual, and the deviation of its noise."""

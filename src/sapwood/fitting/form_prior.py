@@ -41,15 +41,15 @@ def form_cost(
     """Return the nats of a formula among `width` columns, of which the `pure` ones have no unit.
 
     With None for those, units are priced elsewhere. `flags` have only two values. A formula of
-    log-`odds`, or one with a cut point, is priced as a scorecard.
+    log-`odds` is priced as a scorecard, and so is a term with a cut point.
     """
     try:
         terms = products.read(formula)
     except ArithmeticError:
         return math.inf
-    cost = 0.0
-    if odds or rule_prior.has_cut(terms):
-        cost, terms = rule_prior.priced_apart(terms, width, flags, odds)
+    apart = tuple(term for term in terms if odds or rule_prior.has_cut((term,)))
+    cost, rest = rule_prior.priced_apart(apart, width, flags, odds)
+    terms = (*(term for term in terms if term not in apart), *rest)
     cost += _Pricing(width).of_sum(terms, outermost=True)
     rigid = rigid_numbers(terms, pure) if formula.variables and pure is not None else 0
     return cost + (_CURVE_NUMBER_COST * rigid if width == 1 else _PURE_NUMBERS_COST * bool(rigid))

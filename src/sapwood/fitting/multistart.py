@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection
-from typing import NamedTuple
 
 import numpy as np
 
@@ -26,14 +25,6 @@ _WAVE_EFFORT = 3  # times the starts, as a frequency has a minimum for each row
 _SAME = 1e-4  # of the loss: fits that end so close have found the same minimum
 _AGREEING = 3  # starts that end at the best minimum, after which a formula of one part is done
 MOST_SWEEPS, _IDLE_SWEEPS = 8, 2
-
-
-class Found(NamedTuple):
-    """The best values, with a row for each group."""
-
-    values: Array
-    hits: int
-    """How many separate starts ended there, in the group that had the fewest."""
 
 
 class _Hunt:
@@ -104,7 +95,7 @@ class _Hunt:
 @np.errstate(all="ignore")
 def best_values(
     model: Model, batch: Batch, loss: Loss, unknown: Collection[int], seed: int, sweeps: int
-) -> Found:
+) -> Array:
     """Return values that are no worse than the model's. Those not `unknown` start as they are."""
     hunt = _Hunt(model, batch, loss, seed)
     terms: dict[int, list[int]] = {}
@@ -121,4 +112,4 @@ def best_values(
         settled = idle > 0 and len(terms) <= 1 and hunt.hits.min() >= _AGREEING
         if settled or idle == _IDLE_SWEEPS or hunt.best.losses.sum() <= hunt.floor:
             break
-    return Found(hunt.plainest(), int(hunt.hits.min()) if terms else _AGREEING)
+    return hunt.plainest()

@@ -20,6 +20,8 @@ _GOOD_FIT = 1e-3  # of y's mean square. Only so close a fit may have errors in p
 _PROPORTION_COST = 4.0
 _SMALL_SHARE = 0.02  # of the targets, below whose size errors stop shrinking with y
 _STRAY_SHARE, _LEAST_ROWS_TO_STRAY, _STRAY_COST = 0.02, 10, 2.0
+LAWFUL, FEW = 0.1, 3
+"""Unless the other rows leave under this share of their variance, only so few may stray."""
 _ROUNDING_STEPS = 4
 _MOST_DECIMALS = 7
 _VARIANCE_STEPS = 8
@@ -50,6 +52,7 @@ class Scatters:
         # No formula can describe a target in fewer nats than its last written digit takes.
         self.least_square = _resolution(y) ** 2 / (2 * math.pi * math.e)
         self.least_square += input_rounding(rows)
+        self.spread = float(y.clip(*np.quantile(y, (_STRAY_SHARE, 1 - _STRAY_SHARE))).var())
         sizes = abs(y[y != 0])
         self.softness = float(np.quantile(sizes, _SMALL_SHARE)) if len(sizes) else 1.0
         self.proportional = proportional and precision is None
@@ -85,7 +88,8 @@ class Scatters:
             scales = np.maximum(scales, self.known * max(1 - math.sqrt(2 / count), 0.5))
         nats = 0.5 * (count - strays) * np.log(scales)
         nats[1:] += stray_nats(ordered[::-1][:most], count).cumsum()
-        best = int(nats.argmin())
+        is_lawful = scales[-1] * np.median(variances) < LAWFUL * self.spread
+        best = int(nats[: None if is_lawful else FEW + 1].argmin())
         return Scatter(float(nats[best] + 0.5 * np.log(variances).sum()), variances, scales[best])
 
 

@@ -68,12 +68,20 @@ def _changes(fit: Fit, fitter: Fitter) -> Iterator[Formula]:
                 leaf
             ):  # Others can make up for any change.
                 options.append((True, 0.0, places, math.copysign(1.0, leaf.constant), False))
+            is_divisor = tree.around(places[0]) == "div" and tree.is_last(places[0])
             for number in exact_values(
                 leaf.constant, error, is_exponent, fitter.rules.simple_numbers
             ):
-                options.append(
-                    (bool(number), abs(number - leaf.constant) / error, places, number, is_exponent)
-                )
+                if number or not is_divisor:
+                    options.append(
+                        (
+                            bool(number),
+                            abs(number - leaf.constant) / error,
+                            places,
+                            number,
+                            is_exponent,
+                        )
+                    )
     for *_, places, number, is_exponent in sorted(options):
         exact = is_exponent or abs(number) in (0, 1)
         signed = {k: -number if getattr(formula.nodes[k], "negated", 0) else number for k in places}

@@ -17,7 +17,7 @@ from sapwood.fitting.losses import SQUARED
 from sapwood.fitting.model import Model
 from sapwood.fitting.ranges import two_valued
 from sapwood.fitting.rows import Array, Positions
-from sapwood.fitting.scatter import stray_nats
+from sapwood.fitting.scatter import FEW, LAWFUL, stray_nats
 from sapwood.fitting.solver import ROUGH, solve
 from sapwood.language.formula import Formula
 
@@ -27,8 +27,7 @@ LEAST_SIZE, _LEAST_GAP = 10.0, 2.0  # times the median residual, and times the n
 _TAIL_SHARE, _LEAST_TAIL, _SURPRISE = 0.2, 4, 4.5  # of the rows, that show the tail; in nats
 _LEAST_ERROR = 1e-6  # of the targets' spread. A smaller error is never gross.
 _LEAST_REGIME, _REGIME_NATS = 3, 2.0
-# Unless the other rows follow a law this closely, only a few may stray. More are the target's own.
-_LAWFUL, _FEW, _FEW_SHARE = 0.1, 3, 0.005
+_FEW_SHARE = 0.005  # of many rows, which are as `FEW` are of few
 _ROBUST_STEPS, _CAUCHY_WIDTH = 6, 2.0  # the latter in median residuals
 _NONE = np.empty(0, np.intp)
 
@@ -65,7 +64,7 @@ def wild_cells(X: Array) -> Positions:
     typical = np.median(distances, axis=0)
     suspect = (distances.max(axis=0) > LEAST_SIZE * typical) & (typical > 0) & ~two_valued(X)
     found = ((cells, beyond_a_gap(cells)) for cells in distances.T[suspect])
-    few = max(_FEW, 2 * _FEW_SHARE * len(X))
+    few = max(FEW, 2 * _FEW_SHARE * len(X))
     wild = (rows for cells, rows in found if len(rows) <= few or not np.ptp(cells[rows]))
     return np.unique(np.concatenate([_NONE, *wild]))
 
@@ -99,6 +98,10 @@ def gross_errors(y: Array, fitted: Array, weight: Array) -> Positions:
     found = beyond_a_gap(errors, floor)
     if not len(found):
         return found
+    rest = np.delete(np.arange(len(y)), found)
+    is_rough = not np.mean((y - fitted)[rest] ** 2) < LAWFUL * y[rest].var()
+    if is_rough and len(found) > max(FEW, _FEW_SHARE * len(y)):
+        return _NONE  # So many are the target's own.
     shares = np.nan_to_num(
         errors / np.maximum(np.minimum(abs(fitted), abs(y)), np.median(abs(y)) or floor), nan=np.inf
     )
@@ -134,10 +137,6 @@ def find_strays(formulas: Sequence[Formula], fitter: Fitter, to_beat: float) -> 
             continue
         rest = fitter.without(found)
         fit = rest.fit(robust)
-        if fit.loss > _LAWFUL * rest.baseline and len(found) > max(
-            _FEW, _FEW_SHARE * len(fitter.rows.y)
-        ):
-            continue
         fitted = fitter.values(fit.formula)
         if not np.isin(found, gross_errors(fitter.rows.y, fitted, fitter.rows.weight)).all():
             continue

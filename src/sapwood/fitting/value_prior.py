@@ -29,6 +29,7 @@ _LEAST_CHANGE, _FAINT_COST = 0.3, 1.0  # the latter for each e-fold below the fo
 _LEAST_SUPPORT, _NARROW_COST = 3.0, 6.0  # rows that place a centre, and the nats of each one fewer
 _OFF_CENTRE_COST = 2.5  # of a peak beyond the rows
 _ALIAS_COST = 30.0
+_LEAST_RULED = 3.5  # rows. A step around fewer only remembers them.
 
 
 class ValuePrior(NamedTuple):
@@ -88,6 +89,8 @@ def value_prior(
             cost += _EXPONENT_COST + math.log1p(size**2 / 4) + steepness(size)
         elif number not in shifts:
             cost += _FACTOR_COST
+    if not STEPS.isdisjoint(tree.names) and any(0 < _support(s) < _LEAST_RULED for s in slopes):
+        cost = math.inf
     for place, inner in zip(arguments, found[len(sites) :], strict=True):
         is_fitted = any(tree.holds(place, leaf) for leaf in leaves)
         if tree.around(place) in WAVES:

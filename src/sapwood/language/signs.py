@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from sapwood.language.constants import is_named
 from sapwood.language.formula import Formula
 from sapwood.language.nodes import Node, subtree_starts
 from sapwood.language.operators import OPERATORS, Operator
@@ -40,7 +41,11 @@ def with_plain_signs(formula: Formula, operators: Collection[Operator] | None = 
             continue
         arguments, factors[-node.arity :] = factors[-node.arity :], []
         inside = [place for argument in arguments for place in argument]
-        fitted = [k for k in negative(inside) if isinstance(nodes[k], Parameter)]
+        fitted = [
+            k
+            for k in negative(inside)
+            if isinstance(nodes[k], Parameter) and not is_named(nodes[k])
+        ]
         opposite = _OPPOSITES.get(node.name)
         if opposite and (operators is None or opposite in operators):
             for place in (

@@ -120,7 +120,7 @@ def laws_of(observed: Observed, tables: Sequence[Table], settings: Settings) -> 
             unknown = [
                 k for k, p in enumerate(places) if name_of(terms[0].nodes[p[0]]) not in hints.start
             ]
-            terms = (fitter.fit_from_many_starts(terms[0], unknown)[0],) if unknown else terms
+            terms = (fitter.fit_from_many_starts(terms[0], unknown),) if unknown else terms
             starts = System((terms,), ((),)).constants | starts
         known.append(terms)
         # An equation that is given whole has no columns for more terms, and keeps its constraints.

@@ -190,6 +190,13 @@ def _findings(
         known_model=problem.is_known_model,
         conditional=problem.template is not None,
         support=_support(choice),
+        at_limits=tuple(
+            dict.fromkeys(
+                n.name
+                for n in formula.nodes
+                if isinstance(n, Parameter) and n.constant in problem.limits.get(n.name, ())
+            )
+        ),
     )
 
 
@@ -208,7 +215,7 @@ def _is_reached_once(choice: Choice, problem: Problem) -> bool:
     """Whether other starts fail to find a known model's fit again."""
     fitter, template = choice.fitter, problem.template
     assert template
-    again = fitter.fit(fitter.fit_from_many_starts(template.outer, seed=1)[0], FULL)
+    again = fitter.fit(fitter.fit_from_many_starts(template.outer, seed=1), FULL)
     return not again.loss <= _SAME_FIT * choice.chosen.loss + fitter.floor
 
 

@@ -70,6 +70,7 @@ class Uncertainty(Struct, frozen=True):
             constants.append(Constant(value, fitted, error if fitted else None, low, high, name))
         return constants
 
+    @np.errstate(all="ignore")
     def covariance(self, formula: Formula) -> Array:
         """Return the covariance of the `constants`. It is 0 for one that is not fitted."""
         listed = _listed(formula).values()

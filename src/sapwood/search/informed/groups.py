@@ -102,6 +102,6 @@ def fitted_to_all(fits: list[Fit], problem: Problem) -> list[Formula]:
             for k, p in enumerate(free_constants(best.formula))
             if is_by_group(best.formula.nodes[p[0]])
         ]
-        again = fitter.fit(fitter.fit_from_many_starts(best.formula, own)[0])
+        again = fitter.fit(fitter.fit_from_many_starts(best.formula, own))
         best = min(best, again, key=lambda fit: fit.loss)
     return [fit.formula for fit in (best, *others)]

@@ -30,7 +30,7 @@ def fit_guess(guess: Formula, problem: Problem) -> list[Fit]:
     if best.loss > fitter.floor and (unknown or problem.groups or best.cost == math.inf):
         # Numbers that the user gave are taken to be about right, if any one set of them can be.
         drawn = unknown if best.cost < math.inf else None
-        best = fitter.fit(fitter.fit_from_many_starts(best.formula, drawn)[0])
+        best = fitter.fit(fitter.fit_from_many_starts(best.formula, drawn))
     if best.cost == math.inf:
         named = {
             place: Variable(name_of(node).removeprefix(GUESSED))

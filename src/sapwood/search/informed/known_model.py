@@ -31,7 +31,7 @@ class KnownModel:
         self.problem, self.filler = problem, Filler(groups.largest_groups(problem))
 
     def start(self, seed: int) -> State:
-        return State(self.filler.plainest(self.filler.blank()[0]))
+        return State(self.filler.plainest(self.filler.blank()))
 
     def adopt(self, state: State) -> State:
         fitter = self.filler.fitter

@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import combinations, islice
 
 import numpy as np
 
 from sapwood.fitting.fitter import Fit, Fitter
 from sapwood.fitting.losses import SQUARED
+from sapwood.fitting.snapping import loosened
 from sapwood.fitting.solver import MEASURE
 from sapwood.language.formula import Formula
 from sapwood.language.interval_rules import EVERYTHING
@@ -19,6 +21,7 @@ from sapwood.search.informed.templates import Template
 from sapwood.search.problem import Problem
 
 _IDLE = 1e-100  # a required column's first coefficient, as 0 would drop the column
+_MOST_SUBSETS = 32
 _HALVINGS = 7  # A formula is then shrunk by at most 1% more than its bounds demand.
 
 
@@ -32,7 +35,7 @@ def repaired(fit: Fit, template: Template, problem: Problem, fitter: Fitter) -> 
         return None
     fit = fitter.fit(_with_required(fit.formula, template, constraints))
     unbounded = replace(constraints, bounds=EVERYTHING)
-    for trial in _with_a_constant_held(fit, template, problem):
+    for trial in _with_constants_held(fit, template, problem):
         if problem.admits(trial.formula):
             return trial
         if unbounded.admits(trial.formula):
@@ -40,15 +43,21 @@ def repaired(fit: Fit, template: Template, problem: Problem, fitter: Fitter) -> 
     return None
 
 
-def _with_a_constant_held(fit: Fit, template: Template, problem: Problem) -> Iterator[Fit]:
-    """The fit, and then with each named constant at 0: the nearest to a sign that is barred."""
+def _with_constants_held(fit: Fit, template: Template, problem: Problem) -> Iterator[Fit]:
+    """The fit, and then with some named constants at 0: the nearest to a sign that is barred."""
     yield fit
-    for name in template.constants if problem.constraints and problem.constraints.rising else ():
-        low, high = problem.limits.get(name, (0, 0))
-        if low <= 0 <= high:
-            held = replace(problem, limits={**problem.limits, name: (0.0, 0.0)})
-            if (trial := held.fitter().fit(fit.formula)).cost < math.inf:
-                yield trial
+    if not (problem.constraints and problem.constraints.rising):
+        return
+    ends = {name: problem.limits.get(name, (0, 0)) for name in template.constants}
+    names = [name for name, (low, high) in ends.items() if low <= 0 <= high]
+    subsets = (each for count in range(len(names)) for each in combinations(names, count + 1))
+    # The parts have to make up for the mean of a term that is held.
+    loose = template.with_parts_changed(fit.formula, lambda part: loosened(part, offset=True))
+    for subset in islice(subsets, _MOST_SUBSETS):
+        held = replace(problem, limits={**problem.limits, **dict.fromkeys(subset, (0.0, 0.0))})
+        fitter = held.fitter()
+        trials = sorted(map(fitter.fit, (fit.formula, loose)), key=fitter.price)
+        yield from (trial for trial in trials if trial.cost < math.inf)
 
 
 def _with_required(formula: Formula, template: Template, given: ResolvedConstraints) -> Formula:

@@ -59,6 +59,8 @@ class Hints:
             raise ValueError(f"Hints({name}=...) is for the constants of a template. Give one.")
         try:
             return {str(constant): read(value) for constant, value in given.items()}
+        except _Unusable as error:
+            raise ValueError(f"{name}={given!r}: {error}.") from None
         except (AttributeError, TypeError, ValueError):
             raise ValueError(f"Hints({name}={given!r}): give a dict such as {example}.") from None
 
@@ -87,14 +89,21 @@ class Hints:
         )
 
 
+class _Unusable(ValueError):
+    """A start or a limit that has the right type, but makes no sense."""
+
+
 def _number(value: Any) -> float:
     if not math.isfinite(value):
-        raise ValueError
+        raise _Unusable(f"{value} is not a finite number")
     return float(value)
 
 
 def _ends(ends: Any) -> tuple[float | None, float | None]:
-    low, high = (None if end is None or math.isinf(end) else _number(end) for end in ends)
+    low, high = (
+        None if end in (None, unbounded) else _number(end)
+        for end, unbounded in zip(ends, (-math.inf, math.inf), strict=True)
+    )
     if low is not None and high is not None and low > high:
-        raise ValueError
+        raise _Unusable("the lower limit comes first")
     return low, high

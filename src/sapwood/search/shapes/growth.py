@@ -170,9 +170,7 @@ class Grower:
         proposals = self._proposals(sites, leader, _FIRST_FITS, "")
         if len(self.problem.columns) == 1:
             whole = self._of(Formula.variable(self.problem.columns[0])).whole
-            proposals += [
-                self.fitter.fit_from_many_starts(formula, sweeps=1)[0] for formula in whole
-            ]
+            proposals += [self.fitter.fit_from_many_starts(formula, sweeps=1) for formula in whole]
         return proposals
 
     def _with_proposals(self, growth: Growth, leader: Formula) -> Growth:
@@ -220,7 +218,7 @@ class Grower:
         shapes = {_skeleton(term): term for term in terms if len(free_constants(term)) > 1}
         for term in shapes.values() if len(terms) < _MOST_REPEATED else ():
             longer = _summed([*terms, term, Formula.constant(Parameter(0.0))])
-            yield self.fitter.fit_from_many_starts(longer, sweeps=1)[0]
+            yield self.fitter.fit_from_many_starts(longer, sweeps=1)
 
     def _proposals(
         self, sites: Sequence[Site], formula: Formula, most: int, family: str

@@ -64,7 +64,7 @@ class Relay:
         self.price, self.tasks = self.fitter.price, stages.tasks_of(self.filler)
         self._lock = threading.Lock()
         self._current: tuple[Any, Problem, Search[Any, Any]] | None = None
-        self._blank = self.filler.blank()[0]
+        self._blank = self.filler.blank()
         first = self._stage(State(0, self._blank, ()))[1]
         self.islands, self.default_evaluations = first.islands, first.default_evaluations
 

@@ -46,14 +46,14 @@ class Filler:
         self.template = problem.template or Template.open(columns)
         self.has_constants = problem.constraints is None or problem.constraints.constants
 
-    def blank(self) -> tuple[Fit, int]:
-        """Return the fit in which every part is a constant, and how many starts reached it."""
+    def blank(self) -> Fit:
+        """Return the fit in which every part is a constant."""
         part = Formula.constant(Parameter(1.0) if self.has_constants else 1.0)
         formula = self.template.filled([part] * len(self.template.inputs))
         formula, started = by_groups(formula, self.problem), self.template.started
         names = [name_of(formula.nodes[places[0]]) for places in free_constants(formula)]
         unknown = [number for number, name in enumerate(names) if name not in started]
-        found, hits = self.fitter.fit_from_many_starts(formula, unknown)
+        found = self.fitter.fit_from_many_starts(formula, unknown)
         fit = self.fitter.fit(found, FULL)
         if fit.cost == math.inf:
             raise ValueError(
@@ -61,9 +61,9 @@ class Filler:
                 "Correct it, give starting values, or leave those rows out."
             )
         if not self.template.slots:
-            return fit, hits
+            return fit
         # Constants that make up for each other should not start at wild values.
-        return self._better(self.fitter.fit(formula, ROUGH), fit), hits
+        return self._better(self.fitter.fit(formula, ROUGH), fit)
 
     def fillings(self, formulas: Sequence[Formula]) -> list[dict[int, Formula]]:
         """Return ways to fill the parts with pieces of free formulas."""
@@ -91,7 +91,7 @@ class Filler:
                 unknown = [
                     k for k, leaf in enumerate(leaves) if self.problem.groups or is_named(leaf)
                 ]
-                found = fitter.fit_from_many_starts(fit.formula, unknown, seed + place)[0]
+                found = fitter.fit_from_many_starts(fit.formula, unknown, seed + place)
                 fits[place] = self._better(fit, fitter.fit(found))
         return sorted((self.plainest(fit) for fit in fits[:_KEPT]), key=fitter.price)
 
