@@ -86,7 +86,8 @@ def test_a_typed_number_is_exact_and_a_named_constant_never_snaps():
 def test_start_and_limits_are_obeyed():
     x = np.linspace(0, 10, 50)
     hints = Hints(template="a*sin(k*x)", start={"k": 3}, limits={"a": (0, 1.5)})
-    assert values(fit(x, 2 * np.sin(3.1 * x), hints)) == pytest.approx([1.5, 3.1], rel=0.01)
+    found = [constant.value for constant in fit(x, 2 * np.sin(3.1 * x), hints).constants()]
+    assert found == pytest.approx([1.5, 3.1], rel=0.01)
 
 
 @pytest.mark.parametrize("flaw", ["gaps", "wild input", "typing error", "copies", "weights"])

@@ -313,7 +313,7 @@ def _rivals(ranked: list[tuple[float, Fit]], fitter: Fitter) -> list[tuple[Fit, 
     """The distinct functions, each with the odds of its cheapest form."""
     best, deviations = ranked[0][0], fitter.scatter(ranked[0][1].formula)[2]
     kept: list[tuple[Fit, float]] = []
-    seen: list[tuple[list[object], Array]] = []
+    seen: list[tuple[object, Array]] = []
     for price, fit in ranked:
         odds, values = (
             math.exp(min((best - price) / _DOUBT, 0)) if kept else 1.0,

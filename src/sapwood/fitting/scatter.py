@@ -52,7 +52,7 @@ class Scatters:
         # No formula can describe a target in fewer nats than its last written digit takes.
         self.least_square = _resolution(y) ** 2 / (2 * math.pi * math.e)
         self.least_square += input_rounding(rows)
-        self.spread = float(y.clip(*np.quantile(y, (_STRAY_SHARE, 1 - _STRAY_SHARE))).var())
+        self.spread = float(y.clip(*np.quantile(y, (0.05, 0.95))).var())
         sizes = abs(y[y != 0])
         self.softness = float(np.quantile(sizes, _SMALL_SHARE)) if len(sizes) else 1.0
         self.proportional = proportional and precision is None

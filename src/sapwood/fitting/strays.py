@@ -90,16 +90,13 @@ def is_regime(X: Array, rows: Positions) -> bool:
 def gross_errors(y: Array, fitted: Array, weight: Array) -> Positions:
     """Return the rows whose errors are gross, both as they are and in proportion to the formula."""
     typical = abs(y - np.median(y)) if len(y) >= LEAST_ROWS else np.zeros(1)
-    if (
-        not np.median(typical) > 0
-    ):  # Most targets are the same, so the rest are what there is to fit.
-        return _NONE
-    errors, floor = abs(y - fitted) * np.sqrt(weight), _LEAST_ERROR * float(np.median(typical))
-    found = beyond_a_gap(errors, floor)
+    if not np.median(typical) > 0:
+        return _NONE  # Most targets are the same, so the rest are what there is to fit.
+    errors = np.nan_to_num(abs(y - fitted) * np.sqrt(weight), nan=np.inf, posinf=np.inf)
+    found = beyond_a_gap(errors, floor := _LEAST_ERROR * float(np.median(typical)))
     if not len(found):
         return found
-    rest = np.delete(np.arange(len(y)), found)
-    is_rough = not np.mean((y - fitted)[rest] ** 2) < LAWFUL * y[rest].var()
+    is_rough = not np.median(errors) < math.sqrt(LAWFUL) * np.median(typical)
     if is_rough and len(found) > max(FEW, _FEW_SHARE * len(y)):
         return _NONE  # So many are the target's own.
     shares = np.nan_to_num(

@@ -89,7 +89,8 @@ def value_prior(
             cost += _EXPONENT_COST + math.log1p(size**2 / 4) + steepness(size)
         elif number not in shifts:
             cost += _FACTOR_COST
-    if not STEPS.isdisjoint(tree.names) and any(0 < _support(s) < _LEAST_RULED for s in slopes):
+    ruled = (_support(each - np.median(each)) for each in slopes)
+    if not STEPS.isdisjoint(tree.names) and any(0 < rows < _LEAST_RULED for rows in ruled):
         cost = math.inf
     for place, inner in zip(arguments, found[len(sites) :], strict=True):
         is_fitted = any(tree.holds(place, leaf) for leaf in leaves)

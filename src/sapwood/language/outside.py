@@ -22,7 +22,7 @@ def values_read(function: Any, seen: set[Any] | None = None) -> Iterator[Any]:
     if not isinstance(function, FunctionType) or function in seen:
         return
     seen.add(function)
-    scope = function.__builtins__ | function.__globals__
+    scope = vars(builtins) | function.__globals__
     enclosed = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # The cell is still empty.

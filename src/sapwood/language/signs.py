@@ -41,11 +41,7 @@ def with_plain_signs(formula: Formula, operators: Collection[Operator] | None = 
             continue
         arguments, factors[-node.arity :] = factors[-node.arity :], []
         inside = [place for argument in arguments for place in argument]
-        fitted = [
-            k
-            for k in negative(inside)
-            if isinstance(nodes[k], Parameter) and not is_named(nodes[k])
-        ]
+        fitted = [k for k in negative(inside) if _is_unnamed(nodes[k])]
         opposite = _OPPOSITES.get(node.name)
         if opposite and (operators is None or opposite in operators):
             for place in (
@@ -64,6 +60,10 @@ def with_plain_signs(formula: Formula, operators: Collection[Operator] | None = 
             negate(place)
     plain = [node for node in nodes if node is not None]
     return formula if tuple(plain) == formula.nodes else Formula(plain, formula.columns)
+
+
+def _is_unnamed(node: Node | None) -> bool:
+    return isinstance(node, Parameter) and not is_named(node)
 
 
 def with_sign_as_in(model: Formula, formula: Formula) -> Formula:

@@ -43,7 +43,7 @@ class Condition(NamedTuple):
     def holds(self, X: Array) -> Array:
         """Return 1 for each row that meets the condition, and 0 for the others."""
         cells = X[:, self.column]
-        return 1.0 * (cells > self.cut if self.above else cells < self.cut)
+        return (cells > self.cut if self.above else cells < self.cut).astype(np.float64)
 
     def negated(self) -> Condition:
         """Return the condition that the other rows meet."""

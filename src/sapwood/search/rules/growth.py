@@ -79,7 +79,7 @@ class RuleGrower:
                 formula(rule).size,
                 len(rule),
                 sum(map(len, digits)),
-                -gradient.pull @ self.values(rule),
+                -float(gradient.pull @ self.values(rule)),
             )
 
         return formula(min(_senses(rule), key=length))
