@@ -70,7 +70,7 @@ class Setup:
             describe_demands(demands, problem.constraints, sources, table)
             demands["first_probe"], demands["probes"] = len(probed) - len(pairs), len(pairs)
         request = island["request"]
-        request["arity"] = island["work"]["table"]["arity"]
+        request["arity"], request["calls"] = island["work"]["table"]["arity"], len(vocabulary.calls)
         request["columns"], request["stride"] = table.columns.ctypes.data, table.stride
         request["rows"] = len(rows.y)
 
