@@ -94,6 +94,18 @@ def test_errors_for_each_case_are_added_up(algorithm):
         result.run(error)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("algorithm", ["parts", Gp(population_size=50, lexicase=True)])
+@pytest.mark.parametrize("total", [list, sum])
+def test_errors_of_any_size_are_taken(algorithm, total):
+    def fitness(program):
+        return total(abs(program.function(n) - 2 * n) for n in (3, 10**20, 10**80))
+
+    space = {"variables": {"n": int}, "operators": "+ * square", "max_size": 12}
+    result = evolve(fitness, algorithm=algorithm, max_evaluations=150, random_state=0, **space)
+    assert result.best_fitness == 0
+
+
 def test_the_pareto_set_is_all_that_was_not_dominated():
     seen = []
 

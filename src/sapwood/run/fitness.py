@@ -39,8 +39,17 @@ FAILED = Outcome(math.inf)
 
 def as_outcome(value: Any, objectives: int) -> Outcome:
     """The fitness is the sum of the errors of several cases, or the first of several objectives."""
+    try:
+        return _outcome(value, objectives)
+    except OverflowError:  # Python's whole numbers may be larger than any float.
+        return FAILED
+
+
+def _outcome(value: Any, objectives: int) -> Outcome:
     if not isinstance(value, Real):
         array = np.asarray(value)
+        if array.dtype == object and all(isinstance(each, Real) for each in array.flat):
+            array = array.astype(np.float64)
         if not array.size or array.dtype.kind not in "biuf":
             raise TypeError(f"A fitness must be one real number, or one for each case: {value!r}.")
         value = array.item() if array.size == 1 else array.flatten()
@@ -80,8 +89,7 @@ class Scorer:
 
     def scores(self, batch: Batch, which: Sequence[int], overdue: Callable[[], bool]) -> list[Any]:
         """Return the fitness of some programs of a batch, or of none if the wait was cut short."""
-        spans = (slice(batch.starts[index], batch.starts[index + 1]) for index in which)
-        formulas = (self._space.formula(batch.symbols[s], batch.constants[s]) for s in spans)
+        formulas = self._space.formulas(batch, list(which))
         # A copy, as a fitness may fill one array again and again.
         return [copy.copy(_call(self._fitness, formula)) for formula in formulas]
 

@@ -66,7 +66,7 @@ class GpModel(Model):
 
     def _parents(self, fitness: NDArray[np.float64], count: int) -> NDArray[np.int64]:
         if scored := [index for index, errors in enumerate(self.errors) if errors is not None]:
-            errors = np.array([self.errors[index] for index in scored], np.float32)
+            errors = np.array([self.errors[index] for index in scored])
             return np.array(scored)[lexicase(errors, count, Random(int(self._stream()[0])))]
         if self.settings.tournament:
             rivals = self.random.integers(len(fitness), size=(count, self.settings.tournament))

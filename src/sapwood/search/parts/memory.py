@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from zlib import crc32
 
+import numpy as np
+
 from sapwood.search.parts.behaviour import TruthTables
 from sapwood.search.parts.inference import MOST_COLUMNS, Answers, RowWeights
 from sapwood.search.programs.trees import Path, Tree
@@ -133,7 +135,10 @@ class Memory:
 
     def _score(self, fitness: float, errors: Any) -> Score:
         fitness = float(f"{fitness:.{self.digits}g}")
-        return Score(fitness, fitness if errors is None else crc32(errors.astype("f4", order="C")))
+        if errors is None:
+            return Score(fitness, fitness)
+        with np.errstate(over="ignore"):  # Single precision hides differences of rounding.
+            return Score(fitness, crc32(errors.astype(np.float32, order="C")))
 
 
 def _short(outputs: int) -> int:
