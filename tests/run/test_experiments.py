@@ -178,6 +178,25 @@ def test_a_checkpoint_of_another_problem_is_refused_and_kept(tmp_path):
     assert path.read_bytes() == content
 
 
+class Simulation:
+    def __init__(self, goal, noise):
+        self.goal, self.noise, self.random = goal, noise, np.random.default_rng(0)
+
+    def cost(self, formula):
+        return abs(formula(X)[0] - self.goal) + self.noise * self.random.random()
+
+
+def test_a_checkpoint_tells_a_changed_object_from_noise(tmp_path):
+    def run(simulation, name, count):
+        return evolve(simulation.cost, max_evaluations=count, checkpoint=tmp_path / name, **SETUP)
+
+    run(Simulation(2, noise=0), "exact", 30)
+    with pytest.raises(ValueError, match="another fitness"):
+        run(Simulation(3, noise=0), "exact", 40)
+    before = run(Simulation(2, noise=1), "noisy", 30)
+    assert run(Simulation(2, noise=1), "noisy", 40).history[0] == before.history[0]
+
+
 def test_an_operator_reads_the_present_state():
     state = np.zeros(1)
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _PROGRESS_SECONDS = 1.0
 _LONGEST_LINE = 200
+_CHECKED_GAINS = 3
 
 
 class Progress:
@@ -68,10 +69,17 @@ class Saver:
             model, ledger = unpack(saved[0].snapshot, (search.model, search._ledger))
         except ValueError as error:
             raise self._file.refusal("is from another release of Sapwood") from error
-        # A fitness may read a simulation's passing state, so its values have the last word.
-        for gain in ledger.history[-3:] if changed else ():
-            (value,) = Scorer(fitness, search.space).scores(gain.formula, [0], bool)
-            if not math.isclose(as_outcome(value, ledger.objectives).fitness, gain.fitness):
-                raise self._file.refusal("is from a run with another fitness")
+        scorer, gains = Scorer(fitness, search.space), ledger.history[-_CHECKED_GAINS:]
+
+        def scores() -> list[float]:
+            values = (scorer.scores(gain.formula, [0], bool)[0] for gain in gains)
+            return [as_outcome(value, ledger.objectives).fitness for value in values]
+
+        # A fingerprint counts a simulation's passing state, and misses what an object or a file
+        # holds. So the values decide, unless the fitness looks the same and is noisy.
+        now = scores()
+        agrees = all(map(math.isclose, now, (gain.fitness for gain in gains)))
+        if not agrees and (changed or now == scores()):
+            raise self._file.refusal("is from a run with another fitness")
         if ledger.record.counts[EVALUATIONS] >= search.evaluations:
             search.model, search._ledger, search.seed = model, ledger, seed
