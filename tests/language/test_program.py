@@ -1,5 +1,7 @@
+import functools
 import itertools
 import pickle
+import typing
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -73,6 +75,23 @@ def test_a_printed_program_reads_back_and_its_source_runs(space):
         value = eval(str(program), names | dict(zip(program.columns, row, strict=True)))
         assert program.function(*row) == names["program"](*row) == again.function(*row) == value
         assert type(value) is space.get("returns", bool)
+
+
+def last(items: list[T]) -> T:
+    return items[-1]
+
+
+@functools.cache
+def length(text: str) -> int:
+    return len(text)
+
+
+def test_types_are_read_through_a_generic_list_a_cache_and_an_old_spelling():
+    variables = {"words": typing.List[str], "counts": list[int]}  # noqa: UP006
+    drawn = programs(variables=variables, operators=[last, length, "+"], returns=int, max_size=6)
+    values = {str(program): program.function(["a", "abc"], [7]) for program in drawn}
+    assert values["length(last(words)) + last(counts)"] == 10
+    assert {type(value) for value in values.values()} == {int}
 
 
 def test_simplifying_keeps_the_truth_table_and_never_lengthens():

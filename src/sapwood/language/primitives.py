@@ -124,7 +124,7 @@ def declared(item: Any) -> Primitive | Operator:
     """Return what an item of `operators` stands for. One that formulas can use is an Operator."""
     if isinstance(item, str) and item not in SPELLINGS and item in BOOLEANS:
         return BOOLEANS[item]
-    if not (inspect.isfunction(item) or inspect.ismethod(item)):
+    if not (inspect.isfunction(inspect.unwrap(item)) or inspect.ismethod(item)):
         return resolve_operator(item)
     primitive = _annotated(item)
     on_floats = set(primitive.arguments) == {float} and primitive.returns is float
@@ -142,10 +142,17 @@ def instances(item: Primitive | Operator, types: list[Any]) -> list[Primitive]:
         return whole + [real] * (float in types or not whole)
     primitive = _IF if isinstance(item, Operator) else item
     for kind in (*primitive.arguments, primitive.returns):
-        if isinstance(kind, TypeVar):
-            versions = (_substituted(primitive, kind, t) for t in kind.__constraints__ or types)
+        for free in type_variables(kind):
+            versions = (_substituted(primitive, free, t) for t in free.__constraints__ or types)
             return [each for version in versions for each in instances(version, types)]
     return [primitive]
+
+
+def type_variables(kind: Any) -> tuple[Any, ...]:
+    """Those in a type, as the T of `T` or of `list[T]`."""
+    if isinstance(kind, TypeVar):
+        return (kind,)
+    return getattr(kind, "__parameters__", ()) if get_origin(kind) else ()
 
 
 def check_name(name: Any, noun: str) -> None:
@@ -155,9 +162,12 @@ def check_name(name: Any, noun: str) -> None:
 
 
 def _substituted(primitive: Primitive, old: Any, new: Any) -> Primitive:
-    *arguments, returns = (
-        new if kind is old else kind for kind in (*primitive.arguments, primitive.returns)
-    )
+    def changed(kind: Any) -> Any:
+        if kind is not old and old in (free := type_variables(kind)):
+            return kind[tuple(map(changed, free))]
+        return new if kind is old else kind
+
+    *arguments, returns = map(changed, (*primitive.arguments, primitive.returns))
     return replace(primitive, arguments=tuple(arguments), returns=returns)
 
 
@@ -187,6 +197,8 @@ def as_type(annotation: Any) -> Any:
     """Return one spelling of each type."""
     if annotation is inspect.Parameter.empty or getattr(annotation, "__name__", "") == "float64":
         return float
+    if (origin := get_origin(annotation)) in (list, tuple, dict, set) and get_args(annotation):
+        return origin[tuple(map(as_type, get_args(annotation)))]  # `typing.List` becomes `list`.
     return NoneType if annotation is None else annotation
 
 

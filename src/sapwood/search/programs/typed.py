@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 import numpy as np
 
 from sapwood.language import primitives, program_text
 from sapwood.language.nodes import Variable
 from sapwood.language.operators import DEFAULT_OPERATORS, Operator, resolve_operators
-from sapwood.language.primitives import Primitive, as_type, check_name, type_name
+from sapwood.language.primitives import Primitive, as_type, check_name, type_name, type_variables
 from sapwood.language.program import END, Program, bit_symbol
 from sapwood.language.program_text import Constant
 from sapwood.search.programs.pools import Pool, as_floats
@@ -142,7 +142,9 @@ def _typed_space(
     several = isinstance(returns, list | tuple)
     wanted = [as_type(kind) for kind in (returns if several else [returns] * (returns is not None))]
     mentioned = [*wanted, *columns.values(), *(t for p in own for t in (*p.arguments, p.returns))]
-    types = list(dict.fromkeys(kind for kind in mentioned if not isinstance(kind, TypeVar)))
+    if any(get_origin(kind) and type_variables(kind) for kind in mentioned):
+        mentioned += [item for kind in mentioned for item in get_args(kind) if item is not ...]
+    types = list(dict.fromkeys(kind for kind in mentioned if not type_variables(kind)))
     symbols = list(dict.fromkeys(p for item in items for p in primitives.instances(item, types)))
     _check_names(columns, symbols)
     if several:
@@ -176,7 +178,7 @@ def _variable_type(items: list[Any]) -> Any:
     taken = {kind for item in items if isinstance(item, Primitive) for kind in item.arguments}
     if any(isinstance(item, Operator) and item.name != "if" for item in items):
         taken.add(int if int in taken else float)
-    taken = {kind for kind in taken if not isinstance(kind, TypeVar)} or {float}
+    taken = {kind for kind in taken if not type_variables(kind)} or {float}
     if len(taken - {bool}) > 1:
         names = ", ".join(sorted(map(type_name, taken)))
         raise ValueError(f"The primitives take {names}. Give each variable a type: {{'n': int}}.")
