@@ -164,6 +164,17 @@ def test_a_formula_becomes_a_plain_function():
     assert Program.from_formula(Formula.parse("(-2)^2*x")).function(3.0) == 12
 
 
+def program(text: str) -> str:
+    return text
+
+
+def test_one_type_may_have_any_real_constant_and_another_none():
+    space = {"variables": {"x": float, "n": int}, "operators": "+ < if", "returns": float}
+    drawn = programs(**space, constants={float: True, int: False})
+    values = [node.value for each in drawn for node in each.nodes if hasattr(node, "value")]
+    assert {type(value) for value in values} == {float}
+
+
 def anonymous(value: str) -> int:
     return len(value)
 
@@ -184,6 +195,12 @@ def anonymous(value: str) -> int:
             "use head",
         ),
         ({"variables": ["a b"], "operators": "and"}, "cannot name"),
+        ({"variables": ["\N{MICRO SIGN}"], "operators": "and"}, "Python reads"),
+        ({"variables": {"s": str}, "operators": [program]}, "Rename that primitive"),
+        ({"variables": {"s": str}, "operators": [len]}, "any of the variables"),
+        ({"variables": 1, "constants": 5}, "constants=5"),
+        ({"variables": {"n": int}, "operators": "+", "constants": {int: True}}, "range for int"),
+        ({"variables": 1, "constants": {int: range(3), float: (0, 1)}}, "takes an int"),
         ({"variables": {"show": int}, "operators": [show]}, "two meanings"),
         ({"variables": 2, "operators": "and", "constants": ["a"]}, "type str"),
         ({"variables": 2, "operators": "and", "start": ["x0 or x1"]}, "no program"),

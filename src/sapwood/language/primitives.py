@@ -6,6 +6,7 @@ import inspect
 import keyword
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from types import NoneType
@@ -159,6 +160,8 @@ def check_name(name: Any, noun: str) -> None:
     """Refuse a name that Python source cannot hold."""
     if not (isinstance(name, str) and name.isidentifier()) or keyword.iskeyword(name):
         raise ValueError(f"{name!r} cannot name a program's {noun}. Use a name that Python allows.")
+    if name != (spelling := unicodedata.normalize("NFKC", name)):
+        raise ValueError(f"Python reads the {noun} {name!a} as {spelling!a}. Use that name.")
 
 
 def _substituted(primitive: Primitive, old: Any, new: Any) -> Primitive:

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from sapwood.language.checks import SettingError
-from sapwood.language.primitives import as_type
+from sapwood.language.primitives import as_type, type_name
 
 # A function is called this often at the start, and a run's seed chooses among its values.
 DRAWS = 1000
@@ -67,10 +67,13 @@ ANY_REAL = Pool((), real=True)
 
 def pools_of(spec: Any) -> dict[Any, Pool]:
     """Return the pool of each type, for a `constants` argument."""
-    if isinstance(spec, bool | np.bool_ | int | None):
+    if isinstance(spec, bool | np.bool_ | int | None) and spec in (True, False, None):
         return {float: ANY_REAL} if spec else {}
     if isinstance(spec, Mapping):
-        return {as_type(kind): _pool(each) for kind, each in spec.items()}
+        given = {as_type(kind): each for kind, each in spec.items() if each is not False}
+        if kinds := [kind for kind, each in given.items() if each is True and kind is not float]:
+            raise SettingError("constants", spec, f"a list or a range for {type_name(kinds[0])}")
+        return {kind: ANY_REAL if each is True else _pool(each) for kind, each in given.items()}
     pool = _pool(spec)
     if pool.real or isinstance(pool.values, range):
         return {float if pool.real else int: pool}
@@ -83,9 +86,11 @@ def as_floats(pools: dict[Any, Pool]) -> dict[Any, Pool]:
     if int not in pools:
         return pools
     whole, others = pools[int], {kind: pool for kind, pool in pools.items() if kind is not int}
-    return others | {
-        float: Pool([*whole.values, *pools[float].values]) if float in pools else whole
-    }
+    if float not in pools:
+        return others | {float: whole}
+    if pools[float].real:
+        raise ValueError("`constants` has whole numbers, but no primitive takes an int.")
+    return others | {float: Pool([*whole.values, *pools[float].values])}
 
 
 def _pool(spec: Any) -> Pool:

@@ -198,6 +198,8 @@ def _check_names(columns: Iterable[str], symbols: list[Primitive]) -> None:
     for name in columns:
         check_name(name, "variable")
     called = [(p.name, p.function) for p in symbols if p.function]
+    if "program" in dict(called):
+        raise ValueError("'program' names the whole program's function. Rename that primitive.")
     for name, meaning in [*((name, "variable") for name in columns), *called]:
         if meanings.setdefault(name, meaning) != meaning or name == "_":
             raise ValueError(f"The name {name!r} has two meanings in a program. Rename one.")
@@ -219,6 +221,12 @@ def _check_finishes(space: TypedSpace) -> None:
             if kind == wanted and all(each in least for each in arguments):
                 used.add(name)
                 reached += set(arguments).difference(reached)
+    if space.columns and used.isdisjoint(space.columns):
+        given = ", ".join(f"{name}: {kind!r}" for name, kind in space.columns.items())
+        raise ValueError(
+            f"No program that returns {root} can use any of the variables ({given}). Check their "
+            "types, and the primitives' annotations, where a missing one means float."
+        )
     for primitive in space.operators:
         if primitive.name not in used:
             raise ValueError(
