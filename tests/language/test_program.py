@@ -3,6 +3,7 @@ import itertools
 import pickle
 import typing
 from collections.abc import Callable
+from fractions import Fraction
 from typing import TypeVar
 
 import numpy as np
@@ -210,6 +211,27 @@ def anonymous(value: str) -> int:
 def test_a_language_that_cannot_work_is_refused_at_the_start(space, message):
     with pytest.raises(ValueError, match=message):
         Evolution(**space)
+
+
+def test_several_outputs_of_any_type_are_columns_and_a_text_is_no_row():
+    search = Evolution(variables={"text": str}, operators=[length], returns=[str, int])
+    both = search.parse("text, length(text)")
+    assert both([["a"], ["bc"]]).tolist() == [["a", 1], ["bc", 2]]
+    with pytest.raises(ValueError, match="rows of 1"):
+        both(["a", "bc"])
+
+
+def stretch(number: int, factor: Fraction) -> int:
+    return int(number * factor)
+
+
+@pytest.mark.parametrize(
+    ("operator", "constant"), [(stretch, Fraction(1, 2)), ("neg", 2)], ids=["object", "sign"]
+)
+def test_a_search_starts_from_any_program_of_its_space(operator, constant):
+    space = {"variables": {"n": int}, "operators": [operator], "constants": [constant]}
+    for each in programs(5, max_size=3, **space):
+        assert Evolution(start=each, **space).ask()[0] == each
 
 
 def test_evaluate_refuses_a_program():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from array import array
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -92,16 +92,15 @@ class Program:
 
         A frame or a mapping is read by name, and an array or a list of rows by `columns`.
         """
-        if isinstance(X, Mapping) or hasattr(X, "columns"):
-            X = list(zip(*(X[name] for name in self.columns), strict=True))
-        if len(X) and (not hasattr(X[0], "__len__") or len(X[0]) != len(self.columns)):
+        on_bits = self.bit_code and set(self.types) == {bool}
+        rows: Any = X if on_bits and isinstance(X, np.ndarray) else rows_of(X, self.columns)
+        if len(rows) and not is_row(rows[0], len(self.columns)):
             raise ValueError(
                 f"X must be rows of {len(self.columns)} values, for {list(self.columns)}. "
                 "To run the program once, call program.function(...)."
             )
-        if len(X) and self.bit_code and set(self.types) == {bool}:
-            return self._on_bits(np.asarray(X))
-        rows = X.tolist() if hasattr(X, "tolist") else X
+        if len(rows) and on_bits:
+            return self._on_bits(np.asarray(rows))
         if bool in self.types:
             pairs = (zip(row, self.types, strict=True) for row in rows)
             rows = [
@@ -109,8 +108,10 @@ class Program:
             ]
         values = [self.function(*row) for row in rows]
         flat = [v for value in values for v in (value if type(value) is tuple else (value,))]
-        if all(isinstance(value, int | float) for value in flat):
+        if all(isinstance(value, int | float | np.number | np.bool_) for value in flat):
             return np.array(values)
+        if _is_outputs(self.nodes[-1]):
+            return np.fromiter(flat, object, len(flat)).reshape(len(values), -1)
         return np.fromiter(values, object, len(values))
 
     def _on_bits(self, X: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
@@ -134,6 +135,18 @@ class Program:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Program, (self.nodes, self.columns, self.types)
+
+
+def rows_of(X: Any, columns: Iterable[str]) -> list[Any]:
+    """Return the rows of a table as Python values. A frame or a mapping is read by name."""
+    if isinstance(X, Mapping) or hasattr(X, "columns"):
+        X = zip(*(X[name] for name in columns), strict=True)
+    return X.tolist() if hasattr(X, "tolist") else list(X)
+
+
+def is_row(row: Any, width: int) -> bool:
+    """Whether `row` holds so many arguments. A text is one value, and never a row."""
+    return isinstance(row, list | tuple | np.ndarray) and len(row) == width
 
 
 def bit_symbol(node: Node, columns: tuple[str, ...]) -> int:

@@ -9,6 +9,7 @@ from typing import Any
 
 from sapwood.language.checks import whole_number
 from sapwood.language.primitives import listed
+from sapwood.language.program import is_row, rows_of
 from sapwood.language.program_text import MAX_DEPTH
 from sapwood.run.user_functions import live
 from sapwood.search.algorithms import EVOLVE_ALGORITHMS, evolve_settings
@@ -50,12 +51,8 @@ def space_of(
     """Return the space of formulas or of programs that the arguments describe."""
     names, max_size = _names(variables), whole_number("max_size", max_size, 1)
     if inputs is not None:
-        if isinstance(inputs, Mapping) or hasattr(inputs, "columns"):
-            inputs = zip(*(inputs[name] for name in names), strict=True)
-        inputs = inputs.tolist() if hasattr(inputs, "tolist") else list(inputs)
-        if not inputs or any(
-            not isinstance(r, list | tuple) or len(r) != len(names) for r in inputs
-        ):
+        inputs = rows_of(inputs, names)
+        if not inputs or any(not is_row(row, len(names)) for row in inputs):
             raise ValueError(f"inputs must be rows of {len(names)} values, one for each variable.")
     space = make_space(names, operators, returns, pools_of(constants), max_size, inputs)
     if isinstance(space, TypedSpace):
@@ -65,8 +62,9 @@ def space_of(
 
 def first_programs(start: Any, space: Space) -> Batch:
     """Return the programs to start from. They may be given as text."""
-    programs = [
-        space.parse(str(each)) for each in ([start] if isinstance(start, str) else listed(start))
+    programs: list[Any] = [
+        each if isinstance(space, TypedSpace) and space.holds(each) else space.parse(str(each))
+        for each in ([start] if isinstance(start, str) else listed(start))
     ]
     for program in programs:
         if program.size > space.max_size:

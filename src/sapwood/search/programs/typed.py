@@ -74,6 +74,15 @@ class TypedSpace(Space):
         nodes = program_text.read(text, callable_nodes, self.columns, self.types[0])
         return self._program(nodes)
 
+    def holds(self, program: Any) -> bool:
+        """Whether a program is made of these very symbols, so that it need not be read as text."""
+        return (
+            isinstance(program, Program)
+            and program.types == tuple(map(self.columns.get, program.columns))
+            and getattr(program.nodes[-1], "returns", None) == self.types[0]
+            and all(isinstance(node, Constant) or node in self._numbers for node in program.nodes)
+        )
+
     def _program(self, nodes: list[Any]) -> Program:
         return Program(tuple(nodes), tuple(self.columns), tuple(self.columns.values()))
 
