@@ -89,7 +89,8 @@ class Outputs:
             batch.constants[:] = [pool.value(code) for code in batch.constants.tolist()]
         values = np.empty(self.rows.shape[1])
         with raising_operator_errors():
-            _run(_machine(space.operators, space.max_size), batch, self.rows, values)
+            scratch = _machine_of_thread(space.operators, space.max_size, threading.get_ident())
+            _run(scratch, batch, self.rows, values)
         if space.inputs is None and 4 * np.isfinite(values).sum() < len(values):
             return None
         rounded = (values + 0.0).view(np.int64) + (1 << _LOW_BITS - 1) >> _LOW_BITS
@@ -151,10 +152,6 @@ def _end_to_end(ones: int, *tables: int) -> int:
 def _hash(content: bytes) -> int:
     """Python's own hash of bytes differs between processes."""
     return int.from_bytes(blake2b(content, digest_size=8).digest())
-
-
-def _machine(operators: tuple[Operator, ...], max_size: int) -> Machine:
-    return _machine_of_thread(operators, max_size, threading.get_ident())
 
 
 @lru_cache(maxsize=16)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import accumulate
 from random import Random
 from typing import Any
 
@@ -17,7 +18,7 @@ _SHOWN = 10
 
 
 def learn(grammar: Grammar, trees: list[Tree]) -> tuple[dict[Any, Any], dict[int, list[Tree]]]:
-    """Return the odds of the symbols in each context, and the parts of each type.
+    """Return the cumulative odds of the symbols in each context, and the parts of each type.
 
     A part that many programs share counts once, as they all inherited it from one.
     """
@@ -38,7 +39,7 @@ def learn(grammar: Grammar, trees: list[Tree]) -> tuple[dict[Any, Any], dict[int
             if total := sum(anywhere[symbol] for symbol in symbols):
                 here = [counts[s] + BACKOFF * anywhere[s] / total for s in symbols]
                 floor = sum(here) / len(here) * UNIFORM_SHARE / (1 - UNIFORM_SHARE)
-                odds[context, inner] = grammar.weighted(weight + floor for weight in here)
+                odds[context, inner] = list(accumulate(weight + floor for weight in here))
     return odds, parts
 
 

@@ -60,7 +60,7 @@ class RowWeights:
 
 @dataclass
 class Answers:
-    """If each case is one output on one row, its errors give the right answer there away.
+    """If each case is one output on one row, its errors show the right answer on that row.
 
     Which case is which need not be known. Over the first programs, a case's errors are the outputs
     on its row or their opposites, and so the two have one signature.

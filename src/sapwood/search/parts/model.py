@@ -132,7 +132,7 @@ class PartsModel(Model):
 
     def _offer(self, tree: Tree, score: Score, errors: Any) -> None:
         opened = self.population.offer(tree, score, errors, self.random)
-        # Patterns of errors and counts of bits take many values without creeping.
+        # Only a real fitness is held to `schedule.VALUES`: errors and bits have many of their own.
         self.start.values += opened and errors is None and not self.memory.is_on_bits
 
     def _review(self) -> None:

@@ -23,7 +23,7 @@ from sapwood.search.programs.trees import (
     subtrees,
 )
 
-ANYWHERE: Context = (-2, 0)
+ANYWHERE: Context = (-2, 0)  # Nothing is learned for it, so all symbols are equally likely.
 MEAN_SIZE = 3.0  # of a new part
 PART_SHARE = 0.25  # of the new parts, that are known ones
 LEAF_SHARE = 0.6  # of the new arguments of a wrapping symbol

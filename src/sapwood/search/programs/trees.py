@@ -6,7 +6,7 @@ import math
 from bisect import bisect
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from random import Random
 from typing import Any, NamedTuple
 
@@ -35,7 +35,7 @@ class Tree(NamedTuple):
 
 
 def leaf(symbol: int, kind: int, constant: float = 0.0) -> Tree:
-    # Python gives -1.0 and -2.0 one hash, and their products with pi two.
+    # The factor keeps -1.0 and -2.0 apart, which have the same hash in Python.
     return Tree(symbol, kind, (), constant, 1, 1, hash((symbol, constant * math.pi)))
 
 
@@ -118,10 +118,6 @@ class Grammar:
 
     def fits(self, tree: Tree) -> bool:
         return tree.size <= self.space.max_size and tree.depth <= MAX_DEPTH
-
-    def weighted(self, weights: Iterable[float]) -> list[float]:
-        """Return weights in the form that `odds` holds."""
-        return list(accumulate(weights))
 
     def draw(
         self, random: Random, kind: int, inner: bool, context: Context, odds: Mapping[Any, Any]
