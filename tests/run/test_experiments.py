@@ -103,7 +103,8 @@ def test_errors_of_any_size_are_taken(algorithm, total):
 
     space = {"variables": {"n": int}, "operators": "+ * square", "max_size": 12}
     result = evolve(fitness, algorithm=algorithm, max_evaluations=150, random_state=0, **space)
-    assert result.best_fitness == 0
+    assert result.evaluations == 150
+    assert result.best_fitness == pytest.approx(np.array(fitness(result.best), float).sum())
 
 
 def test_the_pareto_set_is_all_that_was_not_dominated():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from array import array
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -146,7 +146,7 @@ def rows_of(X: Any, columns: Iterable[str]) -> list[Any]:
 
 def is_row(row: Any, width: int) -> bool:
     """Whether `row` holds so many arguments. A text is one value, and never a row."""
-    return isinstance(row, list | tuple | np.ndarray) and len(row) == width
+    return isinstance(row, Sized) and not isinstance(row, str) and len(row) == width
 
 
 def bit_symbol(node: Node, columns: tuple[str, ...]) -> int:
