@@ -74,7 +74,9 @@ def verdict_of(result: Result) -> Verdict:
     elif not is_few and (not result.variance or (uncertainty and uncertainty.exact)):
         kind = "exact"
     elif not doubts and findings.cause not in ("drift", "smooth", "replicates"):
-        kind = "law" if unexplained < _LAWFUL and entry.size <= _LAW_SIZE else kind
+        # A formula that is smaller than the fit's choice leaves more than noise.
+        is_short = result.chosen_size <= entry.size <= _LAW_SIZE
+        kind = "law" if unexplained < _LAWFUL and is_short else kind
     is_unproved = kind == "description" and (not result.test_rows or _weakens(result))
     grade: Grade = "bad" if kind == "doubtful" else "doubtful" if doubts or is_unproved else "good"
     return Verdict(kind, _OPENINGS[kind], _test(result), [*worth, *doubts], grade)
