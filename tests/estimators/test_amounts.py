@@ -85,6 +85,16 @@ def test_a_tolerance_selects_the_shortest_formula_within_it(loss, error):
     within = [e.size for e in model.front_ if error(e.formula(GRID) - SINE) <= 0.01]
     assert model.formula_.size == within[0] < within[-1]
     assert "it is within the tolerance of 0.01" in model.summary()
+    assert "asked for" not in model.summary()
+    assert model.rivals_[0].formula == model.formula_
+    assert model.select(size=within[-1]).select().formula_.size == within[0]
+
+
+def test_a_rough_formula_within_a_tolerance_is_no_law():
+    y = np.exp(GRID[:, 0]) + np.random.default_rng(0).normal(0, 0.02, 200)
+    model = quick(tolerance=0.2).fit(GRID, y)
+    assert model.front_[-1].loss < 0.001
+    assert "A fair description" in model.summary()
 
 
 def test_the_command_says_so_if_nothing_is_within_the_tolerance(tmp_path, capsys):

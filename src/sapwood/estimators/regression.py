@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,6 +52,18 @@ class Regression(Fitted):
     def values(self, frame: Frame) -> list[NDArray[Any]]:
         require_known(self.formulas.values(), frame)
         return super().values(frame)
+
+    def select(self, size: int | None, target: str | None = None) -> Self:
+        model = super().select(size, target)
+        if size is not None:
+            return model
+        results = (
+            tolerances.shortest(result, self.settings.tolerance)
+            if target is None or result.target == str(target)
+            else result
+            for result in model.results
+        )
+        return replace(model, results=tuple(results))
 
     def sections(self, first_row: int = 0) -> list[Section]:
         pairs = zip(super().sections(first_row), self.results, strict=True)

@@ -77,8 +77,8 @@ class SymbolicRegressor(RegressorMixin, ReviewedEstimator[Regression]):
     outliers_ : list of int
         The rows that the chosen formula misses grossly, worst first. By default they are set aside.
     rivals_ : list of Rival
-        The distinct forms that the data allow, each with its `formula` and its `weight`. The fit's
-        choice is first, and the weights add up to 1.
+        The distinct forms that the data allow, each with its `formula` and its `weight`. `formula_`
+        is first, and the weights add up to 1. One that `select` or `tolerance` took stands alone.
     notes_ : list of str
         The rows that were dropped and the columns that were left out.
     distribution_ : object or None
@@ -169,7 +169,7 @@ class SymbolicRegressor(RegressorMixin, ReviewedEstimator[Regression]):
         self.parts_ = one_or_all([naming.parts for naming in namings])
         self.group_constants_ = one_or_all([naming.constants for naming in namings])
         self.constant_units_ = one_or_all([naming.units for naming in namings])
-        self.rivals_ = one_or_all([list(result.rivals) for result in fitted.results])
+        self.rivals_ = one_or_all([list(result.rivals_in_use) for result in fitted.results])
         return super()._adopt(fitted)
 
     def _fit(self, table: Table, settings: Settings, watcher: Watcher | None) -> Regression:

@@ -65,6 +65,13 @@ class Result:
         return entry_of_size(self.front, self.selected_size)
 
     @property
+    def rivals_in_use(self) -> tuple[Rival, ...]:
+        """The entry in use, and then its rivals. Only the fit's own choice has any."""
+        if self.rivals and self.selected_size == self.chosen_size:
+            return self.rivals
+        return (Rival(self.selected.formula, 1.0),)
+
+    @property
     def test_errors(self) -> tuple[float, float]:
         """The standard errors of the held-out loss and R2 of the entry in use, or 0 if unknown."""
         errors = (each[1:] for each in self.findings.test_errors if each[0] == self.selected_size)

@@ -108,12 +108,12 @@ def error_lines(result: Result) -> list[str]:
 
 def rival_lines(result: Result) -> list[str]:
     """List the other forms that the data allow, with their weights."""
-    if result.selected_size != result.chosen_size or len(result.rivals) < 2:
+    own, *others = result.rivals_in_use[:RIVALS_LISTED]
+    if not others:
         return []
-    heading = f"The data give this form a weight of {result.rivals[0].weight:.0%}. Its rivals:"
     return [
-        heading,
-        *(f"  {r.weight:4.0%}  {display(r.formula)}" for r in result.rivals[1:RIVALS_LISTED]),
+        f"The data give this form a weight of {own.weight:.0%}. Its rivals:",
+        *(f"  {r.weight:4.0%}  {display(r.formula)}" for r in others),
     ]
 
 
@@ -123,9 +123,7 @@ def search_lines(result: Result) -> list[str]:
     if result.choice_rows:
         lines.append(f"Another {result.choice_rows:,} held-out rows vetted the choice of formula.")
     if result.selected_size != result.chosen_size:
-        lines.append(
-            f"This size was asked for. The fit's own choice has size {result.chosen_size}."
-        )
+        lines.append(f"On the evidence alone, the fit would choose size {result.chosen_size}.")
     if result.findings.known_model:
         return [
             *lines,
@@ -184,7 +182,7 @@ def report_of(result: Result, first_row: int = 0) -> dict[str, Any]:
         "test_loss_error": result.test_errors[0] or None,
         "test_r2": r_squared(entry.test_loss, result.test_variance) if squared else None,
         "constants": constant_report(result),
-        "rivals": [{"formula": str(r.formula), "weight": r.weight} for r in result.rivals],
+        "rivals": [{"formula": str(r.formula), "weight": r.weight} for r in result.rivals_in_use],
         "front": [
             {"formula": str(e.formula), "size": e.size, "loss": e.loss} for e in result.front
         ],
