@@ -10,7 +10,7 @@ from operator import add
 from typing import Any
 
 from sapwood.estimators.classification import Classification
-from sapwood.estimators.exports.pieces import LOGISTIC, otherwise
+from sapwood.estimators.exports.pieces import otherwise
 from sapwood.language.export.readings import excel_literal, sql_literal
 from sapwood.language.export.source import c_comment
 from sapwood.language.formula import Formula
@@ -27,7 +27,7 @@ def log_odds(fitted: Classification, fill: bool) -> list[Formula]:
 
 def chances(odds: Sequence[Formula]) -> list[Formula]:
     """Return a probability for each formula."""
-    each = [Formula.apply(LOGISTIC, formula) for formula in odds]
+    each = [Formula.apply("logistic", formula) for formula in odds]
     total = reduce(add, each)
     return each if len(each) == 1 else [chance / total for chance in each]
 

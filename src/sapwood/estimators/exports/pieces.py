@@ -23,18 +23,6 @@ _OTHERWISE = Operator(
         "excel": "IFERROR({0},{1})",
     },
 )
-LOGISTIC = Operator(
-    "logistic",
-    1,
-    forms={
-        "python": "1 / (1 + np.exp(-{0}))",
-        "c": "1 / (1 + exp(-{0}))",
-        "sql": "1 / (1 + EXP(-{0}))",
-        "torch": "torch.sigmoid({0})",  # Its gradient stays finite.
-        "jax": "jax.nn.sigmoid({0})",
-        "excel": "1/(1+EXP(MIN(-{0},700)))",  # A spreadsheet has no infinity.
-    },
-)
 
 # DuckDB ends the whole query at the root of a negative number, where a row's NULL is wanted.
 _SQL_FORMS = {
