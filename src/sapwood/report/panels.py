@@ -82,8 +82,6 @@ def search(view: View, outlook: series.Outlook, first_row: int) -> list[Element]
     # What was learned names the labels of all columns, even of those that no formula reads.
     is_private = view.sample is None and view.fitted.encoding.labels
     learned = None if is_private else diagram_of(result.distribution)
-    if isinstance(view.fitted, Forecast):  # The first says that no rows were held out for a test.
-        lines = lines[1:]
     story = card(
         "How the search went",
         remarks(lines),
