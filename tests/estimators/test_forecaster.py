@@ -379,3 +379,23 @@ def test_a_typing_error_is_named_and_widens_no_interval():
     model = quick().fit(np.where(STEPS == 200, 999, 20 + NOISE))
     assert model.outliers_ == [200]
     assert model.interval()[0] == pytest.approx([18, 22], abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("name", "dates"),
+    [("when", pd.date_range("2015-01-01", periods=33, freq="MS")), ("year", np.arange(1990, 2023))],
+)
+def test_regressors_are_matched_by_a_lone_column_of_dates(name, dates):
+    price = np.random.default_rng(0).uniform(1, 3, 33)
+    X, y = pd.DataFrame({name: dates, "price": price})[::-1], 20 - 4 * price
+    model = Forecaster(max_evaluations=20_000, random_state=0).fit(y[:30], X, dates=dates[:30])
+    assert model.forecast(3, X) == pytest.approx(y[30:])
+    assert model.forecast(3, X[2::-1].assign(**{name: dates[:3]})) == pytest.approx(y[30:])
+
+
+def test_an_exact_forecast_tells_of_its_backtest_and_its_search(tmp_path):
+    model = Forecaster(max_evaluations=20_000, random_state=0).fit(100 * 1.1 ** np.arange(60))
+    model.save_report(tmp_path / "page.html")
+    for text in (model.summary(), (tmp_path / "page.html").read_text(encoding="utf-8")):
+        assert "for a second fit" in text and "too few rows" not in text
+        assert "The search found an exact fit" in text

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -158,10 +159,8 @@ class Forecaster(SymbolicEstimator[Forecast]):
         return None if X is None else self._ahead(X, inputs.read_frame(X), int(steps), int(steps))
 
     def _ahead(self, X: Any, frame: Frame, most: int, least: int) -> Frame:
-        fitted, dates = self._fitted, _dates_of(X, frame)
-        if fitted.calendar is None or dates is None:
-            return frame
-        return matched(frame, dates, fitted.calendar, fitted.end + np.arange(most), least)
+        calendar, positions = self._fitted.calendar, self._fitted.end + np.arange(most)
+        return _by_date(X, frame, calendar, positions, least) if calendar else frame
 
     def _adopt(self, fitted: Forecast) -> Self:
         super()._adopt(fitted)
@@ -189,23 +188,30 @@ def _regressors(
     if X is None:
         return None
     frame = inputs.read_frame(X)
-    if dates is None or len(dates) < (1 if calendar else 2) or (own := _dates_of(X, frame)) is None:
+    if dates is None or len(dates) < (1 if calendar else 2):
         return frame
     dates = read_dates(dates, calendar)
     calendar = calendar or find_calendar(dates)
-    return matched(frame, own, calendar, calendar.positions(dates), len(dates))
+    return _by_date(X, frame, calendar, calendar.positions(dates), len(dates))
 
 
-def _dates_of(X: Any, frame: Frame) -> NDArray[Any] | None:
-    """The dates of the regressors' rows: a pandas index, or a column with a name such as date."""
-    for name, column in frame.columns.items():
-        if (
-            name.lower() in _DATE_COLUMNS
-            and kind_of(name, column) == "date"
-            and _dates(X, None) is None
-        ):
-            return inputs.read_series_dates(X[name])
-    return _dates(X, None)
+def _by_date(
+    X: Any, frame: Frame, calendar: Calendar, positions: NDArray[np.intp], least: int
+) -> Frame:
+    """The rows for some steps, if `X` has dates: a pandas index, or a column such as `date`.
+
+    Any other lone column of dates or years may be a mere regressor. It counts if it has the steps.
+    """
+    dated = [name for name, column in frame.columns.items() if kind_of(name, column) == "date"]
+    named = (inputs.read_series_dates(X[name]) for name in dated if name.lower() in _DATE_COLUMNS)
+    if (dates := _dates(X, None)) is not None or (dates := next(named, None)) is not None:
+        return matched(frame, dates, calendar, positions, least)
+    others = dated or [name for name in frame.columns if name.lower() == "year"]
+    if len(others) == 1:
+        with suppress(ValueError):
+            dates = inputs.read_series_dates(frame.columns[others[0]])
+            return matched(frame, dates, calendar, positions, least)
+    return frame
 
 
 def _dates(series: Any, dates: Any) -> NDArray[Any] | None:
