@@ -140,3 +140,8 @@ def test_the_float32_export_takes_no_step_in_double(tmp_path):
     assert name in source
     with pytest.raises(ValueError, match="beyond the range of float32"):
         in_float32("return 6.6e-42 * x[0];")
+
+
+def test_a_log_link_refuses_a_target_that_is_mostly_negative():
+    with pytest.raises(ValueError, match="the mean of 'y' is below 0"):
+        quick(link="log").fit(POLICIES, CLAIMS - 5)

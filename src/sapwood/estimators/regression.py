@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sapwood.estimators import tolerances
 from sapwood.estimators.fitted import Fitted
-from sapwood.estimators.fitting.link import check_exposure
+from sapwood.estimators.fitting.link import check_exposure, check_mean
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.groups import require_known
 from sapwood.estimators.naming import Naming, facts, named, naming_of, readable
@@ -165,6 +165,7 @@ def fit_regression(table: Table, settings: Settings, watcher: Watcher | None = N
     for name, y in targets.items():
         used = (table.weight > 0) & ~np.isnan(y)
         loss.check(y if used.all() else y[used], name)
+        check_mean(y, table.weight, name, settings)
     check_exposure(table, settings)
     with start_fit(settings, len(targets), watcher) as fit:
         results = tuple(

@@ -9,6 +9,7 @@ from sapwood.estimators.frames import listed
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import Table
 from sapwood.estimators.units import short_names
+from sapwood.fitting.rows import Array
 from sapwood.language.formula import Formula, Variable
 from sapwood.language.parameters import Parameter
 from sapwood.search.informed.templates import MOST_CONSTANTS, Slot, Template, slot_name
@@ -39,6 +40,16 @@ def linear_model(template: Template) -> list[Formula]:
     return [template.filled([line])] if len(columns) < MOST_CONSTANTS else []
 
 
+def check_mean(y: Array, weight: Array, target: str, settings: Settings) -> None:
+    """Refuse a log link for a target whose best constant it cannot give."""
+    is_log = settings.link == "log" or (settings.exposure and settings.link != "identity")
+    if is_log and np.nansum(weight * y) < 0:
+        raise ValueError(
+            f"A log link gives values above 0, and the mean of {target!r} is below 0. Use the "
+            "identity link."
+        )
+
+
 def check_exposure(table: Table, settings: Settings) -> None:
     """Refuse an exposure that is not above 0."""
     if exposure := _exposure(settings, table.encoding):
@@ -60,7 +71,7 @@ def _exposure(settings: Settings, encoding: Encoding) -> Variable | None:
     }
     if settings.exposure not in full:
         raise ValueError(
-            f"The exposure {settings.exposure!r} is not a column of numbers that vary and have no "
-            f"empty cell. Use {listed(list(full))}, or drop it if it is the same in all rows."
+            f"The exposure {settings.exposure!r} is not a column of numbers with no empty cell. "
+            f"Use {listed(list(full))}."
         )
     return full[settings.exposure]
