@@ -198,20 +198,29 @@ def _regressors(
 def _by_date(
     X: Any, frame: Frame, calendar: Calendar, positions: NDArray[np.intp], least: int
 ) -> Frame:
-    """The rows for some steps, if `X` has dates: a pandas index, or a column such as `date`.
+    """The rows for some steps, if `X` has dates.
 
-    Any other lone column of dates or years may be a mere regressor. It counts if it has the steps.
+    A lone column of dates or years may be a mere regressor, so it counts only if it has the steps.
     """
-    dated = [name for name, column in frame.columns.items() if kind_of(name, column) == "date"]
-    named = (inputs.read_series_dates(X[name]) for name in dated if name.lower() in _DATE_COLUMNS)
-    if (dates := _dates(X, None)) is not None or (dates := next(named, None)) is not None:
+    if (dates := _dates_of(X, frame)) is not None:
         return matched(frame, dates, calendar, positions, least)
-    others = dated or [name for name in frame.columns if name.lower() == "year"]
-    if len(others) == 1:
-        with suppress(ValueError):
-            dates = inputs.read_series_dates(frame.columns[others[0]])
-            return matched(frame, dates, calendar, positions, least)
+    with suppress(ValueError):
+        lone = [c for name, c in frame.columns.items() if kind_of(name, c) == "date"]
+        lone = lone or [c for name, c in frame.columns.items() if name.lower() == "year"]
+        if len(lone) == 1:
+            return matched(frame, lone[0], calendar, positions, least)
     return frame
+
+
+def _dates_of(X: Any, frame: Frame) -> NDArray[Any] | None:
+    """The dates of the regressors' rows: a pandas index, or a column with a name such as date."""
+    named = (
+        inputs.read_series_dates(X[name])
+        for name, column in frame.columns.items()
+        if name.lower() in _DATE_COLUMNS and kind_of(name, column) == "date"
+    )
+    index = _dates(X, None)
+    return next(named, None) if index is None else index
 
 
 def _dates(series: Any, dates: Any) -> NDArray[Any] | None:
