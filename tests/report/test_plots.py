@@ -173,3 +173,11 @@ def test_any_axis_has_ticks_that_say_where_they_are(values, log):
     assert 1 <= len(ticks) == len({text for _, text in ticks}) <= 8
     for place, text in ticks:
         assert float(text) == pytest.approx(place, rel=1e-14, abs=0)
+
+
+def test_error_bars_are_drawn_whole():
+    x = np.linspace(1, 2, 200)[:, None]
+    y = 3 * x[:, 0] + np.random.default_rng(0).normal(0, 0.5, 200)
+    model = SymbolicRegressor(max_evaluations=5_000, random_state=0).fit(x, y, sigma=0.5)
+    low, high = model.plot("along").get_ylim()
+    assert low <= y.min() - 0.5 and high >= y.max() + 0.5

@@ -145,7 +145,8 @@ def chart_along(view: View, direction: Direction) -> Chart:
         ends = [(band.low, band.high) for band in bands]
         # A log axis would blow up a tail that is all noise.
         even = any(np.mean(low <= 0) > _MOST_BELOW_ZERO for low, _ in ends)
-        y = points.axis_around(view.subject, rows, values, lines[0].y, *ends, even=even)
+        tips = [] if bars is None else [values - bars, values + bars]
+        y = points.axis_around(view.subject, rows, values, lines[0].y, *ends, *tips, even=even)
     marks: list[Mark] = [*bands, *points.marks_of(rows, at, values, x, y, bars), *lines[::-1]]
     others = ", all else typical" if len(directions_of([view.formula], rows.columns)) > 1 else ""
     return Chart(f"Along {printable(direction.name)}{others}", x, y, marks)
