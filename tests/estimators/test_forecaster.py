@@ -399,3 +399,12 @@ def test_an_exact_forecast_tells_of_its_backtest_and_its_search(tmp_path):
     for text in (model.summary(), (tmp_path / "page.html").read_text(encoding="utf-8")):
         assert "for a second fit" in text and "too few rows" not in text
         assert "The search found an exact fit" in text
+
+
+def test_a_smoothed_level_over_far_lags_is_exported_in_float32():
+    random = np.random.default_rng(0)
+    series = random.normal(size=600).cumsum() + 0.5 * random.normal(size=600)
+    model = Forecaster(
+        lags=[1, 2, 3, 104], prior=Hints(template="a*smoothed"), random_state=0, trend="walk"
+    )
+    assert "lag3" in model.fit(series).export("c32")

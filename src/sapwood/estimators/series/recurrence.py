@@ -21,6 +21,8 @@ from sapwood.language.parameters import Parameter
 Array = NDArray[np.float64]
 Columns = Mapping[str, Array]
 
+_LEAST_WEIGHT = 1e-20  # A lag with less adds nothing to a sum, and may be too small for float32.
+
 
 @dataclass(frozen=True)
 class Recurrence:
@@ -64,8 +66,11 @@ class Recurrence:
     def smoothed(self) -> Formula:
         """The smoothed level, in terms of the lags."""
         weights = smoothing_weights(self.lags, self.smoothing).tolist()
-        pairs = zip(weights, self.lags, strict=True)
-        terms = [weight * Formula.variable(lag_name(lag)) for weight, lag in pairs if weight]
+        terms = [
+            weight * Formula.variable(lag_name(lag))
+            for weight, lag in zip(weights, self.lags, strict=True)
+            if weight > _LEAST_WEIGHT
+        ]
         return balanced(sum(terms[1:], terms[0]))
 
     @property
