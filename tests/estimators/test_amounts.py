@@ -92,8 +92,9 @@ def test_a_tolerance_selects_the_shortest_formula_within_it(loss, error):
 
 def test_a_rough_formula_within_a_tolerance_is_no_law():
     y = np.exp(GRID[:, 0]) + np.random.default_rng(0).normal(0, 0.02, 200)
-    model = quick(tolerance=0.2).fit(GRID, y)
+    model = quick(tolerance=0.21, operators="+ - *").fit(GRID, y)
     assert model.front_[-1].loss < 0.001
+    assert np.mean((model.predict(GRID) - y) ** 2) > 0.01
     assert "A fair description" in model.summary()
 
 

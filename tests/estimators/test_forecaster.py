@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 import sapwood
-from sapwood import Forecaster, Formula
+from sapwood import Forecaster, Formula, Hints
 from sapwood.cli.main import main
 from sapwood.estimators.series.calendars import find_calendar
 from sapwood.estimators.series.design import SeriesArguments, design_for
