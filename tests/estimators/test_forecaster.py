@@ -15,6 +15,7 @@ from sapwood.cli.main import main
 from sapwood.estimators.series.calendars import find_calendar
 from sapwood.estimators.series.design import SeriesArguments, design_for
 from sapwood.estimators.series.observations import lay_out
+from sapwood.estimators.series.seasons import Season
 from sapwood.estimators.table import Target
 
 STEPS = np.arange(240)
@@ -408,3 +409,8 @@ def test_a_smoothed_level_over_far_lags_is_exported_in_float32():
         lags=[1, 2, 3, 104], prior=Hints(template="a*smoothed"), random_state=0, trend="walk"
     )
     assert "lag3" in model.fit(series).export("c32")
+
+
+def test_a_seasonal_effect_that_is_only_rounding_is_printed_as_zero():
+    [line] = Season((1e-15, 3.0, -2e-16, -3.0)).lines("y", 0)
+    assert "raised by 0, 3, 0, -3," in line

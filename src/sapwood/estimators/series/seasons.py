@@ -49,6 +49,7 @@ class Season:
     def lines(self, name: str, position: int) -> list[str]:
         """Return the season in words, with its effects from a position on."""
         effects = np.roll(self.effects, -position)[:_EFFECTS_LISTED]
+        effects = np.where(abs(effects) > _ROUNDING * abs(effects).max(), effects, 0.0)
         listed = ", ".join(f"{effect:.4g}" for effect in effects)
         if self.period > len(effects):
             listed += ", ..."
