@@ -141,6 +141,16 @@ def test_a_lazy_argument_runs_only_when_asked_and_no_action_is_shared_or_dropped
         assert len(done) == count
 
 
+def test_a_program_of_actions_and_senses_returns_nothing():
+    def move() -> None: ...
+
+    def is_blocked() -> bool:
+        return True
+
+    drawn = programs(20, operators=[move, is_blocked, "if", "not"])
+    assert {program.function() for program in drawn} == {None}
+
+
 def test_outputs_share_a_part_but_a_guarded_one_stays_behind_its_guard():
     adder = Evolution(variables=["a", "b", "c"], operators="and or xor", returns=tuple[bool, bool])
     program = adder.parse("xor(xor(a, b), c), a and b or xor(a, b) and c")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from types import NoneType
 from typing import Any, get_args, get_origin
 
 import numpy as np
@@ -195,7 +196,9 @@ def _variable_type(items: list[Any]) -> Any:
 
 
 def _result_type(symbols: list[Primitive], columns: dict[str, Any]) -> Any:
-    """What a program returns, if that was not given."""
+    """What a program returns, if that was not given. One that has actions returns nothing."""
+    if any(p.returns is NoneType for p in symbols):
+        return NoneType
     for types in ({p.returns for p in symbols if p.name != "if"}, set(columns.values())):
         if len(types) == 1:
             return types.pop()
