@@ -140,6 +140,44 @@ def test_folds_of_a_regression_match_least_squares():
     )
 
 
+def test_a_fold_counts_although_the_formula_is_undefined_on_a_row():
+    x = np.random.default_rng(0).uniform(1, 9, (60, 1))
+    y = np.log(x[:, 0])
+    x[0], y[0] = -1, 0
+    folds = SymbolicRegressor(**QUICK).cross_validate(x, y, 3).scores["R2"].folds
+    assert np.isfinite(folds).all()
+    assert min(folds) < 0.9
+
+
+def test_folds_follow_a_splitter_of_groups_or_of_time():
+    from sklearn.model_selection import GroupKFold, TimeSeriesSplit
+
+    rng = np.random.default_rng(0)
+    x, groups = rng.uniform(1, 5, (60, 1)), np.repeat(np.arange(6), 10)
+    y = 2 * x[:, 0] + np.array([5, 0, 9, 1, 7, 2])[groups]
+
+    def linear(cv, groups=None):
+        model = SymbolicRegressor(cv=cv, **QUICK | {"max_evaluations": 1000})
+        return model.cross_validate(x, y, 2, groups=groups).linear["R2"].folds
+
+    assert linear(GroupKFold(3), groups) == linear("groups", groups)
+    assert linear(TimeSeriesSplit(3)) == linear("ordered") != linear(None)
+    for cv in (None, "ordered"):  # Every group has rows in each fit, and an intercept.
+        assert linear(cv, groups) == pytest.approx([1, 1])
+
+
+def test_folds_score_balanced_classes_as_balanced():
+    X, rng = patients()
+    model = SymbolicClassifier(class_weight="balanced", **QUICK)
+    found = model.cross_validate(X[["a"]], rng.random(len(X)) < 0.1, 2)
+    assert found.scores["calibration error"].mean < 0.05
+
+
+def test_folds_name_a_class_that_is_too_rare_for_them():
+    with pytest.raises(ValueError, match="Without one of the folds, every row has the class False"):
+        SymbolicClassifier(**QUICK).cross_validate(patients(30)[0], np.arange(30) == 3)
+
+
 @pytest.mark.parametrize(
     ("text", "words", "opposite"),
     [

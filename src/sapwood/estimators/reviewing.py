@@ -10,6 +10,7 @@ import numpy as np
 from sapwood.estimators import inputs
 from sapwood.estimators.assembly import assemble
 from sapwood.estimators.base import F, SymbolicEstimator, one_or_all
+from sapwood.estimators.folds import read_folds
 from sapwood.estimators.groups import named_groups, require_known, with_labels
 from sapwood.estimators.scorecard import term_name
 from sapwood.estimators.stability import Stability, stability
@@ -52,8 +53,9 @@ class ReviewedEstimator(SymbolicEstimator[F]):
     ) -> Stability:
         """Repeat the whole fit on folds of the rows, and score it beside a linear model.
 
-        The estimator need not be fitted, and stays as it is. Folds keep the mix of classes, are
-        runs of rows under `cv="ordered"`, and keep whole any `groups` that `fit` would hold out.
+        The estimator need not be fitted, and stays as it is. Folds keep whole any `groups` that
+        `fit` would hold out, and are runs of rows if `cv` holds out the last rows. Otherwise they
+        are random, and keep the mix of classes.
 
         Returns
         -------
@@ -67,7 +69,7 @@ class ReviewedEstimator(SymbolicEstimator[F]):
             weight=inputs.read_weights(sample_weight, examples.frame.rows),
             groups=None if groups is None else named_groups(groups, examples.frame),
         )
-        table = assemble(examples, self._kind, self.cv)
+        table = assemble(examples, self._kind, self.cv, read_folds)
         has_classes = self._kind.has_classes(table.targets)
         return stability(
             table, lambda rest: self._fit(rest, settings, None), settings, folds, has_classes

@@ -91,7 +91,10 @@ def stability(
 ) -> Stability:
     """Fit once without each fold. Ctrl-C ends all, as a fold that was cut short would mislead."""
     ours, theirs, formulas = defaultdict(list), defaultdict(list), []
-    for test in _folds(table, whole_number("folds", folds, 2), has_classes, settings):
+    tests = _folds(table, whole_number("folds", folds, 2), has_classes, settings)
+    if has_classes:
+        _require_two_classes(table, tests)
+    for test in tests:
         weight = np.array(table.weight)
         weight[test] = 0
         rest = table._replace(weight=weight, folds=(), seconds=0.0)
@@ -113,20 +116,42 @@ def stability(
 def _folds(table: Table, count: int, has_classes: bool, settings: Settings) -> list[Positions]:
     """Runs of ordered rows, or else whole groups or sites, dealt out class by class."""
     rows, seed = table.training, settings.random_state
-    ordered = isinstance(settings.cv, str) and settings.cv == "ordered"
+    # A group with constants of its own needs rows in every fit.
+    own = table.X[rows, -1] if table.encoding.group else np.zeros(len(rows))
+    if _is_ordered(table, settings):
+        series = [rows[own == group] for group in np.unique(own)]
+        if count > (longest := max(map(len, series))):
+            raise SettingError("folds", count, f"at most the {longest:,} rows in order")
+        runs = (np.array_split(each, count) for each in series)
+        return list(map(np.concatenate, zip(*runs, strict=True)))
     if table.groups is not None:
         units = np.unique(table.groups[rows], return_inverse=True)[1]
-    elif ordered or (units := sites_of(table.X[rows])).max() < _LEAST_SITES:
+    elif (units := sites_of(table.X[rows])).max() < _LEAST_SITES:
         units = np.arange(len(rows))
     if count > units.max() + 1:
         raise SettingError("folds", count, f"at most the {units.max() + 1:,} rows or groups")
-    if ordered:
-        return np.array_split(rows, count)
     strata = np.zeros(units.max() + 1)
-    if has_classes or table.encoding.group:
-        strata[units] = labels.read_classes(table)[1][rows] if has_classes else table.X[rows, -1]
+    strata[units] = labels.read_classes(table)[1][rows] if has_classes else own
     ranks = np.lexsort([np.random.default_rng(seed).random(len(strata)), strata]).argsort()
     return [rows[ranks[units] % count == fold] for fold in range(count)]
+
+
+def _is_ordered(table: Table, settings: Settings) -> bool:
+    """Whether `cv` holds out the last rows, as "ordered" and `TimeSeriesSplit` do."""
+    if table.folds and table.groups is None:
+        train, test = table.folds[-1]
+        return bool(train.max(initial=-1) < test.min(initial=len(table.X)))
+    return isinstance(settings.cv, str) and settings.cv == "ordered"
+
+
+def _require_two_classes(table: Table, tests: list[Positions]) -> None:
+    classes, codes = labels.read_classes(table)
+    for test in tests:
+        if len(left := np.unique(codes[np.setdiff1d(table.training, test)])) == 1:
+            raise ValueError(
+                f"Without one of the folds, every row has the class {classes[left[0]]!r}. "
+                "Cross-validation needs rows of another class in two or more folds."
+            )
 
 
 def _of_amounts(
@@ -136,9 +161,14 @@ def _of_amounts(
         y = target.numbers()
         known = ~np.isnan(y[test])
         actual, share = y[test[known]], weight[known] / weight[known].sum()
-        variance = share @ (actual - share @ actual) ** 2
+        varies = (actual != actual[:1]).any()
+        variance = share @ (actual - share @ actual) ** 2 if varies else np.nan
+        # Where a formula is undefined the mean stands in, so that its fold still counts.
+        rest = table.training[~np.isnan(y[table.training])]
+        mean = np.average(y[rest], weights=table.weight[rest])
         own, linear = (
-            1 - share @ (actual - values[known]) ** 2 / variance
+            1
+            - share @ (actual - np.where(np.isfinite(values), values, mean)[known]) ** 2 / variance
             for values in (table.values(formula, test), _linear(table, y, SQUARED, test))
         )
         yield "R2" if len(table.targets) == 1 else f"R2 of {target.name}", own, linear
@@ -149,7 +179,11 @@ def _of_classes(
 ) -> Iterator[tuple[str, float, float]]:
     classes, codes = labels.read_classes(table)
     totals = np.bincount(codes[table.training], table.weight[table.training])
-    weighted = table._replace(weight=table.weight * (fitted.shares / totals)[codes])
+    class_weight = (fitted.shares / totals)[codes]
+    weighted, weight = (
+        table._replace(weight=table.weight * class_weight),
+        weight * class_weight[test],
+    )
     searched = range(len(classes))[-len(fitted.results) :]
     own = [table.values(formula, test) for formula in fitted.formulas.values()]
     linear = [_linear(weighted, 1.0 * (codes == k), LOGISTIC, test) for k in searched]
@@ -181,15 +215,25 @@ def _linear(table: Table, y: Array, loss: Loss, test: Positions) -> Array:
     from sapwood.fitting.shrinkage import shrunk
     from sapwood.fitting.solver import FULL, solve
 
-    names, rows = table.encoding.names, table.training[~np.isnan(y[table.training])]
+    # Groups with constants of their own each get an intercept, in place of their column of codes.
+    group = table.encoding.group
+    later_groups = np.arange(2, len(group.labels) + 1) if group else ()
+    plain = table.X.shape[1] - bool(group)
+
+    def inputs(rows: Positions) -> Array:
+        X = table.X[rows]
+        return np.hstack([X[:, :plain], X[:, -1:] == later_groups], dtype=np.float64)
+
+    names = tuple(f"x{k}" for k in range(plain + len(later_groups)))
+    rows = table.training[~np.isnan(y[table.training])]
     rows = rows[:: len(rows) * len(names) // _MOST_LINEAR_CELLS + 1]
     start = Formula.constant(Parameter(0.0))
     model = Model(sum((Parameter(0.0) * Formula.variable(name) for name in names), start))
-    X, weight = table.X[rows].astype(np.float64), table.weight[rows]
+    X, weight = inputs(rows), table.weight[rows]
     middle = X.mean(axis=0)
     batch = model.batch(Rows(X - middle, y[rows], weight / weight.mean()), names)[0]
     if loss.usual_effect:
         values = shrunk(model, batch, loss, FULL)[0]
     else:
         values = solve(model, [batch], loss, model.values, FULL).values[0]
-    return values[0] + (table.X[test] - middle) @ values[1:]
+    return values[0] + (inputs(test) - middle) @ values[1:]
