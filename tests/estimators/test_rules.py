@@ -43,6 +43,16 @@ def test_a_rule_is_found_exactly_in_spite_of_wrong_labels(rule, words):
     assert words is None or f"If {words}, the chance" in model.summary()
 
 
+def test_a_column_of_0_and_1_reads_as_a_condition(tmp_path):
+    X, rng = patients(1500)
+    X = X[["age"]].assign(smoker=rng.integers(0, 2, len(X)))
+    SymbolicClassifier(**QUICK).fit(X, (X.age > 64) & (X.smoker == 1)).save(tmp_path / "m.json")
+    model = load(tmp_path / "m.json")
+    assert "If age > 64 and smoker, the chance" in model.summary()
+    assert "Otherwise it is under 0.1%." in model.summary()
+    assert set(model.explain(X)) == {"age > 64 and smoker", "constant"}
+
+
 def test_one_real_column_is_read_alone_and_has_an_odds_ratio():
     X, rng = patients()
     model = SymbolicClassifier(**QUICK).fit(X, draw(rng, 1.5 * X.a - 1))

@@ -26,7 +26,7 @@ from sapwood.estimators.table import Table, Target
 from sapwood.estimators.tallies import Tally, tally
 from sapwood.fitting.losses import LOGISTIC
 from sapwood.language.checks import SettingError
-from sapwood.language.formula import Formula
+from sapwood.language.formula import Formula, Variable
 
 if TYPE_CHECKING:
     from sapwood.run.rounds import Watcher
@@ -61,7 +61,9 @@ class Classification(Fitted):
     scores: tuple[Scores, ...] = ()
     """For the fit's choice and for each `select(size)`."""
     scored_at: float | None = None
-    """The threshold at the time."""
+    """The threshold at which `scores` were measured."""
+    flags: tuple[str, ...] = ()
+    """The formulas' columns that hold only 0 and 1, and so read as conditions."""
 
     def __post_init__(self) -> None:
         count = len(self.classes)
@@ -200,12 +202,12 @@ class Classification(Fitted):
         formula = result.selected.formula
         if result.findings.conditional or not formula.variables:
             return constant_lines(result)
-        if not (rule := lone_rule(formula)):
-            return card_lines(result, odds=True)
-        inside, outside = (1 + np.tanh(np.array(rule[1:]) / 2)) / 2
+        if not (rule := lone_rule(formula, self.flags)):
+            return card_lines(result, odds=True, flags=self.flags)
+        inside, outside = map(_chance_words, rule[1:])
         return [
-            f"If {rule[0]}, the chance that {self.target} is {result.target} is {inside:.1%}. "
-            f"Otherwise it is {outside:.1%}."
+            f"If {rule[0]}, the chance that {self.target} is {result.target} is {inside}. "
+            f"Otherwise it is {outside}."
         ]
 
     def _sizes(self) -> tuple[int, ...]:
@@ -265,7 +267,23 @@ def fit_classification(
             if isinstance(class_weight, str | None)
             else tuple(weights.tolist()),
             threshold=threshold,
+            flags=_flags(table, results),
         ).scored(table, codes, holdout)
+
+
+def _flags(table: Table, results: Sequence[Result]) -> tuple[str, ...]:
+    used = {node for result in results for entry in result.front for node in entry.formula.nodes}
+    return tuple(
+        leaf.name
+        for leaf, cells in zip(table.encoding.inputs, table.X.T, strict=True)
+        if isinstance(leaf, Variable) and leaf in used and ((cells == 0) | (cells == 1)).all()
+    )
+
+
+def _chance_words(log_odds: float) -> str:
+    """A percentage that is never rounded to a certainty."""
+    text = f"{(1 + np.tanh(log_odds / 2)) / 2:.1%}"
+    return {"0.0%": "under 0.1%", "100.0%": "over 99.9%"}.get(text, text)
 
 
 def _loss_lines(result: Result) -> list[str]:

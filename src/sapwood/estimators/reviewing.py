@@ -10,6 +10,7 @@ import numpy as np
 from sapwood.estimators import inputs
 from sapwood.estimators.assembly import assemble
 from sapwood.estimators.base import F, SymbolicEstimator, one_or_all
+from sapwood.estimators.classification import Classification
 from sapwood.estimators.folds import read_folds
 from sapwood.estimators.groups import named_groups, require_known, with_labels
 from sapwood.estimators.scorecard import term_name
@@ -34,12 +35,13 @@ class ReviewedEstimator(SymbolicEstimator[F]):
         fitted = self._fitted
         frame = with_labels(frame, fitted.encoding, groups)
         require_known(fitted.formulas.values(), frame)
+        flags = fitted.flags if isinstance(fitted, Classification) else ()
 
         def shares(result: Result) -> Any:
             terms, columns = summands(result.selected.formula), dict[str, np.ndarray]()
             values = fitted.encoding.values([term.formula for term in terms], frame)
             for term, share in zip(terms, values, strict=True):
-                name = term_name(term.shape)
+                name = term_name(term.shape, flags)
                 columns[name] = columns.get(name, 0.0) + share
             if hasattr(X, "iloc"):
                 return type(X)(columns, index=X.index)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 
 from sapwood.estimators.constant_words import CAVEAT, with_error
 from sapwood.estimators.result import Result
 from sapwood.language.constants import legible
-from sapwood.language.formula import Formula, Reading
+from sapwood.language.formula import Formula, Reading, Variable
 from sapwood.language.operators import OPERATORS
 from sapwood.language.summands import operator_of, summands
 
@@ -17,8 +18,13 @@ _JOINS = {"mul": ("and", "or"), "max": ("or", "and")}
 _WIDEST_NAME = 40  # A longer one does not widen the table.
 
 
-def rule_words(shape: Formula, negated: bool = False, within: str = "") -> str | None:
-    """Return a rule, or its opposite, as in `age > 64 and bmi > 30`. None if it is no rule."""
+def rule_words(
+    shape: Formula, flags: Collection[str] = (), negated: bool = False, within: str = ""
+) -> str | None:
+    """Return a rule, or its opposite, as in `age > 64 and bmi > 30`. None if it is no rule.
+
+    `flags` names the columns that hold only 0 and 1.
+    """
     name, root = operator_of(shape), shape.root
     if name in _COMPARISONS:
         left, right = shape.arguments
@@ -27,24 +33,25 @@ def rule_words(shape: Formula, negated: bool = False, within: str = "") -> str |
         column, _, label = str(shape).rpartition(" == ")
         return f"{column} != {label}" if negated else str(shape)
     if name == "sub" and shape.arguments[0].nodes == (1.0,):
-        return rule_words(shape.arguments[1], not negated, within)
+        return rule_words(shape.arguments[1], flags, not negated, within)
     leaves = [node for node in shape.nodes if node is not OPERATORS["add"]]
     labels = {n for n in leaves if isinstance(n, Reading) and n.kind == "equals"}
     if name == "add" and len(labels) == len(leaves) and len(shape.variables) == 1:
         name = "max"  # Categories exclude each other.
     if name in _JOINS:
         word = _JOINS[name][negated]
-        parts = [rule_words(each, negated, word) for each in shape.arguments]
+        parts = [rule_words(each, flags, negated, word) for each in shape.arguments]
         text = f" {word} ".join(filter(None, parts))
         return None if None in parts else text if within in ("", word) else f"({text})"
-    if isinstance(root, Reading) and root.bounds == (0, 1):
+    is_flag = isinstance(root, Variable) and root.name in flags
+    if is_flag or (isinstance(root, Reading) and root.bounds == (0, 1)):
         return "not " * negated + str(shape)
     return None
 
 
-def term_name(shape: Formula | None) -> str:
+def term_name(shape: Formula | None, flags: Collection[str] = ()) -> str:
     """Return what a scorecard calls a term."""
-    return CONSTANT if shape is None else rule_words(shape) or str(legible(shape))
+    return CONSTANT if shape is None else rule_words(shape, flags) or str(legible(shape))
 
 
 def has_rule(formula: Formula) -> bool:
@@ -56,18 +63,21 @@ def has_rule(formula: Formula) -> bool:
     )
 
 
-def lone_rule(formula: Formula) -> tuple[str, float, float] | None:
-    """Of a rule and a constant: where the formula is higher, its value there and elsewhere."""
+def lone_rule(formula: Formula, flags: Collection[str]) -> tuple[str, float, float] | None:
+    """If the formula is one rule plus a constant, return its words and the formula's two values.
+
+    The rule is worded to hold where the formula is higher, and that value comes first.
+    """
     terms = summands(formula)
     rules = [term for term in terms if term.shape]
     if len(rules) != 1 or not (shape := rules[0].shape):
         return None
     base, height = sum(t.coefficient for t in terms if not t.shape), rules[0].coefficient
-    words = rule_words(shape, negated=height < 0)
+    words = rule_words(shape, flags, negated=height < 0)
     return (words, base + max(height, 0), base + min(height, 0)) if words else None
 
 
-def card_lines(result: Result, odds: bool = False) -> list[str]:
+def card_lines(result: Result, odds: bool = False, flags: Collection[str] = ()) -> list[str]:
     """Return the formula in use as a table of points. With `odds`, they are log-odds."""
     formula, uncertainty = result.selected.formula, result.uncertainty()
     constants = uncertainty.constants(formula) if uncertainty and not uncertainty.exact else []
@@ -77,7 +87,7 @@ def card_lines(result: Result, odds: bool = False) -> list[str]:
         error = errors.get(abs(coefficient))
         points = with_error(coefficient, error) if error else str(legible(Formula([coefficient])))
         ratio = f"{math.exp(min(coefficient, 700)):.4g}" if odds and shape else ""
-        rows.append((term_name(shape), points, ratio))
+        rows.append((term_name(shape, flags), points, ratio))
     left = min(max(len(name) for name, _, _ in rows), _WIDEST_NAME)
     middle = max(len(points) for _, points, _ in rows)
     return [
