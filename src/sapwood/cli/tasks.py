@@ -27,8 +27,8 @@ KINDS = {
 # Whole numbers are taken for classes if they are this few, and have this many rows on average.
 MOST_NUMBERED_CLASSES = 10
 LEAST_ROWS_PER_CLASS = 5
-# They are amounts if a formula leaves only this share of their variance. A few classes often lie in
-# a row by chance, and many seldom do.
+# They are amounts if a formula leaves only this share of their variance: the second share for many
+# levels, and the stricter first for a few, whose codes a formula can more easily match by chance.
 _UNEXPLAINED, _MANY_LEVELS = (0.01, 0.1), 5
 _TRIAL_SIZE, _TRIAL_EVALUATIONS = 25, 100_000
 

@@ -22,7 +22,8 @@ _RULE_COST, _JOIN_COST = 0.5, 3.0  # of a rule, and of each "and" or "or" in it
 _CUT_COST = 3.0
 _SAME_COLUMN_COST = 1.0  # of naming a column again, as a band or a set of categories does
 _AMOUNT_COST = 4.0  # of each such term in a formula for amounts, where thresholds are rarer
-# Labels are often defined by one rule. That saves what its log-odds have over a decisive size.
+# Labels are often defined by one rule. So a lone rule is a nat cheaper for each unit by which its
+# log-odds exceed the first number, up to the second.
 _DECISIVE, _DEFINITION_SAVING = 3.0, 6.0
 
 

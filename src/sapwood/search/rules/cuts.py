@@ -89,7 +89,7 @@ class SortedColumns:
 def best_knot(cells: Array, above: bool, gradient: Gradient, basis: Array) -> float:
     """Return where a hinge that slopes above the knot, or below it, gains most.
 
-    The products of the rows of `basis` with a shape say what other constants can do in its place.
+    `basis` spans the formula's other terms. A hinge gains only by what lies outside that span.
     """
     sign = -1.0 if above else 1.0
     order = np.argsort(sign * cells, kind="stable")
@@ -110,7 +110,7 @@ def best_knot(cells: Array, above: bool, gradient: Gradient, basis: Array) -> fl
 
 
 def roundest(low: float, high: float, may_be_low: bool) -> float:
-    """Return the roundest number between two others. It may equal either the low or the high."""
+    """Return the roundest number in [low, high) if `may_be_low`, and otherwise in (low, high]."""
     middle, size = low / 2 + high / 2, max(abs(low), abs(high), 1e-290)
     top = min(math.ceil(math.log10(size)), 308)
     for unit in (f * 10.0**power for power in range(top, top - 16, -1) for f in (1, 0.5)):

@@ -66,7 +66,7 @@ class RuleGrower:
         return rule_cost(tests, len(self.names))
 
     def written(self, rule: Rule, gradient: Gradient) -> Formula:
-        """Return a rule as a formula, or its opposite if that is shorter, or as short and rises."""
+        """Return the shorter of a rule and its opposite. Of equals, the one that adds points."""
 
         def formula(rule: Rule) -> Formula:
             ordered = (sorted(clause, key=lambda c: (c.column, c.cut)) for clause in sorted(rule))
@@ -99,7 +99,8 @@ class RuleGrower:
     def _longer(self, rule: Rule, gradient: Gradient) -> Iterator[Rule]:
         """With an "and" in each clause, or with an "or"."""
         for sense in _senses(rule):
-            is_single = len(sense) == len(sense[0]) == 1  # Its "or" is its opposite's "and".
+            is_single = len(sense) == len(sense[0]) == 1
+            # An "or" on one condition would repeat the "and" on its opposite.
             for place in range(len(sense) + (not is_single)):
                 yield self._extended(sense, place, gradient)
 

@@ -90,7 +90,7 @@ class Selection:
             lines = self._path(self.constant, curved=False)
             linear = [fit for fit in lines if fit.formula.size <= self.problem.max_size]
             fits += [*linear, *self._tied(lines), *self._path(self.constant, curved=True)]
-            # A rule's first column would come before it, as a line, and then stay.
+            # Each rule is also fitted alone, as a path may first take its column as a line.
             for rule in self._rules(self._gradient(self.constant)).formulas:
                 fits.append(self.fitter.fit(Parameter(0.0) * rule + self.constant.formula))
             if linear:
@@ -114,7 +114,7 @@ class Selection:
 
         They suit many noisy readings of one thing.
         """
-        for fit in lines[: _LEAST_TIED - 2 : -2]:
+        for fit in lines[: _LEAST_TIED - 2 : -2]:  # every second one, from the longest down
             terms = [(c, shape) for c, shape in summands(fit.formula) if shape]
             sizes = np.array([abs(coefficient) for coefficient, _ in terms])
             for large in (sizes >= 0, sizes > sizes.mean()):
@@ -222,7 +222,7 @@ class Selection:
 
 
 def _basis(slopes: Array, gradient: Gradient) -> Array:
-    """Rows whose squared products with a shape are the curvature that these slopes cover."""
+    """Whiten the slopes, so that `|basis @ shape|^2` is the shape's curvature within their span."""
     weighted = slopes * gradient.curvature
     curvature = weighted @ slopes.T
     ridge = _ROUNDING * curvature.diagonal() + np.finfo(float).tiny
