@@ -25,10 +25,8 @@ _MOST_RUNS, _CURVE_POINTS = 6, 600
 def content(fitted: Law, rows: Any) -> tuple[str, Element, Element]:
     """Return the page's title, header and main part. `rows` are the fit's own, or None."""
     if isinstance(fitted, Motion):
-        title, charts = (
-            f"Equations for {', '.join(fitted.states[: len(fitted.names)])}",
-            _simulations(fitted, rows),
-        )
+        title = f"Equations for {', '.join(fitted.states[: len(fitted.names)])}"
+        charts = _simulations(fitted, rows)
     else:
         title, charts = "A quantity that stays constant", _levels(fitted, rows)
     [section] = fitted.sections()
@@ -64,10 +62,8 @@ def _simulations(fitted: Motion, data: Trajectories | None) -> Iterator[Chart]:
         return
     rates, curves = list(fitted.outputs().values()), []
     for k, (start, span) in enumerate(zip(fitted.starts[:_MOST_RUNS], fitted.spans, strict=False)):
-        t, sizes = (
-            np.linspace(*span, _CURVE_POINTS),
-            np.full(len(start), max(map(abs, start)) or 1.0),
-        )
+        t = np.linspace(*span, _CURVE_POINTS)
+        sizes = np.full(len(start), max(map(abs, start)) or 1.0)
         # Without data the only drive can be time itself, and `float` returns that unchanged.
         drives = drives_of(data, data.spans[k]) if data else [float] * fitted.time_dependent
         path = solution(rates, fitted.encoding.columns, np.array(start), t, drives, sizes)
@@ -79,9 +75,8 @@ def _simulations(fitted: Motion, data: Trajectories | None) -> Iterator[Chart]:
 
     def chart(title: str, across: int, up: int) -> Chart:
         seen = points[~np.isnan(points[:, [across, up]]).any(axis=1)]
-        marks: list[Mark] = [Points(seen[:, across], seen[:, up], "data", "measured")] * bool(
-            len(seen)
-        )
+        measured = Points(seen[:, across], seen[:, up], "data", "measured")
+        marks: list[Mark] = [measured] if len(seen) else []
         marks.append(Line(line[:, across], line[:, up], "model", "simulated"))
         ranged = seen if len(seen) else line
         return Chart(

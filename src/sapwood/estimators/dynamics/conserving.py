@@ -11,11 +11,7 @@ import numpy as np
 
 from sapwood.estimators.dynamics import knowledge
 from sapwood.estimators.dynamics.models import Conserved
-from sapwood.estimators.dynamics.observations import (
-    MOST_ROWS,
-    group_codes,
-    numbers,
-)
+from sapwood.estimators.dynamics.observations import MOST_ROWS, group_codes, numbers
 from sapwood.estimators.dynamics.searching import SHORT, Limit, findings, limited
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.settings import Settings
@@ -48,10 +44,8 @@ def fit_invariant(
         notes = (*notes, f"Used {MOST_ROWS // 2:,} of {len(used):,} rows, drawn at random.")
         used = np.random.default_rng(0).permutation(used)[: MOST_ROWS // 2]
     present, sizes = np.unique(codes[used], return_counts=True)
-    data, edges = (
-        data[:, used[np.argsort(codes[used], kind="stable")]],
-        np.append(0, sizes.cumsum()),
-    )
+    data = data[:, used[np.argsort(codes[used], kind="stable")]]
+    edges = np.append(0, sizes.cumsum())
     _check_cloud(dict(zip(columns, data, strict=True)), len(sizes))
     table = knowledge.table_of(dict(zip(columns, data, strict=True)), "invariant", data[0])
     problem, names = knowledge.problem_of(table, settings), tuple(columns)

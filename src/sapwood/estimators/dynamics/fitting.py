@@ -10,10 +10,7 @@ import numpy as np
 
 from sapwood.estimators.dynamics import knowledge
 from sapwood.estimators.dynamics.models import Motion, Test
-from sapwood.estimators.dynamics.observations import (
-    Observed,
-    held_out,
-)
+from sapwood.estimators.dynamics.observations import Observed, held_out
 from sapwood.estimators.dynamics.searching import SHORT, Limit, findings, limited
 from sapwood.estimators.dynamics.simulation import drives_of, solution
 from sapwood.estimators.settings import Settings
@@ -43,8 +40,9 @@ def fit_dynamics(
         search = SystemSearch(laws, training, smooth, limit.stop)
         search.run()
         _ask_for_formulas(search, tables, limit)
-        blind, path = _leader(search), Smoothed(data).on(data) if len(tested) else None
-        if path is not None:
+        blind, score = _leader(search), None
+        if len(tested):
+            path = Smoothed(data).on(data)
             path[kept] = blind.path
             score = _test_score(blind.system, search, data, tested, path)
             search.extend(data, path)
@@ -105,18 +103,14 @@ def _ask_for_formulas(search: SystemSearch, tables: Sequence[Table], limit: Limi
         )
     ]
     for number, (state, table) in enumerate(due):
-        known, allowed = (
-            (leader.system if leader else laws.known).known[state],
-            laws.problems[state].columns,
-        )
+        known = (leader.system if leader else laws.known).known[state]
+        allowed = laws.problems[state].columns
         y, changes = table.targets[0].values, {}
         if known or allowed != table.encoding.columns:  # The constraints are for the whole rate.
             y = y - table.values(total(known).with_columns(laws.columns))
             columns = {name: table.X[:, laws.columns.index(name)] for name in allowed}
-            table, changes = (
-                knowledge.table_of(columns, table.targets[0].name, y),
-                {"constraints": None},
-            )
+            table = knowledge.table_of(columns, table.targets[0].name, y)
+            changes = {"constraints": None}
         if np.isfinite(y).all():
             search.propose(state, limit.proposals(table, y, len(due) - number, **changes))
     if due:

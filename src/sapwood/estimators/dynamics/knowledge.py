@@ -89,10 +89,8 @@ def slope_tables(
     moving = observed.velocities or observed.measured
     names = (f"{name}'" for name in short_names(moving).values())
     for name, state, rate in zip(names, moving, smooth.on(data, 1).T[-count:], strict=True):
-        table, target = (
-            table_of(columns, name, rate[rows]),
-            {name: known[state] / time} if time else {},
-        )
+        table = table_of(columns, name, rate[rows])
+        target = {name: known[state] / time} if time else {}
         encoding = replace(table.encoding, units=known, target_units=target, named=observed.named)
         tables.append(table._replace(encoding=encoding, notes=stated.notes))
     return tables

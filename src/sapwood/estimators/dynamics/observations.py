@@ -39,11 +39,12 @@ class Observed(NamedTuple):
         return (*self.measured, *self.velocities, *self.inputs, *[self.time] * self.time_dependent)
 
 
-def numbers(frame: Frame, most: int = MOST_COLUMNS) -> dict[str, Array]:
+def numbers(frame: Frame) -> dict[str, Array]:
     """Return a frame's columns as numbers, with NaN for empty cells."""
-    if len(frame.columns) > most:
+    if len(frame.columns) > MOST_COLUMNS:
         raise ValueError(
-            f"There are {len(frame.columns)} columns, and at most {most} are taken. Choose some."
+            f"There are {len(frame.columns)} columns, and at most {MOST_COLUMNS} are taken. "
+            "Choose some."
         )
     for name, values in frame.columns.items():
         if kind_of(name, values, name in frame.categorical) != "number":
@@ -83,9 +84,7 @@ def observe(
     measured = tuple(name for name in columns if name not in inputs)
     if not measured:
         raise ValueError("No column is left to be a state. Give at least one besides the inputs.")
-    velocities = tuple(f"{name}'" for name in short_names(measured).values())[
-        : len(measured) * (order - 1)
-    ]
+    velocities = tuple(f"{name}'" for name in short_names(measured).values()) if order == 2 else ()
     if taken := columns.keys() & {*velocities, time[0]}:
         raise ValueError(
             f"The column {taken.pop()!r} is named as the time or a velocity is. Rename it."
@@ -179,12 +178,11 @@ def held_out(data: Trajectories) -> Positions:
     if len(data.spans) >= _LEAST_RUNS:
         return _if_spared(data, np.arange(*data.runs[-2:]))
     rows: list[int] = []
+    is_filled = ~np.isnan(np.hstack([data.states, data.inputs]))
+    is_filled = is_filled[:, is_filled.any(axis=0)]  # A velocity is never measured.
     for run in data.spans:
         first = run.stop - (run.stop - run.start) // _TEST_SHARE
-        counts = (~np.isnan(np.hstack(data[1:3])[run.start : first])).sum(axis=0)
-        if (counts >= 2 * LEAST_POINTS).sum() == (~np.isnan(np.hstack(data[1:3]))).any(
-            axis=0
-        ).sum():
+        if is_filled[run.start : first].sum(axis=0).min() >= 2 * LEAST_POINTS:
             rows += range(first, run.stop)
     return _if_spared(data, np.array(rows, np.intp))
 

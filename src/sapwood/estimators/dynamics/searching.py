@@ -54,10 +54,8 @@ class Limit(NamedTuple):
         """Return the terms of each formula on the front of a search for `y`."""
         if self.stop():
             return []
-        given, seconds = (
-            self.settings,
-            max(self.seconds_left() / (searches_left + 1), LEAST_SECONDS),
-        )
+        given = self.settings
+        seconds = max(self.seconds_left() / (searches_left + 1), LEAST_SECONDS)
         settings = replace(
             given,
             prior=None,

@@ -91,7 +91,7 @@ def simulate(fitted: Motion, start: Any, t: Any, inputs: Mapping[str, Any] | Non
                 f"Give inputs={{{name!r}: values or a function of time}}."
             )
         drives.append(inputs[name] if callable(inputs[name]) else _through(name, t, inputs[name]))
-    drives += [float] * fitted.time_dependent
+    drives += [float] * fitted.time_dependent  # `float` hands on the time unchanged.
     sizes = np.maximum(abs(start), abs(np.array(fitted.starts)).max(axis=0))
     rates = list(fitted.outputs().values())
     return solution(

@@ -96,14 +96,14 @@ class Ratios:
 
     def best_sums(self) -> Iterator[Terms]:
         """Yield the best few of each size. The first term of each has the factor 1."""
-        # A part of an invariant is no better than any other sum. So many plain terms are also
-        # thinned down, and the best sum is tried with one and two terms exchanged.
-        sums = list(beam_search(self._extended, self._costs, self._thinned(), width=_WIDTH))
+        # A part of an invariant is no better than any other sum, so adding terms one by one can
+        # miss it. Backward elimination gives seeds too, as does the best sum less one or two terms.
+        sums = list(beam_search(self._extended, self._thinned(), width=_WIDTH))
         if not sums:
             return
         best = min(sums).columns
         seeds = [s for k in (1, 2) for s in itertools.combinations(best, max(len(best) - k, 0))]
-        sums += beam_search(self._extended, self._costs, seeds, width=_WIDTH)
+        sums += beam_search(self._extended, seeds, width=_WIDTH)
         distinct = {each.columns: each for each in sums}.values()
         for size in range(1, MOST_TERMS + 1):
             alike = sorted(each for each in distinct if len(each.columns) == size)
@@ -115,25 +115,24 @@ class Ratios:
         basis = np.linalg.inv(np.linalg.cholesky(self._spreads[pairs] + ridge))
         return basis, basis @ self._steepness[pairs] @ basis.swapaxes(-1, -2)
 
-    def _prices(self, sums: Positions) -> tuple[Array, Array]:
+    def _prices(self, sums: Positions) -> Array:
         squares = 1 / np.maximum(np.linalg.eigvalsh(self._pencils(sums)[1])[..., -1], 1e-300)
-        return self.count / 2 * np.log(squares) + self._costs[sums].sum(axis=-1), squares
+        return self.count / 2 * np.log(squares) + self._costs[sums].sum(axis=-1)
 
-    def _extended(self, beam: Positions) -> tuple[Array, Array]:
+    def _extended(self, beam: Positions) -> Array:
         sums = np.empty((len(beam), len(self.terms), beam.shape[1] + 1), np.intp)
         sums[..., :-1], sums[..., -1] = beam[:, None], np.arange(len(self.terms))
-        prices, squares = self._prices(sums)
+        prices = self._prices(sums)
         prices[np.arange(len(beam))[:, None], beam] = np.inf
-        return prices, squares
+        return prices
 
     def _thinned(self) -> list[list[int]]:
-        kept, seeds = (
-            [k for k in np.argsort(self._costs)[:_PLAINEST] if self._costs[k] < np.inf],
-            [],
-        )
+        """Seeds from backward elimination among the cheapest terms."""
+        kept = [k for k in np.argsort(self._costs)[:_PLAINEST] if self._costs[k] < np.inf]
+        seeds = []
         while len(kept) > 1:
             fewer = np.array(list(itertools.combinations(kept, len(kept) - 1)))
-            kept = fewer[self._prices(fewer)[0].argmin()].tolist()
+            kept = fewer[self._prices(fewer).argmin()].tolist()
             seeds += [kept[1:]] * (len(kept) <= MOST_TERMS)
         return seeds
 

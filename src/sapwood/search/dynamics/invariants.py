@@ -22,7 +22,7 @@ from sapwood.fitting.solver import ROUGH, solve
 from sapwood.language.constants import name_of
 from sapwood.search.dynamics.clouds import STEP, Cloud, Ratios, plain_terms, with_gradients
 from sapwood.search.dynamics.rules import Laws
-from sapwood.search.dynamics.shooting import FAIR_SHARE, Shot, covariance_of
+from sapwood.search.dynamics.shooting import FAIR_SHARE, Shot, Surface, covariance_of
 from sapwood.search.dynamics.system import System
 from sapwood.search.dynamics.terms import Library, Terms, scaled
 
@@ -90,11 +90,8 @@ class InvariantSearch:
     @property
     def crowding(self) -> float:
         """The share of shuffled rows that lie as near to the best surface as the real ones do."""
-        return (
-            min(math.exp(self.shots[0].path[0]) * float(self.shots[0].path[1]), 1.0)
-            if self.shots
-            else 1.0
-        )
+        surface = self.shots[0].surface if self.shots else Surface()
+        return min(math.exp(surface.density) * surface.noise, 1.0)
 
     @property
     def is_found(self) -> bool:
@@ -118,20 +115,17 @@ class InvariantSearch:
     def settle(self) -> None:
         """Price the leaders again. Those of the best one's surface differ only by their fit."""
         if self.shots:
-            self._density = float(self.shots[0].path[0] - self.shots[0].path[2])
+            self._density = self.shots[0].surface.density - self.shots[0].surface.squeeze
             shots = (self.fit(shot.system) for shot in self.shots)
             self.shots = sorted(shots, key=lambda shot: shot.price)
 
     @np.errstate(all="ignore")
     def fit(self, system: System) -> Shot:
-        """Return the fit. Its `path` holds the surface's log density, the noise and the squeeze."""
+        """Return the system with fitted constants, and its price against unrelated columns."""
         if not system.equations[0].variables:
             return Shot(system)
         model, batch = Distances(system, self.laws.columns, self.cloud), self._batch
-        solution, count = (
-            solve(model, [batch], SQUARED, model.values, ROUGH),
-            len(batch.y),
-        )
+        solution, count = solve(model, [batch], SQUARED, model.values, ROUGH), len(batch.y)
         values, noise = solution.values, math.sqrt(solution.losses.sum() / count + _LEAST_NOISE**2)
         slopes = model.values_and_slopes(None, values, batch.edges)[1:] / noise
         widths = np.append(abs(values[0, :-1]), 1 / np.median(abs(slopes[-1])) / noise)
@@ -153,11 +147,11 @@ class InvariantSearch:
         misfit, cost = 0.5 + math.log(noise) + density, self.laws.cost(system)
         errors, shares = tuple(widths * np.sqrt(variances)), tuple(information / count)
         fit = Fit(model.model.formula, noise**2, misfit, cost, shares, errors)
-        return Shot(system, price_of(fit, count), np.array([density, noise, squeeze]), fit)
+        return Shot(system, price_of(fit, count), fit=fit, surface=Surface(density, noise, squeeze))
 
     def covariance(self, shot: Shot) -> Array:
         """Return that of the constants, with the levels unknown."""
         model, (_, y, _, edges) = Distances(shot.system, self.laws.columns, self.cloud), self._batch
-        slopes = model.values_and_slopes(None, model.values, edges)[1:].T / shot.path[1]
+        slopes = model.values_and_slopes(None, model.values, edges)[1:].T / shot.surface.noise
         spare = max(len(y) - model.values.shape[1] - len(edges) + 2, 1)
         return covariance_of(slopes, model.own, edges) * len(y) / spare

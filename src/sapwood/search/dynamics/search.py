@@ -53,7 +53,7 @@ class SystemSearch:
     ) -> None:
         self.laws, self.smooth, self._stop = laws, smooth, stop
         self.shots: dict[Hashable, Shot] = {}
-        self.fits = self._work = 0
+        self._work = 0
         self._expanded: set[Hashable] = set()
         path, scale = smooth.on(data), smooth.time_scale(data)
         gap = float(np.median(np.concatenate([np.diff(data.t[run]) for run in data.spans])))
@@ -215,17 +215,14 @@ class SystemSearch:
         return rivals(self.ranked, self._fit, simple, self._stop)
 
     def _fit(self, system: System, shooter: Shooter | None = None) -> Shot:
-        self.fits += 1
         self._work += _SETUP_WORK + len(self.shooter.course.grid.sizes) * len(system.found)
         return (shooter or self.shooter).fit(system)
 
     def _with_fine_steps(self, leader: Shot, course: Course) -> Shooter:
         """Halve the steps until that changes the solution by much less than the noise."""
         shooter = Shooter(self.laws, course, leader.path)
-        noise, flow = (
-            np.sqrt(shooter.variances.mean(axis=0)),
-            shooter.flow(leader.system, leader.path),
-        )
+        noise = np.sqrt(shooter.variances.mean(axis=0))
+        flow = shooter.flow(leader.system, leader.path)
         path = flow.integrate(flow.values)[0]
         while True:
             used = flow.course

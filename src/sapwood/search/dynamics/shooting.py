@@ -10,13 +10,13 @@ import itertools
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sapwood.fitting.fitter import Fit, narrowing, price_of
 from sapwood.fitting.losses import SQUARED
-from sapwood.fitting.model import Batch, Limits, Model
+from sapwood.fitting.model import Batch, Model
 from sapwood.fitting.rows import Array, Positions
 from sapwood.fitting.solver import Effort, Mask, solve
 from sapwood.fitting.value_prior import value_prior
@@ -25,6 +25,7 @@ from sapwood.kernels.tape import Tape
 from sapwood.language.constants import name_of
 from sapwood.language.formula import Formula, Node, Variable
 from sapwood.language.operators import OPERATORS
+from sapwood.search.dynamics.rules import Laws
 from sapwood.search.dynamics.system import System
 from sapwood.search.dynamics.trajectories import (
     LEAST_NOISE,
@@ -44,20 +45,6 @@ _LOOSE = 1e-10  # of a constant's slopes. With less of its own, others can stand
 _MOST_STEPS = 4000  # or two for each row
 _STABLE, _STIFF_ROWS = 1.2, 150  # a step times the quickest rate of change; rows that show that
 _PRIOR_ROWS = 200  # on which the constants' priors look at the formulas
-
-
-class Rules(Protocol):
-    """What is asked of a system."""
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """The states, and then the driving inputs."""
-
-    @property
-    def limits(self) -> Limits: ...
-
-    def cost(self, system: System) -> float:
-        """Return the nats of its form, which are infinite if it may not be delivered."""
 
 
 class Course:
@@ -101,15 +88,15 @@ def finest_step(data: Trajectories) -> float:
 class Flow:
     """A system's solution as a function of its constants and starts. It stands in for a `Model`."""
 
-    def __init__(self, system: System, rules: Rules, course: Course) -> None:
+    def __init__(self, system: System, laws: Laws, course: Course) -> None:
         equations, self.course, self.tape = system.labelled().equations, course, self
         self.states = states = len(equations)
         joined = Formula([*(n for each in equations for n in each.nodes), *[_ADD] * (states - 1)])
-        self.model = Model(joined, rules.limits)
+        self.model = Model(joined, laws.limits)
         self.keys = list(map(name_of, self.model.leaves))
         self._roots = list(itertools.accumulate((each.size for each in equations), initial=-1))[1:]
-        self._integrator = Integrator(joined, rules.columns, self.model.places)
-        self._tapes = [_with_slopes(each, rules.columns, self.keys, states) for each in equations]
+        self._integrator = Integrator(joined, laws.columns, self.model.places)
+        self._tapes = [_with_slopes(each, laws.columns, self.keys, states) for each in equations]
         self.own = np.arange(len(self.keys) + states) >= len(self.keys)
         self.linear, self.ridge = np.empty(0, np.intp), self.model.ridge
         self.values = np.pad(
@@ -161,6 +148,17 @@ def _with_slopes(formula: Formula, columns: Sequence[str], keys: list[str], stat
     return Tape(Formula(nodes), columns, places)
 
 
+class Surface(NamedTuple):
+    """How near the rows lie to an invariant's level, in units of the columns' noise scales."""
+
+    density: float = 0.0
+    """The log density of shuffled rows at the level."""
+    noise: float = 1.0
+    """The root mean square distance of the real rows."""
+    squeeze: float = 0.0
+    """The nats by which the formula understates distances."""
+
+
 class Shot(NamedTuple):
     """A system as fitted."""
 
@@ -170,14 +168,16 @@ class Shot(NamedTuple):
     """The states on each row."""
     fit: Fit | None = None
     """Its errors are in the order of the system's constants."""
+    surface: Surface = Surface()
+    """Of an invariant, which has no path."""
 
 
 class Shooter:
     """Fits and prices systems on one course. A `path` near the data gives starts and noise."""
 
-    def __init__(self, rules: Rules, course: Course, path: Array, error: Any = 0.0) -> None:
+    def __init__(self, laws: Laws, course: Course, path: Array, error: Any = 0.0) -> None:
         """`error` is that of integration in each state."""
-        self.rules, self.course, self.path, self.error = rules, course, path, error
+        self.laws, self.course, self.path, self.error = laws, course, path, error
         states, self.spreads = course.data.states, path.std(axis=0)
         self.measured = measured = ~np.isnan(states)
         self.least = (LEAST_NOISE * self.spreads) ** 2 + error**2
@@ -194,7 +194,7 @@ class Shooter:
     @np.errstate(all="ignore")
     def flow(self, system: System, path: Array) -> Flow:
         """Return a system's flow from the starts on a path. If it is stiff, its steps are finer."""
-        flow, inputs = Flow(system, self.rules, self.course), self.course.data.inputs
+        flow, inputs = Flow(system, self.laws, self.course), self.course.data.inputs
         flow.values[:, flow.own] = path[self.course.edges[:-1]]
         points = np.hstack([path, inputs])[:: max(len(path) // _STIFF_ROWS, 1)]
         jacobians = flow.rates(np.ascontiguousarray(points.T), flow.values)[2]
@@ -217,7 +217,7 @@ class Shooter:
         path, stages = flow.integrate(values)
         slopes, nats = self._scaled_slopes(flow, values)
         some = np.ascontiguousarray(stages[:, :: max(stages.shape[1] // _PRIOR_ROWS, 1)])
-        data = some[[self.rules.columns.index(name) for name in flow.model.columns]]
+        data = some[[self.laws.columns.index(name) for name in flow.model.columns]]
         batch = self.batch._replace(data=data, edges=np.array([0, some.shape[1]]))
         widths, cost = value_prior(flow.model, batch, values[:1, ~flow.own], slopes, (0, math.inf))
         rates, forcing, _ = flow.rates(some, values)
@@ -233,18 +233,15 @@ class Shooter:
             return Shot(system)
         information, variances, _ = narrowing(slopes, self.batch, flow.own)
         errors = widths[0] * np.sqrt(variances[~flow.own] * count / self.count)
-        cost += self.rules.cost(system)
+        cost += self.laws.cost(system)
         loss, shares = solution.losses.sum() / count, tuple((information / count).tolist())
         fit = Fit(flow.model.formula, loss, nats / count, cost, shares, tuple(errors.tolist()))
         return Shot(system, price_of(fit, self.count), path, fit)
 
     def _scaled_slopes(self, flow: Flow, values: Array) -> tuple[Array, float]:
         """The slopes in units of the noise, whose size each state has to itself; and the misfit."""
-        found, (_, y, weight, _), states = (
-            flow.values_and_slopes(None, values, None),
-            self.batch,
-            self.state_of,
-        )
+        found = flow.values_and_slopes(None, values, None)
+        y, weight, states = self.batch.y, self.batch.weight, self.state_of
         squares = ((y - found[0]) ** 2 + self.least[states]) * weight
         scales = np.bincount(states, squares) / np.bincount(states)
         precisions = weight / scales[states]

@@ -36,8 +36,6 @@ class Sum(NamedTuple):
 
     price: float
     columns: tuple[int, ...]
-    squares: float
-    cost: float
 
 
 class Screen:
@@ -62,7 +60,7 @@ class Screen:
 
     def against(self, base: System, cells: Positions | slice = slice(None)) -> None:
         """Ask what to add to a system, whose own constants may move, to match some cells."""
-        flow = Flow(base, self.shooter.rules, self.course)
+        flow = Flow(base, self.shooter.laws, self.course)
         rates, slopes, _ = flow.rates(self.stages, flow.values)
         rates = rates - self.jacobians @ self.stages[: flow.states].T[..., None]
         found = self._integrated(np.concatenate([rates, slopes], axis=2), 0, self.shooter.batch.y)
@@ -104,7 +102,7 @@ def best_sums(
     squares, lengths = gram[-1, -1], np.sqrt(gram.diagonal()[:-1]) + 1e-300
     pull, gram = gram[-1, :-1] / lengths, gram[:-1, :-1] / lengths / lengths[:, None]
 
-    def prices_of(beam: Positions) -> tuple[Array, Array]:
+    def prices_of(beam: Positions) -> Array:
         # Gram-Schmidt on each sum's columns gives what every other column would add to it.
         basis = np.empty((len(beam), beam.shape[1], len(gram)))
         own, gain = np.tile(gram.diagonal(), (len(beam), 1)), np.tile(pull, (len(beam), 1))
@@ -114,24 +112,21 @@ def best_sums(
             earlier = (basis[each, None, :k, columns] @ basis[:, :k])[:, 0]
             basis[:, k] = (gram[columns] - earlier) / length
             taken = gain[each, columns][:, None] / length
-            own, gain, left = (
-                own - basis[:, k] ** 2,
-                gain - taken * basis[:, k],
-                left - taken[:, 0] ** 2,
-            )
+            own -= basis[:, k] ** 2
+            gain -= taken * basis[:, k]
+            left -= taken[:, 0] ** 2
         after = np.maximum(
             left[:, None] - gain**2 / np.maximum(own, _NEW_SHARE), _NEW_SHARE * squares
         )
         prices = price(after, costs[beam].sum(axis=1)[:, None] + costs)
-        return np.where(own > _NEW_SHARE, prices, np.inf), after
+        return np.where(own > _NEW_SHARE, prices, np.inf)
 
-    empty = Sum(float(price(np.array(squares), np.array(0.0))), (), squares, 0.0)
-    return [empty, *beam_search(prices_of, costs, seeds, empty.price)]
+    empty = Sum(float(price(np.array(squares), np.array(0.0))), ())
+    return [empty, *beam_search(prices_of, seeds, empty.price)]
 
 
 def beam_search(
-    prices_of: Callable[[Positions], tuple[Array, Array]],
-    costs: Array,
+    prices_of: Callable[[Positions], Array],
     seeds: Sequence[Sequence[int]] = (),
     best: float = math.inf,
     width: int = _BEAM,
@@ -145,19 +140,17 @@ def beam_search(
         )
         if not beam or size > max(best_size + _PATIENCE, longest + 1):
             return
-        prices, squares = prices_of(np.array(beam, np.intp).reshape(len(beam), size - 1))
+        prices = prices_of(np.array(beam, np.intp).reshape(len(beam), size - 1))
         room = width * (_PAIRS if size <= 2 else 1)
         most = min(size * room, prices.size)
         order = np.argpartition(prices.ravel(), most - 1)[:most]
         found: dict[tuple[int, ...], Sum] = {}
         for place in order[np.argsort(prices.ravel()[order], kind="stable")].tolist():
-            row, column = divmod(place, len(costs))
+            row, column = divmod(place, prices.shape[1])
             if len(found) == room or not prices[row, column] < math.inf:
                 break
             columns = tuple(sorted((*beam[row], column)))
-            if columns not in found:
-                cost = sum(costs[k] for k in columns)
-                found[columns] = Sum(prices[row, column], columns, squares[row, column], cost)
+            found.setdefault(columns, Sum(prices[row, column], columns))
         beam, sums = list(found), list(found.values())[:_KEPT]
         if sums and sums[0].price < best:
             best, best_size = sums[0].price, size
