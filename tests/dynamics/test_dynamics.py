@@ -10,6 +10,8 @@ from sklearn.base import clone
 import sapwood
 from sapwood import Constraints, Dynamics, Formula, Hints
 from sapwood.cli.main import main
+from sapwood.estimators.dynamics.observations import observe
+from sapwood.estimators.frames import Frame
 
 T = np.linspace(0, 12, 120)
 
@@ -161,6 +163,40 @@ def test_noise_and_a_late_change_get_a_verdict():
     assert late.test_score_ is None
 
 
+def test_the_starts_of_segments_earn_no_score():
+    t = np.linspace(0, 5, 40)
+    walk = np.random.default_rng(3).normal(size=40).cumsum()
+    assert "No law was found" in Dynamics(max_evaluations=1).fit(walk, t=t).summary()
+    summary = Dynamics(max_size=1, max_evaluations=1).fit(np.exp(-t), t=t).summary()
+    assert "No law was found" in summary
+
+
+def test_a_test_on_a_settled_state_is_said_to_show_little(model):
+    t = np.linspace(0, 12, 60)
+    x = np.exp(-t) + np.random.default_rng(0).normal(0, 0.01, 60)
+    assert "shows little" in Dynamics().fit(x, t=t).summary()
+    assert "shows little" not in model.summary()
+
+
+def test_times_and_groups_may_be_the_frames_own_columns(frame, model):
+    runs = frame.assign(run=1)
+    assert Dynamics(random_state=0).fit(runs, runs.t, groups=runs.run).formulas_ == model.formulas_
+    assert Dynamics().fit(pd.Series(np.exp(-T), name="c"), t=T).states_ == ["c"]
+
+
+def test_an_unknown_input_is_not_ignored(model):
+    with pytest.raises(ValueError, match="no input 'u'"):
+        model.simulate([1, 1], T, {"u": 2})
+
+
+def test_thinning_keeps_states_that_are_measured_in_turn():
+    t = np.linspace(0, 9, 6000)
+    x, y = np.cos(t), np.sin(t)
+    x[::2] = y[1::2] = np.nan
+    states = observe(Frame({"x": x, "y": y}, len(t)), ("t", t), None).data.states
+    assert (~np.isnan(states)).sum(axis=0).tolist() == [1500, 1500]
+
+
 def test_a_solution_that_blows_up_ends_in_nan():
     t = np.linspace(0, 0.8, 30)
     path = Dynamics().fit(1 / (1 - t), t=t).simulate([1], [0, 0.5, 0.9, 1.1, 2])[:, 0]
@@ -180,6 +216,7 @@ def test_a_solution_that_blows_up_ends_in_nan():
         (lambda f: f, {"prior": Hints(guesses=["x"])}, "takes no prior but a template"),
         (lambda f: f, {"prior": Hints(template="a*x")}, "Start each equation"),
         (lambda f: f, {"prior": Hints(template="x' = x*f(y)")}, "added to the rest"),
+        (lambda f: f, {"prior": Hints(template="x' = a*x*t")}, "uses the time 't'"),
     ],
 )
 def test_bad_input_names_its_cause(frame, change, arguments, message):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import sapwood
-from sapwood import Invariant
+from sapwood import Constraints, Invariant
 from sapwood.cli.main import main
 
 
@@ -61,6 +61,8 @@ def test_bad_input_names_its_cause():
     ]:
         with pytest.raises(ValueError, match=message):
             Invariant().fit(X)
+    with pytest.raises(ValueError, match="Forbid fewer"):
+        Invariant(constraints=Constraints(forbidden="v")).fit(ellipse())
 
 
 def test_the_command(tmp_path, capsys):

@@ -49,6 +49,8 @@ def fit_invariant(
     _check_cloud(dict(zip(columns, data, strict=True)), len(sizes))
     table = knowledge.table_of(dict(zip(columns, data, strict=True)), "invariant", data[0])
     problem, names = knowledge.problem_of(table, settings), tuple(columns)
+    if len(problem.columns) < 2:
+        raise ValueError("An invariant relates two or more columns. Forbid fewer.")
     data = np.ascontiguousarray(data[[names.index(name) for name in problem.columns]])
     laws = Laws(problem.columns, System(((),), ((),)), {0: problem}, {})
     with limited(settings) as limit:

@@ -157,14 +157,14 @@ class Dynamics(LawEstimator[Motion]):
         from sapwood.estimators.dynamics.fitting import fit_dynamics  # Loads Numba.
         from sapwood.estimators.dynamics.observations import observe
 
-        settings, frame = (
-            self._settings(),
-            inputs.read_frame(np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X),
-        )
-        name = (
-            t if isinstance(t, str) else inputs.target_name(t) if getattr(t, "name", None) else "t"
-        )
-        frame, times = _taken(frame, t) if isinstance(t, str) else (frame, inputs.as_array(t))
+        if np.ndim(X) == 1:
+            X = X.to_frame() if _name_of(X) and hasattr(X, "to_frame") else np.reshape(X, (-1, 1))
+        settings, frame, name = self._settings(), inputs.read_frame(X), _name_of(t) or "t"
+        if isinstance(t, str):
+            frame, times = _taken(frame, name)
+        else:
+            times = inputs.as_array(t)
+            frame = _without_copy(frame, name, times)
         frame, groups = _with_groups(frame, groups)
         driving = (self.inputs,) if isinstance(self.inputs, str) else tuple(self.inputs)
         observed = observe(frame, (name, times), groups, self.order, driving, self.time_dependent)
@@ -235,4 +235,20 @@ def _taken(frame: Frame, name: str) -> tuple[Frame, Any]:
 def _with_groups(frame: Frame, groups: Any) -> tuple[Frame, Any]:
     if isinstance(groups, str):
         return _taken(frame, groups)
-    return frame, None if groups is None else read_groups(groups, frame.rows)
+    if groups is None:
+        return frame, None
+    labels = read_groups(groups, frame.rows)
+    return _without_copy(frame, _name_of(groups), inputs.as_array(groups)), labels
+
+
+def _name_of(column: Any) -> str:
+    name = column if isinstance(column, str) else getattr(column, "name", None)
+    return name if isinstance(name, str) else ""
+
+
+def _without_copy(frame: Frame, name: str, values: Any) -> Frame:
+    """In `fit(data, t=data.t)`, the frame's own column of times is no state."""
+    is_copy = name in frame.columns and np.array_equal(
+        frame.columns[name], values, equal_nan=values.dtype.kind == "f"
+    )
+    return _taken(frame, name)[0] if is_copy else frame

@@ -23,6 +23,7 @@ from sapwood.search.dynamics.terms import form_of, total
 from sapwood.search.dynamics.trajectories import Smoothed, Trajectories
 
 _PATTERN, _PRECISE = 0.5, 1e-5  # an effective share of the rows; a share of the variance
+_TELLING = 0.5  # of the squared error of standing still: what a simulation must stay below
 
 
 def fit_dynamics(
@@ -40,11 +41,11 @@ def fit_dynamics(
         search = SystemSearch(laws, training, smooth, limit.stop)
         search.run()
         _ask_for_formulas(search, tables, limit)
-        blind, score = _leader(search), None
+        blind, score, is_telling = _leader(search), None, False
         if len(tested):
             path = Smoothed(data).on(data)
             path[kept] = blind.path
-            score = _test_score(blind.system, search, data, tested, path)
+            score, is_telling = _test_score(blind.system, search, data, tested, path)
             search.extend(data, path)
             _leader(search)
         search.adapt()
@@ -68,10 +69,10 @@ def fit_dynamics(
         inputs=observed.inputs,
         time_dependent=observed.time_dependent,
         time=observed.time,
-        score=_score(data.states[:, :count], best.path, slice(None)),
+        score=_score_in_segments(data.states[:, :count], best.path, shooter.course.edges),
         segments=len(shooter.course.edges) - 1,
         independent=shooter.count / len(shooter.batch.y),
-        test=Test(len(tested), is_run, score, all(same)) if len(tested) else None,
+        test=Test(len(tested), is_run, score, all(same), is_telling) if len(tested) else None,
         starts=tuple(map(tuple, best.path[data.runs[:-1]].tolist())),
         spans=tuple((float(data.t[run][0]), float(data.t[run][-1])) for run in data.spans),
     )
@@ -120,9 +121,12 @@ def _ask_for_formulas(search: SystemSearch, tables: Sequence[Table], limit: Limi
 
 def _test_score(
     system: System, search: SystemSearch, data: Trajectories, tested: Positions, path: Array
-) -> float | None:
-    """A stretch goes on from the fitted state before it. Of a run, only the start is fitted."""
-    simulated, course = np.empty_like(path), search.shooter.course
+) -> tuple[float | None, bool]:
+    """Return the simulation's R2, and whether that is clearly above the R2 of standing still.
+
+    A stretch goes on from the fitted state before it. Of a run, only the start is fitted.
+    """
+    simulated, still, course = np.empty_like(path), np.empty_like(path), search.shooter.course
     for run in data.spans:
         if not len(rows := tested[(tested >= run.start) & (tested < run.stop)]):
             continue
@@ -135,12 +139,23 @@ def _test_score(
             path[rows] = (
                 shot.path if (shot := shooter.fit(system.changed(float))).fit else path[rows]
             )
+        still[rows] = path[rows[0]]
         drives, sizes = drives_of(data, run), path.std(axis=0)
         simulated[rows] = solution(
             system.equations, search.laws.columns, path[rows[0]], data.t[rows], drives, sizes
         )
-    score = _score(data.states[:, : search.smooth.measured], simulated, tested)
-    return score if math.isfinite(score) else None
+    states = data.states[:, : search.smooth.measured]
+    score, idle = _score(states, simulated, tested), _score(states, still, tested)
+    return score if math.isfinite(score) else None, 1 - score < _TELLING * (1 - idle)
+
+
+def _score_in_segments(states: Array, path: Array, edges: Positions) -> float:
+    """R2 against each segment's own mean, since the fitted starts alone explain the rest."""
+    sums = np.add.reduceat(np.nan_to_num(states), edges[:-1])
+    counts = np.add.reduceat(~np.isnan(states), edges[:-1], dtype=int)
+    means = (sums / np.maximum(counts, 1)).repeat(np.diff(edges), axis=0)
+    left, whole = (1 - _score(states, each, slice(None)) for each in (path, means))
+    return 1 - left / whole if whole else 0.0
 
 
 def _score(states: Array, path: Array, rows: Any) -> float:

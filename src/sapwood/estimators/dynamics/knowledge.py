@@ -101,7 +101,13 @@ def laws_of(observed: Observed, tables: Sequence[Table], settings: Settings) -> 
     hints, columns = settings.prior or Hints(), observed.columns
     names = [table.targets[0].name for table in tables]
     templates = _templates(hints, names, tables[0].encoding, settings)
-    limits = limits_of(hints, [name for each in templates.values() for name in each.constants])
+    constants = [name for each in templates.values() for name in each.constants]
+    if (time := short_names([observed.time])[observed.time]) in constants:
+        raise ValueError(
+            f"The template uses the time {time!r}. Set time_dependent=True (--time-dependent), "
+            "or give that constant another name."
+        )
+    limits = limits_of(hints, constants)
     known: list[Terms] = [(Formula.variable(name),) for name in observed.velocities]
     problems, starts = {}, dict[str, float]()
     for state, (name, table) in enumerate(zip(names, tables, strict=True), len(known)):

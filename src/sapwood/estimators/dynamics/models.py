@@ -137,6 +137,8 @@ class Test(NamedTuple):
     """R2, against each state's variance over all rows. None if the solution blew up."""
     is_same_form: bool
     """Whether all rows together then chose that form too."""
+    is_telling: bool
+    """Whether the simulation does clearly better than a state that stands still."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,7 +152,7 @@ class Motion(Law):
     time_dependent: bool
     time: str
     score: float
-    """R2 of the fitted solution."""
+    """R2 of the fitted solution, against each segment's own mean."""
     segments: int
     independent: float
     """The effective share of the cells."""
@@ -174,18 +176,21 @@ class Motion(Law):
     def verdict(self) -> Iterator[str]:
         pieces = f", in {self.segments} segments with their own starts" * (self.segments > 1)
         yield f"The solution has R2 {self.score:.4f} on {self.rows:,} rows{pieces}."
-        if self.score < _EXPLAINS:
+        is_empty = not any(formula.variables or formula.root for formula in self.formulas.values())
+        if self.score < _EXPLAINS or (is_empty and self.segments > len(self.starts)):
             yield "No law was found: the equations leave most of the variance unexplained."
         if self.test is None:
             yield "Untested: no rows could be spared to hold out."
         else:
-            rows, is_run, score, is_same = self.test
+            rows, is_run, score, is_same, is_telling = self.test
             what = "the last run" if is_run else f"the last {rows:,} rows"
             which = "this form" if is_same else "another form"
             result = "blows up" if score is None else f"has R2 {score:.4f}"
             yield f"Without {what}, {which} was found. Its simulation of that part {result}."
             if score is None or score < min(_FOLLOWS, 2 * self.score - 1):
                 yield "Do not trust long simulations: the system is chaotic, or the form is wrong."
+            elif not is_telling:
+                yield "That shows little: a state that stands still does about as well there."
         if self.independent < 0.5:
             yield (
                 "The residuals have a pattern, so something is missing or the noise drifts. "

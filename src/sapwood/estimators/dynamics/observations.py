@@ -162,13 +162,21 @@ def _check(
 
 def _thinned(data: Trajectories) -> Trajectories:
     """Rows far enough apart to cover the most time, and near enough to follow the states."""
-    head = data.take(np.arange(min(data.runs[1], MOST_ROWS)))
+    is_filled = ~np.isnan(data.states)
+    is_filled = is_filled[:, is_filled.any(axis=0)]  # A velocity is never measured.
+
+    def every(step: int, run: slice, most: int | None = None) -> Positions:
+        """Each state's values are counted apart, as instruments may take turns."""
+        picks = [np.flatnonzero(column)[::step][:most] for column in is_filled[run].T]
+        return run.start + np.unique(np.concatenate(picks))
+
+    head = data.take(every(1, data.spans[0], MOST_ROWS))
     gap = float(np.median(np.diff(head.t)))
     stride = min(
         Smoothed(head).time_scale(head) / gap / _ROWS_IN_TIME_SCALE, len(data.t) / MOST_ROWS + 1
     )
     stride = min(stride, np.diff(data.runs).min() / (4 * LEAST_POINTS))
-    runs = [np.arange(run.start, run.stop, max(int(stride), 1)) for run in data.spans]
+    runs = [every(max(int(stride), 1), run) for run in data.spans]
     most = max(MOST_ROWS // len(runs), 4 * LEAST_POINTS)
     return data.take(np.concatenate([rows[:most] for rows in runs[: MOST_ROWS // most]]))
 

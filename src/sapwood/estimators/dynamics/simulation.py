@@ -83,6 +83,8 @@ def simulate(fitted: Motion, start: Any, t: Any, inputs: Mapping[str, Any] | Non
         raise ValueError(
             "The times must be numbers that only rise or only fall. The first is the start's."
         )
+    if unknown := [name for name in inputs if name not in fitted.inputs]:
+        raise ValueError(f"The system was fitted with no input {unknown[0]!r}. Leave it out.")
     drives: list[Drive] = []
     for name in fitted.inputs:
         if name not in inputs:
