@@ -83,6 +83,8 @@ def _names(variables: Sequence[str]) -> dict[str, str]:
 
 
 def _symbol(name: str) -> str:
+    if (stem := name.rstrip("'")) != name and stem.isidentifier() and len(name) - len(stem) <= 2:
+        return "{" + _symbol(stem) + "}" + name[len(stem) :]  # primes, as of a velocity
     if not (match := _SYMBOL.fullmatch(name)):
         return _upright(name)
     greek, latin, digits, label = match.groups()
