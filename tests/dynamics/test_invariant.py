@@ -30,6 +30,10 @@ def test_an_implicit_law_is_found_saved_and_exported(tmp_path):
     assert module["formula"](ends) == pytest.approx(model.formula_(ends))
 
 
+def test_the_limit_of_size_counts_the_formula_as_written():
+    assert Invariant(random_state=0, max_size=7).fit(ellipse()).formula_.size == 7
+
+
 def test_an_energy_is_constant_within_each_run():
     rng, tops = np.random.default_rng(0), np.repeat([1.0, 2.0, 2.8], 50)
     angle = tops * np.sin(rng.uniform(0, 7, 150))

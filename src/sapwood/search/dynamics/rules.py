@@ -12,7 +12,14 @@ from sapwood.fitting.roles import WAVES
 from sapwood.language import products
 from sapwood.language.formula import Formula
 from sapwood.search.dynamics.system import System
-from sapwood.search.dynamics.terms import factor_of, form_of, inner_constants, is_monomial, total
+from sapwood.search.dynamics.terms import (
+    factor_of,
+    form_of,
+    inner_constants,
+    is_monomial,
+    tidied,
+    total,
+)
 from sapwood.search.problem import Problem
 
 SHARED_COST = 2.0
@@ -41,7 +48,7 @@ class Laws(NamedTuple):
             terms, whole = system.found[state], total(system.known[state] + system.found[state])
             if problem.constraints or problem.units:
                 whole = system.written[state]
-            if total(terms).size > problem.max_size or not (
+            if _is_too_long(total(terms), problem.max_size) or not (
                 problem.constraints is None or problem.constraints.admits(whole)
             ):
                 return math.inf
@@ -52,6 +59,11 @@ class Laws(NamedTuple):
             nats += sum(map(surcharge, new)) + problem.surcharge(whole)
             seen |= {form_of(term) for term in terms if term.size > 1}
         return nats
+
+
+def _is_too_long(formula: Formula, most: int) -> bool:
+    """A factor of 1 is not written, so it does not count. Tidying is slow, and only shortens."""
+    return formula.size > most and tidied(formula).size > most
 
 
 def surcharge(term: Formula) -> float:
