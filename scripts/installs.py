@@ -24,7 +24,7 @@ USES = {
     "cluster": "import distributed as d; "
     "client = d.Client(n_workers=1, host='127.0.0.1', dashboard_address=None); "
     + FIT.format("client=client"),
-    "benchmarks": "import deap, gplearn.genetic, pyoperon, statsmodels.api",
+    "benchmarks": "import deap, gplearn.genetic, pyoperon, pysindy, statsmodels.api",
     "docs": "import mkdocs, mkdocstrings_handlers.python",
     "dev": "import gymnasium, hypothesis, ironcalc, playwright, polars, pytest",
 }
