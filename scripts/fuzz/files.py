@@ -90,10 +90,15 @@ def models(random: Random) -> bool:
 
 
 def _use(model: Any, name: str) -> None:
-    assert model.summary() and repr(model) and str(model.distribution_)
+    assert model.summary() and repr(model)
     attempt(model.constants)
     for target in ("python", "sql", "excel"):
         attempt(model.export, target)
+    if isinstance(model, sapwood.Dynamics):
+        attempt(model.simulate, [1, 0], [0, 1], {"u": 1})
+    if isinstance(model, sapwood.Dynamics | sapwood.Invariant):
+        return
+    assert str(model.distribution_)
     if isinstance(model, sapwood.Forecaster):
         future = X[:3] if name.startswith("regressors") else None
         attempt(model.interval, 3, future)

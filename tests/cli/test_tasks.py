@@ -16,7 +16,7 @@ from sapwood.estimators.exports.formats import FORMATS
 
 RELEASED = Path(__file__).parents[1] / "released" / "models"
 # The one with a user's operator opens only with that function.
-FIXTURES = sorted(set(RELEASED.glob("*.json")) - {RELEASED / "operator_v1.json"})
+FIXTURES = sorted(set(RELEASED.glob("*.json")) - set(RELEASED.glob("operator_*")))
 RANDOM = np.random.default_rng(0)
 TABLE = pd.DataFrame(
     {
@@ -144,7 +144,8 @@ def test_bad_input_gets_one_line(run, flags, message):
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
 def test_every_kind_of_saved_model_exports_as_its_estimator_does(capsys, fixture):
     model = sapwood.load(fixture)
-    for name in FORMATS:
+    is_law = isinstance(model, sapwood.Dynamics | sapwood.Invariant)
+    for name in ("text", "python", "c", "latex", "sympy") if is_law else FORMATS:
         assert main(["export", str(fixture), "--to", name]) == 0
         assert capsys.readouterr().out.strip() == model.export(name).strip() != ""
 

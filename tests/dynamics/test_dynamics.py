@@ -145,10 +145,20 @@ def test_saving_pickling_and_cloning(model, frame, tmp_path):
     assert clone(model).fit(frame, t="t").formulas_ == model.formulas_
 
 
+def test_a_saved_constant_that_is_not_finite_is_refused(model, tmp_path):
+    model.save(path := tmp_path / "model.json")
+    data = json.loads(path.read_bytes())
+    data["details"]["numbers"]["c1"] = np.inf
+    path.write_text(json.dumps(data), "utf-8")
+    with pytest.raises(ValueError, match="damaged"):
+        sapwood.load(path)
+
+
 def test_exports(model):
     module = {}
     exec(model.export("python"), module)
     assert solved(module["rates"], [1, 1]) == pytest.approx(model.simulate([1, 1], T), rel=1e-5)
+    assert model.export("latex").startswith("{x}' = ")
     assert "out[1] =" in model.export("c")
     assert all(model.export(to).count("=") == 2 for to in ("text", "latex", "sympy"))
     with pytest.raises(ValueError, match="not exported to sql"):

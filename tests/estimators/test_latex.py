@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sapwood import Formula, Hints, SymbolicRegressor, load
+from sapwood import Dynamics, Formula, Hints, Invariant, SymbolicRegressor, load
 from sapwood.language.formula import Reading
 from sapwood.language.operators import OPERATORS
 from sapwood.language.parameters import Parameter
@@ -76,7 +76,8 @@ def test_constants_that_cancel_keep_the_digits_that_the_fit_needs():
 
 def test_every_kind_of_saved_model_compiles_and_has_a_trainable_form(tmp_path):
     paths = sorted((Path(__file__).parents[1] / "released" / "models").glob("*.json"))
-    models = [load(path) for path in paths if path.name != "operator_v1.json"]
+    models = [load(path) for path in paths if not path.name.startswith("operator_")]
     for model in models:
-        compile(model.export("torch") + model.export("jax"), "exported", "exec")
+        if not isinstance(model, Dynamics | Invariant):  # They have no target to train on.
+            compile(model.export("torch") + model.export("jax"), "exported", "exec")
     compile_latex([model.export("latex") for model in models], tmp_path)

@@ -15,10 +15,12 @@ import sapwood
 from sapwood import (
     Boap,
     Constraints,
+    Dynamics,
     Forecaster,
     Formula,
     Gp,
     Hints,
+    Invariant,
     Operator,
     Pipe,
     SymbolicClassifier,
@@ -72,6 +74,19 @@ def fit_prior():
     return make(prior=hints, cv="ordered").fit(X, Y).select(size=1)
 
 
+def fit_dynamics():
+    t = np.linspace(0, 9, 90)
+    table = pd.DataFrame({"t": t, "x": np.exp(-0.2 * t) * np.cos(1.7 * t) + np.sin(t) + NOISE})
+    model = make(Dynamics, order=2, inputs=["u"], max_size=20, max_evaluations=None)
+    return model.fit(table.assign(u=1.93 * np.sin(t) + 0.4 * np.cos(t)), t="t")
+
+
+def fit_invariant():
+    radius, angle = np.resize([1, 2, 3], 90) + NOISE, 3 * X.a
+    table = pd.DataFrame({"x": 1.7 * radius * np.cos(angle), "v": radius * np.sin(angle)})
+    return make(Invariant, max_evaluations=None).fit(table, groups=LABELS)
+
+
 FITS = {
     "binary": lambda: make(SymbolicClassifier, threshold=0.3, class_weight={0: 2, 1: 1}).fit(
         X, (X.a + 10 * NOISE > X.b).astype(int)
@@ -105,6 +120,8 @@ FITS = {
         max_evaluations=600,
     ).fit(X, Y),
     "gp": lambda: make(algorithm=Gp(islands=1, population_size=200), max_evaluations=2e3).fit(X, Y),
+    "dynamics": fit_dynamics,
+    "invariant": fit_invariant,
 }
 
 
@@ -131,6 +148,11 @@ def shown(model, name):
     """Return as JSON data all that a user can see of a model, apart from wording."""
     seen = {key: value for key, value in vars(model).items() if key.endswith("_") and key[0] != "_"}
     seen["settings"] = model.get_params(deep=False)
+    if isinstance(model, Dynamics):  # Rounded, as SciPy's steps may change between its releases.
+        seen["simulate"] = model.simulate([1, 0], [0, 1, 2], {"u": [0, 1, 0]}).round(4)
+    if isinstance(model, Dynamics | Invariant):
+        seen["constants"], seen["covariance"] = model.constants(), model.covariance()
+        return json.loads(json.dumps(_plain(seen)))
     if isinstance(model, Forecaster):
         future = X[:3] if name.startswith("regressors") else None
         seen["forecast"], seen["interval"] = model.forecast(3, future), model.interval(3, future)

@@ -15,7 +15,7 @@ from sapwood.report.equations import equation
 
 RELEASED = Path(__file__).parents[1] / "released" / "models"
 # The one with a user's operator opens only with that function.
-FIXTURES = sorted(set(RELEASED.glob("*.json")) - {RELEASED / "operator_v1.json"})
+FIXTURES = sorted(set(RELEASED.glob("*.json")) - set(RELEASED.glob("operator_*")))
 
 
 @pytest.fixture(scope="module")
@@ -113,8 +113,11 @@ def test_the_commands_write_reports(table, tmp_path, monkeypatch, capsys):
 def test_every_saved_model_has_a_report(fixture, tmp_path):
     sapwood.load(fixture).save_report(tmp_path / "page.html")
     html = (tmp_path / "page.html").read_text("utf-8")
-    assert ("Download a workbook" in html) != ("A forecast of" in html)
-    assert "It holds no rows." in html
+    if fixture.stem.startswith(("dynamics", "invariant")):
+        assert "the formulas, and no rows." in html
+    else:
+        assert ("Download a workbook" in html) != ("A forecast of" in html)
+        assert "It holds no rows." in html
 
 
 def test_a_page_counts_all_the_rows_that_it_was_given(models, table, tmp_path):

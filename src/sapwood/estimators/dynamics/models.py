@@ -55,6 +55,8 @@ class Law(Fitted):
         counts = {len(self.numbers), len(self.covariances), *map(len, self.covariances)}
         if len(counts) > 1 or any(len(r.formulas) != len(self.names) for r in self.rivals):
             raise ValueError("the formulas, their names and their constants do not match")
+        if not all(map(math.isfinite, self.numbers.values())):
+            raise ValueError("a constant is not finite")
 
     @property
     def formulas(self) -> dict[str, Formula]:
