@@ -206,3 +206,9 @@ def test_no_row_is_suggested_at_which_the_formula_is_undefined():
     x = np.linspace(1, 4, 30)
     model = fit(x, 2 * np.log(x) + 0.01 * NOISE[:30], Hints(template="a*log(x) + b"))
     assert model.suggest(pd.DataFrame({"x": [-1, 0, 3, 9.0]}), 2).x.tolist() == [9, 3]
+
+
+def test_one_number_is_written_in_terms_of_others():
+    model = SymbolicRegressor(constraints=Constraints(constants=False), random_state=0)
+    model.fit(np.array([[3, np.pi, np.e]]), [np.e / np.sqrt(3)])
+    assert str(model.formula_) == "x2/sqrt(x0)"

@@ -34,7 +34,7 @@ from sapwood.language.operators import Operator
 from sapwood.language.parameters import Parameter
 
 _RELATION_COST = 2.0  # of there being any relation at all
-_MOST_CAUTIOUS_EMPHASIS, _ARITHMETIC_EMPHASIS = 1.5, 1.3  # at which one must be established
+_ARITHMETIC_EMPHASIS = 1.3  # at which a formula of sums and products must establish one
 _PLAIN = {"add", "sub", "mul", "neg"}
 _RANK_SHARE = 0.5  # of a formula's cost, that it must earn on the ranks of the targets too
 # Where this share of the variance stays unexplained, each node past a readable size must take about
@@ -181,8 +181,7 @@ class _Ranking:
         best = min(fits, key=fitter.price)
         self.unexplained = math.exp(2 * min(best.misfit - yardstick.misfit, 0)) * loss.has_scale
         rough = roughness(self.unexplained) * (len(fitter.columns) > 1)
-        self.emphasis = loss.emphasis(round(fitter.count))
-        self.emphasis *= (1 + rough) * (len(fitter.rows.y) / fitter.count) ** rough
+        self.emphasis = (1 + rough) * (len(fitter.rows.y) / fitter.count) ** rough
         self.bar = fitter.price(yardstick)
         self.small_misfit = yardstick.misfit + 0.5 * math.log(_NOISY)
         twice = len(fitter.rows.y) * ((1 - worth.correlation) / (1 + worth.correlation)) ** 2
@@ -195,23 +194,18 @@ class _Ranking:
 
     def _establishes(self, fit: Fit, yardstick: Fit) -> bool:
         """Whether a formula beats the constant, and not just by chasing a heavy tail."""
-        fitter, emphasis = self.fitter, min(self.emphasis, _MOST_CAUTIOUS_EMPHASIS)
-        if (
-            fitter.loss.has_scale
-        ):  # Some wave or peak fits any noise, so only arithmetic is trusted.
-            names = {node.name for node in fit.formula.nodes if isinstance(node, Operator)}
-            emphasis = _ARITHMETIC_EMPHASIS if names <= _PLAIN and len(fitter.columns) > 1 else 1.0
+        fitter, emphasis = self.fitter, 1.0
+        names = {node.name for node in fit.formula.nodes if isinstance(node, Operator)}
+        if self.is_table and names <= _PLAIN:  # Some wave or peak fits any noise. Few sums do.
+            emphasis = _ARITHMETIC_EMPHASIS
         margin = fitter.price(yardstick, emphasis) - fitter.price(fit, emphasis)
         if not (fit.formula.variables and margin > _RELATION_COST):
             return False
         if not fitter.loss.has_scale or fit.loss <= fitter.floor:
             return True
         gain = fitter.count * (yardstick.misfit - fit.misfit)
-        by_rank = (
-            -fitter.count
-            / 2
-            * math.log1p(-(_rank_correlation(fitter.values(fit.formula), fitter.rows.y) ** 2))
-        )
+        correlation = _rank_correlation(fitter.values(fit.formula), fitter.rows.y)
+        by_rank = -fitter.count / 2 * math.log1p(-(correlation**2))
         return by_rank > _RANK_SHARE * min(gain, fit.cost)
 
     def __call__(self, fit: Fit) -> float:

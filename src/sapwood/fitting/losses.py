@@ -110,10 +110,6 @@ class Loss:
         """What it takes to describe the targets, up to a constant, given a formula's values."""
         return len(rows.y) / 2 * math.log(self.mean(fitted, rows) + self.least(rows) + 5e-324)
 
-    def emphasis(self, rows: int) -> float:
-        """How many times the loss of so many rows counts, against a formula's length."""
-        return 1.0
-
     def for_finishing(self) -> Loss:
         """The loss to which constants are fitted last."""
         return self
@@ -138,10 +134,6 @@ class Loss:
         """The values that a sound formula keeps to, on rows like the given ones."""
         margin = _TAME_MARGIN * np.ptp(y)
         return y.min() - margin, y.max() + margin
-
-    def for_fitting(self, rows: Rows) -> Rows:
-        """The rows to which constants are fitted. Reported losses are of the rows as given."""
-        return rows
 
 
 class Likelihood(Loss):

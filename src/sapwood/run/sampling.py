@@ -152,7 +152,7 @@ class Sampled:
     def _drawn(self, sample: Sample) -> tuple[Positions, NDArray[np.float64], Problem]:
         assert self._source
         (positions, shares), problem = _draw(sample, self._source), self._first.problem
-        rows = problem.loss.for_fitting(self._source.all_rows.gather(positions, shares))
+        rows = self._source.all_rows.gather(positions, shares)
         guesses = (*problem.guesses, *sample.guesses)
         return (
             positions,

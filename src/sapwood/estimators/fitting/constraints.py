@@ -19,6 +19,7 @@ from sapwood.language.interval_rules import Interval
 from sapwood.language.operators import OPERATORS, Operator
 from sapwood.search.constraints import Constraints
 from sapwood.search.constraints.resolved import Nesting, ResolvedConstraints
+from sapwood.search.enumeration import nearest_of_each_size
 from sapwood.search.problem import Problem
 
 # Where a constant is barred, so many plain columns are tried in its place.
@@ -73,6 +74,8 @@ def check_reach(resolved: ResolvedConstraints, y: NDArray[np.float64], target: s
 def last_resorts(problem: Problem) -> list[Formula]:
     """Return the plainest formulas with the required columns, for where a constant is barred."""
     groups = problem.constraints.required if problem.constraints else ()
+    if not (groups or np.ptp(problem.rows.y)):
+        return nearest_of_each_size(problem)
     if not groups:
         return [Formula.variable(name) for name in problem.columns[:_MOST_LONE_COLUMNS]]
 

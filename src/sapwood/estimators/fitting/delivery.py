@@ -59,10 +59,7 @@ def deliver(
 
     `known` is about all rows. Held-out test rows only bar formulas that are undefined on them.
     """
-    constant, everything = (
-        _constant(problem, split.search),
-        Fitter(problem, problem.loss.for_fitting(split.all), known),
-    )
+    constant, everything = _constant(problem, split.search), Fitter(problem, split.all, known)
     formulas = [*formulas, *(() if problem.admits(constant) else last_resorts(problem))]
     tame = np.delete(split.all.X, strays.wild_cells(split.all.X), 0) if set_aside else split.all.X
     formulas = [f for f in formulas if np.isfinite(f.with_columns(problem.columns)(tame)).all()]

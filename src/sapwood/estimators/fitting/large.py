@@ -16,7 +16,7 @@ from sapwood.fitting import strays
 from sapwood.fitting.all_rows import AllRows
 from sapwood.fitting.front import Entry, build_front
 from sapwood.fitting.model import Batch, Model
-from sapwood.fitting.rows import Positions, Rows
+from sapwood.fitting.rows import Positions
 from sapwood.fitting.solver import NEAR, solve
 from sapwood.fitting.uncertainty.rivalry import Rival
 from sapwood.language.constants import thawed
@@ -110,11 +110,10 @@ class Refit:
 
     def __init__(self, problem: Problem, all_rows: AllRows, last_step: bool) -> None:
         self.problem, self.all_rows, self.last_step = problem, all_rows, last_step
-        self.fitted_rows = AllRows(*problem.loss.for_fitting(Rows(*all_rows)))
 
     def __call__(self, formula: Formula, softness: float | None) -> tuple[Formula, float]:
         """Return the formula and its mean loss."""
-        problem, first = self.problem, self.fitted_rows.thinned(_FIRST_STEP_ROWS)
+        problem, first = self.problem, self.all_rows.thinned(_FIRST_STEP_ROWS)
         sample = problem.rows
         if not problem.loss.fits_exactly(formula.with_columns(problem.columns)(sample.X), sample):
             moved, loss = self._stepped(formula, first, softness)
@@ -123,7 +122,7 @@ class Refit:
                 gain = np.count_nonzero(first.weight) * (loss - least)
                 moved = free if gain > _CHI_SQUARE * least else moved
             if self.last_step:
-                moved = self._stepped(moved, self.fitted_rows, softness)[0]
+                moved = self._stepped(moved, self.all_rows, softness)[0]
             moved = with_plain_signs(moved, None if problem.template else problem.operators)
             formula = moved if problem.admits(moved) and moved.size == formula.size else formula
         formula, total = formula.with_columns(problem.columns), 0.0

@@ -93,7 +93,7 @@ def prepare(
     if constraints and loss.has_scale:
         check_reach(constraints, y[holdout.all], target)
     problem = Problem(
-        loss.for_fitting(split.search),
+        split.search,
         encoding.names,
         operators,
         max_size,

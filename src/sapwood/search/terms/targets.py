@@ -63,7 +63,7 @@ def _softness(values: Array) -> Array:
 def _normalised(weight: Array, values: Array, table: Table) -> Array:
     """Weights under which the values' mean square is 1, so that losses have no unit."""
     if not table.loss.has_scale:  # A likelihood has no unit.
-        return weight * np.sqrt(table.loss.emphasis(len(values)))
+        return weight
     largest = abs(weight * values).max()
     if not largest > 0:
         return weight

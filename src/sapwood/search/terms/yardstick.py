@@ -48,7 +48,7 @@ class Yardstick:
             return self.loss.mean(self._values(entry), self.rows)
         if self.loss.is_quadratic:
             return measured * self.mean_square
-        return math.log(measured) / (2 * self.loss.emphasis(len(self.rows.y)))
+        return math.log(measured) / 2
 
     def unexplained(self, entry: Entry) -> float:
         """The loss as a share of a constant's, on the scale of a mean square."""
