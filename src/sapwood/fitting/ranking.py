@@ -1,0 +1,100 @@
+"""What the table as a whole adds to the price of each formula."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from sapwood.fitting.dependence import Dependence
+from sapwood.fitting.fitter import Fit, Fitter
+from sapwood.fitting.prices import roughness
+from sapwood.fitting.roles import CORNERS, STEPS, Tree
+from sapwood.fitting.rows import Array, sites_of
+from sapwood.language.operators import Operator
+
+_RELATION_COST = 2.0  # of there being any relation at all
+_ARITHMETIC_EMPHASIS = 1.3  # at which a formula of sums and products must establish one
+_PLAIN = {"add", "sub", "mul", "neg"}
+_RANK_SHARE = 0.5  # of a formula's cost, that it must earn on the ranks of the targets too
+# Where this share of the variance stays unexplained, each node past a readable size must take about
+# 1.6% off the squared error, however many rows vouch for it.
+_NOISY, _READABLE_SIZE, _NODE_NATS_A_ROW = 0.01, 25, 0.008
+_SMOOTH_ROWS = 6  # the least that rows count for, toward shrinking a small and smooth error
+_CUT_COST = 3.0  # of a hinge or a step in a regression table, where some cut fits any noise
+_CROWDING_COST = 5.0  # of each constant beyond one for every second site
+
+
+def most_constants(fitter: Fitter) -> int:
+    return max(int(sites_of(fitter.rows.X).max() + 2) // 2, 2)
+
+
+class Ranking:
+    """The price by which formulas are ranked.
+
+    A table that leaves much unexplained hides no law, and is only to be predicted. There the fit
+    counts for more, but only once a relation is established, and long formulas cost more.
+
+    Where the error is smooth and small, every formula is an approximation, and more terms always
+    shrink it further. For that gain the rows are discounted twice over.
+    """
+
+    def __init__(
+        self, fits: Sequence[Fit], yardstick: Fit, fitter: Fitter, worth: Dependence
+    ) -> None:
+        self.fitter, loss = fitter, fitter.loss
+        best = min(fits, key=fitter.price)
+        self.unexplained = math.exp(2 * min(best.misfit - yardstick.misfit, 0)) * loss.has_scale
+        rough = roughness(self.unexplained) * (len(fitter.columns) > 1)
+        self.emphasis = (1 + rough) * (len(fitter.rows.y) / fitter.count) ** rough
+        self.bar = fitter.price(yardstick)
+        self.small_misfit = yardstick.misfit + 0.5 * math.log(_NOISY)
+        twice = len(fitter.rows.y) * ((1 - worth.correlation) / (1 + worth.correlation)) ** 2
+        self.idle_rows = max(fitter.count - max(twice, _SMOOTH_ROWS), 0)
+        self.is_table = loss.has_scale and len(fitter.columns) > 1
+        self.most_constants = most_constants(fitter)
+        self.is_related = all(fit.formula.variables for fit in fits) or any(
+            self._establishes(fit, yardstick) for fit in sorted(fits, key=fitter.price)
+        )
+
+    def _establishes(self, fit: Fit, yardstick: Fit) -> bool:
+        """Whether a formula beats the constant, and not just by chasing a heavy tail."""
+        fitter, emphasis = self.fitter, 1.0
+        names = {node.name for node in fit.formula.nodes if isinstance(node, Operator)}
+        if self.is_table and names <= _PLAIN:  # Some wave or peak fits any noise. Few sums do.
+            emphasis = _ARITHMETIC_EMPHASIS
+        margin = fitter.price(yardstick, emphasis) - fitter.price(fit, emphasis)
+        if not (fit.formula.variables and margin > _RELATION_COST):
+            return False
+        if not fitter.loss.has_scale or fit.loss <= fitter.floor:
+            return True
+        gain = fitter.count * (yardstick.misfit - fit.misfit)
+        correlation = _rank_correlation(fitter.values(fit.formula), fitter.rows.y)
+        by_rank = -fitter.count / 2 * math.log1p(-(correlation**2))
+        return by_rank > _RANK_SHARE * min(gain, fit.cost)
+
+    def __call__(self, fit: Fit) -> float:
+        if not self.is_related:
+            price = self.fitter.price(fit)
+            return max(price, self.bar) + _RELATION_COST if fit.formula.variables else price
+        excess = max(fit.formula.size - _READABLE_SIZE, 0) * (len(self.fitter.columns) > 1)
+        sprawl = min(self.unexplained / _NOISY, 1) * self.fitter.count * _NODE_NATS_A_ROW * excess
+        cuts = sum(name in CORNERS | STEPS for name in Tree.of(fit.formula).names)
+        sprawl += _CUT_COST * cuts * self.is_table
+        crowding = _CROWDING_COST * max(fit.constants - self.most_constants, 0)
+        polish = self.idle_rows * max(self.small_misfit - fit.misfit, 0)
+        return self.fitter.price(fit, self.emphasis) / self.emphasis + sprawl + polish + crowding
+
+
+def _rank_correlation(a: Array, b: Array) -> float:
+    """That of the normal scores, which is below 1."""
+
+    def scores(values: Array) -> Array:
+        _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+        shares = (counts.cumsum() - counts / 2) / len(values)
+        found = (shares**0.14 - (1 - shares) ** 0.14)[places]  # Tukey's approximation
+        return found - found.mean()
+
+    a, b = scores(a), scores(b)
+    return min(max(float(a @ b / (math.sqrt((a @ a) * (b @ b)) or 1.0)), 0.0), 1 - 1e-12)
