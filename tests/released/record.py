@@ -103,6 +103,14 @@ FITS = {
         prior=Hints(template="k*a + f(b)"), max_size=12, max_evaluations=1e5
     ).fit(X, 1.7 * X.a + X.b**2 + NOISE),
     "prior": fit_prior,
+    "rivals": lambda: make(max_size=14, max_evaluations=None).fit(
+        X[["a"]][:9], 3 * np.tanh(X.a[:9] / 2) + 3 * NOISE[:9]
+    ),
+    "known_model": lambda: make(
+        prior=Hints(template="k*a*b + s", start={"k": 1}, limits={"s": (0.1, None)})
+    ).fit(X, Y, sigma=0.02, sigma_x={"a": 0.01}),
+    "log_link": lambda: make(loss="tweedie", link="log", exposure="b", max_size=12).fit(X, Y),
+    "rule": lambda: make(SymbolicClassifier, max_size=14).fit(X, (X.a > 1.8) & (X.b < 2.4)),
     "constraints": lambda: make(
         constraints=Constraints(
             rising="a", bounds=(0, None), costs={"sin": 3}, nesting={"exp": ["exp"]}, max_depth=4

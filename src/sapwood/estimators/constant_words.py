@@ -27,7 +27,7 @@ def with_error(value: float, error: float, sign: str = "+/-") -> str:
 def rounded_to(value: float, error: float) -> str:
     """Write a value to the second digit of a finite error."""
     if not (value and error):
-        return _figure(value, _USUAL_DIGITS)
+        return _figure(value, _USUAL_DIGITS) if value else "0"
     certain = math.floor(math.log10(abs(value))) - math.floor(math.log10(error))
     return _figure(value, min(max(certain + _ERROR_DIGITS, 1), sys.float_info.dig))
 

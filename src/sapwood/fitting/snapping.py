@@ -28,6 +28,7 @@ _DROP_REACH = 5.0  # standard errors from 0, within which dropping a constant is
 _DENOMINATORS = (1, 2, 3, 4)  # of the fractions to which an exponent may snap
 _MOST_DIGITS, _SPARE_DIGITS = 7, 3  # of a decimal such as 9.81, and the zeros that must follow it
 _PRECISE = 0.05  # A constant whose relative error is larger is near some simple number by chance.
+_NEARLY = 0.002
 _UNDETERMINED = 0.5
 _TRIES = 4  # changes that may fail in a row
 _ROUNDING = 1e-12
@@ -99,7 +100,8 @@ def exact_values(
     reach = math.sqrt(MOST_CHI_SQUARE) * error
     if abs(value) < _DROP_REACH * error:
         yield 0.0
-    if is_exponent:
+    if is_exponent:  # A law may hold only nearly, as Kepler's does. The price decides.
+        reach = max(reach, _NEARLY)
         fractions = (round(value * denominator) / denominator for denominator in _DENOMINATORS)
         yield from [number for number in fractions if number and abs(number - value) < reach][:1]
         return

@@ -85,7 +85,8 @@ def test_two_rows_do_not_show_a_pole(seed):
     X = np.sort(random.uniform(1, 3, (50, 1)), axis=0)
     y = X[:, 0] + 0.02 * random.normal(size=50)
     y[24:26] += [-0.3, 0.3]
-    assert str(fit(X, y, max_evaluations=2_000_000).formula_) == "x0"
+    # A curve's factor carries a unit, so at this noise it does not snap to 1.
+    assert str(fit(X, y, max_evaluations=2_000_000).formula_.rounded(3)) == "1*x0"
 
 
 def test_an_outlier_does_not_show_a_pole():

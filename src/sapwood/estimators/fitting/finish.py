@@ -122,6 +122,7 @@ def _test_errors(delivery: Delivery, prepared: Prepared) -> tuple[tuple[int, flo
     for size, formula in delivery.tested.items():
         own = test.weight * loss.of_rows(formula(test.X), test.y)
         shares = (own - flat * own.mean() / flat.mean()) / flat.mean()
+        own -= test.weight * own.sum() / test.weight.sum()
         errors = np.nan_to_num(np.std([own, shares], axis=1, ddof=1) / len(own) ** 0.5, posinf=0)
         found.append((size, float(errors[0]), float(errors[1])))
     return tuple(found)
