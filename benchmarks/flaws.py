@@ -97,7 +97,7 @@ def attempt(case: tuple) -> tuple[bool, str]:
     model, spent = product.fit(X, y, seed, known)
     text, width, constants = LAWS[law]
     found = model.formula_.to_sympy()
-    found = found.replace(lambda part: part.func.__name__ == "fill", lambda part: part.args[0])
+    found = found.subs({s: sp.Symbol("x0") for s in found.free_symbols if "fill" in s.name})
     shown = f"{spent['cpu']:.1f} s  {brief(found)}"
     if law == "noise":
         return not found.free_symbols, shown
@@ -140,6 +140,8 @@ def cases(args: argparse.Namespace) -> list[tuple]:
         ),
     }
     named = {" ".join(map(str, (*c[0], *c[1:]))): c for c in itertools.product(*axes[args.measure])}
+    # With no law, a smooth error would itself be a true relation.
+    named = {name: c for name, c in named.items() if c[1] != "noise" or "smooth error" not in c[0]}
     return [named[name] for name in selected(named, args)]
 
 

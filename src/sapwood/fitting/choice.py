@@ -37,6 +37,7 @@ from sapwood.language.parameters import Parameter
 _POLE_COST, _POLE_NATS_A_ROW, _ROUGH_POLE_NATS_A_ROW, _POLE_OUTSIDE = 10.0, 0.005, 0.05, 0.25
 _LEADERS, _REACH = 6, 12.0  # formulas that are polished, and the nats by which they may trail
 _SAME_LOSS, _REWRITING = 1e-4, 2.0  # a share; and the nats that rewriting may change a price by
+_FEATURES = 16  # A curve that is smooth to the eye still tells forms apart as so many rows would.
 _MOST_PROOFS = 12
 _PILOTS, _FEW_ROWS = 8, 60  # formulas that look for strays, and rows on which they always do
 _MOST_RIVALS, _LEAST_WEIGHT = 8, 0.01
@@ -70,7 +71,8 @@ def choose(
     if not fits:
         return None
     worth = effective_rows(fits, fitter)
-    fitter.count *= worth.share
+    least = min(_FEATURES, sites_of(fitter.rows.X).max() + 1) if worth.correlation else 0
+    fitter.count = max(fitter.count * worth.share, least)
     leaders = [fit for _, fit in _leading(fits, Ranking(fits, yardstick, fitter, worth))]
     for leader in leaders:
         place = fits.index(leader) + 1

@@ -15,9 +15,7 @@ from sapwood.fitting.prices import roughness
 from sapwood.fitting.ranges import two_valued
 from sapwood.fitting.rows import Array, Positions, sites_of
 
-# A curve that is smooth to the eye still has about this many features, so no correlation makes a
-# table worth fewer rows.
-_LEAST_ROWS = 16
+_LEAST_ROWS, _FEW_ROWS = 5, 8  # that any correlation leaves, and that are too few to show one
 _SIGNIFICANT = 2.5  # standard errors
 _MOST_NEIGHBOURS, _MOST_COLUMNS = 2048, 8  # among which each row's nearest is sought
 _UNEVEN = 0.9  # Weights matter where they leave under this share of the rows.
@@ -100,10 +98,11 @@ def smoothness(left: Residuals) -> Dependence:
 def _of_pairs(first: Positions, second: Positions, left: Residuals, cause: str) -> Dependence:
     """The inflation of a slope's variance, if its column and the noise are both AR(1)."""
     count, scores = len(left.scores), left.scores.clip(*np.quantile(left.scores, (0.01, 0.99)))
-    correlation = _correlation(scores[first], scores[second]) if count > _LEAST_ROWS / 2 else 0.0
-    if not correlation * math.sqrt(len(first)) > _SIGNIFICANT:
-        return Dependence()
+    correlation = _correlation(scores[first], scores[second]) if count > _FEW_ROWS else 0.0
     # Each fitted constant has taken some of the correlation out.
+    excess = correlation + left.constants / count * (left.inputs.shape[1] == 1)
+    if not (correlation > 0 and excess * math.sqrt(len(first)) > _SIGNIFICANT):
+        return Dependence()
     correlation = min(
         correlation + (1 + correlation) * (left.constants + 2 * correlation) / count, 1.0
     )

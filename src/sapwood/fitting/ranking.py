@@ -27,6 +27,7 @@ _CROWDING_COST = 5.0  # of each constant beyond one for every second site
 
 
 def most_constants(fitter: Fitter) -> int:
+    """Return half the distinct rows. A formula with more constants can pass through anything."""
     return max(int(sites_of(fitter.rows.X).max() + 2) // 2, 2)
 
 
@@ -69,6 +70,8 @@ class Ranking:
             return False
         if not fitter.loss.has_scale or fit.loss <= fitter.floor:
             return True
+        if fit.constants > self.most_constants:
+            return False
         gain = fitter.count * (yardstick.misfit - fit.misfit)
         correlation = _rank_correlation(fitter.values(fit.formula), fitter.rows.y)
         by_rank = -fitter.count / 2 * math.log1p(-(correlation**2))

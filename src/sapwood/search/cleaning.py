@@ -15,6 +15,8 @@ import numpy as np
 
 from sapwood.fitting import strays
 from sapwood.fitting.choice import strays_among
+from sapwood.fitting.dependence import copies
+from sapwood.fitting.rows import sites_of
 from sapwood.language.formula import Formula
 from sapwood.language.parameters import Parameter
 from sapwood.search.problem import Problem
@@ -56,7 +58,10 @@ class CleanedSearch:
         self.algorithm, self.problem, self.fitter = algorithm, problem, problem.fitter()
         self.constant = Formula.constant(Parameter(problem.loss.best_constant(self.fitter.rows)))
         wild = strays.wild_cells(self.fitter.rows.X)
-        self._wild = set(wild.tolist() if len(wild) <= _MOST_WILD * len(self.fitter.rows.y) else ())
+        X, y, _ = self.fitter.rows
+        self._useless = set(wild.tolist() if len(wild) <= _MOST_WILD * len(y) else ())
+        if copies(X, y).cause:
+            self._useless |= set(range(len(y))) - set(np.unique(sites_of(X), return_index=True)[1])
         self._lock = threading.Lock()
         self._current = (), algorithm.search(problem)
         self.islands = self._current[1].islands
@@ -103,11 +108,11 @@ class CleanedSearch:
         return state._replace(inner=inner, aside=aside, grace_until=state.rounds + _GRACE_ROUNDS)
 
     def _misleading(self, formulas: Sequence[Formula]) -> tuple[int, ...]:
-        """The gross errors, and the rows whose filled cells matter far more than the noise."""
+        """Gross errors, copies, and rows whose filled cells matter far more than the noise."""
         fitter = self.fitter
         fits = list(map(fitter.fit, dict.fromkeys([self.constant, *formulas])))
         found = strays_among(fits, fitter)
-        aside = set(found.rows.tolist() if found else ()) | self._wild
+        aside = set(found.rows.tolist() if found else ()) | self._useless
         if flags := [fitter.columns.index(flag) for flag in fitter.provenance.filled.values()]:
             vague = fitter.rows.X[:, flags].any(axis=1)
             if formulas:  # Until there are some, any filled row may mislead.

@@ -104,6 +104,8 @@ def _estimate(
     else:  # The constants have taken a part of each residual.
         rows = rows._replace(scatter=rows.scatter * count / (count - ties.shape[1] / 2))
     independent = 1.0 if exact or (known and noise and trusts_error_bars) else independent
+    if sample.trust is not None:  # The fit was not to these residuals, so their pull is no bias.
+        rows = rows._replace(pull=0 * rows.pull)
     root = basis.constants @ _root(basis, rows._replace(scatter=rows.scatter / independent), share)
     free = ties.any(axis=1)
     if_freed = _errors_if_freed(slopes, basis, rows) * math.sqrt(share / independent)
