@@ -5,7 +5,7 @@ import pytest
 
 from sapwood.language.formula import Formula
 from sapwood.language.operators import resolve_operators
-from sapwood.language.signs import with_plain_signs
+from sapwood.language.signs import with_plain_signs, with_ratios_upright
 
 parse = Formula.parse
 
@@ -48,3 +48,11 @@ def test_simplifying_divides_only_by_a_number_above_one(coefficient, text):
     assert str((coefficient * parse("x")).simplify().rounded()) == text
     root = (coefficient * parse("sqrt(x)")).simplify()
     assert str(root.rounded()) == text.replace("x", "sqrt(x)")
+
+
+@pytest.mark.parametrize(
+    ("text", "upright"),
+    [("1/(1 + (3/a)^-1.5)", "1/(1 + (a/3)^1.5)"), ("(b/a)^-1", "a/b"), ("a^-1.5", "a^-1.5")],
+)
+def test_a_ratio_under_a_negative_power_is_turned_over(text, upright):
+    assert with_ratios_upright(parse(text)) == parse(upright)

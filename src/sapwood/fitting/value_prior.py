@@ -27,7 +27,7 @@ _PHASE_WIDTH = 2.5
 _SLOW_WAVE_COST = 6.0  # if the rows cover none of a period, and less as they cover more
 _LEAST_CHANGE, _FAINT_COST = 0.3, 1.0  # the latter for each e-fold below the former
 _LEAST_SUPPORT, _NARROW_COST = 3.0, 6.0  # rows that place a centre, and the nats of each one fewer
-_OFF_CENTRE_COST = 2.5  # of a peak beyond the rows
+_OFF_CENTRE_COST, _FLANK = 2.5, 0.1  # of a peak beyond the rows, or in this share at their end
 _ALIAS_COST = 30.0
 _LEAST_RULED = 3.5  # rows. A step around fewer only remembers them.
 
@@ -78,6 +78,8 @@ def value_prior(
             widths[:, number] = _PHASE_WIDTH
         elif low < 0 < high or tree.names[site] in CORNERS:
             widths[:, number] = (high - low) / 3
+            has_one_flank = min(-low, high) < _FLANK * (high - low)
+            cost += _OFF_CENTRE_COST * (has_one_flank and _is_squared(tree, site))
             cost += _CENTRE_COST + _NARROW_COST * max(_LEAST_SUPPORT - _support(slopes[number]), 0)
         else:
             widths[:, number] = max(min(abs(low), abs(high)), (high - low) / len(inner))

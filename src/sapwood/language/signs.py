@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from sapwood.language.constants import is_named
 from sapwood.language.formula import Formula
-from sapwood.language.nodes import Node, subtree_starts
+from sapwood.language.nodes import Node, fold, subtree_starts
 from sapwood.language.operators import OPERATORS, Operator
 from sapwood.language.parameters import Parameter
 
@@ -60,6 +60,23 @@ def with_plain_signs(formula: Formula, operators: Collection[Operator] | None = 
             negate(place)
     plain = [node for node in nodes if node is not None]
     return formula if tuple(plain) == formula.nodes else Formula(plain, formula.columns)
+
+
+def with_ratios_upright(formula: Formula) -> Formula:
+    """Write `(a/b)^-2` as `(b/a)^2`. The values may change by rounding."""
+
+    def applied(operator: Operator, *arguments: list[Node]) -> list[Node]:
+        base, exponent = arguments[0], arguments[-1][-1]
+        is_turned = operator.name == "pow" and base[-1] is OPERATORS["div"]
+        if not (is_turned and isinstance(exponent, float) and exponent < 0):
+            return [*(node for argument in arguments for node in argument), operator]
+        above, below = Formula(base).arguments
+        ratio = list((below / above).nodes)
+        return (
+            ratio if exponent == -1 and type(exponent) is float else [*ratio, -exponent, operator]
+        )
+
+    return formula.like(fold(formula.nodes, lambda leaf: [leaf], applied))
 
 
 def _is_unnamed(node: Node | None) -> bool:

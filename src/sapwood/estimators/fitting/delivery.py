@@ -22,7 +22,7 @@ from sapwood.fitting.uncertainty.rivalry import Rival
 from sapwood.language.formula import Formula
 from sapwood.language.intervals import is_regular
 from sapwood.language.parameters import Parameter
-from sapwood.language.signs import with_plain_signs
+from sapwood.language.signs import with_plain_signs, with_ratios_upright
 from sapwood.search.constraints.resolved import ResolvedConstraints
 from sapwood.search.problem import Problem
 
@@ -119,7 +119,8 @@ class _Refits:
 
     def of(self, formula: Formula) -> Formula:
         if formula not in self._done:
-            plain = with_plain_signs(refitted := self._refitted(formula), self.operators)
+            refitted = self._refitted(formula)
+            plain = with_plain_signs(with_ratios_upright(refitted), self.operators)
             self._done[formula] = (plain if self.problem.admits(plain) else refitted).with_columns(
                 self.problem.columns
             )
