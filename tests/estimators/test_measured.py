@@ -212,3 +212,8 @@ def test_one_number_is_written_in_terms_of_others():
     model = SymbolicRegressor(constraints=Constraints(constants=False), random_state=0)
     model.fit(np.array([[3, np.pi, np.e]]), [np.e / np.sqrt(3)])
     assert str(model.formula_) == "x2/sqrt(x0)"
+
+
+def test_a_shape_may_be_of_a_ratio_of_columns():
+    model = fit(TABLE, 2.2 * np.maximum(0, TABLE.a / TABLE.b - 1.2) + 0.03 * NOISE)
+    assert values(model) == pytest.approx([1.2, 2.2], rel=0.03)

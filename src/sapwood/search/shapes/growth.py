@@ -7,6 +7,7 @@ family, such as peaks, which a flexible shape often beats until its last term is
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
@@ -265,18 +266,28 @@ class Grower:
         return model.tape.values_and_slopes(batch.data, model.values, batch.edges)
 
     def _inputs(self, formula: Formula) -> list[Formula]:
-        """The columns of a narrow table, and otherwise some of those that a formula reads."""
+        """Some columns, and the product or ratio of columns that a formula uses most inside."""
         names, flags = list(self.problem.columns), two_valued(self.rows.X)
         if len(names) > _MOST_INPUTS:
-            names = [name for name in formula.variables if not flags[names.index(name)]][
-                :_MOST_INPUTS
-            ]
-        return list(map(Formula.variable, names))
+            names = [name for name in formula.variables if not flags[names.index(name)]]
+        parts = Counter(_inner_products(products.read(formula))).most_common(1)
+        return [*map(Formula.variable, names[:_MOST_INPUTS]), *(part for part, _ in parts)]
 
     def _of(self, argument: Formula) -> Placings:
         if argument not in self._placings:
             self._placings[argument] = Placings(argument, self.rows, self.problem)
         return self._placings[argument]
+
+
+def _inner_products(terms: products.Sum, inside: bool = False) -> Iterator[Formula]:
+    """The products of several columns in brackets and calls, each with its least exponent at 1."""
+    for term in terms:
+        if inside and len(term.powers) > 1:
+            least = min(map(abs, term.powers.values()))
+            powers = {name: round(2 * power / least) / 2 for name, power in term.powers.items()}
+            yield products.write((products.Term(1.0, powers),))
+        for argument in (each for factor in term.factors for each in factor.arguments):
+            yield from _inner_products(argument, inside=True)
 
 
 def _is_whole(formula: Formula) -> bool:
