@@ -23,7 +23,7 @@ from sapwood.fitting.form_prior import rigid_numbers
 from sapwood.fitting.prices import roughness
 from sapwood.fitting.ranges import as_ranges, ranges_of, widened
 from sapwood.fitting.ranking import Ranking, most_constants
-from sapwood.fitting.rows import Array, Positions, sites_of
+from sapwood.fitting.rows import Array, Positions, Rows, sites_of
 from sapwood.fitting.shapes import has_shape
 from sapwood.fitting.snapping import loosened, simplest
 from sapwood.fitting.solver import MEASURE
@@ -38,6 +38,7 @@ _POLE_COST, _POLE_NATS_A_ROW, _ROUGH_POLE_NATS_A_ROW, _POLE_OUTSIDE = 10.0, 0.00
 _LEADERS, _REACH = 6, 12.0  # formulas that are polished, and the nats by which they may trail
 _SAME_LOSS, _REWRITING = 1e-4, 2.0  # a share; and the nats that rewriting may change a price by
 _FEATURES = 16  # A curve that is smooth to the eye still tells forms apart as so many rows would.
+_LAWFUL = 0.01  # of the variance, that a law leaves at most
 _MOST_PROOFS = 12
 _PILOTS, _FEW_ROWS = 8, 60  # formulas that look for strays, and rows on which they always do
 _MOST_RIVALS, _LEAST_WEIGHT = 8, 0.01
@@ -70,6 +71,9 @@ def choose(
     fits = [fit for fit in fits if fit.cost < math.inf and fitter.rules.admits(fit.formula)]
     if not fits:
         return None
+    aside = found.rows if found else np.empty(0, np.intp)
+    if law := _law_without_weights(constant, formulas, fitter):
+        return law._replace(strays=aside)
     worth = effective_rows(fits, fitter)
     least = min(_FEATURES, sites_of(fitter.rows.X).max() + 1) if worth.correlation else 0
     fitter.count = max(fitter.count * worth.share, least)
@@ -80,8 +84,22 @@ def choose(
     ranking = Ranking(fits, yardstick, fitter, worth)
     ranked = _regular_first(_leading(fits, ranking, 2 * _LEADERS), fitter)
     rivals = _rivals(ranked, fitter)
-    return Choice(
-        fits, rivals[0][0], rivals, found.rows if found else np.empty(0, np.intp), worth, fitter
+    return Choice(fits, rivals[0][0], rivals, aside, worth, fitter)
+
+
+def _law_without_weights(
+    constant: Formula, formulas: Sequence[Formula], fitter: Fitter
+) -> Choice | None:
+    """Light rows vouch for a law as much as heavy ones, unless they are noisier."""
+    X, y, weight = fitter.rows
+    if fitter.precision or not (fitter.loss.has_scale and dependence.weights(weight, None).cause):
+        return None
+    even = Fitter(fitter.rules, Rows(X, y, np.ones(len(y))), fitter.provenance)
+    choice = choose(constant, formulas, even)
+    if choice is None or not choice.chosen.loss < _LAWFUL * even.baseline:
+        return None
+    return (
+        choice if dependence.weights(weight, y - even.values(choice.chosen.formula)).cause else None
     )
 
 
@@ -101,8 +119,11 @@ def strays_among(fits: Sequence[Fit], fitter: Fitter) -> strays.Strays | None:
     by_size = sorted(fits, key=lambda fit: fit.formula.size)
     if rows < strays.LEAST_ROWS or (best.loss <= fitter.floor and 2 * best.formula.size < rows):
         return None
-    undefined = [fit for fit in by_size if fit.cost == math.inf][:_PILOTS]  # perhaps at a -999
-    pilots = list(dict.fromkeys(fit.formula for fit in (best, *by_size[:_PILOTS], *undefined)))
+    leaders = [best]
+    if len(wild := strays.wild_cells(fitter.rows.X)):  # The law may be far off there, or undefined.
+        tame = fitter.without(wild)
+        leaders.append(min((tame.fit(fit.formula) for fit in fits), key=tame.price))
+    pilots = list(dict.fromkeys(fit.formula for fit in (*leaders, *by_size[:_PILOTS])))
     if rows > _FEW_ROWS and not any(strays.has_suspects(each, fitter) for each in pilots):
         return None
     # The price of a formula lets a few rows stray too, so that of setting them aside may only tie.

@@ -132,10 +132,13 @@ def find_strays(formulas: Sequence[Formula], fitter: Fitter, to_beat: float) -> 
         found = gross_errors(fitter.rows.y, fitter.values(robust), fitter.rows.weight)
         if not len(found):
             continue
+        gross = found
+        if 2 * np.isin(wild_inputs, found).sum() > len(wild_inputs):  # The others fit by chance.
+            found = np.append(found, np.setdiff1d(wild_inputs, found))
         rest = fitter.without(found)
         fit = rest.fit(robust)
         fitted = fitter.values(fit.formula)
-        if not np.isin(found, gross_errors(fitter.rows.y, fitted, fitter.rows.weight)).all():
+        if not np.isin(gross, gross_errors(fitter.rows.y, fitted, fitter.rows.weight)).all():
             continue
         # A row is described by its distance from the formula, or from the other targets if less.
         y = fitter.rows.y

@@ -57,8 +57,8 @@ class CleanedSearch:
     def __init__(self, algorithm: Algorithm, problem: Problem) -> None:
         self.algorithm, self.problem, self.fitter = algorithm, problem, problem.fitter()
         self.constant = Formula.constant(Parameter(problem.loss.best_constant(self.fitter.rows)))
-        wild = strays.wild_cells(self.fitter.rows.X)
-        X, y, _ = self.fitter.rows
+        X, y, _ = problem.rows
+        wild = strays.wild_cells(X)
         self._useless = set(wild.tolist() if len(wild) <= _MOST_WILD * len(y) else ())
         if copies(X, y).cause:
             self._useless |= set(range(len(y))) - set(np.unique(sites_of(X), return_index=True)[1])

@@ -270,8 +270,10 @@ class Grower:
         names, flags = list(self.problem.columns), two_valued(self.rows.X)
         if len(names) > _MOST_INPUTS:
             names = [name for name in formula.variables if not flags[names.index(name)]]
-        parts = Counter(_inner_products(products.read(formula))).most_common(1)
-        return [*map(Formula.variable, names[:_MOST_INPUTS]), *(part for part, _ in parts)]
+        inputs = list(map(Formula.variable, names[:_MOST_INPUTS]))
+        for part, _ in Counter(_inner_products(products.read(formula))).most_common(1):
+            inputs += [part, part.arguments[1] / part.arguments[0]] if part.root is _DIV else [part]
+        return inputs
 
     def _of(self, argument: Formula) -> Placings:
         if argument not in self._placings:
