@@ -9,7 +9,7 @@ demo: $(VENV)/.installed
 	$(BIN)/sapwood fit examples/yeast.csv --target yeast --seed 0
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
