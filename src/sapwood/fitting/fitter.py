@@ -15,6 +15,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from sapwood.fitting.dependence import copies
 from sapwood.fitting.form_prior import form_cost
 from sapwood.fitting.losses import EXACT_MARGIN, SQUARED, Loss
 from sapwood.fitting.model import Batch, Limits, Model
@@ -239,7 +240,8 @@ class Fitter:
             values, np.ceil(np.nan_to_num(digits).clip(2, 16) + 0.5).astype(int).tolist()
         )
         if leverage is not None and self.loss.has_scale and loss > self.floor:
-            cost += _leverage_cost(root * residual, leverage, model.count)
+            share = self._distinct_share  # A row is left out together with its copies.
+            cost += _leverage_cost(root * residual, np.minimum(leverage / share, 1), model.count)
         cost += form_cost(
             in_group(formula, 0), len(self.columns), self._pure, self._flags, bool(model.ridge)
         )
@@ -276,6 +278,10 @@ class Fitter:
     def perfect(self) -> float:
         """The mean loss of an exact fit, which a `Fit` leaves out."""
         return self.loss.floor(self.rows) - self.loss.least(self.rows)
+
+    @cached_property
+    def _distinct_share(self) -> float:
+        return copies(self.rows.X, self.rows.y).share
 
     @cached_property
     def _probes(self) -> Array:
