@@ -20,6 +20,7 @@ from sapwood.fitting.form_prior import form_cost
 from sapwood.fitting.losses import EXACT_MARGIN, SQUARED, Loss
 from sapwood.fitting.model import Batch, Limits, Model
 from sapwood.fitting.multistart import MOST_SWEEPS, best_values
+from sapwood.fitting.noise_growth import NoiseGrowth
 from sapwood.fitting.noise_in_inputs import InputNoise
 from sapwood.fitting.prices import roughness
 from sapwood.fitting.ranges import probes, two_valued
@@ -85,7 +86,7 @@ class Fit(NamedTuple):
     """For each fitted number, how far one row narrows its prior down: a ratio of variances."""
     errors: tuple[float, ...] = ()
     """A rough standard error for each free constant."""
-    softness: float | None = None
+    growth: NoiseGrowth | None = None
     """As in `Scatter`."""
 
     @property
@@ -109,7 +110,7 @@ class Fitter:
         """A loss below this is exact."""
         sigma = self.provenance.sigma
         self.precision = None if sigma is None else float(np.mean(sigma**-2.0))
-        self._scatters = Scatters(rows, self.precision, proportional=not rules.is_known_model)
+        self._scatters = Scatters(rows, self.precision, may_grow=not rules.is_known_model)
         self._inputs = InputNoise(rows, self.columns, self.provenance)
         flags = [name for name, flag in zip(self.columns, two_valued(rows.X), strict=True) if flag]
         self._pure, self._flags = rules.pure_columns(flags), set(flags)
@@ -204,7 +205,7 @@ class Fitter:
         shares = np.empty(len(batch.y))
         with np.errstate(all="ignore"):
             scatter = self._scatter(model, batch, order, model.values)
-        sizes = abs(model(batch, model.values)) + scatter.softness if scatter.softness else 1.0
+        sizes = scatter.growth.size(model(batch, model.values)) if scatter.growth else 1.0
         shares[order] = sizes**2 / (scatter.variances * batch.weight)
         return shares
 
@@ -248,7 +249,7 @@ class Fitter:
         cost += self._wildness(model, values, loss) + self.rules.surcharge(formula)
         cost += sum(self.column_costs.get(name, 0.0) for name in model.columns)
         errors = tuple((widths[0] * np.sqrt(variances)).tolist())
-        softness = scatter.softness if scatter else None
+        growth = scatter.growth if scatter else None
         return Fit(
             formula,
             loss,
@@ -256,7 +257,7 @@ class Fitter:
             cost,
             tuple((information / count).tolist()),
             errors,
-            softness,
+            growth,
         )
 
     @cached_property

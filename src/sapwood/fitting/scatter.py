@@ -1,6 +1,6 @@
 """How rows scatter about a formula, and what it takes to describe that, in nats.
 
-The noise is normal. Its size may be even or in proportion to the target, and is larger in rows
+The noise is normal. Its size may be even or grow with the formula's value, and is larger in rows
 whose inputs are uncertain or were filled in. A few rows may stray from it.
 """
 
@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sapwood.fitting.noise_growth import GROWTH_COST, NoiseGrowth, laplace_nats, usual_growths
 from sapwood.fitting.rows import Array, Rows
 
 EXACT = 1e-24
 """A mean square, relative to the target's, below which only rounding is left to fit."""
 
-_GOOD_FIT = 1e-3  # of y's mean square. Only so close a fit may have errors in proportion to y.
-_PROPORTION_COST = 4.0
-_SMALL_SHARE = 0.02  # of the targets, below whose size errors stop shrinking with y
+# Of y's mean square. A formula that leaves more might only trace how large the noise is.
+_GOOD_FIT = 0.1
 _STRAY_SHARE, _LEAST_ROWS_TO_STRAY, _STRAY_COST = 0.02, 10, 2.0
 LAWFUL, FEW = 0.1, 3
 """Unless the other rows leave under this share of their variance, only so few may stray."""
@@ -37,14 +37,14 @@ class Scatter(NamedTuple):
     """That factor."""
     unit: float = 1.0
     """The factor at which the doubt in the inputs was counted in."""
-    softness: float | None = None
-    """If errors are in proportion to y: the size of target below which they stop shrinking."""
+    growth: NoiseGrowth | None = None
+    """None for even noise."""
 
 
 class Scatters:
     """Describes the residuals of any formula on one set of rows."""
 
-    def __init__(self, rows: Rows, precision: float | None, proportional: bool) -> None:
+    def __init__(self, rows: Rows, precision: float | None, may_grow: bool) -> None:
         """With error bars, `precision` times a row's weight is one over its variance."""
         y, self.weight = rows.y, rows.weight
         self.mean_square = float(np.mean(rows.weight * y**2)) or 1.0
@@ -53,24 +53,22 @@ class Scatters:
         self.least_square = _resolution(y) ** 2 / (2 * math.pi * math.e)
         self.least_square += input_rounding(rows)
         self.spread = float(y.clip(*np.quantile(y, (0.05, 0.95))).var())
-        sizes = abs(y[y != 0])
-        self.softness = float(np.quantile(sizes, _SMALL_SHARE)) if len(sizes) else 1.0
-        self.proportional = proportional and precision is None
-        self.sizes = (abs(y) + self.softness) ** 2
+        self.growths = usual_growths(y) if may_grow and precision is None else []
 
     def likeliest(self, residuals: Array, fitted: Array, extra: Array | None) -> Scatter:
         """`extra` is the variance that each row has from the doubt in its inputs."""
         squares, variances = residuals**2 + self.least_square, 1 / self.weight
         floor = EXACT * self.mean_square
         even = self._widened(squares, variances, extra, floor)
-        if not (self.proportional and even.scale < _GOOD_FIT * self.mean_square):
+        if not (self.growths and even.scale < _GOOD_FIT * self.mean_square):
             return even
-        nats, _, scale, unit, _ = self._widened(squares, variances * self.sizes, extra, EXACT)
-        if nats + _PROPORTION_COST >= even.nats:
+        sizes = np.array([np.ones(len(fitted)), *(each.size(fitted) for each in self.growths)])
+        if not (best := int(laplace_nats(np.sqrt(squares * self.weight), sizes).argmin())):
             return even
-        variances = variances * (abs(fitted) + self.softness) ** 2
-        variances += 0.0 if extra is None else extra / unit
-        return Scatter(nats + _PROPORTION_COST, variances, scale, unit, self.softness)
+        shares = sizes[best] ** 2
+        grown = self._widened(squares, variances * shares, extra, floor / shares.mean())
+        grown = grown._replace(nats=grown.nats + GROWTH_COST, growth=self.growths[best - 1])
+        return grown if grown.nats < even.nats else even
 
     def _widened(self, squares: Array, own: Array, extra: Array | None, floor: float) -> Scatter:
         if extra is None:

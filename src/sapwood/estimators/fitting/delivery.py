@@ -17,6 +17,7 @@ from sapwood.fitting.exactness import has_all_digits, may_hide_a_law
 from sapwood.fitting.fitter import Fit, Fitter
 from sapwood.fitting.front import Entry, build_front
 from sapwood.fitting.losses import SQUARED
+from sapwood.fitting.noise_growth import NoiseGrowth
 from sapwood.fitting.ranges import as_ranges, widened
 from sapwood.fitting.rows import Array, Positions, Rows
 from sapwood.fitting.solver import FULL, NEAR
@@ -51,7 +52,7 @@ class Delivery(NamedTuple):
     """Places among all rows, worst first."""
     variance: float
     test_variance: float | None
-    softness: float | None
+    growth: NoiseGrowth | None
     """As in `Fit`, for the chosen formula."""
 
 
@@ -105,7 +106,7 @@ def deliver(formulas: Sequence[Formula], prepared: Prepared) -> Delivery:
         outliers,
         problem.loss.baseline(rows),
         problem.loss.baseline(test) if test else None,
-        chosen.softness,
+        chosen.growth,
     )
 
 

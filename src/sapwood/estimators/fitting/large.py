@@ -18,6 +18,7 @@ from sapwood.fitting.all_rows import AllRows
 from sapwood.fitting.front import Entry, build_front
 from sapwood.fitting.losses import ROUNDING
 from sapwood.fitting.model import Batch, Model
+from sapwood.fitting.noise_growth import NoiseGrowth
 from sapwood.fitting.rows import Positions
 from sapwood.fitting.solver import NEAR, solve
 from sapwood.fitting.uncertainty.rivalry import Rival
@@ -58,8 +59,8 @@ def from_all_rows(delivery: Delivery, prepared: Prepared, rounds: int) -> Delive
     refit = Refit(problem, all_rows, last_step=share == 1 or _work(delivery.chosen) <= allowed)
     measured = {}
     for entry in _affordable(delivery.front, delivery.chosen, allowed):
-        softness = delivery.softness if entry is delivery.chosen else None
-        formula, loss = refit(entry.formula, softness)
+        growth = delivery.growth if entry is delivery.chosen else None
+        formula, loss = refit(entry.formula, growth)
         tested, test_loss = delivery.tested[entry.size], entry.test_loss
         if test and prepared.holdout.scheme == "given":
             tested, test_loss = formula, _finite(problem.loss.mean(formula(test.X), test))
@@ -115,17 +116,17 @@ class _Blocks:
     """A table's rows for one model, laid out anew each time that they are read."""
 
     def __init__(
-        self, model: Model, rows: AllRows, problem: Problem, softness: float | None
+        self, model: Model, rows: AllRows, problem: Problem, growth: NoiseGrowth | None
     ) -> None:
-        self.model, self.rows, self.softness = model, rows, softness
+        self.model, self.rows, self.growth = model, rows, growth
         self.names = [*model.columns, *([model.grouping.name] if model.grouping else [])]
         self.columns = list(map(problem.columns.index, self.names))
 
     def __iter__(self) -> Iterator[Batch]:
         for _, rows in self.rows.blocks(self.columns):
             batch = self.model.batch(rows, self.names)[0]
-            if self.softness is not None:
-                sizes = 1 + abs(self.model(batch, self.model.values)) / self.softness
+            if self.growth is not None:
+                sizes = self.growth.size(self.model(batch, self.model.values))
                 batch = batch._replace(weight=batch.weight / sizes**2)
             yield batch
 
@@ -136,18 +137,18 @@ class Refit:
     def __init__(self, problem: Problem, all_rows: AllRows, last_step: bool) -> None:
         self.problem, self.all_rows, self.last_step = problem, all_rows, last_step
 
-    def __call__(self, formula: Formula, softness: float | None) -> tuple[Formula, float]:
+    def __call__(self, formula: Formula, growth: NoiseGrowth | None) -> tuple[Formula, float]:
         """Return the formula and its mean loss."""
         problem, first = self.problem, self.all_rows.thinned(_FIRST_STEP_ROWS)
         sample = problem.rows
         if not problem.loss.fits_exactly(formula.with_columns(problem.columns)(sample.X), sample):
-            moved, loss = self._stepped(formula, first, softness)
+            moved, loss = self._stepped(formula, first, growth)
             if any(getattr(node, "snapped", False) for node in formula.nodes):
-                free, least = self._stepped(thawed(moved), first, softness)
+                free, least = self._stepped(thawed(moved), first, growth)
                 gain = np.count_nonzero(first.weight) * (loss - least)
                 moved = free if gain > _CHI_SQUARE * least else moved
             if self.last_step:
-                moved = self._stepped(moved, self.all_rows, softness)[0]
+                moved = self._stepped(moved, self.all_rows, growth)[0]
             moved = problem.with_plain_signs(moved)
             formula = moved if problem.admits(moved) and moved.size == formula.size else formula
         formula, total = formula.with_columns(problem.columns), 0.0
@@ -156,10 +157,10 @@ class Refit:
         return formula, total / float(self.all_rows.weight.sum())
 
     def _stepped(
-        self, formula: Formula, rows: AllRows, softness: float | None
+        self, formula: Formula, rows: AllRows, growth: NoiseGrowth | None
     ) -> tuple[Formula, float]:
         model = Model(formula, self.problem.limits)
-        blocks = _Blocks(model, rows, self.problem, softness)
+        blocks = _Blocks(model, rows, self.problem, growth)
         found = solve(model, blocks, self.problem.loss.for_finishing(), model.values, _STEP)
         digits = [getattr(leaf, "digits", 0) and leaf.digits + 2 for leaf in model.leaves]  # type: ignore[union-attr]
         return model.written(found.values, digits), float(found.losses.sum())

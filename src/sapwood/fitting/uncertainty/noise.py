@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from statistics import NormalDist
 from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta, Struct, structs
 
+from sapwood.fitting.noise_growth import GROWTH_COST, NoiseGrowth, laplace_nats, usual_growths
 from sapwood.fitting.sample import Array
 
 Positive = Annotated[float, Meta(gt=0)]
 
-# Noise is even, or grows as a count's does, or in proportion.
-_POWERS = (0.5, 1.0)
-# It stops shrinking with the value below one of these quantiles of the values' sizes.
-_FLOORS = (0.02, 0.5)
-# What a pattern other than the expected one must gain in likelihood, in nats.
-_DOUBT = 4.0
 # The normal scores at which the residuals' own quantiles are kept.
 _SCORE_STEP, _MOST_STEPS = 0.5, 7
 _NORMAL = NormalDist()
@@ -39,7 +33,7 @@ class Noise(Struct, frozen=True):
 
     def size(self, values: Array, weight: Any = None) -> Array:
         """Return how noisy rows with these values of the formula are, against each other."""
-        size = np.hypot(values / self.floor, 1) ** self.power
+        size = NoiseGrowth(self.power, self.floor).size(values)
         if self.weight is None or weight is None:
             return size
         return size * np.sqrt(self.weight / weight)
@@ -65,19 +59,16 @@ class Noise(Struct, frozen=True):
 
 
 def find_pattern(values: Array, residuals: Array, weight: Array, error_bars: bool) -> Noise:
-    """Return the likeliest pattern. Laplace's law judges, so that outliers do not decide."""
+    """Return the likeliest pattern."""
     typical = None if not (error_bars or np.ptp(weight)) else float(1 / np.mean(1 / weight))
     expected = Noise(weight=typical, error_bars=error_bars)
     if error_bars or not residuals.any():
         return expected
-    floors = np.quantile(abs(values[values != 0]), _FLOORS).tolist() if values.any() else []
-    growths = [(0.0, 1.0), *((power, floor) for power in _POWERS for floor in floors)]
+    growths = [NoiseGrowth(0.0, 1.0), *usual_growths(values)]
 
     def nats(noise: Noise) -> float:
-        size = noise.size(values, weight)
         surprises = (noise.power > 0) + (noise.weight != typical)
-        fit = len(size) * math.log(np.mean(abs(residuals) / size)) + np.log(size).sum()
-        return float(fit + _DOUBT * surprises)
+        return float(laplace_nats(residuals, noise.size(values, weight))) + GROWTH_COST * surprises
 
     weights = dict.fromkeys([typical, None])
     return min((Noise(1.0, *growth, each) for each in weights for growth in growths), key=nats)
