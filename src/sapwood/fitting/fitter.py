@@ -128,6 +128,10 @@ class Fitter:
         """Return a fit's price in nats, with the rows counted `emphasis` times over."""
         return price_of(fit, self.count * emphasis, self.loss.has_scale)
 
+    def form_cost(self, formula: Formula, odds: bool = False) -> float:
+        """Return the nats of a form on this table, which take no fit."""
+        return form_cost(in_group(formula, 0), len(self.columns), self._pure, self._flags, odds)
+
     def values(self, formula: Formula) -> Array:
         """Return a formula's value on each row."""
         model = Model(formula)
@@ -236,16 +240,12 @@ class Fitter:
             return Fit(model.formula)
         information, variances, leverage = narrowing(slopes, batch, model.own)
         held = widths[0] / np.sqrt(1 + np.square(slopes).sum(axis=1))
-        digits = np.log10(np.maximum(abs(values[0]) / (_ROUNDING_SHARE * held), 1))
-        formula = model.written(
-            values, np.ceil(np.nan_to_num(digits).clip(2, 16) + 0.5).astype(int).tolist()
-        )
+        digits = np.fmin(np.fmax(np.log10(abs(values[0]) / (_ROUNDING_SHARE * held)), 2), 16)
+        formula = model.written(values, np.ceil(digits + 0.5).astype(int).tolist())
         if leverage is not None and self.loss.has_scale and loss > self.floor:
             share = self.copies.share  # A row is left out together with its copies.
             cost += _leverage_cost(root * residual, np.minimum(leverage / share, 1), model.count)
-        cost += form_cost(
-            in_group(formula, 0), len(self.columns), self._pure, self._flags, bool(model.ridge)
-        )
+        cost += self.form_cost(formula, bool(model.ridge))
         cost += self._wildness(model, values, loss) + self.rules.surcharge(formula)
         cost += sum(self.column_costs.get(name, 0.0) for name in model.columns)
         errors = tuple((widths[0] * np.sqrt(variances)).tolist())

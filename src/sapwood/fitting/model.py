@@ -72,8 +72,8 @@ class Model:
         )
         for number, leaf in enumerate(self.leaves):
             self.values[:, number] = leaf.constant if isinstance(leaf, Parameter) else held_by(leaf)
-        ends = [(limits or {}).get(name_of(leaf), (-np.inf, np.inf)) for leaf in self.leaves]
-        self.limits = np.array(ends).T if limits and np.isfinite(ends).any() else None
+        ends = limits and [limits.get(name_of(leaf), (-np.inf, np.inf)) for leaf in self.leaves]
+        self.limits = np.array(ends).T if ends and np.isfinite(ends).any() else None
         self.ridge: Ridge | None = None
 
     @property

@@ -86,8 +86,9 @@ class Scatters:
             scales = np.maximum(scales, self.known * max(1 - math.sqrt(2 / count), 0.5))
         nats = 0.5 * (count - strays) * np.log(scales)
         nats[1:] += stray_nats(ordered[::-1][:most], count).cumsum()
-        is_lawful = scales[-1] * np.median(variances) < LAWFUL * self.spread
-        best = int(nats[: None if is_lawful else FEW + 1].argmin())
+        best = int(nats.argmin())
+        if best > FEW and not scales[-1] * np.median(variances) < LAWFUL * self.spread:
+            best = int(nats[: FEW + 1].argmin())
         return Scatter(float(nats[best] + 0.5 * np.log(variances).sum()), variances, scales[best])
 
 

@@ -7,11 +7,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from sapwood.fitting.fitter import Fit, Fitter
-from sapwood.fitting.form_prior import SIMPLE_PRICES, USUAL_EXPONENT
+from sapwood.fitting.form_prior import SIMPLE_PRICES, USUAL_EXPONENT, steepness
 from sapwood.fitting.prices import MOST_CHI_SQUARE
 from sapwood.fitting.roles import Tree
 from sapwood.fitting.shapes import has_shape
@@ -29,9 +31,10 @@ _DENOMINATORS = (1, 2, 3, 4)  # of the fractions to which an exponent may snap
 _MOST_DIGITS, _SPARE_DIGITS = 7, 3  # of a decimal such as 9.81, and the zeros that must follow it
 _PRECISE = 0.05  # A constant whose relative error is larger is near some simple number by chance.
 _NEARLY, _NEAR_ONE = 0.002, 0.005
-_UNDETERMINED = 0.5
+_UNDETERMINED = 0.5  # a relative error. Others can make up for any change in such a factor.
 _STEEP = 6.0  # an exponent
 _TRIES = 4  # changes that may fail in a row
+_PRIOR_SAVING = 3.0  # nats: the most that a constant's prior usually costs, its digits aside
 _ROUNDING = 1e-12
 
 
@@ -40,22 +43,34 @@ def simplest(fit: Fit, fitter: Fitter, admitted: bool = True) -> Fit:
 
     Unless it is `admitted`, the result may break the problem's constraints.
     """
-    price, failures = fitter.price(fit), 0
-    changes = _changes(fit, fitter)
-    while failures < _TRIES + fit.constants and (formula := next(changes, None)):
-        trial = fitter.fit(formula) if formula.variables else Fit(formula)
-        if fitter.price(trial) < price and (not admitted or fitter.rules.admits(trial.formula)):
-            fit, price, failures = trial, fitter.price(trial), 0
-            changes = _changes(fit, fitter)
+    while True:
+        for formula in filter(None, islice(_changes(fit, fitter), _TRIES + fit.constants)):
+            trial = fitter.fit(formula)
+            is_cheaper = fitter.price(trial) < fitter.price(fit)
+            if is_cheaper and (not admitted or fitter.rules.admits(trial.formula)):
+                break
         else:
-            failures += 1
-    return fit
+            return fit
+        fit = trial
 
 
-def _changes(fit: Fit, fitter: Fitter) -> Iterator[Formula]:
-    """The formulas with one constant fewer that the errors allow, likeliest first."""
-    formula, options = fit.formula, []
-    tree = Tree.of(formula)
+class _Snap(NamedTuple):
+    """An exact value for one constant. The likeliest sort first."""
+
+    is_kept: bool
+    """Whether the value is other than 0."""
+    distance: float
+    """In standard errors."""
+    places: tuple[int, ...]
+    number: float
+    is_exponent: bool
+    saving: float
+    """About the most nats that not fitting the constant saves."""
+
+
+def _changes(fit: Fit, fitter: Fitter) -> Iterator[Formula | None]:
+    """The formulas with one constant fewer that the errors allow. None is one that cannot pay."""
+    formula, tree, snaps = fit.formula, Tree.of(fit.formula), list[_Snap]()
     errors = [error * math.sqrt(len(fitter.rows.y) / fitter.count) for error in fit.errors]
     constants = zip(free_constants(formula), errors, strict=False)
     for places, error in sorted(constants, key=lambda each: is_named(formula.nodes[each[0][0]])):
@@ -64,34 +79,29 @@ def _changes(fit: Fit, fitter: Fitter) -> Iterator[Formula]:
             middle = float(np.quantile(held_by(leaf), 0.5, method="lower"))
             yield with_nodes(formula, dict.fromkeys(places, Parameter(middle, name_of(leaf))))
         elif isinstance(leaf, Parameter) and not is_named(leaf) and formula.size > 1:
-            is_exponent = tree.around(places[0]) == "pow" and tree.is_last(places[0])
-            is_factor = tree.around(places[0]) in ("mul", "div")
-            error = max(error, 1e-300)
-            if is_factor and error > _UNDETERMINED * abs(
-                leaf
-            ):  # Others can make up for any change.
-                options.append((True, 0.0, places, math.copysign(1.0, leaf.constant), False))
-            is_divisor = tree.around(places[0]) == "div" and tree.is_last(places[0])
-            for number in exact_values(
-                leaf.constant, error, is_exponent, fitter.rules.simple_numbers
-            ):
-                if number or not is_divisor:
-                    options.append(
-                        (
-                            bool(number),
-                            abs(number - leaf.constant) / error,
-                            places,
-                            number,
-                            is_exponent,
-                        )
-                    )
-    for *_, places, number, is_exponent in sorted(options):
-        exact = is_exponent or abs(number) in (0, 1)
+            snaps += _snaps(leaf.constant, max(error, 1e-300), places, tree, fitter)
+    before = fitter.form_cost(formula) if snaps else 0.0
+    for _, _, places, number, is_exponent, saving in sorted(snaps):
         signed = {k: -number if getattr(formula.nodes[k], "negated", 0) else number for k in places}
-        changed = with_nodes(
-            formula, {k: v if exact else Parameter(v, snapped=True) for k, v in signed.items()}
-        )
-        yield _tidied(changed, fitter) if exact else changed
+        if is_exponent or abs(number) in (0, 1):
+            new = _tidied(with_nodes(formula, signed), fitter)
+        else:
+            new = with_nodes(formula, {k: Parameter(v, snapped=True) for k, v in signed.items()})
+        yield new if new.variables and fitter.form_cost(new) < before + saving else None
+
+
+def _snaps(
+    value: float, error: float, places: tuple[int, ...], tree: Tree, fitter: Fitter
+) -> Iterator[_Snap]:
+    around, is_last = tree.around(places[0]), tree.is_last(places[0])
+    is_exponent, saving = around == "pow" and is_last, math.log1p(abs(value) / error)
+    saving += _PRIOR_SAVING + is_exponent * steepness(value)
+    if around in ("mul", "div") and error > _UNDETERMINED * abs(value):
+        yield _Snap(True, 0.0, places, math.copysign(1.0, value), False, saving)
+    for number in exact_values(value, error, is_exponent, fitter.rules.simple_numbers):
+        if number or not (around == "div" and is_last):
+            distance = abs(number - value) / error
+            yield _Snap(bool(number), distance, places, number, is_exponent, saving)
 
 
 def exact_values(

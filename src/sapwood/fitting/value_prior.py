@@ -112,13 +112,13 @@ def value_prior(
         cost -= math.log(_FLAT_WIDTH) * len(flat)
         if not flat:  # Log-odds have no natural zero, so leaving that term out saves nothing.
             cost += math.log(len(batch.y)) / 2 + 1
-    return ValuePrior(np.nan_to_num(widths, posinf=0), cost)
+    return ValuePrior(np.where(widths < math.inf, widths, 0), cost)
 
 
 def _support(slopes: Array) -> float:
     """About how many rows a constant's slopes are spread over."""
     squares = np.square(slopes / abs(slopes).max())
-    return float(np.nan_to_num(squares.sum() ** 2 / (squares @ squares)))
+    return float(np.fmax(squares.sum() ** 2 / (squares @ squares), 0))
 
 
 def _is_squared(tree: Tree, place: int) -> bool:
