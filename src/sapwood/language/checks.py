@@ -1,8 +1,9 @@
 """Checks on arguments, and on the fields of an algorithm's settings."""
 
 import math
+from dataclasses import fields
 from numbers import Integral, Real
-from typing import Any
+from typing import Annotated, Any, NamedTuple, NoReturn, get_args
 
 
 class SettingError(ValueError):
@@ -28,25 +29,40 @@ def whole_number(name: str, value: Any, least: int) -> int:
     return int(value)
 
 
+class Within(NamedTuple):
+    """The bounds of a setting, as in `Annotated[int, Within(1, 100)]`."""
+
+    least: float
+    most: float = math.inf
+
+
+Share = Annotated[float, Within(0, 1)]
+
+
 class CheckedSettings:
-    """Lets a settings class refuse a bad field by name."""
+    """A dataclass whose flags, and whose numbers that are `Within` bounds, are checked by name.
 
-    def require_integer(self, name: str, least: int, most: float = math.inf) -> None:
-        """Refuse a setting that is not a whole number within the bounds."""
-        self._require(name, Integral, "a whole number", least, most)
+    Its module must not postpone annotations, as text would declare neither.
+    """
 
-    def require_number(self, name: str, least: float, most: float = math.inf) -> None:
-        """Refuse a setting that is not a finite number within the bounds."""
-        self._require(name, Real, "a number", least, most)
+    def __post_init__(self: Any) -> None:
+        for each in fields(self):
+            value = getattr(self, each.name)
+            if each.type is bool and not isinstance(value, bool):
+                self.refuse(each.name, "True or False")
+            match get_args(each.type):
+                case (kind, Within() as bounds) if not (value is None and isinstance(value, kind)):
+                    self.require(each.name, *bounds, whole=float not in (kind, *get_args(kind)))
 
-    def require_flag(self, name: str) -> None:
-        """Refuse a setting that is neither True nor False."""
-        if not isinstance(value := getattr(self, name), bool):
-            raise ValueError(f"{type(self).__name__}({name}={value!r}): give True or False.")
-
-    def _require(self, name: str, kind: type, noun: str, least: float, most: float) -> None:
+    def require(self, name: str, least: float, most: float, whole: bool = True) -> None:
+        """Refuse a number that is not finite and within the bounds. Keep a plain int or float."""
         value = getattr(self, name)
-        right_type = isinstance(value, kind) and not isinstance(value, bool)
-        if not (right_type and least <= value <= most and value < math.inf):
+        is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+        if not (is_number and least <= value <= most and value < math.inf):
             bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
-            raise ValueError(f"{type(self).__name__}({name}={value!r}): give {noun} {bounds}.")
+            self.refuse(name, f"a {'whole ' * whole}number {bounds}")
+        vars(self)[name] = int(value) if whole else float(value)
+
+    def refuse(self, name: str, expected: str) -> NoReturn:
+        """Raise the error for a setting that is not as `expected`."""
+        raise ValueError(f"{type(self).__name__}({name}={getattr(self, name)!r}): give {expected}.")

@@ -12,7 +12,7 @@ from sapwood.language.primitives import listed
 from sapwood.language.program import is_row, rows_of
 from sapwood.language.program_text import MAX_DEPTH
 from sapwood.run.user_functions import live
-from sapwood.search.algorithms import EVOLVE_ALGORITHMS, evolve_settings
+from sapwood.search.algorithms import EVOLVE_ALGORITHMS, settings_class
 from sapwood.search.programs.model import Model
 from sapwood.search.programs.pools import pools_of
 from sapwood.search.programs.settings import Custom, ModelSettings
@@ -28,7 +28,7 @@ def settings_of(algorithm: AlgorithmLike, objectives: int) -> ModelSettings:
     if isinstance(algorithm, type) and issubclass(algorithm, Model):
         return Custom(algorithm)
     if isinstance(algorithm, str) and algorithm in EVOLVE_ALGORITHMS:
-        algorithm = evolve_settings(algorithm)
+        algorithm = settings_class(algorithm, EVOLVE_ALGORITHMS)()
     if not isinstance(algorithm, ModelSettings):
         raise ValueError(
             f"algorithm={algorithm!r} cannot minimise an arbitrary fitness. Use one of "

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -10,37 +10,24 @@ if TYPE_CHECKING:
 
 WHOLE_PROGRAM_ALGORITHMS = ("pipe", "boap", "gp")
 ALGORITHMS = ("terms", *WHOLE_PROGRAM_ALGORITHMS)
-# Those that only `evolve` knows by name, by module and class.
-_FOR_EVOLVE = {
-    "parts": ("search.parts.settings", "Parts"),
-    "hill": ("search.baselines", "HillClimber"),
-    "random": ("search.baselines", "RandomSearch"),
-}
-EVOLVE_ALGORITHMS = (*_FOR_EVOLVE, *WHOLE_PROGRAM_ALGORITHMS)
+EVOLVE_ALGORITHMS = ("parts", "hill", "random", *WHOLE_PROGRAM_ALGORITHMS)
 
-# The class that reads each "kind" of saved distribution, by module and name.
+# The class that reads each "kind" of saved distribution.
 _DISTRIBUTIONS = {
-    "hints": ("search.informed.settings", "Hints"),
-    "terms": ("models.distribution", "Distribution"),
-    "pipe": ("search.pipe.distribution", "PipeDistribution"),
-    "parts": ("search.parts.distribution", "PartsDistribution"),
-    "network": ("models.network.description", "BayesianNetwork"),
+    "hints": "sapwood.search.informed.settings:Hints",
+    "terms": "sapwood.models.distribution:Distribution",
+    "pipe": "sapwood.search.pipe.distribution:PipeDistribution",
+    "parts": "sapwood.search.parts.distribution:PartsDistribution",
+    "network": "sapwood.models.network.description:BayesianNetwork",
 }
 
 
-def settings_class(name: str) -> Any:
+def settings_class(name: str, known: tuple[str, ...] = ALGORITHMS) -> Any:
     """Return the class of an algorithm's settings, such as `Terms` for "terms"."""
-    if name not in ALGORITHMS:
-        raise ValueError(f"Unknown algorithm {name!r}. Use one of: {', '.join(ALGORITHMS)}.")
-    return getattr(import_module(f"sapwood.search.{name}.settings"), name.capitalize())
-
-
-def evolve_settings(name: str) -> Any:
-    """Return the default settings of one of `EVOLVE_ALGORITHMS`."""
-    if name not in _FOR_EVOLVE:
-        return settings_class(name)()
-    module, kind = _FOR_EVOLVE[name]
-    return getattr(import_module(f"sapwood.{module}"), kind)()
+    if name not in known:
+        raise ValueError(f"Unknown algorithm {name!r}. Use one of: {', '.join(known)}.")
+    baselines = {"hill": "HillClimber", "random": "RandomSearch"}
+    return resolve_name(f"sapwood:{baselines.get(name, name.capitalize())}")
 
 
 def resolve_algorithm(algorithm: str | Algorithm) -> Algorithm:
@@ -64,5 +51,4 @@ def restore_distribution(data: dict[str, Any] | None) -> Any:
     """Undo `store_distribution`. That of a user's own model stays a dict."""
     if data is None or data.get("kind") not in _DISTRIBUTIONS:
         return data
-    module, name = _DISTRIBUTIONS[data["kind"]]
-    return getattr(import_module(f"sapwood.{module}"), name).from_dict(data)
+    return resolve_name(_DISTRIBUTIONS[data["kind"]]).from_dict(data)

@@ -1,31 +1,24 @@
 """The two searches that any other should beat: random search, and a hill climber."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from random import Random
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
+from sapwood.language.checks import Within
 from sapwood.search.programs.model import LOCAL_REPEATS, MOST_REPEATS, Model
 from sapwood.search.programs.settings import ModelSettings
+from sapwood.search.programs.space import Batch, Space
 from sapwood.search.programs.trees import Grammar, Tree, mutated
-
-if TYPE_CHECKING:
-    from sapwood.search.programs.space import Batch, Space
 
 
 @dataclass(frozen=True, kw_only=True)
 class RandomSearch(ModelSettings):
     """Draw programs of uniformly random size, and score each distinct one once."""
 
-    batch_size: int = 100
+    batch_size: Annotated[int, Within(1, 100_000)] = 100
 
     takes_objectives: ClassVar[bool] = True
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.require_integer("batch_size", 1, 100_000)
 
     def model(self, space: Space, seed: int) -> Model:
         return _Baseline(self, space, seed)
@@ -38,19 +31,14 @@ class HillClimber(RandomSearch):
     A program that was scored before costs no second call.
     """
 
-    batch_size: int = 1
+    batch_size: Annotated[int, Within(1, 100_000)] = 1
     """The changed programs that are scored before the best of them is kept."""
-    subtree_size: int = 8
+    subtree_size: Annotated[int, Within(1)] = 8
     """The most nodes in a new subtree."""
-    patience: int = 5000
+    patience: Annotated[int, Within(1)] = 5000
     """The steps without a gain after which it starts again."""
 
     takes_objectives: ClassVar[bool] = False
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.require_integer("subtree_size", 1)
-        self.require_integer("patience", 1)
 
 
 class _Baseline(Model):

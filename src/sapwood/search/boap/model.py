@@ -98,7 +98,7 @@ class BoapModel(Model):
         layout = self.layout[: variables.PER_POSITION * positions]
         table = np.empty((len(layout), len(rows)))
         variables.write_table(genomes, rows, FIRST_PRIMITIVE + self.space.constant, table)
-        return learn(layout, table, float(settings.split_penalty), float(settings.constant_noise))
+        return learn(layout, table, settings.split_penalty, settings.constant_noise)
 
     def _propose_children(self, members: Population) -> None:
         """Section 5: cross a random share of the population, but never the single best."""

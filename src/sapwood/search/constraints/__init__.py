@@ -1,14 +1,12 @@
 """`Constraints`: what a user demands of every formula. Loads no Numba."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Real
-from typing import Any, NoReturn
+from typing import Annotated, Any
 
-from sapwood.language.checks import CheckedSettings, is_whole
+from sapwood.language.checks import CheckedSettings, Within, is_whole
 from sapwood.language.operators import SPELLINGS, resolve_operator
 
 ROLES = ("required", "forbidden", "rising", "falling")
@@ -31,11 +29,11 @@ class Constraints(CheckedSettings):
     Bounds and directions are proved for all points within the ranges of the data's columns.
     """
 
-    max_depth: int | None = None
+    max_depth: Annotated[int | None, Within(1)] = None
     """The most nodes on a path from the root to a leaf."""
     costs: Mapping[Any, float] = field(default_factory=dict)
     """What each use of an operator costs. Any other node costs 1."""
-    max_cost: float | None = None
+    max_cost: Annotated[float | None, Within(1)] = None
     """The most that a formula's nodes may cost together. By default `max_size`."""
     nesting: Mapping[Any, Any] = field(default_factory=dict)
     """For an operator, those that may not appear inside it, or how deep each may be nested."""
@@ -54,15 +52,9 @@ class Constraints(CheckedSettings):
 
     def __post_init__(self) -> None:
         """Check each field, and keep it as plain data: tuples, and operators by name."""
-        self.require_flag("constants")
+        super().__post_init__()
         plain: dict[str, Any] = {"costs": self._costs(), "nesting": self._nesting()}
         plain["bounds"] = self._bounds()
-        if self.max_depth is not None:
-            self.require_integer("max_depth", 1)
-            plain["max_depth"] = int(self.max_depth)
-        if self.max_cost is not None:
-            self.require_number("max_cost", 1)
-            plain["max_cost"] = float(self.max_cost)
         for name in ROLES:
             plain[name] = self._columns(name)
         for one, other in _EXCLUSIVE:
@@ -83,31 +75,28 @@ class Constraints(CheckedSettings):
     def __repr__(self) -> str:
         return f"Constraints({', '.join(f'{k}={v!r}' for k, v in self.stated().items())})"
 
-    def _refuse(self, name: str, expected: str) -> NoReturn:
-        raise ValueError(f"Constraints({name}={getattr(self, name)!r}): give {expected}.")
-
     def _columns(self, name: str) -> tuple[str, ...]:
         names = _listed(getattr(self, name))
         if not all(isinstance(column, str) for column in names):
-            self._refuse(name, "columns by name. Those of an array are x0, x1 and so on")
+            self.refuse(name, "columns by name. Those of an array are x0, x1 and so on")
         return tuple(dict.fromkeys(map(str, names)))
 
     def _costs(self) -> dict[str, float]:
         if not isinstance(self.costs, Mapping) or not all(
             isinstance(cost, Real) and 0 <= float(cost) < math.inf for cost in self.costs.values()
         ):
-            self._refuse("costs", "a number of at least 0 for each operator, as in {'sin': 3}")
+            self.refuse("costs", "a number of at least 0 for each operator, as in {'sin': 3}")
         return {_name_of(operator): float(cost) for operator, cost in self.costs.items()}
 
     def _nesting(self) -> dict[str, dict[str, int]]:
         expected = "what each operator may not hold, as in {'sin': ['sin', 'cos']}, or how deep"
         if not isinstance(self.nesting, Mapping):
-            self._refuse("nesting", expected)
+            self.refuse("nesting", expected)
         nesting: dict[str, dict[str, int]] = {}
         for outer, inside in self.nesting.items():
             depths = inside if isinstance(inside, Mapping) else dict.fromkeys(_listed(inside), 0)
             if not all(is_whole(depth, 0) for depth in depths.values()):
-                self._refuse("nesting", expected)
+                self.refuse("nesting", expected)
             named = {_name_of(inner): int(depth) for inner, depth in depths.items()}
             nesting.setdefault(_name_of(outer), {}).update(named)
         return nesting
@@ -115,11 +104,11 @@ class Constraints(CheckedSettings):
     def _bounds(self) -> tuple[float | None, float | None]:
         ends = _listed(self.bounds)
         if len(ends) != 2 or not all(isinstance(end, Real | None) for end in ends):
-            self._refuse("bounds", "(low, high), with None for an open side")
+            self.refuse("bounds", "(low, high), with None for an open side")
         low = -math.inf if ends[0] is None else float(ends[0])
         high = math.inf if ends[1] is None else float(ends[1])
         if not low < high:
-            self._refuse("bounds", "a low bound that is below the high one")
+            self.refuse("bounds", "a low bound that is below the high one")
         return low if low > -math.inf else None, high if high < math.inf else None
 
 

@@ -27,11 +27,11 @@ class GpModel(Model):
         self.settings, self.space, self.errors = settings, space, list[Any]()
         self.random = np.random.default_rng(seed)
         self.rules = Rules(
-            population_size=int(settings.population_size),
-            crossover_rate=float(settings.crossover_rate),
-            max_depth=int(settings.max_depth),
-            min_initial_depth=int(min(settings.min_initial_depth, settings.max_depth)),
-            max_initial_depth=int(min(settings.max_initial_depth, settings.max_depth)),
+            population_size=settings.population_size,
+            crossover_rate=settings.crossover_rate,
+            max_depth=settings.max_depth,
+            min_initial_depth=min(settings.min_initial_depth, settings.max_depth),
+            max_initial_depth=min(settings.max_initial_depth, settings.max_depth),
             max_size=int(space.max_size),
             first_terminal=len(space.operators),
             constant=space.constant,

@@ -1,10 +1,9 @@
 """The settings of the default search of `evolve`. Loads no Numba."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
+from sapwood.language.checks import Within
 from sapwood.search.programs.settings import ModelSettings
 
 if TYPE_CHECKING:
@@ -19,7 +18,7 @@ class Parts(ModelSettings):
     >>> evolve(error, variables=["x"], algorithm=Parts(batch_size=64), n_jobs=-1)  # doctest: +SKIP
     """
 
-    batch_size: int = 8
+    batch_size: Annotated[int, Within(1, 100_000)] = 8
     """The programs that are scored before it learns from them. Give at least one for each core."""
     learn: bool = True
     """Learn which symbols suit each context, and which parts are worth using again."""
@@ -30,13 +29,7 @@ class Parts(ModelSettings):
 
     takes_objectives: ClassVar[bool] = True
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.require_integer("batch_size", 1, 100_000)
-        for name in ("learn", "infer", "equivalents"):
-            self.require_flag(name)
-
-    def model(self, space: Space, seed: int) -> Model:
+    def model(self, space: "Space", seed: int) -> "Model":
         from sapwood.search.parts.model import PartsModel
 
         return PartsModel(self, space, seed)

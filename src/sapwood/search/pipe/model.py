@@ -96,22 +96,14 @@ def _first_state(settings: Pipe, space: Space, random: np.random.Generator) -> P
     tree.free_count[0] -= 1  # "Initially the PPT contains only the root node."
     tree.probabilities[ROOT], tree.constants[ROOT] = initial, random.random()
 
-    rules = Rules(
-        learning_rate=float(settings.learning_rate),
-        epsilon=float(settings.epsilon),
-        elitist_probability=float(settings.elitist_probability),
-        mutation_probability=float(settings.mutation_probability),
-        mutation_rate=float(settings.mutation_rate),
-        constant_threshold=float(settings.constant_threshold),
-        prune_threshold=float(settings.prune_threshold),
-        divide_by_sum=bool(settings.divide_by_sum),
-        max_depth=int(space.max_size if settings.max_depth is None else settings.max_depth),
-        max_size=int(space.max_size),
-        first_terminal=operators,
-        constant=space.constant,
-    )
+    given = vars(settings) | {
+        "max_depth": space.max_size if settings.max_depth is None else settings.max_depth,
+        "max_size": space.max_size,
+        "first_terminal": operators,
+        "constant": space.constant,
+    }
     return PipeState(
-        rules=rules,
+        rules=Rules(*(given[name] for name in Rules._fields)),
         arities=space.arities,
         initial=initial,
         tree=tree,

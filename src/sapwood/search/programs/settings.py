@@ -1,13 +1,11 @@
 """What the settings of every whole-program algorithm have in common. Loads no Numba."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
-from sapwood.language.checks import CheckedSettings
+from sapwood.language.checks import CheckedSettings, Within
 
 if TYPE_CHECKING:
     from sapwood.search.problem import Problem
@@ -20,7 +18,7 @@ if TYPE_CHECKING:
 class ModelSettings(CheckedSettings, ABC):
     """Settings that make a `Model`, and thereby an `Algorithm` for the estimator."""
 
-    islands: int | None = None
+    islands: Annotated[int | None, Within(1)] = None
     """Independent runs that share the estimator's budget: 4 by default. `evolve` makes one."""
     rescale: bool = True
     """Let the estimator score a program `f` as its best `a*f + b`. `evolve` never does."""
@@ -30,16 +28,11 @@ class ModelSettings(CheckedSettings, ABC):
     takes_objectives: ClassVar[bool] = False
     """Whether the model can be given several objectives."""
 
-    def __post_init__(self) -> None:
-        if self.islands is not None:
-            self.require_integer("islands", 1)
-        self.require_flag("rescale")
-
     @abstractmethod
-    def model(self, space: Space, seed: int) -> Model:
+    def model(self, space: "Space", seed: int) -> "Model":
         """Return a model that has learned nothing yet. `seed` is in [0, 2**64)."""
 
-    def search(self, problem: Problem) -> Search[Any, Any]:
+    def search(self, problem: "Problem") -> "Search[Any, Any]":
         """Set the algorithm to work on a table."""
         from sapwood.search.programs.search import ProgramSearch
 
@@ -50,7 +43,7 @@ class ModelSettings(CheckedSettings, ABC):
 class Custom(ModelSettings):
     """A user's model as an algorithm: `Custom(MyModel)` calls `MyModel(space, seed)`."""
 
-    factory: Callable[[Space, int], Model]
+    factory: "Callable[[Space, int], Model]"
 
     takes_objectives: ClassVar[bool] = True
 
@@ -59,5 +52,5 @@ class Custom(ModelSettings):
         if not callable(self.factory):
             raise TypeError(f"Custom({self.factory!r}): give a Model subclass, not an instance.")
 
-    def model(self, space: Space, seed: int) -> Model:
+    def model(self, space: "Space", seed: int) -> "Model":
         return self.factory(space, seed)

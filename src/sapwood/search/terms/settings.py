@@ -1,11 +1,9 @@
 """The settings of the default search. Loads no Numba."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from sapwood.language.checks import CheckedSettings
+from sapwood.language.checks import CheckedSettings, Share, Within
 
 if TYPE_CHECKING:
     from sapwood.search.problem import Problem
@@ -19,23 +17,17 @@ class Terms(CheckedSettings):
     >>> model = SymbolicRegressor(algorithm=Terms(islands=16, snap=False))
     """
 
-    islands: int | None = None
+    islands: Annotated[int | None, Within(1)] = None
     """Climbers that share what they find after every round. At most this many threads are used.
 
     By default there are 4, and up to 16 as the search goes on.
     """
-    learning_rate: float = 0.03
+    learning_rate: Share = 0.03
     """How far one success moves the distribution. At 0 it never changes."""
     snap: bool = True
     """Whether a coefficient becomes a simple number where the data cannot tell the difference."""
 
-    def __post_init__(self) -> None:
-        if self.islands is not None:
-            self.require_integer("islands", 1)
-        self.require_number("learning_rate", 0, 1)
-        self.require_flag("snap")
-
-    def search(self, problem: Problem) -> Search[Any, Any]:
+    def search(self, problem: "Problem") -> "Search[Any, Any]":
         """Set the search to work on a table."""
         from sapwood.search.terms.search import TermsSearch
 
