@@ -99,7 +99,7 @@ def test_a_continuous_variable_is_split_at_its_median(rng):
         values = rng.integers(20, size=count) / 2
         median = np.sort(values)[(count - 1) // 2]
         condition = fit([values, values > median], [CONTINUOUS, 2])["b"].tree[0].condition
-        assert median in (condition.high, np.nextafter(condition.low, -1))
+        assert condition[1:] in ((None, median), (np.nextafter(median, np.inf), None))
 
 
 def test_kernels_are_as_wide_as_the_mean_gap_but_no_narrower_than_the_floor():
@@ -122,7 +122,7 @@ def test_a_network_survives_json_and_pickle(mixed):
 
 @pytest.mark.parametrize("damage", [{"yes": 99}, {"yes": 0}, {"if": [3, 0, 0]}])
 def test_a_damaged_tree_is_refused_by_name(mixed, damage):
-    data = mixed.to_dict()
+    data = json.loads(json.dumps(mixed.to_dict()))
     data["variables"][3]["tree"][0] |= damage
     with pytest.raises(ValueError, match="'d' is damaged"):
         BayesianNetwork.from_dict(data)

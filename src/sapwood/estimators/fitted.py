@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from numpy.typing import NDArray
@@ -35,8 +35,7 @@ KINDS = {
 
 def kind_class(kind: str, estimator: bool = False) -> Any:
     """Import one of the two classes of a kind of model."""
-    module, name = KINDS[kind][estimator].rsplit(".", 1)
-    return getattr(import_module(f"sapwood.estimators.{module}"), name)
+    return resolve_name(f"sapwood.estimators.{KINDS[kind][estimator]}")
 
 
 @dataclass(frozen=True, kw_only=True)

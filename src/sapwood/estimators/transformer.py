@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from sapwood.estimators.base import SymbolicEstimator
 from sapwood.estimators.construction import Construction
@@ -58,14 +57,5 @@ class SymbolicTransformer(TransformerMixin, SymbolicEstimator[Construction]):
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Return feature0, feature1 and so on. `input_features` is only checked."""
-        check_is_fitted(self)
-        if input_features is not None:
-            fitted = getattr(self, "feature_names_in_", input_features)
-            if list(input_features) != list(fitted):
-                raise ValueError("input_features is not equal to feature_names_in_.")
-            if len(input_features) != self.n_features_in_:
-                raise ValueError(
-                    "input_features should have length equal to the number of features "
-                    f"({self.n_features_in_}), not {len(input_features)}."
-                )
+        OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         return np.array(list(self._fitted.formulas), dtype=object)

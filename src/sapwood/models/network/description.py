@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct, convert, to_builtins
 from numpy.typing import NDArray
 
 from sapwood.language.plottable import Plottable
@@ -22,18 +23,19 @@ class Condition(NamedTuple):
     """`low <= variables[subject] <= high`. A discrete value counts as its place in `values`."""
 
     subject: int
-    low: float
-    high: float
+    low: float | None
+    high: float | None
+    """None is an open end, as JSON has no infinity."""
 
 
-class Split(NamedTuple):
+class Split(Struct, frozen=True, rename={"condition": "if"}):
     """Leads to the tree's node `yes` where the condition holds, and to node `yes + 1` elsewhere."""
 
     condition: Condition
     yes: int
 
 
-class Leaf(NamedTuple):
+class Leaf(Struct, frozen=True):
     """Draws an outcome in proportion to its count, and adds normal noise of deviation `width`."""
 
     outcomes: tuple[float, ...]
@@ -41,13 +43,13 @@ class Leaf(NamedTuple):
     width: float
 
 
-class NetworkVariable(NamedTuple):
+class NetworkVariable(Struct, frozen=True):
     name: str
     values: tuple[str, ...] | None
     """The names of a discrete variable's values. None for a continuous variable."""
     exists_if: Condition | None
-    tree: tuple[Split | Leaf, ...]
-    """The root comes first."""
+    tree: tuple[Any, ...]
+    """Each `Split` and `Leaf`. The root comes first."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,12 +111,12 @@ class BayesianNetwork(Plottable):
 
     def to_dict(self) -> dict[str, Any]:
         """A JSON-ready form."""
-        return {"kind": "network", "variables": [_variable_to_dict(v) for v in self.variables]}
+        return {"kind": "network", **to_builtins(self)}
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> BayesianNetwork:
         """Undo `to_dict`. Raises ValueError for a network that could not be sampled."""
-        network = cls(tuple(_variable_from_dict(entry) for entry in data["variables"]))
+        network = cls(tuple(map(_variable_from_dict, data["variables"])))
         for index, variable in enumerate(network.variables):
             if not _is_sound(variable, index):
                 raise ValueError(f"The tree of the network's {variable.name!r} is damaged.")
@@ -132,7 +134,7 @@ class BayesianNetwork(Plottable):
         for index, (_, _, *condition) in enumerate(network.variables.tolist()):
             root, stop = network.roots[index : index + 2].tolist()
             tree = tuple(_node(network, node, root) for node in network.nodes[root:stop].tolist())
-            exists_if = None if condition[0] == NONE else Condition(*condition)
+            exists_if = None if condition[0] == NONE else _condition(*condition)
             variables.append(NetworkVariable(names[index], values[index], exists_if, tree))
         return cls(tuple(variables))
 
@@ -142,15 +144,13 @@ class BayesianNetwork(Plottable):
         outcomes: list[float] = []
         for variable in self.variables:
             levels = len(variable.values) if variable.values else CONTINUOUS
-            variables.append((levels, 0, *(variable.exists_if or (NONE, 0, 0))))
+            variables.append((levels, 0, *_fields(variable.exists_if or Condition(NONE, 0, 0))))
             for node in variable.tree:
                 if isinstance(node, Split):
-                    nodes.append((*node.condition, roots[-1] + node.yes, 0, 0, 0))
+                    nodes.append((*_fields(node.condition), roots[-1] + node.yes, 0, 0, 0))
                 else:
                     start = len(outcomes)
-                    outcomes += (
-                        np.repeat(node.outcomes, node.counts).tolist() if node.counts else []
-                    )
+                    outcomes += np.repeat(node.outcomes, np.array(node.counts, int)).tolist()
                     nodes.append((NONE, 0, 0, 0, start, len(outcomes), node.width))
             roots.append(len(nodes))
         return Network(
@@ -167,8 +167,8 @@ class BayesianNetwork(Plottable):
     def _phrase(self, condition: Condition) -> str:
         subject = self.variables[condition.subject]
         if subject.values:
-            return f"{subject.name} is {subject.values[int(condition.low)]}"
-        if condition.low == -math.inf:
+            return f"{subject.name} is {subject.values[int(condition.low or 0)]}"
+        if condition.low is None:
             return f"{subject.name} <= {condition.high:.4g}"
         return f"{subject.name} > {condition.low:.4g}"
 
@@ -176,7 +176,7 @@ class BayesianNetwork(Plottable):
 def _node(network: Network, fields: tuple[Any, ...], root: int) -> Split | Leaf:
     subject, low, high, yes, start, stop, width = fields
     if subject != NONE:
-        return Split(Condition(subject, low, high), yes - root)
+        return Split(_condition(subject, low, high), yes - root)
     tally = Counter(network.outcomes[start:stop].tolist())
     return Leaf(tuple(tally), tuple(tally.values()), width)
 
@@ -194,49 +194,19 @@ def _summary(variable: NetworkVariable, leaves: Sequence[Leaf]) -> str:
     return ", ".join(shares + ["..."] * (len(tally) > _SHOWN_VALUES))
 
 
-def _variable_to_dict(variable: NetworkVariable) -> dict[str, Any]:
-    return {
-        "name": variable.name,
-        "values": variable.values and list(variable.values),
-        "exists_if": variable.exists_if and _condition_to_list(variable.exists_if),
-        "tree": [
-            {"if": _condition_to_list(node.condition), "yes": node.yes}
-            if isinstance(node, Split)
-            else {"outcomes": list(node.outcomes), "counts": list(node.counts), "width": node.width}
-            for node in variable.tree
-        ],
-    }
-
-
 def _variable_from_dict(entry: dict[str, Any]) -> NetworkVariable:
-    return NetworkVariable(
-        str(entry["name"]),
-        entry["values"] and tuple(map(str, entry["values"])),
-        entry["exists_if"] and _condition_from_list(*entry["exists_if"]),
-        tuple(
-            Split(_condition_from_list(*node["if"]), int(node["yes"]))
-            if "if" in node
-            else Leaf(
-                tuple(map(float, node["outcomes"])),
-                tuple(map(int, node["counts"])),
-                float(node["width"]),
-            )
-            for node in entry["tree"]
-        ),
-    )
+    tree = [convert(node, Split if "if" in node else Leaf) for node in entry["tree"]]
+    return convert(entry | {"tree": tree}, NetworkVariable)
 
 
-def _condition_to_list(condition: Condition) -> list[float | None]:
-    """JSON has no infinity, so an open end is null."""
-    return [None if math.isinf(number) else number for number in condition]
+def _condition(subject: int, *ends: float) -> Condition:
+    return Condition(subject, *(None if math.isinf(end) else end for end in ends))
 
 
-def _condition_from_list(subject: int, low: float | None, high: float | None) -> Condition:
-    return Condition(
-        int(subject),
-        -math.inf if low is None else float(low),
-        math.inf if high is None else float(high),
-    )
+def _fields(condition: Condition) -> tuple[float, ...]:
+    """Undo `_condition`."""
+    subject, low, high = condition
+    return subject, -math.inf if low is None else low, math.inf if high is None else high
 
 
 def _is_sound(variable: NetworkVariable, index: int) -> bool:

@@ -7,7 +7,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.kernels.jit import helper
+from sapwood.kernels.jit import helper, kernel
 from sapwood.kernels.random import uniform
 from sapwood.models.prototype import prune, reinforce
 from sapwood.search.pipe.sampling import keep_room, locate
@@ -18,7 +18,7 @@ STEP_SHARE = 0.1  # The paper's c^lr: one round of adapting moves by this share 
 MOST_ROUNDS = 2**24  # Ends the search for a target that rounding has put out of reach.
 
 
-@helper(allocates=False, inline=False)
+@kernel(allocates=False, inline=False)
 def learn(state: PipeState, batch: Batch, fitness: NDArray[np.float64]) -> None:
     """Finish a generation (phases 2 to 5), then take the elitist steps that follow it."""
     best = _best_of(batch, fitness)

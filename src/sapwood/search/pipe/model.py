@@ -38,12 +38,12 @@ class PipeModel(Model):
     def sample(self) -> Batch:
         self._grow_pool()
         batch = _empty_batch(self.population_size, self.space.max_size)
-        _sample(self.state, batch)
+        sample_population(self.state, batch)
         end = batch.starts[-1]
         return Batch(batch.symbols[:end], batch.constants[:end], batch.starts)
 
     def update(self, batch: Batch, fitness: NDArray[np.float64]) -> None:
-        _learn(self.state, batch, fitness)
+        learn(self.state, batch, fitness)
 
     def advance(self, scorer: Scorer, evaluations: int) -> None:
         batch = _empty_batch(self.population_size, self.space.max_size)
@@ -103,7 +103,7 @@ def _first_state(settings: Pipe, space: Space, random: np.random.Generator) -> P
         "constant": space.constant,
     }
     return PipeState(
-        rules=Rules(*(given[name] for name in Rules._fields)),
+        rules=Rules._make(given[name] for name in Rules._fields),
         arities=space.arities,
         initial=initial,
         tree=tree,
@@ -113,16 +113,6 @@ def _first_state(settings: Pipe, space: Space, random: np.random.Generator) -> P
         nodes=np.zeros(space.max_size, np.int32),
         stack=np.zeros((space.max_size, 3), np.int32),
     )
-
-
-@kernel
-def _sample(state: PipeState, batch: Batch) -> None:
-    sample_population(state, batch)
-
-
-@kernel
-def _learn(state: PipeState, batch: Batch, fitness: NDArray[np.float64]) -> None:
-    learn(state, batch, fitness)
 
 
 @kernel

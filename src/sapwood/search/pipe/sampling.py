@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sapwood.kernels.jit import helper
+from sapwood.kernels.jit import helper, kernel
 from sapwood.kernels.random import below, uniform
 from sapwood.models.prototype import NO_NODE, draw, new_node, prune
 from sapwood.search.pipe.state import ROOT, PipeState
@@ -126,7 +126,7 @@ def _sample_program(state: PipeState, batch: Batch, end: int) -> int:
         node = child(state, stack[depth - 1, NODE], stack[depth - 1, SLOT])
 
 
-@helper(allocates=False, inline=False)
+@kernel(allocates=False, inline=False)
 def sample_population(state: PipeState, batch: Batch) -> None:
     """Fill a batch that has room for programs of the largest size (section 3, phase 1)."""
     for index in range(len(batch.starts) - 1):

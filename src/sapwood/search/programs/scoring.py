@@ -76,11 +76,6 @@ class Scorer:
         record: Record | None = None,
     ) -> None:
         X, y, weight, metric, loss, constraints = objective
-        if X.shape != (len(y), len(space.variables)) or len(weight) != len(y):
-            raise ValueError(
-                f"The objective needs {len(space.variables)} columns and one target and weight for "
-                f"each row, but has X {X.shape}, {len(y)} targets and {len(weight)} weights."
-            )
         padded = -(-len(y) // LANES) * LANES
         columns = aligned((X.shape[1], padded), np.float64)
         columns[:, : len(y)], columns[:, len(y) :] = X.T, X.T[:, -1:]
