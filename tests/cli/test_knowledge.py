@@ -89,3 +89,12 @@ def test_an_inputs_error_bars_come_from_a_column_or_a_number(run, bars):
 def test_groups_keep_their_constants_when_the_last_rows_are_held_out(run):
     report = json.loads(run(f"{FIT} --target y --columns t --groups run --ordered --json")[1])
     assert list(report["group_constants"]["12"].values()) == [pytest.approx(3.5)]
+
+
+def test_a_start_and_limits_reach_the_templates_constants(run):
+    known = f"{FIT} --target y --columns t --template a*exp(-t/k)+b --json"
+    report = json.loads(run(f"{known} --start k=2 --limit k=1:,b=0.25:0.25")[1])
+    assert report["parts"]["b"] == "0.25" and float(report["parts"]["k"]) >= 1
+    for flags, cause in (("--limit k=1", "LOW:HIGH"), ("--start k=two", "no number")):
+        status, out, err = run(f"{known} {flags}")
+        assert (status, out) == (1, "") and cause in err

@@ -256,3 +256,29 @@ def test_a_truth_table_refuses_what_it_cannot_score():
     for program in (programs(1, variables=3, operators="and")[0], Formula.parse("x0*x1")):
         with pytest.raises(ValueError, match="2 variables and 1 output"):
             table.wrong(program)
+
+
+def test_a_program_reads_a_mapping_by_name_and_takes_numbers_for_its_flags():
+    space = {"variables": {"on": bool, "n": int}, "operators": "+ if", "constants": False}
+    one = Evolution(**space, returns=int).parse("n + n if on else n")
+    assert one({"n": [3, 4], "on": [1, 0]}).tolist() == [6, 4]
+    both = Evolution(variables={"n": int}, operators=[show, "+"], returns=[int, str])
+    assert both.parse("(n + n, show(n))")([[3]]).tolist() == [[6, "3"]]
+
+
+def test_a_constant_of_any_type_is_passed_by_name():
+    def halve(share: Fraction) -> Fraction:
+        return share / 2
+
+    program = programs(1, operators=[halve], constants=[Fraction(1, 3)], max_size=2)[0]
+    assert program.function() == Fraction(1, 3 * program.size)
+    assert program.to_python().startswith("part1 = Fraction(1, 3)\n")
+
+
+def test_simplifying_keeps_a_guard_before_what_it_guards():
+    def is_unit(n: int) -> bool:
+        return 1 // n == 1
+
+    search = Evolution(variables={"ok": bool, "n": int}, operators=["and", "or", is_unit])
+    short = search.parse("(ok and ok) and (is_unit(n) or is_unit(n))").simplify()
+    assert str(short) == "ok and is_unit(n)" and short.function(False, 0) is False

@@ -124,3 +124,13 @@ def test_a_formula_with_its_units_holds_in_any_system_of_units(formula, target):
 )
 def test_a_unit_means_what_engineers_mean_by_it(typed, meant):
     assert str(read_unit(typed)) == meant
+
+
+def test_a_constant_that_is_written_twice_has_one_unit():
+    formula = Formula.parse("2*t + 2*t*exp(n)")
+    nodes = with_units(formula, UNITS, UNITS["x"], ["k", None, "k", None, None])
+    assert [str(node.unit) for node in nodes if isinstance(node, Quantity)] == ["m/s", "m/s"]
+
+
+def test_a_fraction_may_be_an_exponent():
+    assert not dimensioned(Formula.parse("(x^3)^(1/3)"), UNITS, UNITS["x"])

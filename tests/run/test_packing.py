@@ -1,4 +1,5 @@
 import random
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -102,3 +103,15 @@ def test_a_fingerprint_follows_content_and_not_layout():
     assert fingerprint(lambda x: x + 1) == fingerprint(lambda x: x + 1)
     assert fingerprint(lambda x: x + 1) != fingerprint(lambda x: x + 2)
     assert fingerprint({"a": 64, "b": 1}) == fingerprint({"b": 1, "a": 64.0})
+
+
+def test_a_fingerprint_follows_what_a_function_is_given_or_reads():
+    settings = {"rates": [1.0, 2.0]}
+
+    def rate(place):
+        return settings["rates"][place]
+
+    before = fingerprint(partial(rate, 0))
+    assert before == fingerprint(partial(rate, 0)) != fingerprint(partial(rate, 1))
+    settings["rates"][0] = 3.0
+    assert fingerprint(partial(rate, 0)) != before

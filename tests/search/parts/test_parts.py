@@ -1,3 +1,4 @@
+import json
 import pickle
 from random import Random
 
@@ -6,6 +7,7 @@ import pytest
 
 from sapwood import Evolution, Operator, Parts, SymbolicRegressor, TruthTable, evolve, load
 from sapwood.language.logic import all_rows
+from sapwood.search.algorithms import restore_distribution
 from sapwood.search.programs.selection import lexicase
 
 ROWS = all_rows(6)
@@ -124,3 +126,48 @@ def test_it_also_runs_on_a_table(tmp_path):
 def test_lexicase_chooses_specialists_over_a_better_sum():
     errors = np.array([[0, 9], [9, 0], [1, 1]])
     assert set(lexicase(errors, 50, Random(0))) == {0, 1}
+
+
+def implies(a: bool, b: bool) -> bool:
+    return not a or b
+
+
+def test_a_users_gate_and_several_outputs_are_inferred_too():
+    table = TruthTable.of(lambda a, b, c, d: (a or (b and c), (not c or d) != a), 4)
+    space = {"variables": 4, "operators": [implies, "xor", "not"], "returns": [bool, bool]}
+
+    def errors(program):
+        return (program(table.X) != table.y).T.ravel()
+
+    result = evolve(errors, **space, target=0, max_evaluations=3000, random_state=0)
+    assert result.best_fitness == 0 and result.model.memory.has_answers
+    assert pickle.loads(pickle.dumps(result)).ask() == result.ask()
+
+
+@pytest.mark.parametrize(
+    ("space", "rows"),
+    [
+        ({"variables": 1, "operators": "+ - * abs"}, [[1.0], [2.0], [5.0]]),
+        ({"variables": {"n": int}, "operators": "+ - * abs"}, [[1], [2], [5]]),
+        ({"variables": 6, "operators": "and or not"}, ROWS[::7].tolist()),
+    ],
+)
+def test_given_the_inputs_programs_that_agree_on_them_are_skipped(space, rows):
+    def distinct(**inputs):
+        seen = set()
+
+        def fitness(program):
+            seen.add(tuple(values := program(rows).tolist()))
+            return sum(abs(value - np.sin(7 * k)) ** 1.5 for k, value in enumerate(values))
+
+        settings = {"algorithm": Parts(infer=False), "constants": False, "random_state": 0}
+        evolve(fitness, max_evaluations=100, **space, **settings, **inputs)
+        return len(seen)
+
+    assert distinct(inputs=rows) > distinct()
+
+
+def test_what_was_learned_prints_and_survives_json():
+    learned = evolve(MULTIPLEXER.errors, max_evaluations=100, **LOGIC).distribution
+    assert "if[0]: " in str(learned)
+    assert restore_distribution(json.loads(json.dumps(learned.to_dict()))) == learned

@@ -17,7 +17,7 @@ from functools import reduce
 from typing import NamedTuple, TypeAlias
 
 from sapwood.language.formula import Formula, Node
-from sapwood.language.operators import Operator
+from sapwood.language.nodes import fold
 
 
 class Rule(Enum):
@@ -57,11 +57,7 @@ class Zigzag(tuple[Gene, ...]):
 
 def curry(formula: Formula) -> Tree:
     """Write each call f(a, b) as ((f a) b)."""
-    stack: list[Tree] = []
-    for node in formula.nodes:
-        first = len(stack) - (node.arity if isinstance(node, Operator) else 0)
-        stack[first:] = [reduce(Apply, [node, *stack[first:]])]
-    return stack[0]
+    return fold(formula.nodes, lambda leaf: leaf, lambda *call: reduce(Apply, call))
 
 
 def encode(tree: Tree) -> Zigzag:
