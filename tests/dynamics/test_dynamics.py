@@ -208,6 +208,27 @@ def test_the_starts_of_segments_earn_no_score():
     assert "No law was found" in summary
 
 
+def test_eight_rows_of_an_epidemic_give_its_law():
+    """The plague at Eyam, from Raggett (1982)."""
+    counts = {"S": [254, 235, 201, 153, 121, 110, 97, 83], "I": [7, 14, 22, 29, 20, 8, 8, 0]}
+    model = Dynamics().fit(pd.DataFrame(counts), t=[0, 0.5, 1, 1.5, 2, 2.5, 3, 4])
+    assert sorted(values(model).values()) == pytest.approx([-3.2, -0.02], rel=0.1)
+    assert "No law" not in model.summary()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_short_noisy_cycle_gives_its_law(seed):
+    t = np.linspace(0, 10, 18)
+    model = Dynamics().fit(solved(predators, [3, 1], t, 0.05, seed), t=t)
+    rates = [formula(np.array([[3.0, 4.0]]))[0] for formula in model.formulas_]
+    assert rates == pytest.approx(predators(0, [3, 4]), rel=0.15)
+
+
+def test_a_state_without_a_law_is_named_beside_others_that_have_one(frame):
+    noisy = frame.assign(z=np.random.default_rng(0).normal(size=len(T)))
+    assert "No law was found for 'z':" in Dynamics().fit(noisy, t="t").summary()
+
+
 def test_a_test_on_a_settled_state_is_said_to_show_little(model):
     t = np.linspace(0, 12, 60)
     x = np.exp(-t) + np.random.default_rng(0).normal(0, 0.01, 60)

@@ -124,8 +124,8 @@ def _check_cloud(columns: dict[str, Array], groups: int) -> None:
 def _solved_for_columns(columns: dict[str, Array], limit: Limit) -> Iterator[Terms]:
     """Yield each of the last few columns, less the formulas in the others that a search finds."""
     names = list(columns)[::-1][:_MOST_SEARCHES]
-    for number, name in enumerate(names):
+    for name in names:
         others = {other: values for other, values in columns.items() if other != name}
         table = knowledge.table_of(others, name, columns[name])
-        for terms in limit.proposals(table, -columns[name], len(names) - number, constraints=None):
+        for terms in limit.proposals(table, -columns[name], 1 / len(names), constraints=None):
             yield (*terms_of(Formula.variable(name)), *(term for term in terms if term.variables))

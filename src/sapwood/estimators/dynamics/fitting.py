@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,18 +12,18 @@ import numpy as np
 from sapwood.estimators.dynamics import knowledge
 from sapwood.estimators.dynamics.models import Motion, Test
 from sapwood.estimators.dynamics.observations import Observed, held_out
-from sapwood.estimators.dynamics.searching import SHORT, Limit, findings, limited
-from sapwood.estimators.dynamics.simulation import solution
+from sapwood.estimators.dynamics.searching import SEARCH_SHARE, SHORT, Limit, findings, limited
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import Table
 from sapwood.fitting.rows import Array, Positions
 from sapwood.search.dynamics.search import SystemSearch
-from sapwood.search.dynamics.shooting import Course, Shooter, Shot
+from sapwood.search.dynamics.shooting import Course, Flow, Shooter, Shot
 from sapwood.search.dynamics.system import System
-from sapwood.search.dynamics.terms import form_of, total
+from sapwood.search.dynamics.terms import total
 from sapwood.search.dynamics.trajectories import Smoothed, Trajectories
 
 _PATTERN, _PRECISE = 0.5, 1e-5  # an effective share of the rows; a share of the variance
+_REFIT_SHARE, _POLISH_SHARE = 0.75, 0.92  # of a time limit, at which those steps end
 _TELLING = 0.5  # of the squared error of standing still: what a simulation must stay below
 
 
@@ -35,44 +36,49 @@ def fit_dynamics(
     kept = np.delete(np.arange(len(data.t)), tested)
     with limited(settings) as limit:
         training = data.take(kept)
-        smooth = Smoothed(training)
+        smooth, is_run = Smoothed(training), len(training.spans) < len(data.spans)
         tables = knowledge.slope_tables(observed, training, smooth, units, time_unit)
         laws = knowledge.laws_of(observed, tables, settings)
-        search = SystemSearch(laws, training, smooth, limit.stop)
+        search = SystemSearch(laws, training, smooth, partial(limit.stop, SEARCH_SHARE))
         search.run()
         _ask_for_formulas(search, tables, limit)
         blind, score, is_telling = _leader(search), None, False
+        search.stop = partial(limit.stop, _REFIT_SHARE)
         if len(tested):
-            path = Smoothed(data).on(data)
+            path = np.empty_like(data.states)
+            rows = tested if is_run else np.arange(len(path))
+            path[rows] = Smoothed(data.take(rows)).on(data.take(rows))
             path[kept] = blind.path
             score, is_telling = _test_score(blind.system, search, data, tested, path)
             search.extend(data, path)
             _leader(search)
         search.adapt()
+        search.stop = partial(limit.stop, _POLISH_SHARE)
         found = search.finish(next(iter(laws.problems.values())).simple_numbers)
-    best, shooter, count = found[0][0], search.shooter, len(tables)
-    same = [
-        set(map(form_of, a)) == set(map(form_of, b))
-        for a, b in zip(blind.system.found, best.system.found, strict=True)
-    ]
-    is_run = len(training.spans) < len(data.spans)
+        best, shooter, count = found[0][0], search.shooter, len(tables)
+        fields = findings(found, shooter.covariance, shooter.count, laws.columns, count)
+    states, edges = data.states[:, :count], shooter.course.edges
+    is_same = blind.system.terms == best.system.terms
     return Motion(
         settings=settings,
         encoding=tables[0].encoding,
         results=(),
         notes=(*observed.notes, *tables[0].notes),
         names=tuple(table.targets[0].name for table in tables),
-        **findings(found, shooter.covariance, shooter.count, laws.columns, count),
+        **fields,
         rows=len(data.t),
         seed=limit.settings.random_state,
         order=smooth.order,
         inputs=observed.inputs,
         time_dependent=observed.time_dependent,
         time=observed.time,
-        score=_score_in_segments(data.states[:, :count], best.path, shooter.course.edges),
-        segments=len(shooter.course.edges) - 1,
+        score=_score_in_segments(states, best.path, edges),
+        scores=tuple(
+            _score_in_segments(states[:, [k]], best.path[:, [k]], edges) for k in range(count)
+        ),
+        segments=len(edges) - 1,
         independent=shooter.count / len(shooter.batch.y),
-        test=Test(len(tested), is_run, score, all(same), is_telling) if len(tested) else None,
+        test=Test(len(tested), is_run, score, is_same, is_telling) if len(tested) else None,
         starts=tuple(map(tuple, best.path[data.runs[:-1]].tolist())),
         spans=tuple((float(data.t[run][0]), float(data.t[run][-1])) for run in data.spans),
     )
@@ -103,7 +109,7 @@ def _ask_for_formulas(search: SystemSearch, tables: Sequence[Table], limit: Limi
             or (leader and is_precise and len(leader.system.found[state]) > SHORT)
         )
     ]
-    for number, (state, table) in enumerate(due):
+    for state, table in due:
         known = (leader.system if leader else laws.known).known[state]
         allowed = laws.problems[state].columns
         y, changes = table.targets[0].values, {}
@@ -113,7 +119,7 @@ def _ask_for_formulas(search: SystemSearch, tables: Sequence[Table], limit: Limi
             table = knowledge.table_of(columns, table.targets[0].name, y)
             changes = {"constraints": None}
         if np.isfinite(y).all():
-            search.propose(state, limit.proposals(table, y, len(due) - number, **changes))
+            search.propose(state, limit.proposals(table, y, 1 / len(due), **changes))
     if due:
         search.adapt()
         search.improve()
@@ -127,23 +133,18 @@ def _test_score(
     A stretch goes on from the fitted state before it. Of a run, only the start is fitted.
     """
     simulated, still, course = np.empty_like(path), np.empty_like(path), search.shooter.course
-    for run, drives in zip(data.spans, data.drives, strict=True):
+    for run in data.spans:
         if not len(rows := tested[(tested >= run.start) & (tested < run.stop)]):
             continue
         if rows[0] > run.start:
             rows = np.append(rows[0] - 1, rows)
         else:
-            shooter = Shooter(
-                search.laws, Course(data.take(rows), course.length, course.step), path[rows]
-            )
-            path[rows] = (
-                shot.path if (shot := shooter.fit(system.changed(float))).fit else path[rows]
-            )
-        still[rows] = path[rows[0]]
-        sizes = path.std(axis=0)
-        simulated[rows] = solution(
-            system.equations, search.laws.columns, path[rows[0]], data.t[rows], drives, sizes
-        )
+            pieces = Course(data.take(rows), course.length, course.step)
+            if (shot := Shooter(search.laws, pieces, path[rows]).fit(system.changed(float))).fit:
+                path[rows] = shot.path
+        whole = Course(data.take(rows), math.inf, course.step / 2)
+        flow = Flow(system, search.laws, whole).started(path[rows])
+        still[rows], simulated[rows] = path[rows[0]], flow.integrate(flow.values)[0]
     states = data.states[:, : search.smooth.measured]
     score, idle = _score(states, simulated, tested), _score(states, still, tested)
     return score if math.isfinite(score) else None, 1 - score < _TELLING * (1 - idle)

@@ -11,6 +11,7 @@ import numpy as np
 
 from sapwood.estimators.constant_words import with_error
 from sapwood.estimators.fitted import Fitted
+from sapwood.estimators.frames import listed
 from sapwood.estimators.summary import DISPLAY_DIGITS, Section
 from sapwood.fitting.rows import Array
 from sapwood.fitting.uncertainty.errors import USUAL_LEVEL, Constant, Uncertainty
@@ -162,6 +163,8 @@ class Motion(Law):
     """The fitted first state of each run."""
     spans: tuple[tuple[float, float], ...]
     """The first and last time of each run."""
+    scores: tuple[float, ...] = ()
+    """As `score`, for each measured state."""
 
     @property
     def states(self) -> tuple[str, ...]:
@@ -177,9 +180,13 @@ class Motion(Law):
     def verdict(self) -> Iterator[str]:
         pieces = f", in {self.segments} segments with their own starts" * (self.segments > 1)
         yield f"The solution has R2 {self.score:.4f} on {self.rows:,} rows{pieces}."
-        is_empty = not any(formula.variables or formula.root for formula in self.formulas.values())
-        if self.score < _EXPLAINS or (is_empty and self.segments > len(self.starts)):
-            yield "No law was found: the equations leave most of the variance unexplained."
+        poor = [n for n, score in zip(self.states, self.scores, strict=False) if score < _EXPLAINS]
+        if poor or self.score < _EXPLAINS:
+            which = f" for {listed(poor)}" * (self.score >= _EXPLAINS)
+            yield (
+                f"No law was found{which}: the equations leave most of the variance unexplained. "
+                "The cause may be noise, or a state, velocity or input that was not measured."
+            )
         if self.test is None:
             yield "Untested: no rows could be spared to hold out."
         else:

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from threading import Event
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from sapwood.language.constants import UNNAMED
 from sapwood.language.formula import Formula
 from sapwood.language.parameters import Parameter, is_fitted
 from sapwood.run.blas import one_blas_thread
-from sapwood.run.clock import start_clock
+from sapwood.run.clock import Clock, start_clock
 from sapwood.run.interrupt import stop_on_interrupt
 from sapwood.run.seeds import fresh_seed
 from sapwood.search.dynamics.shooting import Shot
@@ -29,16 +30,26 @@ from sapwood.search.dynamics.terms import Terms, terms_of
 
 SHORT = 3
 """A sum of so many terms that fits needs no search for another."""
+SEARCH_SHARE = 0.65
+"""Of a time limit. The rest is for refitting the leaders and making them simple."""
 
-_EVALUATIONS, _MOST_NODES = 2_000_000, 32  # of a search for proposals
+_EVALUATIONS, _MOST_NODES = 2_000_000, 32  # of all the searches for proposals, and of one of those
 
 
 class Limit(NamedTuple):
     """The settings of a fit with its seed, and when it must end."""
 
     settings: Settings
-    stop: Callable[[], bool]
-    seconds_left: Callable[[], float]
+    clock: Clock
+    interrupted: Event
+
+    def stop(self, share: float = 1.0) -> bool:
+        """Return whether to end work that may take this share of the time."""
+        return self.interrupted.is_set() or self.seconds_left(share) < 0
+
+    def seconds_left(self, share: float) -> float:
+        """Return those of a share of the time."""
+        return share * (self.settings.max_time or math.inf) - self.clock()
 
     @property
     def asks_for_search(self) -> bool:
@@ -51,19 +62,19 @@ class Limit(NamedTuple):
             or any(c is not None for c in chosen)
         )
 
-    def proposals(self, table: Table, y: Array, searches_left: int, **changes: Any) -> list[Terms]:
-        """Return the terms of each formula on the front of a search for `y`."""
-        if self.stop():
+    def proposals(self, table: Table, y: Array, share: float, **changes: Any) -> list[Terms]:
+        """Return the terms of each formula on the front of a search, on a share of the effort."""
+        if self.stop(SEARCH_SHARE):
             return []
         given = self.settings
-        seconds = max(self.seconds_left() / (searches_left + 1), LEAST_SECONDS)
+        seconds = max(share * self.seconds_left(SEARCH_SHARE) / 2, LEAST_SECONDS)
         settings = replace(
             given,
             prior=None,
             loss="squared",
             trails=[],
             max_size=min(given.max_size, _MOST_NODES),
-            max_evaluations=given.max_evaluations or _EVALUATIONS,
+            max_evaluations=given.max_evaluations or int(share * _EVALUATIONS),
             max_time=given.max_time and seconds,
             **changes,
         )
@@ -81,13 +92,7 @@ def limited(settings: Settings) -> Iterator[Limit]:
         stop_on_interrupt() as interrupted,
         np.errstate(all="ignore"),
     ):
-
-        def left() -> float:
-            return (settings.max_time or math.inf) - clock()
-
-        yield Limit(
-            replace(settings, random_state=seed), lambda: interrupted.is_set() or left() < 0, left
-        )
+        yield Limit(replace(settings, random_state=seed), clock, interrupted)
 
 
 def findings(

@@ -14,6 +14,7 @@ from sapwood.estimators.frames import listed
 from sapwood.fitting.rows import Array
 from sapwood.kernels.tape import Tape
 from sapwood.language.formula import Formula
+from sapwood.search.dynamics.terms import joined
 from sapwood.search.dynamics.trajectories import Drive, interpolated
 
 _TOLERANCE, _FLOOR = 1e-9, 1e-3  # relative; and the share of a state's size that counts as none
@@ -32,11 +33,12 @@ def solution(
 
     They are NaN from where the solution blows up. `sizes` are the states' typical ones.
     """
-    tapes, none, edges = [Tape(f, columns) for f in rates], np.empty((1, 0)), np.array([0, 1])
+    whole, places = joined(rates)
+    tape, none, edges = Tape(whole, columns), np.empty((1, 0)), np.array([0, 1])
 
-    def field(time: float, y: Array) -> list[float]:
+    def field(time: float, y: Array) -> Array:
         row = np.array([*y, *(drive(time) for drive in drives)], np.float64)[:, None]
-        return [tape.values(row, none, edges)[0, 0] for tape in tapes]
+        return tape.values(row, none, edges, places)[:, 0]
 
     path, done, steps = np.full((len(t), len(start)), np.nan), 1, 0
     path[0], ahead = start, abs(t - t[0])

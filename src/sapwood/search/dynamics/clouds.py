@@ -9,11 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sapwood.fitting.prices import usual_digits
 from sapwood.fitting.rows import Array, Positions
 from sapwood.language.formula import Formula
 from sapwood.language.parameters import Parameter
-from sapwood.search.dynamics.rules import surcharge
 from sapwood.search.dynamics.terms import (
     Library,
     Terms,
@@ -97,8 +95,7 @@ class Ratios:
         )
         self._spreads = values @ values.T + _RIDGE * np.eye(len(values))
         self._steepness = gradients @ gradients.T
-        costs = library.costs + (1 + usual_digits(self.count)) * library.constants
-        self._costs = np.where(usable, costs + list(map(surcharge, self.terms)), np.inf)
+        self._costs = np.where(usable, library.costs(self.count), np.inf)
 
     def best_sums(self) -> Iterator[Terms]:
         """Yield the best few of each size. The first term of each has the factor 1."""

@@ -80,20 +80,19 @@ class InvariantSearch:
         """Whether the best formula is tight, and likelier than that the columns are unrelated."""
         return self.crowding < _MOST_CROWDING and self.shots[0].price < 0
 
-    @np.errstate(all="ignore")
     def run(self, proposals: Sequence[Terms] = ()) -> None:
         """Fit the proposals and the best sums, and keep the leaders, best first."""
         systems = [shot.system for shot in self.shots]
         columns = dict(zip(self.laws.columns, self.cloud.data, strict=True))
         terms = itertools.chain(plain_terms(columns), *proposals)
-        library = Library(filter(self.laws.problems[0].can_write, terms), self.laws.columns)
+        allowed = filter(self.laws.problems[0].can_write, terms)
+        library = Library(allowed, self.laws.columns, self.laws.term_cost)
         for each in (*proposals, *Ratios(self.cloud, library).best_sums()):
             systems.append(System(((),), ((scaled(each[0], 1.0), *each[1:]),)))
         distinct = {system.form: system for system in reversed(systems)}.values()
         shots = sorted(map(self.fit, distinct), key=lambda shot: shot.price)
         self.shots = [shot for shot in shots if shot.price < math.inf]
 
-    @np.errstate(all="ignore")
     def fit(self, system: System) -> Shot:
         """Return the system with fitted constants, and its price against unrelated columns."""
         if not system.equations[0].variables:

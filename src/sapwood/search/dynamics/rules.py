@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Mapping
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from sapwood.fitting.form_prior import form_cost, number_cost
 from sapwood.fitting.model import Limits
 from sapwood.fitting.roles import WAVES
+from sapwood.kernels.tape import Tape
 from sapwood.language.formula import Formula
+from sapwood.language.parameters import is_fitted
 from sapwood.search.dynamics.system import System
 from sapwood.search.dynamics.terms import (
     degree_of,
@@ -26,9 +28,11 @@ SHARED_COST = 2.0
 """Of a term that an earlier equation has too, as what one state loses another often gains."""
 # The prior over forms is made for curves. Rates are mostly products of one or two states.
 _CONSTANT_COST, _SHAPE_COST, _DEGREE_COST = 1.5, 2.0, 1.5
+_IDLE_COST = 3.0  # of a rate that depends on nothing, as that of few measured states does
 
 
-class Laws(NamedTuple):
+@dataclass(frozen=True)
+class Laws:
     """The rules of a search for a system."""
 
     columns: tuple[str, ...]
@@ -40,25 +44,39 @@ class Laws(NamedTuple):
     limits: Limits
     time: str | None = None
     """The column of time, if the rates may depend on it."""
+    tapes: dict[Hashable, Tape] = field(default_factory=dict)
+    """By the form of a rate, as most systems differ from an earlier one in only one equation."""
+    _costs: dict[Hashable, float] = field(default_factory=dict)
 
     def cost(self, system: System) -> float:
         """Return the nats of its form, which are infinite if it may not be delivered."""
         nats, seen = 0.0, set[Hashable]()
         for state, problem in self.problems.items():
-            terms, whole = system.found[state], total(system.known[state] + system.found[state])
-            if problem.constraints or problem.units:
-                whole = system.written[state]
-            if _is_too_long(total(terms), problem.max_size) or not (
-                problem.constraints is None or problem.constraints.admits(whole)
-            ):
+            terms = system.found[state]
+            if _is_too_long(total(terms), problem.max_size):
                 return math.inf
-            new = [term for term in terms if form_of(term) not in seen]
-            shared = (factor_of(term) for term in terms if form_of(term) in seen)
-            nats += sum(form_cost(term, len(self.columns), None) for term in new)
-            nats += sum(SHARED_COST + number_cost(factor) for factor in shared)
-            nats += sum(map(surcharge, new)) + problem.surcharge(whole)
+            is_judged = problem.constraints or problem.units
+            whole = total(system.known[state] + terms)
+            whole = tidied(whole) if is_judged else whole
+            if not (problem.constraints is None or problem.constraints.admits(whole)):
+                return math.inf
+            nats += problem.surcharge(whole) + _IDLE_COST * (not whole.variables)
+            for term in terms:
+                is_shared = form_of(term) in seen
+                nats += (
+                    SHARED_COST + number_cost(factor_of(term))
+                    if is_shared
+                    else self.term_cost(term)
+                )
             seen |= {form_of(term) for term in terms if term.size > 1}
         return nats
+
+    def term_cost(self, term: Formula) -> float:
+        """Return the nats of a term that no earlier equation has."""
+        key = form_of(term), None if is_fitted(factor_of(term)) else factor_of(term)
+        if key not in self._costs:
+            self._costs[key] = form_cost(term, len(self.columns), None) + _surcharge(term)
+        return self._costs[key]
 
 
 def _is_too_long(formula: Formula, most: int) -> bool:
@@ -66,8 +84,8 @@ def _is_too_long(formula: Formula, most: int) -> bool:
     return formula.size > most and tidied(formula).size > most
 
 
-def surcharge(term: Formula) -> float:
-    """Return the nats that a term costs in a rate, beyond what it costs in a curve."""
+def _surcharge(term: Formula) -> float:
+    """The nats that a term costs in a rate, beyond what it costs in a curve."""
     if not term.variables:
         return _CONSTANT_COST
     is_usual = is_monomial(term) or any(getattr(node, "name", "") in WAVES for node in term.nodes)

@@ -19,7 +19,7 @@ from sapwood.fitting import dependence
 from sapwood.fitting.prices import usual_digits
 from sapwood.fitting.rows import Array
 from sapwood.language.formula import Formula
-from sapwood.search.dynamics.rules import SHARED_COST, Laws, surcharge
+from sapwood.search.dynamics.rules import SHARED_COST, Laws
 from sapwood.search.dynamics.shooting import Course, Flow, Shooter, Shot, finest_step
 from sapwood.search.dynamics.simplest import REACH, rivals
 from sapwood.search.dynamics.system import System
@@ -28,7 +28,6 @@ from sapwood.search.dynamics.terms import (
     Terms,
     form_of,
     inner_constants,
-    is_monomial,
     usual_terms,
 )
 from sapwood.search.dynamics.trajectories import Smoothed, Trajectories
@@ -37,7 +36,9 @@ from sapwood.search.dynamics.weak_form import Screen, Sum, best_sums
 _FIRST_LENGTH, _LEAST_ROWS = 2.0, 8  # of a first segment: in the states' time scales, and in rows
 _LENGTHENING, _MOST_LENGTH = 3.0, 20.0  # Over longer ones, chaos leaves no smooth minimum to find.
 _STEP_ERROR = 0.1  # of the noise: what integration may add
-_INDEPENDENT = 0.3  # of the cells, in the plain weak form, whose errors neighbouring rows share
+# What a cell counts for in the plain weak form, whose errors neighbouring rows share. The higher
+# ones give longer sums: a term too many is soon dropped, but along a poor solution none is found.
+_WORTHS = (0.3, 1.0, 3.0)
 _TRIED, _KEPT = 6, 8  # sums of an equation that are fitted; systems that outlast a new noise
 _ROUNDS = 12
 # Only the leader gets a turn once the fits have taken so many steps of one state. Setting a fit up
@@ -51,7 +52,7 @@ class SystemSearch:
     def __init__(
         self, laws: Laws, data: Trajectories, smooth: Smoothed, stop: Callable[[], bool]
     ) -> None:
-        self.laws, self.smooth, self._stop = laws, smooth, stop
+        self.laws, self.smooth, self.stop = laws, smooth, stop
         self.shots: dict[Hashable, Shot] = {}
         self._work = 0
         self._expanded: set[Hashable] = set()
@@ -67,7 +68,7 @@ class SystemSearch:
             if problem.columns not in self._libraries:
                 terms = usual_terms({name: values[name] for name in problem.columns}, laws.time)
                 self._libraries[problem.columns] = Library(
-                    filter(problem.can_write, terms), laws.columns
+                    filter(problem.can_write, terms), laws.columns, laws.term_cost
                 )
         self._open = [state for state, problem in laws.problems.items() if problem.columns]
         self._proposed: dict[int, list[Formula]] = {state: [] for state in laws.problems}
@@ -77,45 +78,47 @@ class SystemSearch:
         """The systems that could be fitted, best first."""
         return sorted((s for s in self.shots.values() if s.price < math.inf), key=lambda s: s.price)
 
-    @np.errstate(all="ignore")
     def run(self) -> None:
         """Search among polynomials, whose few terms are the easiest to tell apart, and then all."""
-        plain, other = self._first_systems()
-        self.attempt([self.laws.known, plain], always=True)
+        plain, *richer, other = self._first_systems()
+        self.attempt([plain, *richer, self.laws.known])
         self.adapt()
         self.improve(_ROUNDS // 2, plain=True)
         self._expanded.clear()
         self._work = 0
-        self.attempt([other], always=True)
+        self.attempt([other])
         for state, system in itertools.product(self._open, (plain, other) if self.ranked else ()):
             self.attempt([self.ranked[0].system.with_terms(state, system.found[state])])
         self.improve()
 
     def _first_systems(self) -> list[System]:
-        """Propose each equation by itself along the smoothed curve: a polynomial, and any sum."""
+        """Propose each equation by itself along the smoothed curve: polynomials, and any sum."""
         shooter, known = self.shooter, self.laws.known
         flow = Flow(known, self.laws, shooter.course)
         curve = np.hstack([self.smooth.at(k, at) for k, at in enumerate(shooter.course.times)])
         stages = np.vstack([curve, shooter.course.inputs])
         jacobians = flow.rates(stages, flow.values)[2]
         jacobians[:, -self.smooth.measured :] = 0.0  # Only a velocity acts, on its own position.
-        systems = [known, known]
+        systems = [known] * (len(_WORTHS) + 1)
         for state in self._open:
             cells = np.flatnonzero(shooter.state_of == state % self.smooth.measured)
             screen, costs = self._screen(known, state, flow.course, stages, jacobians)
             screen.against(known, cells)
-            for k, allowed in enumerate((_monomials(screen, costs), costs)):
-                best = min(best_sums(screen.gram, allowed, len(cells) * _INDEPENDENT))
+            plain = np.where(screen.is_monomial, costs, np.inf)
+            choices = *((plain, worth) for worth in _WORTHS), (costs, _WORTHS[0])
+            for k, (allowed, worth) in enumerate(choices):
+                best = min(best_sums(screen.gram, allowed, len(cells) * worth))
                 systems[k] = systems[k].with_terms(state, screen.system(best.columns).found[state])
         return systems
 
-    def attempt(self, systems: Iterable[System], always: bool = False) -> None:
-        """Fit those of some systems whose form is new."""
+    def attempt(self, systems: Iterable[System]) -> None:
+        """Fit those of some systems whose form is new. Once time is up, one that fits is enough."""
         for system in systems:
-            if (form := system.form) not in self.shots and (always or not self._stop()):
+            if (form := system.form) not in self.shots:
                 self.shots[form] = self._fit(system)
+            if self.stop() and self.ranked:
+                return
 
-    @np.errstate(all="ignore")
     def improve(self, rounds: int = _ROUNDS, plain: bool = False) -> None:
         """Try other terms in each equation of the best system that has not had its turn."""
         for _ in range(rounds):
@@ -123,17 +126,18 @@ class SystemSearch:
             due = ranked if self._work < _MOST_WORK else ranked[:1]
             waiting = (s for s in due if s.system.form not in self._expanded)
             shot = next(waiting, None)
-            if shot is None or shot.price > ranked[0].price + REACH or self._stop():
+            if shot is None or shot.price > ranked[0].price + REACH:
                 return
             self._expanded.add(shot.system.form)
             for state in self._open:
+                if self.stop():
+                    return
                 before = len(self.shots)
                 self.attempt(self._neighbours(shot, state, plain))
                 shot = min([shot, *list(self.shots.values())[before:]], key=lambda s: s.price)
             if self.ranked[0].price < ranked[0].price - REACH:
                 self.adapt()
 
-    @np.errstate(all="ignore")
     def propose(self, state: int, proposals: Sequence[Terms]) -> None:
         """Try some right-hand sides in the leading system, and keep their terms for the screens."""
         leader = self.ranked[0].system if self.ranked else self.laws.known
@@ -141,29 +145,27 @@ class SystemSearch:
         self._expanded.discard(leader.form)
         self.attempt(leader.with_terms(state, terms) for terms in proposals)
 
-    @np.errstate(all="ignore")
     def extend(self, data: Trajectories, path: Array) -> None:
         """Go on with more rows. `path` is near the states on each."""
         kept, course = self.ranked[: 2 * _KEPT], self.shooter.course
         # The solutions may stray far over the new rows, so the segments start short again.
         course = Course(data, self._shortest, max(course.step, finest_step(data)))
         self.shooter, self.shots = Shooter(self.laws, course, path, self.shooter.error), {}
-        self.attempt((shot.system for shot in kept), always=True)
+        self.attempt(shot.system for shot in kept)
         self._expanded.clear()
         self.adapt()
         self.improve(_ROUNDS // 4)
 
-    @np.errstate(all="ignore")
     def adapt(self) -> None:
         """Suit the steps, the segments and the noise to the leader."""
         kept = self.ranked[:_KEPT]
-        if not kept:
+        if not kept or self.stop():
             return
         leader, course = kept[0], self.shooter.course
         shooter = self._with_fine_steps(leader, course)
         leader = self._fit(leader.system, shooter)
         for factor in (_LENGTHENING, 1 / _LENGTHENING):
-            while leader.fit:
+            while leader.fit and not self.stop():
                 course = shooter.course
                 other = Course(course.data, min(course.length * factor, self._longest), course.step)
                 if len(other.edges) == len(course.edges):
@@ -175,7 +177,7 @@ class SystemSearch:
         if leader.fit:
             shooter = self._with_fine_steps(leader, shooter.course)
         earlier, self.shooter, self.shots = (self.shooter, self.shots), shooter, {}
-        self.attempt([leader.system, *(shot.system for shot in kept)], always=True)
+        self.attempt([leader.system, *(shot.system for shot in kept)])
         if not self.ranked:
             self.shooter, self.shots = earlier
 
@@ -194,7 +196,6 @@ class SystemSearch:
                 shares.append(dependence.drift(np.arange(len(errors)), left).share)
         return float(np.mean(shares)) if shares else 1.0
 
-    @np.errstate(all="ignore")
     def finish(self, simple: Sequence[float]) -> list[tuple[Shot, float]]:
         """Return the leading systems at their simplest, best first, and their weights."""
         kept, most = self.ranked[: 2 * _KEPT], len(self.shooter.batch.y)
@@ -202,8 +203,8 @@ class SystemSearch:
             unknowns = max(shot.fit.constants for shot in kept if shot.fit)
             self.shooter.count = min(max(share * most, 2.0 * unknowns), most)
             self.shots = {}
-            self.attempt((shot.system for shot in kept), always=True)
-        return rivals(self.ranked, self._fit, simple, self._stop)
+            self.attempt(shot.system for shot in kept)
+        return rivals(self.ranked, self._fit, simple, self.stop)
 
     def _fit(self, system: System, shooter: Shooter | None = None) -> Shot:
         self._work += _SETUP_WORK + len(self.shooter.course.grid.sizes) * len(system.found)
@@ -213,7 +214,7 @@ class SystemSearch:
         """Halve the steps until that changes the solution by much less than the noise."""
         shooter = Shooter(self.laws, course, leader.path)
         noise = np.sqrt(shooter.variances.mean(axis=0))
-        flow = shooter.flow(leader.system, leader.path)
+        flow = Flow(leader.system, self.laws, course).started(leader.path)
         path = flow.integrate(flow.values)[0]
         while True:
             used = flow.course
@@ -233,30 +234,25 @@ class SystemSearch:
         own = (
             t for t in itertools.chain(*system.found) if set(t.variables) <= set(problem.columns)
         )
-        plain = set(usual.forms)
-        extra = (
-            t
-            for t in (*own, *self._proposed[state])
-            if inner_constants(t) or form_of(t) not in plain
-        )
-        libraries = usual, Library(extra, self.laws.columns)
+        terms = (*own, *self._proposed[state])
+        extra = (t for t in terms if inner_constants(t) or form_of(t) not in usual.forms)
+        libraries = usual, Library(extra, self.laws.columns, self.laws.term_cost)
         screen = Screen(self.shooter, course, state, stages, jacobians, libraries)
-        each = 1 + usual_digits(self.shooter.count)
-        costs = np.concatenate([part.costs + each * part.constants for part in libraries])
-        costs += [surcharge(term) for term in screen.terms]
+        costs = np.concatenate([part.costs(self.shooter.count) for part in libraries])
+        shared = SHARED_COST + 1 + usual_digits(self.shooter.count)
         others = {t.nodes[1:] for k, terms in enumerate(system.found) if k != state for t in terms}
-        costs[[t.size > 1 and t.nodes[1:] in others for t in screen.terms]] = SHARED_COST + each
+        costs[[t.size > 1 and t.nodes[1:] in others for t in screen.terms]] = shared
         return screen, costs
 
     def _neighbours(self, shot: Shot, state: int, plain: bool) -> Iterator[System]:
         """The likeliest systems with other terms in one equation."""
         system, shooter, terms = shot.system, self.shooter, shot.system.found[state]
-        flow = shooter.flow(system, shot.path)
+        flow = Flow(system, self.laws, shooter.course).started(shot.path)
         stages = flow.integrate(flow.values)[1]
         screen, costs = self._screen(
             system, state, flow.course, stages, flow.rates(stages, flow.values)[2]
         )
-        costs = _monomials(screen, costs) if plain else costs
+        costs = np.where(screen.is_monomial | (not plain), costs, np.inf)
         places = {term.nodes[1:]: k for k, term in enumerate(screen.terms)}
         floor = float(shooter.batch.weight @ shooter.least[shooter.state_of])
         # A term that stays in the base may move its inner constants.
@@ -268,10 +264,6 @@ class SystemSearch:
             yield from (
                 screen.system(each.columns) for each in _promising(sums, screen, bool(kept))
             )
-
-
-def _monomials(screen: Screen, costs: Array) -> Array:
-    return np.where(list(map(is_monomial, screen.terms)), costs, np.inf)
 
 
 def _promising(sums: list[Sum], screen: Screen, briefly: bool) -> Iterator[Sum]:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -25,14 +24,20 @@ from sapwood.kernels.tape import Tape
 from sapwood.language.constants import name_of
 from sapwood.language.formula import Formula, Node, Variable
 from sapwood.language.operators import OPERATORS
+from sapwood.language.parameters import Parameter
 from sapwood.search.dynamics.rules import Laws
 from sapwood.search.dynamics.system import System
-from sapwood.search.dynamics.trajectories import LEAST_NOISE, Trajectories, noise_variances
+from sapwood.search.dynamics.terms import joined
+from sapwood.search.dynamics.trajectories import (
+    LEAST_NOISE,
+    LEAST_POINTS,
+    Trajectories,
+    noise_variances,
+)
 
 FAIR_SHARE = 0.3
 """Of a whole sum: the least width of the prior of one term's part in it."""
 
-_ADD = OPERATORS["add"]
 _COMPARE = Effort(12, 3e-4, 1e-7)  # to within a small part of a nat
 _LOOSE = 1e-10  # of a constant's slopes. With less of its own, others can stand in for it.
 _MOST_STEPS = 4000  # or two for each row
@@ -41,14 +46,14 @@ _PRIOR_ROWS = 200  # on which the constants' priors look at the formulas
 
 
 class Course:
-    """The steps through some trajectories, in segments of at most a `length` of time."""
+    """The steps through some trajectories, in segments of about a `length` of time."""
 
     def __init__(self, data: Trajectories, length: float, step: float) -> None:
         self.data, self.length, self.step = data, length, step
         t, firsts = data.t, []
         for run in data.spans:
-            span = t[run][-1] - t[run][0]
-            count = min(max(math.ceil(span / length), 1), max(len(t[run]) // 4, 1))
+            # In segments of fewer rows, the free starts would explain what a law should.
+            count = max(min(math.ceil(np.ptp(t[run]) / length), len(t[run]) // LEAST_POINTS), 1)
             firsts.append(run.start + np.arange(count) * len(t[run]) // count)
         self.edges: Positions = np.append(np.concatenate(firsts), len(t))
         gaps = np.diff(t, prepend=0.0)
@@ -60,7 +65,7 @@ class Course:
         times = t[rows, None] + self.grid.sizes[:, None] * (STAGE_TIMES - left[:, None])
         self.times = [times[reached[run.start] : reached[run.stop]].ravel() for run in data.spans]
         """Of the stages of each run."""
-        self.inputs = data.inputs(self.times)
+        self.inputs, self.row_inputs = data.inputs(self.times), data.inputs()
 
     @cached_property
     def finer(self) -> Course | None:
@@ -81,12 +86,11 @@ class Flow:
     def __init__(self, system: System, laws: Laws, course: Course) -> None:
         equations, self.course, self.tape = system.labelled().equations, course, self
         self.states = states = len(equations)
-        joined = Formula([*(n for each in equations for n in each.nodes), *[_ADD] * (states - 1)])
-        self.model = Model(joined, laws.limits)
+        whole, self._roots = joined(equations)
+        self.model = Model(whole, laws.limits)
         self.keys = list(map(name_of, self.model.leaves))
-        self._roots = list(itertools.accumulate((each.size for each in equations), initial=-1))[1:]
-        self._integrator = Integrator(joined, laws.columns, self.model.places)
-        self._tapes = [_with_slopes(each, laws.columns, self.keys, states) for each in equations]
+        self._integrator = Integrator(whole, laws.columns, self.model.places)
+        self._tapes = [_with_slopes(each, laws, self.keys, states) for each in equations]
         self.own = np.arange(len(self.keys) + states) >= len(self.keys)
         self.linear, self.ridge = np.empty(0, np.intp), self.model.ridge
         self.values = np.pad(
@@ -96,6 +100,19 @@ class Flow:
         if self.limits is not None:
             self.limits = np.hstack([self.limits, np.outer([-1, 1], np.full(states, np.inf))])
         self._measured = np.flatnonzero(~np.isnan(course.data.states))
+        self._last: dict[bytes, tuple[Array, Array, Array]] = {}
+
+    def started(self, path: Array) -> Flow:
+        """Put the starts on a path, and take finer steps if the system is stiff along that."""
+        self.values[:, self.own] = path[self.course.edges[:-1]]
+        points = np.vstack([path.T, self.course.row_inputs])[:, :: max(len(path) // _STIFF_ROWS, 1)]
+        jacobians = self.rates(np.ascontiguousarray(points), self.values)[2]
+        # The eighth root of the trace of an eighth power is near the largest eigenvalue's size.
+        traces = np.trace(np.linalg.matrix_power(jacobians, 8), axis1=1, axis2=2)
+        stiffness = abs(np.nan_to_num(traces)).max() ** (1 / 8)
+        while self.course.step * stiffness > _STABLE and self.course.finer:
+            self.course = self.course.finer
+        return self
 
     def integrate(self, values: Array) -> tuple[Array, Array]:
         """Return the states on each row, and the columns at each stage."""
@@ -107,35 +124,56 @@ class Flow:
 
     def rates(self, stages: Array, values: Array) -> tuple[Array, Array, Array]:
         """Return at each stage the rates, and their slopes in the constants and in the states."""
-        inputs, edges = values[:1] * ~self.own, np.array([0, stages.shape[1]])
-        found = np.array([tape.values_and_slopes(stages, inputs, edges) for tape in self._tapes])
-        found, count = found.transpose(2, 0, 1), len(self.keys) + 1
-        return found[..., :1], found[..., 1:count], np.ascontiguousarray(found[..., count:])
+        count, edges = stages.shape[1], np.array([0, stages.shape[1]])
+        rates, forcing, jacobians = (
+            np.zeros((count, self.states, size)) for size in (1, len(self.keys), self.states)
+        )
+        inputs = values[:1] * ~self.own
+        for k, (tape, constants, states) in enumerate(self._tapes):
+            used = [*constants, *(len(self.keys) + state for state in states)]
+            found = tape.values_and_slopes(stages, inputs[:, used], edges).T
+            rates[:, k] = found[:, :1]
+            forcing[:, k, constants] = found[:, 1 : 1 + len(constants)]
+            jacobians[:, k, states] = found[:, 1 + len(constants) :]
+        return rates, forcing, jacobians
 
     def values_and_slopes(self, data: Any, values: Array, edges: Any) -> Array:
         """Return the solution in each measured cell, and below it the slopes."""
-        found = np.zeros((1 + values.shape[1], len(self._measured)))
-        path, stages = self.integrate(values)
-        found[0] = path.ravel()[self._measured]
-        if math.isfinite(path[0, 0]):
-            _, forcing, jacobians = self.rates(stages, values)
-            slopes = responses(self.course.grid, jacobians, forcing)
-            found[1:] = slopes.reshape(-1, values.shape[1])[self._measured].T
-        return found
+        return self.solved(values)[2].copy()
+
+    def solved(self, values: Array) -> tuple[Array, Array, Array]:
+        """Return what both `integrate` and `values_and_slopes` do. The last result is kept."""
+        if values.tobytes() not in self._last:
+            found = np.zeros((1 + values.shape[1], len(self._measured)))
+            path, stages = self.integrate(values)
+            found[0] = path.ravel()[self._measured]
+            if math.isfinite(path[0, 0]):
+                _, forcing, jacobians = self.rates(stages, values)
+                slopes = responses(self.course.grid, jacobians, forcing)
+                found[1:] = slopes.reshape(-1, values.shape[1])[self._measured].T
+            self._last = {values.tobytes(): (path, stages, found)}
+        return self._last[values.tobytes()]
 
 
-def _with_slopes(formula: Formula, columns: Sequence[str], keys: list[str], states: int) -> Tape:
-    """A tape whose inputs are the constants, and then a shift of each state."""
+def _with_slopes(
+    rate: Formula, laws: Laws, keys: list[str], count: int
+) -> tuple[Tape, list[int], list[int]]:
+    """A tape whose inputs are a rate's constants and a shift of each of its states; and those."""
     nodes: list[Node] = []
-    places: list[list[int]] = [[] for _ in range(len(keys) + states)]
-    for node in formula.nodes:
-        if name := name_of(node):
-            places[keys.index(name)].append(len(nodes))
+    constants: dict[int, list[int]] = {}
+    states: dict[int, list[int]] = {}
+    for node in rate.nodes:
+        if isinstance(node, Parameter) and node.name:
+            constants.setdefault(keys.index(node.name), []).append(len(nodes))
+            node = node.at(1.0)
         nodes.append(node)
-        if isinstance(node, Variable) and (state := columns.index(node.name)) < states:
-            places[len(keys) + state].append(len(nodes))
-            nodes += [0.0, _ADD]
-    return Tape(Formula(nodes), columns, places)
+        if isinstance(node, Variable) and (state := laws.columns.index(node.name)) < count:
+            states.setdefault(state, []).append(len(nodes))
+            nodes += [0.0, OPERATORS["add"]]
+    places = tuple(map(tuple, (*constants.values(), *states.values())))
+    if (form := (*nodes, places)) not in laws.tapes:
+        laws.tapes[form] = Tape(Formula(nodes), laws.columns, places)
+    return laws.tapes[form], list(constants), list(states)
 
 
 class Surface(NamedTuple):
@@ -167,7 +205,6 @@ class Shooter:
         """`error` is that of integration in each state."""
         self.laws, self.course, self.path, self.error = laws, course, path, error
         states, self.spreads = course.data.states, path.std(axis=0)
-        self._inputs = course.data.inputs()
         self.measured = measured = ~np.isnan(states)
         self.least = (LEAST_NOISE * self.spreads) ** 2 + error**2
         self.variances = np.full(states.shape, np.inf)
@@ -180,31 +217,16 @@ class Shooter:
         self.count = float(measured.sum())
         """The effective cells."""
 
-    @np.errstate(all="ignore")
-    def flow(self, system: System, path: Array) -> Flow:
-        """Return a system's flow from the starts on a path. If it is stiff, its steps are finer."""
-        flow = Flow(system, self.laws, self.course)
-        flow.values[:, flow.own] = path[self.course.edges[:-1]]
-        points = np.vstack([path.T, self._inputs])[:, :: max(len(path) // _STIFF_ROWS, 1)]
-        jacobians = flow.rates(np.ascontiguousarray(points), flow.values)[2]
-        # The eighth root of the trace of an eighth power is near the largest eigenvalue's size.
-        traces = np.trace(np.linalg.matrix_power(jacobians, 8), axis1=1, axis2=2)
-        stiffness = abs(np.nan_to_num(traces)).max() ** (1 / 8)
-        while flow.course.step * stiffness > _STABLE and flow.course.finer:
-            flow.course = flow.course.finer
-        return flow
-
-    @np.errstate(all="ignore")
     def fit(self, system: System) -> Shot:
         """Return the system with constants that are no worse, and its price."""
-        flow = self.flow(system, self.path)
+        flow = Flow(system, self.laws, self.course).started(self.path)
         solution = solve(flow, [self.batch], SQUARED, flow.values, _COMPARE)
         if not math.isfinite(solution.losses.sum()):
             return Shot(system)
         values, count = solution.values, len(self.batch.y)
         system = system.at(dict(zip(flow.keys, values[0].tolist(), strict=False)))
-        path, stages = flow.integrate(values)
-        slopes, nats = self._scaled_slopes(flow, values)
+        path, stages, found = flow.solved(values)
+        slopes, nats = self._scaled_slopes(found)
         some = np.ascontiguousarray(stages[:, :: max(stages.shape[1] // _PRIOR_ROWS, 1)])
         data = some[[self.laws.columns.index(name) for name in flow.model.columns]]
         batch = self.batch._replace(data=data, edges=np.array([0, some.shape[1]]))
@@ -227,9 +249,8 @@ class Shooter:
         fit = Fit(flow.model.formula, loss, nats / count, cost, shares, tuple(errors.tolist()))
         return Shot(system, price_of(fit, self.count), path, fit)
 
-    def _scaled_slopes(self, flow: Flow, values: Array) -> tuple[Array, float]:
+    def _scaled_slopes(self, found: Array) -> tuple[Array, float]:
         """The slopes in units of the noise, whose size each state has to itself; and the misfit."""
-        found = flow.values_and_slopes(None, values, None)
         y, weight, states = self.batch.y, self.batch.weight, self.state_of
         squares = ((y - found[0]) ** 2 + self.least[states]) * weight
         scales = np.bincount(states, squares) / np.bincount(states)
@@ -238,8 +259,8 @@ class Shooter:
 
     def covariance(self, shot: Shot) -> Array:
         """Return that of the constants, with the starts unknown. It is infinite for a loose one."""
-        flow = self.flow(shot.system, shot.path)
-        slopes = self._scaled_slopes(flow, flow.values)[0].T
+        flow = Flow(shot.system, self.laws, self.course).started(shot.path)
+        slopes = self._scaled_slopes(flow.solved(flow.values)[2])[0].T
         spare = max(self.count - (shot.fit.constants if shot.fit else 0), 1.0)
         return covariance_of(slopes, flow.own, self.batch.edges) * len(slopes) / spare
 

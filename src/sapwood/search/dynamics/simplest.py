@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from sapwood.fitting.snapping import exact_values
 from sapwood.language.constants import UNNAMED
@@ -30,11 +31,10 @@ def rivals(
     forms: dict[object, Shot] = {}
     for shot in (each for each in ranked[:_POLISHED] if each.price < ranked[0].price + REACH):
         changes = _changes(shot, simple)
-        while not stop() and (system := next(changes, None)):
+        while not stop() and shot.system.terms not in forms and (system := next(changes, None)):
             if (trial := fit(system)).price < shot.price:
                 shot, changes = trial, _changes(trial, simple)
-        form = tuple(frozenset(map(form_of, terms)) for terms in shot.system.found)
-        forms[form] = min(shot, forms.get(form, shot), key=lambda each: each.price)
+        forms.setdefault(shot.system.terms, shot)
     shots = sorted(forms.values(), key=lambda each: each.price)
     odds = [math.exp((shots[0].price - shot.price) / _DOUBT) for shot in shots]
     odds = [each for each in odds if each >= _LEAST_ODDS]
@@ -52,22 +52,13 @@ def _changes(shot: Shot, simple: Sequence[float]) -> Iterator[System]:
         for term in terms:
             if term.nodes[0] in loose | {-value for value in loose}:
                 yield system.with_terms(state, tuple(t for t in terms if t is not term))
+    places = defaultdict[float, set[Hashable]](set)  # Constants may be tied that share one.
+    for term in itertools.chain(*system.found):
+        for k, node in enumerate(term.nodes):
+            if isinstance(node, float):
+                places[abs(node)].add((form_of(term), k))
     for (one, a, error), (other, b, second) in itertools.combinations(free, 2):
-        if abs(a - b) < _TIE_REACH * (error + second) and _may_tie(system, a, b):
+        if places[a] & places[b] and abs(a - b) < _TIE_REACH * (error + second):
             yield system.at(dict.fromkeys((one, other), a if error < second else b))
     for name, numbers in exact.items():
         yield from (system.snapped(name, number) for number in numbers if number)
-
-
-def _may_tie(system: System, a: float, b: float) -> bool:
-    """Whether two constants have the same place in terms of one form."""
-    places = [
-        {
-            (form_of(term), k)
-            for term in itertools.chain(*system.found)
-            for k, node in enumerate(term.nodes)
-            if node in (value, -value)
-        }
-        for value in (a, b)
-    ]
-    return bool(places[0] & places[1])

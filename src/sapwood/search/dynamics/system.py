@@ -29,6 +29,11 @@ class System(NamedTuple):
         return list(map(tidied, self.equations))
 
     @property
+    def terms(self) -> tuple[frozenset[Hashable], ...]:
+        """The forms of each equation's found terms, whatever their factors."""
+        return tuple(frozenset(map(form_of, terms)) for terms in self.found)
+
+    @property
     def form(self) -> Hashable:
         """What systems have in common that differ only in their fitted numbers."""
         forms = (frozenset((form_of(t), is_fitted(t.nodes[0])) for t in ts) for ts in self.found)

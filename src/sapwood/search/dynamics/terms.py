@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache, reduce
 from operator import add
 from typing import cast
 
 import numpy as np
 
-from sapwood.fitting.form_prior import form_cost
+from sapwood.fitting.prices import usual_digits
 from sapwood.fitting.rows import Array
 from sapwood.fitting.snapping import without_identities
 from sapwood.kernels.tape import Tape
 from sapwood.language import products
 from sapwood.language.formula import Formula, Variable
 from sapwood.language.nodes import Node
-from sapwood.language.operators import Operator
+from sapwood.language.operators import OPERATORS, Operator
 from sapwood.language.parameters import Parameter, is_fitted
 from sapwood.language.signs import with_plain_signs
 
@@ -27,6 +27,7 @@ Terms = tuple[Formula, ...]
 _MOST_MONOMIALS, _MOST_DEGREE = 130, 4
 _MOST_PARTNERS = 6  # With more columns, a function of one is multiplied by no other.
 _MOST_ANGLE = 60.0  # A column that goes further is no angle in radians.
+_ON_TAPE = 32  # terms. More would outgrow the cache.
 _STEP = 3.0  # the factor between neighbouring starts of a constant
 _FREQUENCIES = 3  # of time's waves, in each turn over the whole span
 
@@ -82,22 +83,38 @@ def inner_constants(term: Formula) -> int:
     return len({abs(cast(float, node)) for node in term.nodes[1:] if is_fitted(node)})
 
 
-class Library:
-    """Terms from which to make sums."""
+def joined(formulas: Sequence[Formula]) -> tuple[Formula, list[int]]:
+    """Return the sum of some formulas and the place of each in it, so that one tape gives all."""
+    nodes: list[Node] = [0.0]
+    places = []
+    for formula in formulas:
+        nodes += [*formula.nodes, OPERATORS["add"]]
+        places.append(len(nodes) - 2)
+    return Formula(nodes), places
 
-    def __init__(self, terms: Iterable[Formula], columns: Sequence[str]) -> None:
+
+class Library:
+    """Terms from which to make sums. `cost` gives the nats of one's form."""
+
+    def __init__(
+        self, terms: Iterable[Formula], columns: Sequence[str], cost: Callable[[Formula], float]
+    ) -> None:
         self.terms = list(dict.fromkeys(scaled(term, Parameter(1.0)) for term in terms))
-        self.forms = list(map(form_of, self.terms))
-        self.costs = np.array([form_cost(term, len(columns), None) for term in self.terms])
-        self.constants = np.array([1 + inner_constants(term) for term in self.terms])
-        self._tapes = [Tape(term, columns) for term in self.terms]
+        self.forms = set(map(form_of, self.terms))
+        self.is_monomial = np.array(list(map(is_monomial, self.terms)), bool)
+        self._costs = np.array(list(map(cost, self.terms)))
+        self._constants = np.array([1 + inner_constants(term) for term in self.terms])
+        parts = (self.terms[k : k + _ON_TAPE] for k in range(0, len(self.terms), _ON_TAPE))
+        self._tapes = [(Tape(whole, columns), places) for whole, places in map(joined, parts)]
+
+    def costs(self, rows: float) -> Array:
+        """Return what each term usually costs with its constants, on so many rows."""
+        return self._costs + (1 + usual_digits(rows)) * self._constants
 
     def values(self, data: Array) -> Array:
         """Return a row for each term, given one for each column."""
-        found, edges = np.empty((len(self.terms), data.shape[1])), np.array([0, data.shape[1]])
-        for row, tape in zip(found, self._tapes, strict=True):
-            row[:] = tape.values(data, np.empty((1, 0)), edges)[0]
-        return found
+        none, edges = np.empty((1, 0)), np.array([0, data.shape[1]])
+        return np.vstack([data[:0], *(t.values(data, none, edges, at) for t, at in self._tapes)])
 
 
 def usual_terms(columns: dict[str, Array], time: str | None = None) -> Iterator[Formula]:

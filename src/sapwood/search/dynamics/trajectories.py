@@ -22,7 +22,7 @@ Drive = Callable[[Any], Any]
 """An input as a function of time."""
 
 LEAST_POINTS = 8
-"""Of a state in a run."""
+"""Of a state in a run, and of rows in a segment."""
 LEAST_NOISE = 1e-6
 """As a share of a state's spread. Integration is not asked to be more accurate."""
 
@@ -113,15 +113,20 @@ class Smoothed:
     def __init__(self, data: Trajectories) -> None:
         self.measured = data.is_filled.shape[1]
         self.order = data.states.shape[1] // self.measured
-        self.curves = [
-            [_spline(data.t[run], y) for y in data.states[run, : self.measured].T]
-            for run in data.spans
-        ]
+        # Series that were measured at the same times share most of the work.
+        alike: dict[bytes, dict[tuple[int, int], Array]] = {}
+        for (k, run), state in itertools.product(enumerate(data.spans), range(self.measured)):
+            known = ~np.isnan(y := data.states[run, state])
+            alike.setdefault(data.t[run][known].tobytes(), {})[k, state] = y[known]
+        self._curves: dict[tuple[int, int], BSpline] = {}
+        for times, series in alike.items():
+            curves = _splines(np.frombuffer(times), np.column_stack(list(series.values())))
+            self._curves |= zip(series, curves, strict=True)
 
     def at(self, run: int, times: Array, derivative: int = 0) -> Array:
         """Return a row for each state. A velocity is the slope of its position."""
-        orders = range(derivative, derivative + self.order)
-        return np.array([curve(times, order) for order in orders for curve in self.curves[run]])
+        pairs = itertools.product(range(derivative, derivative + self.order), range(self.measured))
+        return np.array([self._curves[run, state](times, order) for order, state in pairs])
 
     def on(self, data: Trajectories, derivative: int = 0) -> Array:
         """Return the states, or their rates, on each row."""
@@ -135,9 +140,8 @@ class Smoothed:
         return float(np.min(self.on(data).std(axis=0) / (speeds + 1e-300)))
 
 
-def _spline(t: Array, y: Array) -> BSpline:
-    """The penalty on its third derivative is the one of the greatest marginal likelihood."""
-    t, y = t[~np.isnan(y)], y[~np.isnan(y)]
+def _splines(t: Array, y: Array) -> list[BSpline]:
+    """One for each column, with the likeliest penalty on its third derivative."""
     inner = np.linspace(t[0], t[-1], min(len(t), _MOST_KNOTS))
     if np.diff(t).max() > len(t) ** 0.5 * np.median(np.diff(t)):  # Knots follow very uneven times.
         inner = np.quantile(t, np.linspace(0, 1, len(inner)))
@@ -147,21 +151,21 @@ def _spline(t: Array, y: Array) -> BSpline:
     for order in range(1, _PENALISED + 1):
         widths = knots[_DEGREE + 1 : -order] - knots[order : -_DEGREE - 1]
         rough = sparse.diags_array(1 / widths) @ (rough[1:] - rough[:-1])
-    gram, centre = _bands(basis.T @ basis), y.mean()
-    pull, best = basis.T @ (y - centre), (math.inf, np.zeros(basis.shape[1]))
-    ages = np.arange(1, len(widths) + 1) / len(widths)
+    gram, centre = _bands(basis.T @ basis), y.mean(axis=0)
+    pull, ages = basis.T @ (y - centre), np.arange(1, len(widths) + 1) / len(widths)
+    least, best = np.full(len(centre), np.inf), np.zeros_like(pull)
     for profile in (widths * ages**power for power in _CALMINGS):
         penalty = _bands(rough.T @ sparse.diags_array(profile) @ rough)
         for stiffness in np.median(gram[-1]) / np.median(penalty[-1]) * _STIFFNESSES:
             with suppress(LinAlgError):
                 factor = cholesky_banded(gram + stiffness * penalty, check_finite=False)
                 found = cho_solve_banded((factor, False), pull, check_finite=False)
-                squares = np.square(y - centre - basis @ found).sum()
+                squares = np.square(y - centre - basis @ found).sum(axis=0)
                 squares += stiffness * profile @ np.square(rough @ found) + 1e-300
-                nats = (len(y) - _PENALISED) * math.log(squares) + 2 * np.log(factor[-1]).sum()
+                nats = (len(y) - _PENALISED) * np.log(squares) + 2 * np.log(factor[-1]).sum()
                 nats -= np.log(stiffness * profile).sum()
-                best = min(best, (nats, found), key=lambda pair: pair[0])
-    return BSpline(knots, best[1] + centre, _DEGREE)
+                least, best = np.fmin(nats, least), np.where(nats < least, found, best)
+    return [BSpline(knots, each, _DEGREE) for each in (best + centre).T]
 
 
 def _bands(matrix: Any) -> Array:

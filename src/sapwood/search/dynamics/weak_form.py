@@ -50,6 +50,7 @@ class Screen:
         self.shooter, self.state, self.stages, self.jacobians = shooter, state, stages, jacobians
         self.course = course
         self.terms = [term for library in libraries for term in library.terms]
+        self.is_monomial = np.concatenate([library.is_monomial for library in libraries])
         values = np.vstack([library.values(stages) for library in libraries])
         values[~np.isfinite(values.sum(axis=1))] = 0.0
         self._root = np.sqrt(shooter.batch.weight)[:, None]
