@@ -1,5 +1,7 @@
 """The classes' formulas, fitted together and from all rows."""
 
+from itertools import groupby
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,9 +13,11 @@ from sklearn.metrics import log_loss
 
 from sapwood import Constraints, SymbolicClassifier, load
 from sapwood.estimators import joint
-from sapwood.fitting.joint import Terms, fit_jointly
+from sapwood.fitting.joint import JointFitter, Terms
 from sapwood.language.summands import summands
 from sapwood.run.budget import Budget
+from sapwood.search.rules import selection
+from sapwood.search.rules.deadline import deadline, seconds_left, share_of_time
 
 QUICK = {"max_evaluations": 5_000, "n_jobs": 1}
 
@@ -32,12 +36,24 @@ def test_the_softmax_fit_is_that_of_scikit_learn(seed, classes):
     rng = np.random.default_rng(seed)
     X, y, weight = rng.normal(size=(80, 3)), np.arange(80) % classes, rng.uniform(0.5, 2, 80)
     X[:, 0] += y
-    terms = Terms(np.tile(X.T, (classes, 1)), np.repeat(np.arange(classes), 3))
+    terms = Terms(X.T, np.tile(np.arange(3), classes), np.repeat(np.arange(classes), 3))
     targets = (np.arange(classes)[:, None] == y) * weight
-    fit = fit_jointly(terms, targets, np.full(3 * classes, 0.5), np.zeros(3 * classes))
+    fit = JointFitter(terms, targets).fit(np.full(3 * classes, 0.5), np.zeros(3 * classes))
     peer = LogisticRegression(C=2, fit_intercept=False, tol=1e-8).fit(X, y, sample_weight=weight)
-    assert abs(fit.chances.T - peer.predict_proba(X)).mean() < 0.01
-    assert fit.chances == pytest.approx(softmax(terms.sums(fit.coefficients, classes), axis=0))
+    chances = softmax(terms.sums(fit.coefficients, classes), axis=0)
+    assert abs(chances.T - peer.predict_proba(X)).mean() < 0.01
+
+
+@pytest.mark.parametrize("odds", [False, True])
+def test_a_kept_curvature_gives_the_fit_that_a_fresh_one_does(odds):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(4, 2000)), np.minimum(rng.geometric(0.85, 2000), 3) - 1
+    X[0], X[1] = 1, X[1] + 2 * y
+    terms = Terms(X, np.tile(np.arange(4), 3), np.repeat(np.arange(3), 4))
+    kept, fresh = (JointFitter(terms, 1.0 * (np.arange(3)[:, None] == y), odds) for _ in "ab")
+    start = kept.fit(np.full(12, 300.0), np.zeros(12)).coefficients
+    best = fresh.fit(np.full(12, 0.1), np.zeros(12), drift=0)
+    assert kept.fit(np.full(12, 0.1), start).nats == pytest.approx(best.nats, abs=0.3)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -50,6 +66,8 @@ def test_many_weak_signals_give_one_good_scorecard_under_any_seed(classes, tmp_p
     for formula in first.formulas_:
         shapes = [term.shape for term in summands(formula)]
         assert len(set(shapes)) == len(shapes)
+        runs = [name for name, _ in groupby(shape.variables[0] for shape in shapes if shape)]
+        assert len(set(runs)) == len(runs)
     first.save(tmp_path / "model.json")
     assert load(tmp_path / "model.json").summary() == first.summary()
     assert "Held-out log loss" in first.summary()
@@ -116,4 +134,33 @@ def test_a_time_limit_keeps_time_for_the_scorecards(monkeypatch):
     monkeypatch.setattr(joint, "joint_seconds", lambda *_: 30.0)
     for max_time in (100, 40):
         SymbolicClassifier(max_time=max_time, **QUICK).fit(*weak_signals(100))
-    assert limits == [70, 20]
+    assert limits == pytest.approx([70, 20], abs=0.2)
+
+
+def test_a_limit_that_is_not_reached_changes_nothing():
+    X, y = weak_signals(200, 3)
+    free, limited = (
+        SymbolicClassifier(random_state=0, max_time=limit, **QUICK).fit(X, y)
+        for limit in (None, 1e4)
+    )
+    assert free.formulas_ == limited.formulas_
+
+
+def test_a_fit_that_is_out_of_time_skips_the_rest_but_keeps_its_strong_lines(monkeypatch):
+    X, y = np.random.default_rng(0).normal(size=(600, 60)), np.arange(600) % 3
+    X[:, 57:] += 2 * np.eye(3)[y]
+    monkeypatch.setattr(joint, "joint_formulas", None)
+    monkeypatch.setattr(selection, "RuleGrower", None)
+    model = SymbolicClassifier(max_time=1e-4, random_state=0, n_jobs=1).fit(X, y)
+    assert model.score(X, y) > 0.8
+
+
+def test_shares_of_the_time_nest():
+    now = [10.0]
+    with deadline(lambda: now[0]), share_of_time(0.5):
+        now[0] -= 1
+        with share_of_time(0.25):
+            assert seconds_left() == 1
+        assert seconds_left() == 4
+    with share_of_time(0.1):
+        assert seconds_left() == np.inf

@@ -17,7 +17,12 @@ def test_the_best_condition_is_within_half_a_nat_of_any(seed):
     open_, columns = 1.0 * (rng.random(60) < 0.7), SortedColumns(X, np.arange(3))
 
     def gain(holds):
-        return gradient.gains(gradient.pull @ (holds * open_), gradient.curvature @ (holds * open_))
+        sides = np.array([holds * open_, 1 - holds * open_])
+        pulls, curvatures = sides @ gradient.pull, sides @ gradient.curvature
+        apart = (pulls**2 / np.maximum(curvatures, 1e-9)).sum()
+        nats = (apart - pulls.sum() ** 2 / curvatures.sum()) / 2
+        assert gradient.gain(holds * open_) == pytest.approx(nats, abs=1e-6)
+        return nats
 
     most = max(gain(side) for x in X.T for c in np.unique(x)[1:] for side in (x < c, x >= c))
     found = columns.best(columns.gains(gradient, np.zeros(60), open_))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import lru_cache, partial, reduce
 from numbers import Real
 from operator import add
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
@@ -24,9 +25,11 @@ from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import Table, Target
 from sapwood.estimators.tallies import Tally, tally
 from sapwood.fitting.losses import LOGISTIC
+from sapwood.fitting.prices import MOST_EVIDENCE
 from sapwood.language.checks import SettingError
 from sapwood.language.formula import Formula, Variable
 from sapwood.search.algorithms import resolve_algorithm
+from sapwood.search.rules.deadline import deadline
 from sapwood.search.terms.settings import Terms
 
 if TYPE_CHECKING:
@@ -34,8 +37,11 @@ if TYPE_CHECKING:
 
 # This many rows give a precision or a recall to its third digit.
 MOST_TALLIED_ROWS = 50_000
+_TALLY_SECONDS = 2e-6  # for each of them and one class. The more classes, the shorter their fronts.
 # Below this, a probability equals its odds to the last digit.
 _TINY_LOG_ODDS = -40.0
+# What a class's scorecards take beyond the usual finish of a search: at least, and for each row.
+_FINISH_SECONDS, _FINISH_ROW_SECONDS = 0.1, 5e-5
 
 
 class Scores(NamedTuple):
@@ -94,18 +100,18 @@ class Classification(Fitted):
         searched = [1] if len(classes) == 2 else range(len(classes))
         with start_fit(settings, len(searched), watcher) as fit:
             holdout = fit.hold_out(weighted, strata=codes)
+            rows, count = len(holdout.all), len(searched)
+            fit.reserve(_TALLY_SECONDS * min(rows, MOST_TALLIED_ROWS) * math.sqrt(count))
             if is_joint := isinstance(resolve_algorithm(settings.algorithm), Terms):
-                fit.reserve(joint_seconds(len(holdout.all), table.X.shape[1], len(searched)))
-            results = tuple(
-                fit.search(
-                    weighted, 1.0 * (codes == k), str(classes[k]), holdout=holdout, loss=LOGISTIC
-                )
-                for k in searched
-            )
-            if is_joint and not fit.interrupted:
+                fit.reserve(joint_seconds(rows, table.X.shape[1], count, fit.seconds_left() / 2))
+            finish = _FINISH_SECONDS + _FINISH_ROW_SECONDS * min(rows, MOST_EVIDENCE)
+            search = partial(fit.search, holdout=holdout, loss=LOGISTIC, finish_seconds=finish)
+            results = tuple(search(weighted, 1.0 * (codes == k), str(classes[k])) for k in searched)
+            if is_joint and not fit.interrupted and fit.seconds_left() > 0:
                 y, name = 1.0 * (codes == 1), str(classes[1])
                 prepared = prepare(weighted, y, name, settings, fit.seed, LOGISTIC, holdout)
-                results = tuple(fitted_jointly(results, prepared, codes))
+                with deadline(fit.seconds_left):
+                    results = tuple(fitted_jointly(results, prepared, codes))
             return cls(
                 settings=settings,
                 encoding=table.encoding,
@@ -133,14 +139,13 @@ class Classification(Fitted):
     def log_odds(self, frame: Frame) -> NDArray[np.float64]:
         """Return a column for each formula. Where it is undefined, the class's share decides."""
         values = np.array(self.values(frame)).T
-        if np.isfinite(values).all():
-            return values
-        if undefined := np.isnan(values).any(axis=1).sum():
+        defined = self.defined(values)
+        if defined is not values and (undefined := np.isnan(values).any(axis=1).sum()):
             logging.getLogger("sapwood").warning(
                 f"A formula is undefined on {undefined:,} of the rows. "
                 "Its class is there taken to be as likely as it was in the fit overall."
             )
-        return self.defined(values)
+        return defined
 
     def probabilities(self, log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
         """Return a column for each class. More than two are scaled to add up to 1."""
@@ -211,23 +216,27 @@ class Classification(Fitted):
     def scored(self, table: Table, codes: NDArray[np.intp], holdout: Holdout) -> Self:
         """Return the model with its `scores` on the table that it was fitted to."""
 
-        def tally_of(formulas: Sequence[Formula], rows: NDArray[np.intp]) -> Tally:
-            values = np.column_stack([table.values(formula, rows) for formula in formulas])
-            decided = self.decide(self.defined(values))
-            return tally(codes[rows], decided, table.weight[rows], len(self.classes))
+        def tallies(rows: NDArray[np.intp], choices: Iterable[Iterable[Formula]]) -> list[Tally]:
+            # From one size to the next, most classes keep their formula.
+            values = lru_cache(2 * len(self.results))(lambda formula: table.values(formula, rows))
+            decided = (self.decide(self.defined(np.array([*map(values, c)]).T)) for c in choices)
+            actual, weight = codes[rows], table.weight[rows]
+            return [tally(actual, each, weight, len(self.classes)) for each in decided]
 
         smallest = max(result.front[0].size for result in self.results)
         sizes = {e.size for result in self.results for e in result.front if e.size >= smallest}
-        scores = []
-        for model in (self, *map(self.select, sorted(sizes))):
-            fitted = tally_of(list(model.formulas.values()), holdout.all[:MOST_TALLIED_ROWS])
-            before_refit = [result.tested[result.selected_size] for result in model.results]
-            test = tally_of(before_refit, holdout.test) if len(holdout.test) else None
-            scores.append(Scores(model._sizes(), fitted, test))
+        some = np.sort(holdout.all[:MOST_TALLIED_ROWS])
+        models = [self, *map(self.select, sorted(sizes))]
+        fitted = tallies(some, (model.formulas.values() for model in models))
+        blind = ([r.tested[r.selected_size] for r in model.results] for model in models)
+        test = tallies(holdout.test, blind) if len(holdout.test) else [None] * len(models)
+        scores = map(Scores, (model._sizes() for model in models), fitted, test)
         return replace(self, scores=tuple(scores), scored_at=self.threshold)
 
     def defined(self, log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
         """Return the formulas' values, with each class's overall log-odds for any that is NaN."""
+        if np.isfinite(log_odds).all():
+            return log_odds
         shares = np.array(self.shares[-len(self.results) :])
         with np.errstate(divide="ignore"):
             overall = np.log(shares / (1 - shares))

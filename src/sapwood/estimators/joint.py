@@ -21,19 +21,26 @@ from sapwood.fitting.uncertainty.rivalry import Rival
 from sapwood.language.formula import Formula
 from sapwood.language.intervals import is_regular
 from sapwood.run.sampling import FIRST_ROWS, LARGE_SAMPLES
-from sapwood.search.rules.projection import joint_formulas, log_likelihood
-from sapwood.search.rules.reference import most_features
+from sapwood.search.rules.deadline import share_of_time
+from sapwood.search.rules.projection import REFERENCE_SHARE, joint_formulas, log_likelihood
+from sapwood.search.rules.reference import largest_reference, model_seconds
 
-# Seconds for each of the reference model's features, and for each pair of them on each row.
-_FEATURE_SECONDS, _PAIR_SECONDS = 1.3e-3, 1.2e-9
+# Seconds for each formula's scorecard, and more for each row up to `FIRST_ROWS`.
+_CARD_SECONDS, _ROW_SECONDS = 0.03, 1.5e-5
+_REFIT_SHARE = 0.3  # of those, that a formula takes if it is only refitted
+_PASS_SHARE = 0.45  # of the time, for each of the two passes
 
 
-def joint_seconds(rows: int, columns: int, formulas: int) -> float:
-    """Return about how long `fitted_jointly` takes. It is fixed work, so that a fit replays."""
+def joint_seconds(rows: int, columns: int, formulas: int, most: float) -> float:
+    """Return about how long `fitted_jointly` needs, if it may have at `most` so many seconds."""
     if rows > LARGE_SAMPLES * FIRST_ROWS:
         return 0.0
-    features = most_features(columns, formulas)
-    return _FEATURE_SECONDS * features + _PAIR_SECONDS * rows * features**2
+    cards = formulas * (_CARD_SECONDS + _ROW_SECONDS * min(rows, FIRST_ROWS))
+    least, whole = (
+        model_seconds(rows, size) / REFERENCE_SHARE / _PASS_SHARE
+        for size in (columns * formulas, largest_reference(rows, columns * formulas))
+    )
+    return cards / _PASS_SHARE + whole if whole and least < most else _REFIT_SHARE * cards
 
 
 def fitted_jointly(
@@ -59,12 +66,14 @@ def fitted_jointly(
     encoded = table.encoding.encoded
     blind = [encoded(result.tested[result.chosen_size]) for result in results]
     found = [encoded(result.selected.formula) for result in results]
-    formulas = joint_formulas(problem, *rows_at(holdout.all), found)
+    with share_of_time(_PASS_SHARE):
+        formulas = joint_formulas(problem, *rows_at(holdout.all), found)
     if formulas is found or not all(map(problem.admits, formulas)):
         return results
     tested = formulas
     if len(holdout.search) < len(holdout.all) and len(holdout.test):
-        tested = joint_formulas(problem, *rows_at(holdout.search), blind)
+        with share_of_time(_PASS_SHARE / (1 - _PASS_SHARE)):
+            tested = joint_formulas(problem, *rows_at(holdout.search), blind)
     if len(holdout.choice):  # The evidence does not see that rows come in groups or in order.
         X, targets = rows_at(holdout.choice)
         new, old = (log_likelihood(each, problem, X, targets) for each in (tested, blind))

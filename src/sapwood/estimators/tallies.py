@@ -69,15 +69,10 @@ def tally(
     actual: NDArray[np.intp], predicted: NDArray[np.intp], weight: NDArray[Any], classes: int
 ) -> Tally:
     """Count rows. A negative `actual` is a label that the model does not know."""
-
-    def totals(codes: NDArray[np.intp], rows: NDArray[np.bool_]) -> tuple[float, ...]:
-        return tuple(np.bincount(codes[rows], weight[rows], classes).astype(float).tolist())
-
-    return Tally(
-        totals(actual, actual >= 0),
-        totals(predicted, predicted >= 0),
-        totals(actual, actual == predicted),
-    )
+    pairs = np.maximum(actual + 1, 0) * classes + predicted
+    counts = np.bincount(pairs, weight, (classes + 1) * classes).reshape(-1, classes)
+    totals = counts[1:].sum(axis=1), counts.sum(axis=0), counts[1:].diagonal()
+    return Tally(*(tuple(each.astype(float).tolist()) for each in totals))
 
 
 def _shares(parts: Sequence[float], wholes: Sequence[float]) -> list[float | None]:

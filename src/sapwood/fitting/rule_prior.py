@@ -34,9 +34,14 @@ class Test(NamedTuple):
     has_cut: bool
 
 
+def source_of(name: str) -> str:
+    """Return the table's column from which an input comes. Its categories share it."""
+    return name.partition(" == ")[0]
+
+
 def rule_cost(tests: Sequence[Test], width: int) -> float:
     """Return the nats of a rule among `width` columns. Its conditions may come in any order."""
-    sources = {test.column.partition(" == ")[0] for test in tests}
+    sources = {source_of(test.column) for test in tests}
     naming = len(sources) * math.log(width) + (len(tests) - len(sources)) * _SAME_COLUMN_COST
     cuts = _CUT_COST * sum(test.has_cut for test in tests)
     return (

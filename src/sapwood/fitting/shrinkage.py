@@ -8,6 +8,7 @@ back, and cost little, while one strong term is left nearly as it is.
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +18,7 @@ from sapwood.fitting.ranges import two_valued
 from sapwood.fitting.rows import Array
 from sapwood.fitting.solver import Effort, solve
 
-BELIEF = 2.0
-"""The number of terms that the usual effect counts as."""
+_BELIEF = 2.0  # the number of terms that the usual effect counts as
 _UPDATES, _SETTLED = 4, 0.1  # of the width; and a change in its logarithm that needs no other
 
 
@@ -28,13 +28,8 @@ def shrunk(model: Model, batch: Batch, loss: Loss, effort: Effort) -> Array:
     scales = np.zeros(values.shape[1])
     slopes = model.tape.values_and_slopes(batch.data, values, batch.edges)[1:]
     scales[model.linear] = np.nan_to_num(spreads(slopes[model.linear]), posinf=0)
-    drawn = np.flatnonzero(scales)
-
-    def likeliest_width(determined: float) -> float:
-        squares = np.square(values[0] * scales).sum()
-        return math.sqrt((squares + BELIEF * usual**2) / (determined + BELIEF))
-
-    width = likeliest_width(len(drawn))
+    drawn = np.count_nonzero(scales)
+    width = likeliest_width(np.square(values[0] * scales).sum(), drawn, usual)
     for _ in range(_UPDATES):
         model.ridge = Ridge(np.square(scales / width), width_cost(width / usual))
         values, _, grams = solve(model, [batch], loss, values, effort)
@@ -43,15 +38,21 @@ def shrunk(model: Model, batch: Batch, loss: Loss, effort: Effort) -> Array:
         lengths = np.sqrt(curvature.diagonal()) + 1e-150
         variances = np.linalg.pinv(curvature / lengths / lengths[:, None], hermitian=True)
         left = variances.diagonal() / lengths**2 @ model.ridge.precisions
-        before, width = width, likeliest_width(max(len(drawn) - float(left), 0.0))
+        squares = np.square(values[0] * scales).sum()
+        before, width = width, likeliest_width(squares, max(drawn - left, 0.0), usual)
         if not abs(math.log(width / before)) > _SETTLED:
             break
     return values
 
 
+def likeliest_width(squares: Any, determined: Any, usual: Any) -> Any:
+    """Return a prior's width, from its effects' sum of squares and how many the rows settle."""
+    return np.sqrt((squares + _BELIEF * usual**2) / (determined + _BELIEF))
+
+
 def width_cost(ratios: Array | float) -> float:
     """Return the nats of priors whose widths are so many times the usual."""
-    return BELIEF * float(np.sum(np.log(ratios) + (ratios**-2.0 - 1) / 2))
+    return _BELIEF * float(np.sum(np.log(ratios) + (ratios**-2.0 - 1) / 2))
 
 
 def standardised(shapes: Array) -> Array:

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import reduce
-from operator import add
 from typing import NamedTuple
 
 from sapwood.language.formula import Formula
 from sapwood.language.nodes import SUM, operands
-from sapwood.language.operators import Operator
+from sapwood.language.operators import OPERATORS, Operator
 
 
 class Summand(NamedTuple):
@@ -24,7 +22,8 @@ class Summand(NamedTuple):
         if self.shape is None:
             return Formula.constant(self.coefficient)
         is_bare = type(self.coefficient) is float and self.coefficient == 1
-        return self.shape if is_bare else Formula.apply("mul", self.coefficient, self.shape)
+        nodes = (self.coefficient, *self.shape.nodes, OPERATORS["mul"])
+        return self.shape if is_bare else Formula(nodes)
 
 
 def summands(formula: Formula) -> list[Summand]:
@@ -37,8 +36,9 @@ def summands(formula: Formula) -> list[Summand]:
 
 
 def added(terms: Iterable[Summand]) -> Formula:
-    """Undo `summands`."""
-    return reduce(add, (term.formula for term in terms))
+    """Undo `summands`. The sum reads its columns by name."""
+    first, *others = (term.formula.nodes for term in terms)
+    return Formula([*first, *(node for nodes in others for node in (*nodes, OPERATORS["add"]))])
 
 
 def operator_of(formula: Formula) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -28,9 +29,11 @@ from sapwood.run.sampling import Sampled, State
 from sapwood.run.seeds import derive
 from sapwood.run.workers import Threads, Workers
 from sapwood.search.informed.views.features import Features
+from sapwood.search.rules.deadline import deadline
 
 # What is left to share out once earlier searches have overrun the limit: one round each.
 LEAST_SECONDS = 1e-6
+_LEAST_ROUNDS_SHARE = 0.25  # of a search's time, however long its finish would take
 
 
 @contextmanager
@@ -69,6 +72,10 @@ class Fit:
         """Count work that was done before the clock started toward the time limit."""
         self._unclocked += seconds
 
+    def seconds_left(self) -> float:
+        """Return what is left of the whole time limit."""
+        return (self.settings.max_time or math.inf) - self._clock() - self._unclocked
+
     def reserve(self, seconds: float) -> None:
         """Keep some of the time limit for work that follows the searches."""
         if self._max_time is not None:
@@ -87,10 +94,12 @@ class Fit:
         holdout: Holdout | None = None,
         loss: Loss = SQUARED,
         features: Features | None = None,
+        finish_seconds: float | None = None,
     ) -> Result:
         """Find formulas for `y`, which has a value for each of the table's rows.
 
         Without a `holdout`, the rows where `y` is NaN are dropped, and the others are divided.
+        With `finish_seconds` the rounds leave that much more time, and the finish has a deadline.
         """
         prepared = prepare(table, y, target, self.settings, self.seed, loss, holdout, features)
         start, inherited = self._continuation.begin(prepared)
@@ -100,10 +109,14 @@ class Fit:
             # Up to here there was nothing to keep, and Ctrl-C had to be able to end compiling.
             self._signals.enter_context(stop_on_interrupt(self._stop))
         self._note_stop()
-        end = self._run(prepared, start, inherited)
-        if self.interrupted:
-            end = end._replace(stop_reason="interrupted")
-        result = conclude(prepared, end, self.seed)
+        share, due = self._share(), math.inf
+        if share and finish_seconds is not None:
+            share, due = max(share - finish_seconds, _LEAST_ROUNDS_SHARE * share), share
+        with deadline(lambda: due - self._seconds()):
+            end = self._run(prepared, start, inherited, share)
+            if self.interrupted:
+                end = end._replace(stop_reason="interrupted")
+            result = conclude(prepared, end, self.seed)
         self._note_stop()
         seconds = self._seconds()
         self._done, self._started = self._done + 1, self._started + seconds
@@ -118,11 +131,18 @@ class Fit:
             self.interrupted = True
             self._stop.clear()
 
-    def _run(self, prepared: Prepared, start: Snapshot, inherited: Snapshot) -> Snapshot:
-        """Run one search on an equal share of the time that is left, or after Ctrl-C one round."""
-        searches, seconds, watcher = len(self._evaluations), self._max_time, self._watcher
-        if seconds is not None:
-            seconds = max(seconds - self._started, LEAST_SECONDS) / (searches - self._done)
+    def _share(self) -> float | None:
+        """The present search's equal share of the time that is left."""
+        if self._max_time is None:
+            return None
+        waiting = len(self._evaluations) - self._done
+        return max(self._max_time - self._started, LEAST_SECONDS) / waiting
+
+    def _run(
+        self, prepared: Prepared, start: Snapshot, inherited: Snapshot, seconds: float | None
+    ) -> Snapshot:
+        """Run one search for so long, or after Ctrl-C one round."""
+        searches, watcher = len(self._evaluations), self._watcher
         evaluations = 1 if self.interrupted else self._evaluations[self._done]
         search, rows = prepared.search, len(prepared.holdout.all)
         budget = Budget.plan(evaluations, seconds, search.default_evaluations, rows)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sapwood.fitting.rows import Array, Positions
+from sapwood.kernels.steps import scan_steps, step_gain
 
 _TOLERANCE = 0.5  # nats that a cut point may give up in order to be a rounder number
 _LEAST_SLOPED = 10  # rows on the sloping side of a hinge
@@ -22,13 +23,15 @@ class Gradient(NamedTuple):
     ridge: float = 0.0
     """The curvature that the prior gives an effect."""
 
-    def gains(self, pulls: Array, curvatures: Array) -> Array:
-        """Return the nats that a level of their own gains, for sets of rows with these sums."""
-        share = curvatures / self.curvature.sum()
-        # A step's effect is half of its height.
-        information = curvatures * (1 - share) + self.ridge / 4 + 1e-12 * self.curvature.sum()
-        gains: Array = np.square(pulls - share * self.pull.sum()) / information / 2
-        return gains
+    def gain(self, holds: Array) -> float:
+        """Return the nats that a level of their own gains, for the rows at which `holds` is 1."""
+        return float(step_gain(self.pull @ holds, self.curvature @ holds, self.whole))
+
+    @property
+    def whole(self) -> tuple[float, float, float]:
+        """The sums over all rows, and the prior's curvature. A step's effect is half its height."""
+        curvature = self.curvature.sum()
+        return self.pull.sum(), curvature, self.ridge / 4 + 1e-12 * curvature
 
 
 class Condition(NamedTuple):
@@ -55,7 +58,7 @@ class SortedColumns:
 
     def __init__(self, X: Array, columns: Positions) -> None:
         self.columns = columns
-        self.order = np.argsort(X.T[columns], axis=1, kind="stable")
+        self.order = np.argsort(X.T[columns], axis=1)
         self.cells = np.take_along_axis(X.T[columns], self.order, axis=1)
         self.owners, self.ranks = np.nonzero(np.diff(self.cells, axis=1))
         """For each gap between two values, its column's place and the rank of the row below it."""
@@ -66,11 +69,10 @@ class SortedColumns:
 
         The rule holds on the `sure` rows, and on those `open_` rows that meet the condition.
         """
-        sums = []
-        for values in gradient[:2]:
-            below = (values * open_).take(self.order).cumsum(axis=1).take(self._gaps)
-            sums.append(values @ sure + np.array([below, values @ open_ - below]))
-        return gradient.gains(*sums)
+        rows, gains = np.array(gradient[:2]), np.empty((2, len(self._gaps)))
+        sums = tuple(rows @ sure)
+        scan_steps(self.order.ravel(), self._gaps, rows * open_, sums, gradient.whole, gains)
+        return gains
 
     def best(self, gains: Array) -> Condition:
         """Return the condition with the highest gain, at the roundest number that does as well."""
@@ -92,7 +94,7 @@ def best_knot(cells: Array, above: bool, gradient: Gradient, basis: Array) -> fl
     `basis` spans the formula's other terms. A hinge gains only by what lies outside that span.
     """
     sign = -1.0 if above else 1.0
-    order = np.argsort(sign * cells, kind="stable")
+    order = np.argsort(sign * cells)
     x = (cells[order] - cells.mean()) * sign
     vectors = np.vstack([gradient.pull, gradient.curvature, basis])[:, order]
     sums, moments = vectors.cumsum(axis=1), (vectors * x).cumsum(axis=1)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import partial, reduce
+from collections.abc import Callable, Iterator
+from functools import cache, partial, reduce
 from operator import mul
 
 import numpy as np
@@ -31,7 +31,7 @@ class RuleGrower:
         self.is_flag = ((X == 0) | (X == 1)).all(axis=0)
         self.sorted = SortedColumns(X, np.arange(X.shape[1]))
         if X.shape[1] > (most := max(_MOST_CELLS // len(X), _LEAST_COLUMNS)):
-            best, gains = np.zeros(X.shape[1]), self._gains((), 0, gradient)
+            best, gains = np.zeros(X.shape[1]), self._gains(gradient, (), 0)
             np.maximum.at(best, self.sorted.owners, gains[0])
             self.sorted = SortedColumns(X, np.sort(np.argsort(-best, kind="stable")[:most]))
 
@@ -39,14 +39,15 @@ class RuleGrower:
         """Yield the best rule of one condition, of two, and so on while each pays for itself."""
         if not len(self.sorted.owners):
             return
-        worth = partial(self._worth, gradient)
-        rule = self._extended((), 0, gradient)
+        worth = cache(partial(self._worth, gradient))
+        extended = cache(partial(self._extended, gradient))
+        rule = extended((), 0)
         yield rule
         for count in range(2, _MOST_CONDITIONS + 1):
-            longer = max(self._longer(rule, gradient), key=worth)
+            longer = max(_longer(rule, extended), key=worth)
             # The earlier conditions were chosen without the new one.
             for _ in range(count):
-                before, longer = longer, max(longer, *self._revised(longer, gradient), key=worth)
+                before, longer = longer, max(longer, *_revised(longer, extended), key=worth)
                 if longer is before:
                     break
             # A pair may pay only as a step toward a rule of three.
@@ -92,35 +93,35 @@ class RuleGrower:
         return Formula.apply("gt" if condition.above else "lt", column, cut)
 
     def _worth(self, gradient: Gradient, rule: Rule) -> float:
-        holds = self.values(rule)
-        gain = gradient.gains(gradient.pull @ holds, gradient.curvature @ holds)
-        return float(gain) - self.cost(rule)
+        return gradient.gain(self.values(rule)) - self.cost(rule)
 
-    def _longer(self, rule: Rule, gradient: Gradient) -> Iterator[Rule]:
-        """With an "and" in each clause, or with an "or"."""
-        for sense in _senses(rule):
-            is_single = len(sense) == len(sense[0]) == 1
-            # An "or" on one condition would repeat the "and" on its opposite.
-            for place in range(len(sense) + (not is_single)):
-                yield self._extended(sense, place, gradient)
-
-    def _revised(self, rule: Rule, gradient: Gradient) -> Iterator[Rule]:
-        """With the best condition in place of each."""
-        for place, clause in enumerate(rule):
-            for condition in clause:
-                rest = tuple(each for each in clause if each is not condition)
-                yield self._extended((*rule[:place], rest, *rule[place + 1 :]), place, gradient)
-
-    def _extended(self, rule: Rule, place: int, gradient: Gradient) -> Rule:
+    def _extended(self, gradient: Gradient, rule: Rule, place: int) -> Rule:
         """With the best further condition in one clause, which may be a new one."""
-        gains = self._gains(rule, place, gradient)
+        gains = self._gains(gradient, rule, place)
         clause = (*(rule[place] if place < len(rule) else ()), self.sorted.best(gains))
         return (*rule[:place], clause, *rule[place + 1 :])
 
-    def _gains(self, rule: Rule, place: int, gradient: Gradient) -> Array:
+    def _gains(self, gradient: Gradient, rule: Rule, place: int) -> Array:
         sure = self.values((*rule[:place], *rule[place + 1 :]))
         open_ = self.values(rule[place : place + 1] or ((),)) * (1 - sure)
         return self.sorted.gains(gradient, sure, open_)
+
+
+def _longer(rule: Rule, extended: Callable[[Rule, int], Rule]) -> Iterator[Rule]:
+    """With an "and" in each clause, or with an "or"."""
+    for sense in _senses(rule):
+        is_single = len(sense) == len(sense[0]) == 1
+        # An "or" on one condition would repeat the "and" on its opposite.
+        for place in range(len(sense) + (not is_single)):
+            yield extended(sense, place)
+
+
+def _revised(rule: Rule, extended: Callable[[Rule, int], Rule]) -> Iterator[Rule]:
+    """With the best condition in place of each."""
+    for place, clause in enumerate(rule):
+        for condition in clause:
+            rest = tuple(each for each in clause if each is not condition)
+            yield extended((*rule[:place], rest, *rule[place + 1 :]), place)
 
 
 def _senses(rule: Rule) -> list[Rule]:

@@ -51,16 +51,17 @@ class Pool(NamedTuple):
         return (gains - np.log(information / gradient.ridge)) / 2 - self.costs
 
 
-def basis_of(slopes: Array, gradient: Gradient) -> Array:
-    """Whiten a sum's slopes, so that `|basis @ shape|^2` is a shape's curvature within their span.
+def span_of(slopes: Array, gradient: Gradient) -> tuple[Array, Array]:
+    """Return a basis of a sum's slopes, and the variance of the coefficient of each.
 
-    The first is that of the constant term.
+    `|basis @ shape|^2` is a shape's curvature within their span. The constant's slope comes first.
     """
     weighted = slopes * gradient.curvature
     curvature = weighted @ slopes.T
     ridge = ROUNDING * curvature.diagonal() + np.finfo(float).tiny
     ridge[1:] += gradient.ridge
-    return np.linalg.inv(np.linalg.cholesky(curvature + np.diag(ridge))) @ weighted
+    whitening = np.linalg.inv(np.linalg.cholesky(curvature + np.diag(ridge)))
+    return whitening @ weighted, np.square(whitening).sum(axis=0)
 
 
 def lines(problem: Problem, X: Array) -> Iterator[Candidate]:

@@ -37,9 +37,9 @@ def guess_with_step(
         return ()
     with np.errstate(all="ignore"):
         base = _plainest([formula.with_columns(problem.columns) for formula in formulas], problem)
-        derivatives = _derivatives(base(rows.X), rows, problem)
-        gain, column, place = _best_split(rows.X, derivatives)
-        if not 2 * gain > _LEAST_GAIN * np.nansum(derivatives[0] ** 2 / derivatives[1]):
+        gradient = _gradient(base, rows, problem)
+        gain, column, place = _best_split(rows.X, gradient)
+        if not 2 * gain > _LEAST_GAIN * np.nansum(gradient.pull**2 / gradient.curvature):
             return ()
         ordered = np.sort(rows.X[:, column])
         low, high = ordered.take([place - _NEIGHBOURS, place + 1 + _NEIGHBOURS], mode="clip")
@@ -47,14 +47,13 @@ def guess_with_step(
         near = all_rows.gather(
             np.flatnonzero((cells >= low) & (cells <= high) & (all_rows.weight > 0))
         )
-        place = _best_split(near.X[:, [column]], _derivatives(base(near.X), near, problem))[2]
+        place = _best_split(near.X[:, [column]], _gradient(base, near, problem))[2]
         below, above = np.sort(near.X[:, column])[place : place + 2].tolist()
-        sides = (rows.X[:, column] <= below, rows.X[:, column] > below)
-        levels = [derivatives[0, side].sum() / derivatives[1, side].sum() for side in sides]
+        sides = np.array([rows.X[:, column] <= below, rows.X[:, column] > below])
+        levels = (sides @ gradient.pull) / (masses := sides @ gradient.curvature)
     if not (below < above and math.isfinite(height := float(levels[1] - levels[0]))):
         return ()
-    # The regime is the smaller side.
-    rises = derivatives[1, sides[1]].sum() < derivatives[1, sides[0]].sum()
+    rises = masses[1] < masses[0]  # The regime is the smaller side.
     x, height = Formula.variable(problem.columns[column]), Parameter(height if rises else -height)
     if (below, above) == (cells.min(), cells.max()) == (0, 1):  # The column is its own step.
         return (base + height * (x if rises else 1 - x),)
@@ -70,23 +69,19 @@ def _plainest(formulas: list[Formula], problem: Problem) -> Formula:
     return min(similar, key=lambda formula: formula.size, default=formulas[0])
 
 
-def _derivatives(fitted: Array, rows: Rows, problem: Problem) -> Array:
-    """For each row, the loss's downward slope in an added constant, and its curvature."""
-    residual, slope = problem.loss.linearised(fitted, rows.y)
-    return np.nan_to_num(np.array([residual * slope, slope * slope]) * rows.weight)
+def _gradient(formula: Formula, rows: Rows, problem: Problem) -> Gradient:
+    residual, slope = problem.loss.linearised(formula(rows.X), rows.y)
+    return Gradient(*np.nan_to_num(np.array([residual * slope, slope * slope]) * rows.weight))
 
 
-def _best_split(X: Array, derivatives: Array) -> tuple[float, int, int]:
+def _best_split(X: Array, gradient: Gradient) -> tuple[float, int, int]:
     """The most that a step gains, its column, and the rank of the last row below it."""
-    columns, gradient = SortedColumns(X, np.arange(X.shape[1])), Gradient(*derivatives)
+    columns = SortedColumns(X, np.arange(X.shape[1]))
     gains = np.nan_to_num(columns.gains(gradient, np.zeros(len(X)), np.ones(len(X)))[0])
     if not len(gains):
         return 0.0, 0, 0
-    return (
-        float(gains.max()),
-        int(columns.owners[gains.argmax()]),
-        int(columns.ranks[gains.argmax()]),
-    )
+    best = gains.argmax()
+    return float(gains[best]), int(columns.owners[best]), int(columns.ranks[best])
 
 
 def _step(

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from sapwood.language.summands import Summand, added, summands
 from sapwood.search.problem import Problem
 from sapwood.search.rules import pool
 from sapwood.search.rules.cuts import Gradient
+from sapwood.search.rules.deadline import seconds_left, share_of_time
 from sapwood.search.rules.growth import RuleGrower
 from sapwood.search.rules.pool import ROUNDING, Pool
 
@@ -32,6 +34,8 @@ _STEPS_AHEAD, _WORSE = 3, 1.5
 _TRIES = 8  # terms that may be redundant or break a constraint, in one step
 _LEAST_TIED, _TIGHT = 5, 50  # lines, and a `max_size` that has no room for a dozen apart
 _ROUGH = 0.01  # of the variance. Where less is unexplained, only the best formula is added to.
+_PROPOSING_SHARE = 0.6  # of the time. The rest is for choosing among the proposals.
+_VITAL = 0.03  # of the loss. While lines gain this much they are added, however late it is.
 
 
 @np.errstate(all="ignore")
@@ -39,7 +43,8 @@ def scorecards(problem: Problem, formulas: Sequence[Formula]) -> list[Formula]:
     """Propose sums of terms, given what another search has found."""
     if not problem.can_write_sums:
         return []
-    return [fit.formula for fit in Selection(problem, formulas).fits()]
+    with share_of_time(_PROPOSING_SHARE):
+        return [fit.formula for fit in Selection(problem, formulas).fits()]
 
 
 class Selection:
@@ -58,38 +63,49 @@ class Selection:
         best = min([self.constant, *measured], key=fitter.price)
         self.found = best if best is self.constant else fitter.fit(best.formula)
         self.effect = fitter.loss.usual_effect or float(fitter.rows.y.std()) / 2 or 1.0
-        self.grower = RuleGrower(problem, X, self._gradient(self.constant))
-        joint = (each for each in pool.terms_of(formulas, problem, X) if each[0].variables[1:])
-        self.lines = Pool.of(pool.lines(problem, X), len(X))
-        self.curves = Pool.of(
-            [*pool.curves(problem, X, self.grower.sorted.columns), *joint], len(X)
-        )
+        self.formulas, self.lines = formulas, Pool.of(pool.lines(problem, X), len(X))
+
+    @cached_property
+    def grower(self) -> RuleGrower:
+        """Grows rules from the columns in which a step gains most."""
+        return RuleGrower(self.problem, self.fitter.rows.X, self._gradient(self.constant))
+
+    @cached_property
+    def curves(self) -> Pool:
+        """Those of the grower's columns, and the search's terms that join several columns."""
+        problem, X = self.problem, self.fitter.rows.X
+        joint = (t for t in pool.terms_of(self.formulas, problem, X) if t[0].variables[1:])
+        return Pool.of([*pool.curves(problem, X, self.grower.sorted.columns), *joint], len(X))
 
     def fits(self) -> list[Fit]:
-        """Return the sums along a few paths: of lines, of any terms, and on from the best found."""
-        fits = self._path(self.found, curved=True) if self.found is not self.constant else []
-        if self.found.loss > _ROUGH * self.fitter.baseline or not self.fitter.loss.has_scale:
-            lines = self._path(self.constant, curved=False)
-            linear = [fit for fit in lines if fit.formula.size <= self.problem.max_size]
-            fits += [*linear, *self._tied(lines), *self._path(self.constant, curved=True)]
+        """Return the sums along a few paths: of lines, on from the best found, and of any terms."""
+        fitter, constant, found = self.fitter, self.constant, self.found
+        is_rough = found.loss > _ROUGH * fitter.baseline or not fitter.loss.has_scale
+        lines = self._path(constant, curved=False) if is_rough else []
+        linear = [fit for fit in lines if fit.formula.size <= self.problem.max_size]
+        fits = self._path(found, curved=True) if found is not constant else []
+        fits += linear
+        if is_rough and seconds_left() > 0:
+            fits += [*self._tied(lines), *self._path(constant, curved=True)]
             # Each rule is also fitted alone, as a path may first take its column as a line.
-            for rule in self._rules(self._gradient(self.constant)).shapes:
-                fits.append(self.fitter.fit(Parameter(0.0) * rule + self.constant.formula))
-            plane = min(linear, key=self.fitter.price, default=None)
-            if plane and plane.loss < _WORSE**2 * self.found.loss:
+            rules = self._rules(self._gradient(constant)).shapes
+            fits += [fitter.fit(Parameter(0.0) * rule + constant.formula) for rule in rules]
+            plane = min(linear, key=fitter.price, default=None)
+            if plane and plane.loss < _WORSE**2 * found.loss:
                 fits += self._path(plane, curved=True)
         if fits:
-            fits += self._revised(min(fits, key=self.fitter.price))
+            fits += self._revised(min(fits, key=fitter.price))
         return fits
 
     def _path(self, fit: Fit, curved: bool) -> list[Fit]:
         """Add term after term, until the price has clearly turned or the search is out of reach."""
-        path, least = [], self.fitter.price(fit)
-        while longer := self._longer(fit, curved):
+        path, least, is_vital = [], self.fitter.price(fit), not curved
+        while (is_vital or seconds_left() > 0) and (longer := self._longer(fit, curved)):
             if not (price := self.fitter.price(longer)) < least + _REACH:
                 break
             gain, fit, least = fit.loss - longer.loss, longer, min(least, price)
             path.append(fit)
+            is_vital = not curved and gain > _VITAL * fit.loss
             if fit.loss - _STEPS_AHEAD * gain > _WORSE * self.found.loss:
                 break
         return path
@@ -113,7 +129,7 @@ class Selection:
         """Drop or replace each term in turn, as it was chosen before the later ones."""
         for shape in [term.shape for term in summands(fit.formula) if term.shape]:
             rest = [term for term in summands(fit.formula) if term.shape != shape]
-            if not (rest and shape.size > 1):
+            if not (rest and shape.size > 1 and seconds_left() > 0):
                 continue
             shorter = self.fitter.fit(added(rest))
             options = (each for each in (shorter, self._longer(shorter, True)) if each)
@@ -128,7 +144,7 @@ class Selection:
         if not self.fitter.floor < fit.loss < math.inf or room < 1:
             return None
         terms, gradient, slopes = summands(fit.formula), self._gradient(fit), self._slopes(fit)
-        basis = pool.basis_of(slopes, gradient)
+        basis = pool.span_of(slopes, gradient)[0]
         pools = [self.lines, self.curves, self._rules(gradient)] if curved else [self.lines]
         shapes = [shape for each in pools for shape in each.shapes]
         promises = np.concatenate([each.promises(gradient, basis) for each in pools])
