@@ -1,16 +1,24 @@
 """Whole fits of every kind."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 import sapwood
-from benchmarks.common import print_table
 from benchmarks.features.inputs import SHAPES, inputs_of, table, table_file
-from benchmarks.features.timing import Bench
-from sapwood import Constraints, Forecaster, Hints, SymbolicClassifier, SymbolicTransformer
+from benchmarks.features.timing import Bench, print_header
+from sapwood import (
+    Constraints,
+    Dynamics,
+    Forecaster,
+    Hints,
+    Invariant,
+    SymbolicClassifier,
+    SymbolicTransformer,
+)
 
 TARGETS = {100: 3, 10_000: 15}
 """Seconds for a fit with the default algorithm and no limit."""
@@ -18,6 +26,7 @@ SMALL, _, TENFOLD = SHAPES
 # At ten times the size a search is cut short. The time beyond this limit is then what the rows cost
 # around it: reading, encoding, refitting and measuring.
 TENFOLD_SECONDS = 0.5
+_WITHOUT_INPUTS = (Forecaster, Dynamics, Invariant)
 
 
 class Fit(NamedTuple):
@@ -30,23 +39,35 @@ class Fit(NamedTuple):
     fit_arguments: Mapping[str, Any] = {}
     more_inputs: Sequence[str] = ()
 
+    def file(self, bench: Bench, rows: int) -> Path:
+        """Write the table for the command. Without inputs, it has only the target's columns."""
+        has_inputs = self.estimator not in _WITHOUT_INPUTS
+        times = ["t"] * (self.estimator is Dynamics)
+        columns = () if has_inputs else (*times, *self.target.split(","))
+        return table_file(rows, bench.seed, bench.folder, columns)
+
     def call(self, frame: pd.DataFrame, **settings: Any) -> object:
         model = self.estimator(**self.arguments, **settings)
         if self.estimator is Forecaster:
             return model.fit(frame[self.target])
+        if self.estimator in _WITHOUT_INPUTS:
+            times = [frame["t"]] * (self.estimator is Dynamics)
+            return model.fit(frame[self.target.split(",")], *times)
         X, y = frame[[*inputs_of(frame), *self.more_inputs]], frame[self.target.split(",")]
         return model.fit(X, y.squeeze(), **self.fit_arguments)
 
     def command(self, frame: pd.DataFrame) -> list[str]:
         if self.estimator is Forecaster:
             return ["forecast", "--target", self.target]
+        if self.estimator in _WITHOUT_INPUTS:
+            return [self.estimator.__name__.lower(), *self.flags]
         columns = ",".join(
             [*inputs_of(frame), *(n for n in self.more_inputs if n not in self.flags)]
         )
         return ["fit", "--target", self.target, "--columns", columns, *self.flags]
 
 
-_TEMPLATE = "f(x0, x1)/(k + x2)"
+_TEMPLATE, _KNOWN = "f(x0, x1)/(k + x2)", "a*x0*x1^b/(k + x2)"
 FITS = {
     "Regression": Fit("y"),
     "A short law": Fit("law"),
@@ -64,6 +85,10 @@ FITS = {
     "Template": Fit(
         "law", ["--template", _TEMPLATE], arguments={"prior": Hints(template=_TEMPLATE)}
     ),
+    "Known model": Fit("law", ["--template", _KNOWN], arguments={"prior": Hints(template=_KNOWN)}),
+    "Tolerance": Fit("y", ["--tolerance", "2.5"], arguments={"tolerance": 2.5}),
+    "Dynamics": Fit("u,v", ["--along", "t"], Dynamics),
+    "Invariant": Fit("p,q", estimator=Invariant),
     "Groups": Fit(
         "decay", ["--groups", "kind"], fit_arguments={"groups": "kind"}, more_inputs=["kind"]
     ),
@@ -82,20 +107,18 @@ FITS = {
 
 def measure(bench: Bench) -> None:
     """Print a line for each kind of fit."""
-    lengths, lines = bench.lengths(SHAPES), []
-    for name in filter(bench.wants, FITS):
-        FITS[name].call(
-            table(max(lengths, default=SMALL), bench.seed), max_evaluations=1
-        )  # loads the kernels
-        lines.append([name, *(cell for rows in lengths for cell in _cells(bench, name, rows))])
-    if bench.wants("evolve"):
-        _evolve(table(SMALL, bench.seed), max_evaluations=2000)
-        lines.append(["`evolve`", *(cell for rows in lengths for cell in _evolved(bench, rows))])
-    header = ["Fit, s"]
+    lengths, header = bench.lengths(SHAPES), ["Fit, s"]
     for rows in lengths:
         aim = f"target {TARGETS[rows]}" if rows in TARGETS else f"limited to {TENFOLD_SECONDS}"
         header += [f"{rows:,} x {SHAPES[rows]}, {aim}: API", "command"]
-    print_table(header, lines)
+    print_line = print_header(header)
+    for name in filter(bench.wants, FITS):
+        largest = table(max(lengths, default=SMALL), bench.seed)
+        FITS[name].call(largest, max_evaluations=1)  # loads the kernels
+        print_line([name, *(cell for rows in lengths for cell in _cells(bench, name, rows))])
+    if bench.wants("evolve"):
+        _evolve(table(SMALL, bench.seed), max_evaluations=2000)
+        print_line(["`evolve`", *(cell for rows in lengths for cell in _evolved(bench, rows))])
 
 
 def _cells(bench: Bench, name: str, rows: int) -> list[str]:
@@ -103,9 +126,7 @@ def _cells(bench: Bench, name: str, rows: int) -> list[str]:
     target = None if "algorithm" in fit.arguments else TARGETS.get(rows)
     limit = TENFOLD_SECONDS if rows == TENFOLD else None
     call = bench.call(lambda: fit.call(frame, random_state=bench.seed, max_time=limit))
-    columns = (fit.target,) if fit.estimator is Forecaster else ()
-    path = table_file(rows, bench.seed, bench.folder, columns)
-    flags = ["--time", limit] if limit else []
+    path, flags = fit.file(bench, rows), ["--time", limit] if limit else []
     command = bench.command(*fit.command(frame), path, "--seed", bench.seed, *flags)
     return [bench.judged(call, target), bench.judged(command, target)]
 

@@ -25,6 +25,7 @@ def table(rows: int, seed: int) -> pd.DataFrame:
     a, b, c, y = (frame[name].to_numpy() for name in ("x0", "x1", "x2", "y"))
     kind, noise = rng.integers(4, size=rows), rng.normal(size=(3, rows))
     shocks = np.convolve(noise[2], 0.8 ** np.arange(30))[:rows]
+    t, shake = np.linspace(0, 20, rows), np.random.default_rng([seed, 2]).normal(0, 0.01, (4, rows))
     frame = frame.assign(
         kind=np.array(["north", "south", "east", "west"])[kind],
         day=np.datetime64("2020-01-01") + rng.integers(1000, size=rows),
@@ -34,6 +35,11 @@ def table(rows: int, seed: int) -> pd.DataFrame:
         two=np.where(y > 14, "high", "low"),
         three=np.array(["low", "middle", "high"])[np.digitize(y, [12, 17])],
         series=50 + 5 * np.sin(np.arange(rows) * np.pi / 6) + shocks,
+        t=t,
+        u=np.exp(-0.1 * t) * np.cos(t) + shake[0],  # a damped oscillator
+        v=np.exp(-0.1 * t) * np.sin(t) + shake[1],
+        p=2 * np.cos(t) + shake[2],  # an ellipse
+        q=np.sin(t) + shake[3],
     )
     # So that its file is of a usual size, and the command searches the very same numbers.
     return frame.round(dict.fromkeys(frame.select_dtypes(float), 7))

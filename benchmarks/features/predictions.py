@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from benchmarks.common import print_table
 from benchmarks.features.inputs import inputs_of, numbers, table
-from benchmarks.features.timing import Bench
+from benchmarks.features.timing import Bench, print_header
 from sapwood import SymbolicClassifier, SymbolicRegressor, SymbolicTransformer
 
 LENGTHS = (1, 100, 10_000, 1_000_000)
@@ -43,16 +42,12 @@ class Case(NamedTuple):
 def measure(bench: Bench) -> None:
     """Print a line for each kind of model and of table."""
     lengths = bench.lengths(LENGTHS)
-    lines = [
-        [f"{name}, {layout}", *_cells(bench, case, LAYOUTS[layout], lengths)]
-        for name, case in _cases(bench.seed).items()
-        for layout in case.layouts
-        if bench.wants(f"{name}, {layout}")
-    ]
-    print_table(
-        ["Prediction, ms (target)", *(f"{rows:,} row" + "s" * (rows > 1) for rows in lengths)],
-        lines,
-    )
+    header = (f"{rows:,} row" + "s" * (rows > 1) for rows in lengths)
+    print_line = print_header(["Prediction, ms (target)", *header])
+    for name, case in _cases(bench.seed).items():
+        for layout in case.layouts:
+            if bench.wants(line := f"{name}, {layout}"):
+                print_line([line, *_cells(bench, case, LAYOUTS[layout], lengths)])
 
 
 def _cases(seed: int) -> dict[str, Case]:

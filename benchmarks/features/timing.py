@@ -9,6 +9,7 @@ from benchmarks.process import COMMAND, python
 
 # A call is repeated until it has taken this long in all, or has run this often.
 _ENOUGH_SECONDS, _MOST_REPEATS = 0.2, 15
+_NAME_WIDTH, _CELL_WIDTH = 36, 12
 
 
 @dataclass
@@ -49,3 +50,17 @@ class Bench:
             return text
         self.verdicts.append(result <= target)
         return text if result <= target else f"**{text}**"
+
+
+def print_header(header: Sequence[str]) -> Callable[[Iterable[object]], None]:
+    """Start a Markdown table, and return what prints each of its lines as it is measured."""
+    widths = [_NAME_WIDTH, *(max(len(title), _CELL_WIDTH) for title in header[1:])]
+
+    def print_line(cells: Iterable[object]) -> None:
+        padded = (str(cell).ljust(width) for cell, width in zip(cells, widths, strict=True))
+        print(f"| {' | '.join(padded)} |", flush=True)
+
+    print()
+    print_line(header)
+    print_line("-" * width for width in widths)
+    return print_line
