@@ -13,11 +13,11 @@ import pytest
 
 from sapwood import Formula, SymbolicRegressor
 from sapwood.estimators.findings import Findings
+from sapwood.estimators.verdict import verdict_of
 from sapwood.fitting.front import Entry
 from sapwood.fitting.sample import leaves_of
 from sapwood.report import slices
 from sapwood.report.page import page
-from sapwood.report.trust import banner
 from sapwood.report.views import view_of
 
 LONG = "relative_humidity_of_the_return_air_in_percent_at_sensor_12"
@@ -106,6 +106,12 @@ def test_categories_with_one_beginning_keep_their_names(model):
         ("2*`A-B`", {"findings": Findings(pole_nearby=True)}, "doubtful", "may have a pole"),
         ("2*`A-B`", {"test_rows": 0, "variance": 0.1}, "doubtful", "too few rows to hold"),
         ("2*`A-B`", {"variance": 0.022}, "doubtful", "explains little"),
+        (
+            "2*`A-B`",
+            {"test_loss": 0.03, "variance": 0.022, "test_variance": 0.025},
+            "bad",
+            "no better than a constant",
+        ),
         ("4", {}, "bad", "No relation"),
     ],
 )
@@ -116,8 +122,25 @@ def test_the_top_card_says_whether_to_trust_the_fit(model, text, changes, grade,
     assert " ".join(lines) in re.sub("<.*?>", "", top)
 
 
+@pytest.mark.parametrize(
+    ("loss", "test_loss", "changes", "grade", "words"),
+    [
+        (0.01, 0.1, {}, "good", "It holds"),
+        (0.1, 0.4, {}, "doubtful", "over poorly"),
+        (0.5, 0.6, {}, "doubtful", "explains little of whether"),
+        (0.5, 0.8, {}, "bad", "no better than a constant"),
+        (0.1, 0.1, {"test_variance": 0.0}, "doubtful", "one class"),
+    ],
+)
+def test_a_class_is_judged_by_its_held_out_loss(model, loss, test_loss, changes, grade, words):
+    [result] = with_front(model, "2*`A-B`", variance=0.7, test_variance=0.7).results
+    front = [result.selected._replace(loss=loss, test_loss=test_loss)]
+    verdict = verdict_of(replace(result, front=front, **changes), "y is 1")
+    assert verdict.grade == grade and words in " ".join(verdict.lines)
+
+
 def test_given_rows_are_scored_and_can_overturn_the_verdict(model, models, table, tmp_path):
-    assert banner(view_of(model._fitted)).grade == "good"
+    assert view_of(model._fitted).verdict().grade == "good"
     model.save_report(tmp_path / "page.html", X, -Y)
     html = (tmp_path / "page.html").read_text("utf-8")
     assert "verdict good" not in html

@@ -11,8 +11,8 @@ from sapwood.estimators.constant_words import constant_lines, constant_report
 from sapwood.estimators.result import Result
 from sapwood.estimators.scorecard import card_lines, has_rule
 from sapwood.estimators.text import printable
-from sapwood.estimators.verdict import no_relation, verdict_of
-from sapwood.fitting.front import Entry, entry_of_size
+from sapwood.estimators.verdict import no_relation_lines, verdict_of
+from sapwood.fitting.front import Entry
 from sapwood.language.constants import USUAL_DIGITS, legible
 from sapwood.language.formula import Formula, Reading, Variable
 
@@ -139,14 +139,6 @@ def search_lines(result: Result) -> list[str]:
 def warning_lines(result: Result, first_row: int = 0) -> list[str]:
     """Warn of a lack of any relation, and of outliers. A file's `first_row` is 1."""
     return [*no_relation_lines(result, result.target), *_outlier_lines(result, first_row)]
-
-
-def no_relation_lines(result: Result, subject: str) -> list[str]:
-    """Say so if the fit chose a constant for a `subject` that varies."""
-    chosen = entry_of_size(result.front, result.chosen_size)
-    if chosen.formula.variables or not (result.variance > 0 and result.evaluations):
-        return []
-    return [no_relation(subject)]
 
 
 def _outlier_lines(result: Result, first_row: int) -> list[str]:

@@ -13,7 +13,8 @@ from sapwood.estimators.constant_words import constant_lines
 from sapwood.estimators.construction import Construction
 from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.regression import Regression
-from sapwood.report import cards, charts, series, slices, svg, trees, trust
+from sapwood.estimators.text import printable
+from sapwood.report import cards, charts, series, slices, svg, trees
 from sapwood.report.cards import card, remarks
 from sapwood.report.distributions import diagram_of
 from sapwood.report.equations import uncluttered
@@ -48,8 +49,13 @@ def _name(view: View) -> str:
 
 def verdict_of(view: View) -> Element:
     """Return the banner that says whether to trust the formula."""
-    grade, heading, reason = trust.banner(view)
-    return tag(f"p.verdict.{grade}", tag("strong", heading), f" {reason}")
+    judged = view.verdict()
+    reasons = (f" {line}" for line in judged.lines[1:])
+    return tag(
+        f"p.verdict.{judged.grade}",
+        tag("strong", printable(judged.opening)),
+        map(printable, reasons),
+    )
 
 
 def search(view: View, outlook: series.Outlook, first_row: int) -> list[Element]:
@@ -105,7 +111,7 @@ def _panel(view: View, outlook: series.Outlook, first_row: int) -> Iterator[Elem
         warnings = list(section.warnings)
     if view.given:
         name = "shown_r2" if result.loss == "squared" else "shown_skill"
-        report[name] = trust.shown_skill(view)
+        report[name] = view.skill()
     is_chosen = result.selected_size == result.chosen_size
     status = "The chosen formula" if is_chosen else f"The fit chose size {result.chosen_size}"
     yield card(

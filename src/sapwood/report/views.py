@@ -13,9 +13,13 @@ from sapwood.estimators.frames import kind_of
 from sapwood.estimators.groups import require_known
 from sapwood.estimators.result import Result
 from sapwood.estimators.series.observations import taken
+from sapwood.estimators.summary import r_squared
 from sapwood.estimators.table import Examples, Target
-from sapwood.fitting.losses import LOGISTIC
+from sapwood.estimators.verdict import Verdict, lowered, verdict_of, verdict_of_forecast
+from sapwood.fitting.losses import LOGISTIC, SQUARED
+from sapwood.fitting.rows import Rows
 from sapwood.fitting.sample import MOST_ROWS, Array, Sample, leaves_of, spread
+from sapwood.fitting.scaled import resolve_loss
 from sapwood.language.cells import as_text
 from sapwood.language.formula import Formula
 
@@ -58,6 +62,28 @@ class View(NamedTuple):
     def has_labels(self) -> bool:
         """Whether the formula gives log-odds."""
         return isinstance(self.fitted, Classification) or self.result.loss == LOGISTIC.name
+
+    def skill(self) -> float | None:
+        """Return the share of a constant's loss that the formula saves on rows that vary."""
+        name = self.result.loss  # Of a user's function only the name is kept.
+        loss = (
+            LOGISTIC if self.has_labels else SQUARED if name.endswith("()") else resolve_loss(name)
+        )
+        values, y = self.rows.values(self.formula), self.rows.y
+        if loss.is_minimax:
+            return r_squared(abs(values - y).max(), np.ptp(y) / 2)
+        rows = Rows(values[:, np.newaxis], y, self.rows.weight)
+        return r_squared(loss.mean(values, rows), loss.baseline(rows)) if np.ptp(y) else None
+
+    def verdict(self) -> Verdict:
+        """Return whether to trust the formula."""
+        if isinstance(self.fitted, Forecast):
+            return verdict_of_forecast(self.result, self.fitted.backtest)
+        own = verdict_of(self.result, self.subject if self.has_labels else "")
+        if not self.given or (skill := self.skill()) is None:
+            return own
+        rows = f"the {self.rows.total:,} rows given for this page"
+        return lowered(own, self.result, 1 - skill, rows)
 
     def at(self, size: int) -> View:
         """Return the view of another entry of the front."""
