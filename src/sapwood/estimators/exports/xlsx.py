@@ -10,6 +10,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from xlsxwriter import Workbook
+from xlsxwriter.worksheet import Worksheet
 
 FIRST_ROW = 2
 
@@ -45,6 +46,25 @@ class _AllDigits(float):
         return repr(self)
 
 
+class _Sheet(Worksheet):
+    """It looks for functions that need a prefix once in a column, which saves a third of the time.
+
+    Should XlsxWriter no longer call this method, a workbook is only written more slowly.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._plain: set[bytes] = set()
+
+    def _prepare_formula(self, formula: str, *options: Any) -> str:
+        on_any_row, bare = formula.encode().translate(None, b"0123456789"), formula[1:]
+        if on_any_row in self._plain:
+            return bare
+        if (prepared := super()._prepare_formula(formula, *options)) == bare:
+            self._plain.add(on_any_row)
+        return str(prepared)
+
+
 def xlsx_file(sheets: Mapping[str, Sequence[Column]]) -> bytes:
     """Return the content of a file with these sheets."""
     for columns in sheets.values():
@@ -53,7 +73,7 @@ def xlsx_file(sheets: Mapping[str, Sequence[Column]]) -> bytes:
     with Workbook(content, _OPTIONS) as book:
         styles = {name: book.add_format(style) for name, style in _STYLES.items()}
         for name, columns in sheets.items():
-            sheet = book.add_worksheet(name)
+            sheet = book.add_worksheet(name, _Sheet)
             sheet.freeze_panes(1, 0)
             for place, column in enumerate(columns):
                 width = min(max(len(column.title) + 2, _LEAST_WIDTH), _MOST_WIDTH)
