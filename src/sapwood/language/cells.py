@@ -66,8 +66,9 @@ def _from_series(values: Any) -> Any:
     if getattr(dtype, "time_zone", None):
         return series.dt.replace_time_zone(None).to_numpy()
     if not series.implementation.is_pandas_like():
-        # Arrow's own conversion gives an empty category the label of another.
-        return np.array(series.to_list(), object) if dtype == nw.Categorical else series.to_numpy()
+        # Arrow's own conversion gives an empty category the label of another. That of Narwhals
+        # pads every text of polars to the length of the longest.
+        return np.array(series.to_list(), object) if dtype == nw.Categorical else values.to_numpy()
     if dtype == nw.Unknown and hasattr(values.array, "start_time"):  # pandas' periods
         return values.dt.start_time
     if hasattr(getattr(values.dtype, "categories", values.array), "mid"):  # pd.cut's intervals
