@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from sapwood.estimators.result import Result
 from sapwood.estimators.table import Table
 from sapwood.language.formula import Formula
-from sapwood.language.operators import Operator
+from sapwood.language.summands import operator_of
 
 # Two features are near copies if their values, or their ranks, correlate by more than this.
 MOST_CORRELATION = 0.9
@@ -121,13 +121,9 @@ class _Chooser:
             self.chosen.append(spares[(merits / np.sqrt(sizes)).argmax()])
 
 
-def _root(formula: Formula) -> str:
-    return formula.root.name if isinstance(formula.root, Operator) else ""
-
-
 def _terms(formula: Formula) -> list[Formula]:
     """The terms that add up to the formula, with signs and outer constant factors carried in."""
-    match _root(formula), formula.arguments:
+    match operator_of(formula), formula.arguments:
         case "add", (a, b):
             return _terms(a) + _terms(b)
         case "sub", (a, b):
@@ -142,12 +138,12 @@ def _terms(formula: Formula) -> list[Formula]:
 
 
 def _sum(a: Formula, b: Formula) -> Formula:
-    return a - b.arguments[0] if _root(b) == "neg" else a + b
+    return a - b.arguments[0] if operator_of(b) == "neg" else a + b
 
 
 def _bare(formula: Formula) -> Formula:
     """The formula without its sign and constant factors, which say nothing about a feature."""
-    match _root(formula), formula.arguments:
+    match operator_of(formula), formula.arguments:
         case "neg", (a,):
             return _bare(a)
         case "mul", (a, b) if not a.variables:

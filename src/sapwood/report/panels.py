@@ -101,14 +101,14 @@ def _panel(view: View, outlook: series.Outlook, first_row: int) -> Iterator[Elem
     alone = Regression(settings=fitted.settings, encoding=fitted.encoding, results=(result,))
     model = fitted if whole else alone
     report = result.selected._asdict()
-    lines, warnings = list[str](), summary.warning_lines(result, first_row)
+    lines, warnings = list[str](), list[str]()
     if whole or not view.has_labels:
         report, section = model.report(first_row), model.sections(first_row)[0]
         elsewhere = {*constant_lines(result), *summary.search_lines(result)}
         elsewhere |= {*summary.rival_lines(result), *verdict.verdict_of(result).lines}
         lines = [line for line in (*section.verdict, *section.lines) if line not in elsewhere]
         lines = [*section.equations[1:], *lines]
-        warnings = list(section.warnings)
+        warnings = [line for line in section.warnings if line != view.verdict().opening]
     if view.given:
         name = "shown_r2" if result.loss == "squared" else "shown_skill"
         report[name] = view.skill()
