@@ -41,7 +41,13 @@ def test_a_knot_is_found_beside_a_line(above, hinge):
 
 @pytest.mark.parametrize(
     ("low", "high", "may_be_low", "number"),
-    [(59.7, 60.4, True, 60), (64, 65, True, 64), (64, 65, False, 65), (-0.3, 2, True, 0)],
+    [
+        (59.7, 60.4, True, 60),
+        (64, 65, True, 64),
+        (64, 65, False, 65),
+        (-0.3, 2, True, 0),
+        (64, 65, None, 64.5),
+    ],
 )
 def test_the_roundest_number(low, high, may_be_low, number):
     assert roundest(low, high, may_be_low) == number

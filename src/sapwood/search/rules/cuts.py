@@ -116,16 +116,16 @@ def _plateau(gains: Array, best: np.intp) -> Positions:
     return np.array(ends)
 
 
-def roundest(low: float, high: float, may_be_low: bool) -> float:
-    """Return the roundest number in [low, high) if `may_be_low`, and otherwise in (low, high]."""
-    middle, size = low / 2 + high / 2, max(abs(low), abs(high), 1e-290)
-    top = min(math.ceil(math.log10(size)), 308)
-    for unit in (f * 10.0**power for power in range(top, top - 16, -1) for f in (1, 0.5)):
-        for count in sorted(
-            (math.floor(middle / unit), math.ceil(middle / unit)),
-            key=lambda count: abs(count * unit - middle),
-        ):
+def roundest(low: float, high: float, may_be_low: bool | None = None) -> float:
+    """Return the roundest number in (low, high). With True it may be `low`, with False `high`."""
+    middle, end = low / 2 + high / 2, {True: low, False: high, None: None}[may_be_low]
+    # The gap holds at most one multiple of a wider unit, so rounder numbers are found among those.
+    half = max(high / 2 - low / 2, 1e-16 * abs(middle), 1e-290)
+    widest = 10.0 ** min(math.ceil(math.log10(half) + math.log10(2)), 308)
+    for unit in (widest, widest / 2, widest / 10, widest / 20):
+        counts = math.floor(middle / unit), math.ceil(middle / unit)
+        for count in sorted(counts, key=lambda count: abs(count * unit - middle)):
             number = float(f"{count * unit:.15g}")
-            if low < number < high or number == (low if may_be_low else high):
+            if low < number < high or number == end:
                 return number
-    return float(low if may_be_low else high)
+    return float(middle if end is None else end)

@@ -16,8 +16,7 @@ from sapwood.fitting.rows import Array, Rows
 from sapwood.language.formula import Formula
 from sapwood.language.parameters import Parameter
 from sapwood.search.problem import Problem
-from sapwood.search.rules.cuts import Gradient, SortedColumns
-from sapwood.search.shapes.scan import shortest_between
+from sapwood.search.rules.cuts import Gradient, SortedColumns, roundest
 
 # A formula whose median loss is within this factor of the least fits the usual rows as well.
 _SIMILAR_LOSS = 2.0
@@ -87,8 +86,8 @@ def _best_split(X: Array, gradient: Gradient) -> tuple[float, int, int]:
 def _step(
     x: Formula, below: float, above: float, rises: bool, height: float, names: set[str]
 ) -> Formula:
-    """`height` on one side of the gap and 0 on the other, with the shortest number in the gap."""
-    edge = shortest_between(below, above)
+    """`height` on one side of the gap and 0 on the other, with the roundest number in the gap."""
+    edge = roundest(below, above)
     larger, smaller = (x, Formula.constant(edge))[:: 1 if rises else -1]
     if "gt" in names:
         return height * Formula.apply("gt", larger, smaller)

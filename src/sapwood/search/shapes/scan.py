@@ -15,6 +15,7 @@ from sapwood.fitting.shapes import SHAPES, Shape
 from sapwood.fitting.starts import Starts
 from sapwood.language.formula import Formula
 from sapwood.search.problem import Problem
+from sapwood.search.rules.cuts import roundest
 
 ROWS = 256  # on which shapes are placed
 _PLACINGS = (1, 40, 200)  # of a shape with no constant, with one, and with more
@@ -109,14 +110,7 @@ def _values(model: Model, starts: Starts, column: Array) -> Array:
 
 
 def cuts(column: Array) -> Sequence[float]:
-    """Return the shortest number in each gap between a column's values, or in some of them."""
+    """Return the roundest number in each gap between a column's values, or in some of them."""
     levels = np.unique(column).tolist()
     gaps = np.unique(np.linspace(0, len(levels) - 2, _MOST_CUTS, dtype=int)).tolist()
-    return [shortest_between(levels[gap], levels[gap + 1]) for gap in gaps]
-
-
-def shortest_between(below: float, above: float) -> float:
-    """Return the number with the fewest digits that is at least `below`, and under `above`."""
-    middle = (below + above) / 2
-    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
-    return next((number for number in rounded if below < number < above), middle)
+    return [roundest(levels[gap], levels[gap + 1]) for gap in gaps]
