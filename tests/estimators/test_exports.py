@@ -384,9 +384,9 @@ def test_a_workbook_too_large_for_its_file_is_refused_before_it_is_written():
 def test_a_workbook_prefixes_new_functions_and_leaves_text_that_looks_like_code():
     label = "<r>GAMMA(1) SORT(A1:.A3)</r>"
     formula = f"=GAMMA(2)*EXACT(A2,{excel_literal(label)})"
-    columns = [Column("k", [label]), Column("y", [1.0], lambda _: formula)]
+    columns = [Column("k", [label]), Column("y", [1.0] * 3, lambda _: formula)]
     content = io.BytesIO(xlsx_file({"s": columns}))
     cells = load_workbook(content).get_sheet_by_name("s", load_merged_cells=False).to_python()
     assert cells[1] == [label, 1.0]
     sheet = zipfile.ZipFile(content).read("xl/worksheets/sheet1.xml").decode()
-    assert f"<f>_xlfn.{formula[1:]}</f>" in html.unescape(sheet)
+    assert html.unescape(sheet).count(f"<f>_xlfn.{formula[1:]}</f>") == 3

@@ -1,5 +1,6 @@
 """Arrays, frames and column types that NumPy alone would misread."""
 
+import tracemalloc
 from datetime import timedelta
 
 import numpy as np
@@ -116,3 +117,13 @@ def test_long_codes_stay_apart_as_categories_and_classes():
 def test_a_complex_target_gets_one_line_with_the_way_round():
     with pytest.raises(ValueError, match=r"^[^\n]*y\.real, y\.imag[^\n]*$"):
         read_examples(A[:, None], A + 1j * B)
+
+
+def test_one_long_cell_of_polars_does_not_widen_the_others():
+    X = pl.DataFrame({"note": ["x" * 10_000, *["a"] * 2_000]})
+    read_frame(X[:2])
+    tracemalloc.start()
+    read_frame(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2_000_000  # At one width the cells take 80 MB.
