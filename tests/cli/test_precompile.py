@@ -24,3 +24,10 @@ def test_after_precompile_a_new_process_compiles_nothing(capsys):
     assert "Compiling the regressor." in capsys.readouterr().err
     later = subprocess.run([sys.executable, "-c", LATER_PROCESS], capture_output=True, text=True)
     assert later.stdout.split() == ["done"], later.stderr
+
+
+def test_precompile_refuses_to_work_for_nothing_where_no_folder_can_be_written(capsys, monkeypatch):
+    monkeypatch.setattr("sapwood.kernels.cache._is_writable", lambda folder: False)
+    assert main(["precompile"]) == 1
+    [message] = capsys.readouterr().err.splitlines()
+    assert "NUMBA_CACHE_DIR" in message
