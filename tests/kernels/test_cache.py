@@ -12,6 +12,7 @@ from joblib import cpu_count
 
 from sapwood.kernels import cache
 from sapwood.kernels.forms.charging import tempered_deviance
+from sapwood.search.terms.climbing.climbs import run_round
 
 HELPER = """
 from sapwood.kernels.jit import helper
@@ -203,3 +204,13 @@ def test_no_private_function_of_a_separate_one_has_the_name_that_a_kernel_would_
     names = re.findall(rb"\0([\w.]*best_scale)", code)
     assert names
     assert all(tempered_deviance.symbol.encode() in name for name in names)
+
+
+def test_separate_functions_have_symbols_of_their_own_and_hold_no_address_of_this_process():
+    linker = run_round.compile_ahead()
+    linker.finish()
+    symbols = {function.symbol for function in linker._functions}
+    assert len(symbols) == len(linker._functions) > 50
+    for function in linker._functions:
+        # Numba keeps a large global array by its address, which the disk cache would outlive.
+        assert b"numba.dynamic.globals" not in function.machine_code(), function.symbol
