@@ -135,7 +135,7 @@ def test_predict_matches_columns_by_name_and_keeps_every_row(run, model):
 def test_standard_input_is_read_like_a_file(run, model, monkeypatch):
     content = Path("data.csv").read_bytes()
     Path("out.csv").write_text("earlier")
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(content))))
     assert run("predict", "model.json", "-", "--out", "out.csv")[0] == 0
     assert Path("out.csv").read_text() == run("predict", "model.json", "data.csv")[1]
 

@@ -21,7 +21,6 @@ NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 STRAY_SHARE = 0.1
 # or if they are this few, such as "<LOD", among more different numbers than categories would have.
 FEW_WORDS, MANY_NUMBERS = 5, 20
-_BLOCK_CELLS = 2**17  # that are checked at once
 
 
 class Frame(NamedTuple):
@@ -50,10 +49,7 @@ def finite_matrix(frame: Frame) -> NDArray[Any] | None:
     matrix = _underlying(list(frame.columns.values())) if frame.matrix is None else frame.matrix
     if matrix is None or matrix.dtype not in (np.float32, np.float64):
         return None
-    lines = matrix if abs(matrix.strides[0]) > abs(matrix.strides[1]) else matrix.T
-    step = 1 + _BLOCK_CELLS // max(lines.shape[1], 1)
-    blocks = (lines[start : start + step] for start in range(0, len(lines), step))
-    return matrix if all(np.isfinite(block).all() for block in blocks) else None
+    return matrix if np.isfinite([matrix.min(initial=0), matrix.max(initial=0)]).all() else None
 
 
 def _underlying(columns: list[NDArray[Any]]) -> NDArray[Any] | None:

@@ -95,14 +95,9 @@ class Table(NamedTuple):
 
 def make_table(examples: Examples) -> Table:
     """Learn an encoding from the rows that have a target."""
-    began, frame, targets, weight = (
-        perf_counter(),
-        examples.frame,
-        examples.targets,
-        examples.weight,
-    )
-    finite = finite_matrix(frame)
-    weight = np.broadcast_to(1.0, frame.rows) if weight is None else weight  # It takes no memory.
+    began, frame, targets = perf_counter(), examples.frame, examples.targets
+    finite, even = finite_matrix(frame), np.broadcast_to(1.0, frame.rows)  # It takes no memory.
+    weight = even if examples.weight is None else examples.weight
     weight, notes = drop_unlabelled(targets, weight, "rows")
     used = slice(None) if weight.all() else weight > 0
     kinds, inputs, columns, remarks = {}, {}, {}, defaultdict(list)

@@ -12,6 +12,7 @@ from sapwood.estimators.dynamics.models import Law, Motion
 from sapwood.estimators.dynamics.simulation import solution
 from sapwood.estimators.text import printable
 from sapwood.fitting.rows import Array
+from sapwood.fitting.sample import spread
 from sapwood.report import cards, svg
 from sapwood.report.cards import card, remarks
 from sapwood.report.figures import Chart, Line, Mark, Points, axis_for
@@ -33,26 +34,21 @@ def content(fitted: Law, rows: Any) -> tuple[str, Element, Element]:
     holds = "no rows" if rows is None else f"the values of up to {MOST_POINTS} rows"
     if rows is None and isinstance(fitted, Motion) and not fitted.inputs:
         holds += ", but simulations from the fitted start of each run"
+    holdings = f"The names of columns and groups, the formulas, and {holds}."
     with np.errstate(all="ignore"):
-        main = tag(
-            "main",
-            card(
-                None,
-                remarks(section.verdict),
-                (cards.formula(*each) for each in fitted.formulas.items()),
-                remarks(section.lines),
-            ),
-            card(None, tag("div.plots", plots))
-            if (plots := list(map(svg.figure, charts)))
-            else None,
-            cards.exports(fitted) if fitted.rivals else None,
-            card(
-                "What this page holds",
-                remarks(
-                    [f"The names of columns and groups, the formulas, and {holds}.", *fitted.notes]
-                ),
-            ),
-        )
+        plots = list(map(svg.figure, charts))
+    main = tag(
+        "main",
+        card(
+            None,
+            remarks(section.verdict),
+            (cards.formula(*each) for each in fitted.formulas.items()),
+            remarks(section.lines),
+        ),
+        card(None, tag("div.plots", plots)) if plots else None,
+        cards.exports(fitted) if fitted.rivals else None,
+        card("What this page holds", remarks([holdings, *fitted.notes])),
+    )
     return printable(title), tag("header", tag("h1", printable(title))), main
 
 
@@ -71,7 +67,8 @@ def _simulations(fitted: Motion, data: Trajectories | None) -> Iterator[Chart]:
     line, names = np.vstack(curves), (fitted.time, *fitted.states)
     points = np.empty((0, len(names)))
     if data:
-        points = _some(np.column_stack([data.t, data.states])[: data.runs[: _MOST_RUNS + 1][-1]])
+        shown = spread(data.runs[: _MOST_RUNS + 1][-1], MOST_POINTS)
+        points = np.column_stack([data.t, data.states])[shown]
 
     def chart(title: str, across: int, up: int) -> Chart:
         seen = points[~np.isnan(points[:, [across, up]]).any(axis=1)]
@@ -93,7 +90,7 @@ def _simulations(fitted: Motion, data: Trajectories | None) -> Iterator[Chart]:
 
 def _levels(fitted: Law, rows: Array | None) -> Iterator[Chart]:
     if rows is not None and fitted.rivals:
-        formula, shown = fitted.rivals[0].formulas[0], _some(rows)
+        formula, shown = fitted.rivals[0].formulas[0], rows[spread(len(rows), MOST_POINTS)]
         values = formula(shown)
         for name in formula.variables:
             column = shown[:, formula.columns.index(name)]
@@ -103,7 +100,3 @@ def _levels(fitted: Law, rows: Array | None) -> Iterator[Chart]:
                 axis_for("invariant", values, 0.0),
                 [Points(column, values, "data")],
             )
-
-
-def _some(rows: Array) -> Array:
-    return rows[:: -(-len(rows) // MOST_POINTS)]

@@ -54,10 +54,9 @@ def page(
 
         return _document(*content(fitted, rows), footer)
     views = [view_of(fitted, result.target, examples) for result in fitted.results]
-    targets = (
-        [fitted.target] if isinstance(fitted, Classification) else [v.result.target for v in views]
-    )
-    title = printable(_TITLES[fitted.kind].format(", ".join(targets)))
+    targets = ", ".join(result.target for result in fitted.results)
+    subject = fitted.target if isinstance(fitted, Classification) else targets
+    title = printable(_TITLES[fitted.kind].format(subject))
     with np.errstate(all="ignore"):  # A formula may be undefined between its rows.
         main = tag("main", _content(views, outlook or Outlook(), first_row))
     facts = f"Fitted to {max(view.result.rows for view in views):,} rows."

@@ -193,7 +193,6 @@ def _blocks(name: str, path: Path, encoding: str | None, files: ExitStack) -> It
     else:
         source = sys.stdin.buffer
     try:
-        source = source if hasattr(source, "peek") else io.BufferedReader(source)
         stream: IO[str] = io.TextIOWrapper(source, encoding or json.detect_encoding(source.peek(4)))
         files.callback(stream.detach)  # type: ignore[attr-defined]
         lines = [stream.readline().removeprefix("\N{BYTE ORDER MARK}")]

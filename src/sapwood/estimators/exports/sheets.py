@@ -53,10 +53,9 @@ def _cell_formula(
     _check(over_cells(formula, {n: f"{letter}{MAX_EXCEL_ROWS}" for n, letter in letters.items()}))
     marks = {name: f"{_ROW}{(above or {}).get(name, 0)}{_ROW}" for name in letters}
     text = over_cells(formula, {name: letter + marks[name] for name, letter in letters.items()})
-    if not above:
-        parts = text.split(_ROW)[::2]
-        return lambda row: str(row).join(parts)
     parts = text.split(_ROW)
+    if not above:
+        return lambda row: str(row).join(parts[::2])
     return lambda row: "".join(str(row - int(p)) if k % 2 else p for k, p in enumerate(parts))
 
 
