@@ -105,3 +105,9 @@ def test_the_command(tmp_path, capsys):
     )
     assert "invariant = x^2 + 5.3" in capsys.readouterr().out
     assert "The invariant on each row" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_a_tilted_ellipse_off_the_origin_has_all_five_terms():
+    rows = ellipse().to_numpy() @ [[0.8, 0.6], [-0.6, 0.8]] + [1.1, -1.7]
+    formula = Invariant(random_state=0, max_evaluations=1).fit(rows).formula_.to_sympy()
+    assert formula.as_poly().total_degree() == 2 and len(formula.args) == 5

@@ -56,13 +56,12 @@ def _simulations(fitted: Motion, data: Trajectories | None) -> Iterator[Chart]:
     """Each run from its fitted start, over the data; and the plane of the first two states."""
     if data is None and fitted.inputs:
         return
-    rates, curves = list(fitted.outputs().values()), []
+    curves = []
     for k, (start, span) in enumerate(zip(fitted.starts[:_MOST_RUNS], fitted.spans, strict=False)):
         t = np.linspace(*span, _CURVE_POINTS)
-        sizes = np.full(len(start), max(map(abs, start)) or 1.0)
         # Without data the only drive can be time itself, and `float` returns that unchanged.
         drives = data.drives[k] if data else [float] * fitted.time_dependent
-        path = solution(rates, fitted.encoding.columns, np.array(start), t, drives, sizes)
+        path = solution(fitted, np.array(start), t, drives)
         curves += [np.column_stack([t, path]), np.full((1, 1 + len(start)), np.nan)]
     line, names = np.vstack(curves), (fitted.time, *fitted.states)
     points = np.empty((0, len(names)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from sapwood.estimators.dynamics import knowledge
 from sapwood.estimators.dynamics.models import Conserved
 from sapwood.estimators.dynamics.observations import group_rows, numbers
-from sapwood.estimators.dynamics.searching import SHORT, Limit, findings, limited
+from sapwood.estimators.dynamics.searching import SEARCH_SHARE, Limit, findings, limited
 from sapwood.estimators.frames import Frame
 from sapwood.estimators.settings import Settings
 from sapwood.fitting.rows import Array, Positions
@@ -24,6 +25,7 @@ from sapwood.search.dynamics.rules import Laws
 from sapwood.search.dynamics.simplest import rivals
 from sapwood.search.dynamics.system import System
 from sapwood.search.dynamics.terms import Terms, terms_of
+from sapwood.search.dynamics.weak_form import SHORT
 
 _LEAST_ROWS, _MOST_ROWS, _MOST_SEARCHES = 12, 2000, 3
 
@@ -50,13 +52,14 @@ def fit_invariant(
     laws = Laws(problem.columns, System(((),), ((),)), {0: problem}, {})
     with limited(settings) as limit:
         seed, data = limit.settings.random_state, np.array(list(allowed.values()), np.float64)
-        searches = [InvariantSearch(laws, cloud, seed) for cloud in clouds(data, edges)]
+        stop = partial(limit.stop, SEARCH_SHARE)
+        searches = [InvariantSearch(laws, cloud, seed, stop) for cloud in clouds(data, edges)]
         for search in searches:
-            if search is searches[0] or not limit.stop():
+            if search is searches[0] or not limit.stop(SEARCH_SHARE / 2):
                 search.run()
         search = min(searches, key=lambda each: each.shots[0].price if each.shots else math.inf)
         is_short = search.is_found and len(search.shots[0].system.found[0]) <= SHORT
-        if len(parts) == 1 and (limit.asks_for_search or not is_short):
+        if len(parts) == 1 and (limit.asks_for_search or not is_short) and not stop():
             search.run(list(_solved_for_columns(allowed, limit)))
         shots = search.shots if search.is_found else []
         found = rivals(shots, search.fit, problem.simple_numbers, limit.stop)

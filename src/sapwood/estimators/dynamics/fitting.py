@@ -12,7 +12,7 @@ import numpy as np
 from sapwood.estimators.dynamics import knowledge
 from sapwood.estimators.dynamics.models import Motion, Test
 from sapwood.estimators.dynamics.observations import Observed, held_out
-from sapwood.estimators.dynamics.searching import SEARCH_SHARE, SHORT, Limit, findings, limited
+from sapwood.estimators.dynamics.searching import SEARCH_SHARE, Limit, findings, limited
 from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import Table
 from sapwood.fitting.rows import Array, Positions
@@ -21,6 +21,7 @@ from sapwood.search.dynamics.shooting import Course, Flow, Shooter, Shot
 from sapwood.search.dynamics.system import System
 from sapwood.search.dynamics.terms import total
 from sapwood.search.dynamics.trajectories import Smoothed, Trajectories
+from sapwood.search.dynamics.weak_form import SHORT
 
 _PATTERN, _PRECISE = 0.5, 1e-5  # an effective share of the rows; a share of the variance
 _REFIT_SHARE, _POLISH_SHARE = 0.75, 0.92  # of a time limit, at which those steps end

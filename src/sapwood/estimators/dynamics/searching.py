@@ -28,8 +28,6 @@ from sapwood.search.dynamics.shooting import Shot
 from sapwood.search.dynamics.system import key
 from sapwood.search.dynamics.terms import Terms, terms_of
 
-SHORT = 3
-"""A sum of so many terms that fits needs no search for another."""
 SEARCH_SHARE = 0.65
 """Of a time limit. The rest is for refitting the leaders and making them simple."""
 

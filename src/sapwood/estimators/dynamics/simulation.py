@@ -13,7 +13,6 @@ from sapwood.estimators.dynamics.models import Motion
 from sapwood.estimators.frames import listed
 from sapwood.fitting.rows import Array
 from sapwood.kernels.tape import Tape
-from sapwood.language.formula import Formula
 from sapwood.search.dynamics.terms import joined
 from sapwood.search.dynamics.trajectories import Drive, interpolated
 
@@ -21,19 +20,10 @@ _TOLERANCE, _FLOOR = 1e-9, 1e-3  # relative; and the share of a state's size tha
 _MOST_STEPS = 20_000  # between two of the times that are asked for
 
 
-def solution(
-    rates: Sequence[Formula],
-    columns: Sequence[str],
-    start: Array,
-    t: Array,
-    drives: Sequence[Drive],
-    sizes: Array,
-) -> Array:
-    """Return the states at some times, the first of which is the start's.
-
-    They are NaN from where the solution blows up. `sizes` are the states' typical ones.
-    """
-    whole, places = joined(rates)
+def solution(fitted: Motion, start: Array, t: Array, drives: Sequence[Drive]) -> Array:
+    """Return the states from a start at the first time. They are NaN from where they blow up."""
+    whole, places = joined(list(fitted.outputs().values()))
+    columns, sizes = fitted.encoding.columns, abs(np.array([start, *fitted.starts])).max(axis=0)
     tape, none, edges = Tape(whole, columns), np.empty((1, 0)), np.array([0, 1])
 
     def field(time: float, y: Array) -> Array:
@@ -45,15 +35,8 @@ def solution(
     if len(t) == 1:
         return path
     longest = np.diff(ahead).max() if drives else np.inf  # A step must not pass over a pulse.
-    solver = LSODA(
-        field,
-        t[0],
-        start,
-        t[-1],
-        max_step=longest,
-        rtol=_TOLERANCE,
-        atol=_TOLERANCE * _FLOOR * sizes,
-    )
+    floors = _TOLERANCE * _FLOOR * np.where(sizes > 0, sizes, sizes.max() or 1.0)
+    solver = LSODA(field, t[0], start, t[-1], max_step=longest, rtol=_TOLERANCE, atol=floors)
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         while solver.status == "running" and steps < _MOST_STEPS:
             if solver.step() or not np.isfinite(solver.y).all():
@@ -89,16 +72,7 @@ def simulate(fitted: Motion, start: Any, t: Any, inputs: Mapping[str, Any] | Non
             )
         drives.append(inputs[name] if callable(inputs[name]) else _through(name, t, inputs[name]))
     drives += [float] * fitted.time_dependent  # `float` hands on the time unchanged.
-    sizes = np.maximum(abs(start), abs(np.array(fitted.starts)).max(axis=0))
-    rates = list(fitted.outputs().values())
-    return solution(
-        rates,
-        fitted.encoding.columns,
-        start,
-        t,
-        drives,
-        np.where(sizes > 0, sizes, sizes.max() or 1.0),
-    )
+    return solution(fitted, start, t, drives)
 
 
 def _through(name: str, t: Array, given: Any) -> Drive:

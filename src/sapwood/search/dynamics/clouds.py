@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -97,24 +98,24 @@ class Ratios:
         self._steepness = gradients @ gradients.T
         self._costs = np.where(usable, library.costs(self.count), np.inf)
 
-    def best_sums(self) -> Iterator[Terms]:
-        """Yield the best few of each size. The first term of each has the factor 1."""
+    def best_sums(self, stop: Callable[[], bool]) -> Iterator[Terms]:
+        """Yield the best few of each size, best first. The first term of each has the factor 1."""
         # A part of an invariant is no better than any other sum, so adding terms one by one can
         # miss it. Backward elimination gives seeds too, as does the best sum less one or two terms.
         cheapest = [k for k in np.argsort(self._costs) if self._costs[k] < np.inf]
-        terms = ((k, self.terms[k]) for k in cheapest)
-        quadric = [k for k, term in terms if is_monomial(term) and degree_of(term) <= 2]
-        thinned = [*self._thinned(cheapest[:_PLAINEST]), *self._thinned(quadric[:_PLAINEST])]
-        sums = list(beam_search(self._extended, thinned, width=_WIDTH))
-        if not sums:
-            return
-        best = min(sums).columns
-        seeds = [s for k in (1, 2) for s in itertools.combinations(best, max(len(best) - k, 0))]
-        sums += beam_search(self._extended, seeds, width=_WIDTH)
-        distinct = {each.columns: each for each in sums}.values()
-        for size in range(1, MOST_TERMS + 1):
-            alike = sorted(each for each in distinct if len(each.columns) == size)
-            yield from (self._with_factors(np.array(each.columns)) for each in alike[:_FITTED])
+        degrees = {k: degree_of(self.terms[k]) for k in cheapest if is_monomial(self.terms[k])}
+        polynomials = ([k for k in degrees if degrees[k] <= most] for most in (2, 3))
+        seeds = [seed for kept in (cheapest, *polynomials) for seed in self._thinned(kept)]
+        sums = list(beam_search(self._extended, seeds, width=_WIDTH, stop=stop))
+        if sums and not stop():
+            best = min(sums).columns
+            less = [s for k in (1, 2) for s in itertools.combinations(best, max(len(best) - k, 0))]
+            sums += beam_search(self._extended, less, width=_WIDTH, stop=stop)
+        sizes = Counter[int]()
+        for columns in dict.fromkeys(each.columns for each in sorted(sums)):
+            sizes[len(columns)] += 1
+            if sizes[len(columns)] <= _FITTED:
+                yield self._with_factors(np.array(columns))
 
     def _pencils(self, sums: Positions) -> tuple[Array, Array]:
         """For each sum, a basis in which its spreads are 1, and its gradients' products in that."""
@@ -134,12 +135,12 @@ class Ratios:
         return prices
 
     def _thinned(self, kept: list[int]) -> list[list[int]]:
-        """Seeds from backward elimination among some terms."""
-        seeds = []
+        """Seeds from backward elimination among the first of some terms."""
+        seeds, kept = [], kept[:_PLAINEST]
         while len(kept) > 1:
+            seeds += [kept[1:]] * (len(kept) <= MOST_TERMS)
             fewer = np.array(list(itertools.combinations(kept, len(kept) - 1)))
             kept = fewer[self._prices(fewer).argmin()].tolist()
-            seeds += [kept[1:]] * (len(kept) <= MOST_TERMS)
         return seeds
 
     def _with_factors(self, chosen: Positions) -> Terms:

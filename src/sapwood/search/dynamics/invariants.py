@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ from sapwood.search.dynamics.rules import Laws
 from sapwood.search.dynamics.shooting import FAIR_SHARE, Shot, Surface, covariance_of
 from sapwood.search.dynamics.system import System
 from sapwood.search.dynamics.terms import Library, Terms, scaled
+from sapwood.search.dynamics.weak_form import SHORT
 
 _MOST_CROWDING = 0.2  # An invariant's surface passes near a smaller share of shuffled rows.
 _LEAST_NOISE = 1e-7  # in units of a column's noise scale
@@ -63,8 +64,8 @@ class Distances:
 class InvariantSearch:
     """Proposes, fits and prices invariants under one kind of noise."""
 
-    def __init__(self, laws: Laws, cloud: Cloud, seed: int) -> None:
-        self.laws, self.cloud = laws, cloud
+    def __init__(self, laws: Laws, cloud: Cloud, seed: int, stop: Callable[[], bool]) -> None:
+        self.laws, self.cloud, self._stop = laws, cloud, stop
         self._shuffled, count = cloud.shuffled(np.random.default_rng(seed)), cloud.edges[-1]
         self._batch = Batch(cloud.data, np.zeros(count), np.ones(count), cloud.edges)
         self.shots: list[Shot] = []
@@ -82,16 +83,18 @@ class InvariantSearch:
 
     def run(self, proposals: Sequence[Terms] = ()) -> None:
         """Fit the proposals and the best sums, and keep the leaders, best first."""
-        systems = [shot.system for shot in self.shots]
         columns = dict(zip(self.laws.columns, self.cloud.data, strict=True))
         terms = itertools.chain(plain_terms(columns), *proposals)
         allowed = filter(self.laws.problems[0].can_write, terms)
         library = Library(allowed, self.laws.columns, self.laws.term_cost)
-        for each in (*proposals, *Ratios(self.cloud, library).best_sums()):
-            systems.append(System(((),), ((scaled(each[0], 1.0), *each[1:]),)))
-        distinct = {system.form: system for system in reversed(systems)}.values()
-        shots = sorted(map(self.fit, distinct), key=lambda shot: shot.price)
-        self.shots = [shot for shot in shots if shot.price < math.inf]
+        shots = {shot.system.form: shot for shot in self.shots}
+        for each in (*proposals, *Ratios(self.cloud, library).best_sums(self._stop)):
+            system = System(((),), ((scaled(each[0], 1.0), *each[1:]),))
+            if system.form not in shots and (len(each) <= SHORT or not self._stop()):
+                shots[system.form] = self.fit(system)
+        self.shots = sorted(
+            (s for s in shots.values() if s.price < math.inf), key=lambda s: s.price
+        )
 
     def fit(self, system: System) -> Shot:
         """Return the system with fitted constants, and its price against unrelated columns."""

@@ -11,7 +11,8 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -23,17 +24,11 @@ from sapwood.search.dynamics.rules import SHARED_COST, Laws
 from sapwood.search.dynamics.shooting import Course, Flow, Shooter, Shot, finest_step
 from sapwood.search.dynamics.simplest import REACH, rivals
 from sapwood.search.dynamics.system import System
-from sapwood.search.dynamics.terms import (
-    Library,
-    Terms,
-    form_of,
-    inner_constants,
-    usual_terms,
-)
-from sapwood.search.dynamics.trajectories import Smoothed, Trajectories
+from sapwood.search.dynamics.terms import Library, Terms, form_of, inner_constants, usual_terms
+from sapwood.search.dynamics.trajectories import LEAST_POINTS, Smoothed, Trajectories
 from sapwood.search.dynamics.weak_form import Screen, Sum, best_sums
 
-_FIRST_LENGTH, _LEAST_ROWS = 2.0, 8  # of a first segment: in the states' time scales, and in rows
+_FIRST_LENGTH = 2.0  # of a segment, in the states' time scales
 _LENGTHENING, _MOST_LENGTH = 3.0, 20.0  # Over longer ones, chaos leaves no smooth minimum to find.
 _STEP_ERROR = 0.1  # of the noise: what integration may add
 # What a cell counts for in the plain weak form, whose errors neighbouring rows share. The higher
@@ -58,7 +53,7 @@ class SystemSearch:
         self._expanded: set[Hashable] = set()
         path, scale = smooth.on(data), smooth.time_scale(data)
         gap = float(np.median(np.concatenate([np.diff(data.t[run]) for run in data.spans])))
-        length = max(_FIRST_LENGTH * scale, _LEAST_ROWS * gap)
+        length = max(_FIRST_LENGTH * scale, LEAST_POINTS * gap)
         self._shortest, self._longest = length, max(_MOST_LENGTH * scale, length)
         step = max(min(1.01 * min(gap, data.input_gap), scale / 4), finest_step(data))
         self.shooter = Shooter(laws, Course(data, length, step), path)
@@ -102,8 +97,7 @@ class SystemSearch:
         systems = [known] * (len(_WORTHS) + 1)
         for state in self._open:
             cells = np.flatnonzero(shooter.state_of == state % self.smooth.measured)
-            screen, costs = self._screen(known, state, flow.course, stages, jacobians)
-            screen.against(known, cells)
+            screen, costs = self._screen(known, state, (flow.course, stages, jacobians), cells)
             plain = np.where(screen.is_monomial, costs, np.inf)
             choices = *((plain, worth) for worth in _WORTHS), (costs, _WORTHS[0])
             for k, (allowed, worth) in enumerate(choices):
@@ -114,10 +108,10 @@ class SystemSearch:
     def attempt(self, systems: Iterable[System]) -> None:
         """Fit those of some systems whose form is new. Once time is up, one that fits is enough."""
         for system in systems:
-            if (form := system.form) not in self.shots:
-                self.shots[form] = self._fit(system)
             if self.stop() and self.ranked:
                 return
+            if (form := system.form) not in self.shots:
+                self.shots[form] = self._fit(system)
 
     def improve(self, rounds: int = _ROUNDS, plain: bool = False) -> None:
         """Try other terms in each equation of the best system that has not had its turn."""
@@ -226,7 +220,11 @@ class SystemSearch:
             course = flow.course
 
     def _screen(
-        self, system: System, state: int, course: Course, stages: Array, jacobians: Array
+        self,
+        system: System,
+        state: int,
+        along: tuple[Course, Array, Array],
+        cells: Any = slice(None),
     ) -> tuple[Screen, Array]:
         """The usual terms, those proposed and those in the system; and what each would cost."""
         problem = self.laws.problems[state]
@@ -237,43 +235,27 @@ class SystemSearch:
         terms = (*own, *self._proposed[state])
         extra = (t for t in terms if inner_constants(t) or form_of(t) not in usual.forms)
         libraries = usual, Library(extra, self.laws.columns, self.laws.term_cost)
-        screen = Screen(self.shooter, course, state, stages, jacobians, libraries)
+        screen = Screen(self.shooter, system, state, along, libraries, cells)
         costs = np.concatenate([part.costs(self.shooter.count) for part in libraries])
         shared = SHARED_COST + 1 + usual_digits(self.shooter.count)
         others = {t.nodes[1:] for k, terms in enumerate(system.found) if k != state for t in terms}
         costs[[t.size > 1 and t.nodes[1:] in others for t in screen.terms]] = shared
         return screen, costs
 
-    def _neighbours(self, shot: Shot, state: int, plain: bool) -> Iterator[System]:
+    def _neighbours(self, shot: Shot, state: int, plain: bool) -> list[System]:
         """The likeliest systems with other terms in one equation."""
         system, shooter, terms = shot.system, self.shooter, shot.system.found[state]
         flow = Flow(system, self.laws, shooter.course).started(shot.path)
         stages = flow.integrate(flow.values)[1]
-        screen, costs = self._screen(
-            system, state, flow.course, stages, flow.rates(stages, flow.values)[2]
-        )
+        along = flow.course, stages, flow.rates(stages, flow.values)[2]
+        screen, costs = self._screen(system, state, along)
         costs = np.where(screen.is_monomial | (not plain), costs, np.inf)
         places = {term.nodes[1:]: k for k, term in enumerate(screen.terms)}
         floor = float(shooter.batch.weight @ shooter.least[shooter.state_of])
-        # A term that stays in the base may move its inner constants.
-        for kept in dict.fromkeys([(), tuple(filter(inner_constants, terms))]):
-            screen.against(system.with_terms(state, kept))
-            own = [places[t.nodes[1:]] for t in terms if t not in kept and t.nodes[1:] in places]
-            seeds = [s for k in range(3) for s in itertools.combinations(own, max(len(own) - k, 0))]
-            sums = best_sums(screen.gram, costs, shooter.count, floor, seeds)
-            yield from (
-                screen.system(each.columns) for each in _promising(sums, screen, bool(kept))
-            )
-
-
-def _promising(sums: list[Sum], screen: Screen, briefly: bool) -> Iterator[Sum]:
-    """The best of distinct forms, and shorter ones that may gain from moving inner constants."""
-    forms: dict[Hashable, Sum] = {}
-    for each in sorted(sums):
-        forms.setdefault(frozenset(form_of(screen.terms[k]) for k in each.columns), each)
-    best, *others = forms.values()
-    yield best
-    yield from (s for s in others[: 1 if briefly else _TRIED - 1] if s.price < best.price + REACH)
-    for size in range(1, 0 if briefly else len(best.columns)):
-        shaped = (s for s in others if any(inner_constants(screen.terms[k]) for k in s.columns))
-        yield from itertools.islice((s for s in shaped if len(s.columns) == size), 1)
+        own = [places[t.nodes[1:]] for t in terms if t.nodes[1:] in places]
+        seeds = [s for k in range(3) for s in itertools.combinations(own, max(len(own) - k, 0))]
+        forms: dict[Hashable, Sum] = {}
+        for each in sorted(best_sums(screen.gram, costs, shooter.count, floor, seeds)):
+            forms.setdefault(frozenset(form_of(screen.terms[k]) for k in each.columns), each)
+        sums = list(forms.values())[:_TRIED]
+        return [screen.system(each.columns) for each in sums if each.price <= sums[0].price + REACH]

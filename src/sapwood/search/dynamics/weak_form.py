@@ -22,6 +22,8 @@ from sapwood.search.dynamics.system import System
 from sapwood.search.dynamics.terms import Library, scaled
 
 MOST_TERMS = 8
+SHORT = 3
+"""Sums of so many terms are always tried, and one that fits needs no search for another."""
 _BEAM, _KEPT = 60, 24  # sums of each size that are extended, and that are returned
 _NEW_SHARE = 1e-13  # of a column's square. With less than this outside a sum, it adds nothing.
 _PAIRS = 4  # times as many sums of one or two terms are extended, as those show little as yet
@@ -36,41 +38,47 @@ class Sum(NamedTuple):
 
 
 class Screen:
-    """The integrals of some terms in one equation, along a path."""
+    """The integrals of some terms along a path, to replace those of one equation of a system."""
 
     def __init__(
         self,
         shooter: Shooter,
-        course: Course,
+        system: System,
         state: int,
-        stages: Array,
-        jacobians: Array,
+        along: tuple[Course, Array, Array],
         libraries: Sequence[Library],
+        cells: Positions | slice,
     ) -> None:
-        self.shooter, self.state, self.stages, self.jacobians = shooter, state, stages, jacobians
-        self.course = course
+        """`along` is the path's course, its stages and its Jacobians. The `cells` are matched."""
+        course, stages, jacobians = along
+
+        def integrated(forcing: Array, first: int, y: Array | None = None) -> Array:
+            """The responses in the cells, beyond the starts'. The first is taken from `y`."""
+            found = responses(course.grid, jacobians, forcing, first)[shooter.measured]
+            if y is not None:
+                found[:, 0] = y - found[:, 0]
+            found = np.nan_to_num(found * shooter.batch.weight[:, None] ** 0.5, posinf=0, neginf=0)
+            own, starts = np.hsplit(found, [forcing.shape[2]])
+            return without_starts(own, starts, shooter.batch.edges)[cells]
+
+        self._state, self._base = state, system.with_terms(state, ())
         self.terms = [term for library in libraries for term in library.terms]
         self.is_monomial = np.concatenate([library.is_monomial for library in libraries])
         values = np.vstack([library.values(stages) for library in libraries])
         values[~np.isfinite(values.sum(axis=1))] = 0.0
-        self._root = np.sqrt(shooter.batch.weight)[:, None]
-        self._integrals = self._integrated(values.T[:, None], state)
-
-    def against(self, base: System, cells: Positions | slice = slice(None)) -> None:
-        """Ask what to add to a system, whose own constants may move, to match some cells."""
-        flow = Flow(base, self.shooter.laws, self.course)
-        rates, slopes, _ = flow.rates(self.stages, flow.values)
-        rates = rates - self.jacobians @ self.stages[: flow.states].T[..., None]
-        found = self._integrated(np.concatenate([rates, slopes], axis=2), 0, self.shooter.batch.y)
-        self._base, self._target, self._slopes = base, found[cells, 0], found[cells, 1:]
-        self._columns = self._integrals[cells]
+        self._columns = integrated(values.T[:, None], state)
+        flow = Flow(self._base, shooter.laws, course)
+        rates, slopes, _ = flow.rates(stages, flow.values)
+        rates = rates - jacobians @ stages[: flow.states].T[..., None]
+        found = integrated(np.concatenate([rates, slopes], axis=2), 0, shooter.batch.y)
+        self._target, self._slopes = found[:, 0], found[:, 1:]  # The other constants may move too.
         both = np.column_stack([self._columns, self._target])
         basis = np.linalg.qr(self._slopes)[0]
         both -= basis @ (basis.T @ both)
         self.gram = np.nan_to_num(both.T @ both, posinf=0, neginf=0)
 
     def system(self, columns: Sequence[int]) -> System:
-        """Return the system with some terms added, and all constants at their best."""
+        """Return the system with these terms, and all constants at their best."""
         design = np.column_stack([self._columns[:, list(columns)], self._slopes])
         lengths = np.linalg.norm(design, axis=0) + 1e-300
         solved = np.linalg.lstsq(design / lengths, self._target, 1e-10)[0] / lengths
@@ -78,16 +86,7 @@ class Screen:
         moved = zip(self._base.constants.items(), steps[len(columns) :], strict=True)
         values = {name: value + step for (name, value), step in moved}
         added = (scaled(self.terms[k], Parameter(c)) for k, c in zip(columns, steps, strict=False))
-        return self._base.with_terms(self.state, (*self._base.found[self.state], *added)).at(values)
-
-    def _integrated(self, forcing: Array, first: int, y: Array | None = None) -> Array:
-        """The responses in the measured cells, beyond the starts'. The first is taken from `y`."""
-        shooter, count = self.shooter, forcing.shape[2]
-        found = responses(self.course.grid, self.jacobians, forcing, first)[shooter.measured]
-        if y is not None:
-            found[:, 0] = y - found[:, 0]
-        found = np.nan_to_num(found * self._root, posinf=0, neginf=0)
-        return without_starts(found[:, :count], found[:, count:], shooter.batch.edges)
+        return self._base.with_terms(self._state, tuple(added)).at(values)
 
 
 def best_sums(
@@ -132,6 +131,7 @@ def beam_search(
     seeds: Sequence[Sequence[int]] = (),
     best: float = math.inf,
     width: int = _BEAM,
+    stop: Callable[[], bool] = lambda: False,
 ) -> Iterator[Sum]:
     """Yield the best sums by size. `prices_of` judges some sums with each column added."""
     beam: list[tuple[int, ...]] = [()]
@@ -141,6 +141,8 @@ def beam_search(
             dict.fromkeys([*beam, *(tuple(sorted(s)) for s in seeds if len(s) == size - 1)])
         )
         if not beam or size > max(best_size + _PATIENCE, longest + 1):
+            return
+        if size > SHORT and stop():
             return
         prices = prices_of(np.array(beam, np.intp).reshape(len(beam), size - 1))
         room = width * (_PAIRS if size <= 2 else 1)
