@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -57,8 +56,8 @@ def fit_invariant(
         for search in searches:
             if search is searches[0] or not limit.stop(SEARCH_SHARE / 2):
                 search.run()
-        search = min(searches, key=lambda each: each.shots[0].price if each.shots else math.inf)
-        is_short = search.is_found and len(search.shots[0].system.found[0]) <= SHORT
+        search = min(searches, key=lambda each: each.best.price)
+        is_short = search.is_found and len(search.best.system.found[0]) <= SHORT
         if len(parts) == 1 and (limit.asks_for_search or not is_short) and not stop():
             search.run(list(_solved_for_columns(allowed, limit)))
         shots = search.shots if search.is_found else []
@@ -78,7 +77,7 @@ def fit_invariant(
         rows=len(used),
         seed=seed,
         levels=levels,
-        crowding=search.crowding,
+        crowding=search.best.crowding,
     )
     return fitted, X[used]
 

@@ -58,7 +58,7 @@ def fit_dynamics(
         found = search.finish(next(iter(laws.problems.values())).simple_numbers)
         best, shooter, count = found[0][0], search.shooter, len(tables)
         fields = findings(found, shooter.covariance, shooter.count, laws.columns, count)
-    states, edges = data.states[:, :count], shooter.course.edges
+    score_of = partial(_score_in_segments, data.states, best.path, shooter.course.edges)
     is_same = blind.system.terms == best.system.terms
     return Motion(
         settings=settings,
@@ -73,11 +73,9 @@ def fit_dynamics(
         inputs=observed.inputs,
         time_dependent=observed.time_dependent,
         time=observed.time,
-        score=_score_in_segments(states, best.path, edges),
-        scores=tuple(
-            _score_in_segments(states[:, [k]], best.path[:, [k]], edges) for k in range(count)
-        ),
-        segments=len(edges) - 1,
+        score=score_of(slice(count)),
+        scores=tuple(score_of(slice(k, k + 1)) for k in range(count)),
+        segments=len(shooter.course.edges) - 1,
         independent=shooter.count / len(shooter.batch.y),
         test=Test(len(tested), is_run, score, is_same, is_telling) if len(tested) else None,
         starts=tuple(map(tuple, best.path[data.runs[:-1]].tolist())),
@@ -151,8 +149,9 @@ def _test_score(
     return score if math.isfinite(score) else None, 1 - score < _TELLING * (1 - idle)
 
 
-def _score_in_segments(states: Array, path: Array, edges: Positions) -> float:
+def _score_in_segments(states: Array, path: Array, edges: Positions, chosen: slice) -> float:
     """R2 against each segment's own mean, since the fitted starts alone explain the rest."""
+    states, path = states[:, chosen], path[:, chosen]
     sums = np.add.reduceat(np.nan_to_num(states), edges[:-1])
     counts = np.add.reduceat(~np.isnan(states), edges[:-1], dtype=int)
     means = (sums / np.maximum(counts, 1)).repeat(np.diff(edges), axis=0)

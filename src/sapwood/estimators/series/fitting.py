@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from time import perf_counter
@@ -16,7 +17,6 @@ from sapwood.estimators.forecasting import Forecast
 from sapwood.estimators.result import Result
 from sapwood.estimators.series.backtest import backtest, scored
 from sapwood.estimators.series.design import Design, SeriesArguments, design_for
-from sapwood.estimators.series.errors import error_quantiles
 from sapwood.estimators.series.lags import SMOOTHED
 from sapwood.estimators.series.observations import Series, carried_forward
 from sapwood.estimators.series.searching import is_exact, search_series
@@ -24,6 +24,8 @@ from sapwood.estimators.settings import Settings
 from sapwood.estimators.table import Target
 from sapwood.fitting.scaled import resolve_loss
 from sapwood.language.checks import SettingError
+from sapwood.language.constants import free_constants
+from sapwood.language.formula import Formula
 from sapwood.language.parser import TOKEN
 from sapwood.search.informed.settings import Hints
 
@@ -33,6 +35,10 @@ if TYPE_CHECKING:
 # A forecast feeds on its own results, where waves and exponentials seldom stay sensible.
 SERIES_OPERATORS = "+ - * / neg square sqrt log"
 _LEAST_TEST_ROWS = 5  # Fewer say too little to be worth a second search.
+_QUANTILES = 200  # The outermost then lie beyond the ends of a 99% interval.
+_MOST_ERRORS = 5_000  # The latest so many give those as well as all would.
+# Errors grow and shrink over the years, so intervals take the later half, or at least this many.
+_LEAST_ERRORS = 80
 _OWN_NAME = re.compile(rf"lag\d+|{SMOOTHED}")
 
 
@@ -126,8 +132,26 @@ def _model(
         start=series.start,
         past=tuple(carried_forward(design.adjusted)[-recurrence.lags[-1] :].tolist()),
         last_regressors={name: None if math.isnan(v) else float(v) for name, v in last.items()},
-        errors=tuple(error_quantiles(entry.formula, design, aside) for entry in result.front),
+        errors=tuple(_error_quantiles(entry.formula, design, aside) for entry in result.front),
         widened=False,
         scores=tuple((size, scored(fit, series, rows, 1, season.period)) for size, fit in fits),
         variance=float(series.values[rows].var()),
     )
+
+
+def _error_quantiles(formula: Formula, design: Design, aside: Sequence[int]) -> tuple[float, ...]:
+    """Evenly spaced quantiles of the recent one-step errors, widened by Akaike's factor.
+
+    Under growth they are errors of the logarithm. The steps that were set `aside` have no part.
+    """
+    count, values, levels = len(design.rows), design.adjusted[design.rows], design.fitted(formula)
+    errors = values - levels
+    if design.recurrence.grows:
+        errors = np.log(values / np.where(levels > 0, levels, values.min()))
+    errors = errors[~np.isin(design.rows, aside)][
+        -np.clip(count // 2, _LEAST_ERRORS, _MOST_ERRORS) :
+    ]
+    shares = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
+    quantiles = np.quantile(errors - errors.mean(), shares, method="weibull")
+    constants = min(len(free_constants(formula)) + design.season.period, count / 2)
+    return tuple((math.sqrt((count + constants) / (count - constants)) * quantiles).tolist())

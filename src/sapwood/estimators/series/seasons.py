@@ -120,9 +120,8 @@ def find_period(values: Array, regressors: Array, periods: Sequence[int], dated:
         changes = np.diff(_own_part(values, regressors, period))
         phases, count = np.arange(len(changes)) % period, len(changes)
         rounding = np.square(_ROUNDING * abs(values).max()) + sys.float_info.min
-        left = (np.var(changes - _phase_means(changes, phases)[phases]) + rounding) / (
-            np.var(changes) + rounding
-        )
+        means = np.bincount(phases, changes) / np.bincount(phases)
+        left = (np.var(changes - means[phases]) + rounding) / (np.var(changes) + rounding)
         f_statistic = (1 / left - 1) * (count - period) / (period - 1)
         gain = -count * math.log(left) - (period - 1) * math.log(count)  # in the BIC
         convincing = f_statistic > (_LEAST_F_DATED if dated else _LEAST_F) and (
@@ -139,7 +138,3 @@ def _own_part(values: Array, regressors: Array, period: int) -> Array:
         values[period:] - values[:-period], regressors[period:] - regressors[:-period]
     )[1]
     return values - (regressors - regressors.mean(axis=0)) @ slopes
-
-
-def _phase_means(values: Array, phases: NDArray[np.intp]) -> Array:
-    return np.bincount(phases, values) / np.bincount(phases)

@@ -22,7 +22,7 @@ from sapwood.fitting.solver import ROUGH, solve
 from sapwood.language.constants import name_of
 from sapwood.search.dynamics.clouds import Cloud, Ratios, plain_terms, with_gradients
 from sapwood.search.dynamics.rules import Laws
-from sapwood.search.dynamics.shooting import FAIR_SHARE, Shot, Surface, covariance_of
+from sapwood.search.dynamics.shooting import FAIR_SHARE, Shot, covariance_of
 from sapwood.search.dynamics.system import System
 from sapwood.search.dynamics.terms import Library, Terms, scaled
 from sapwood.search.dynamics.weak_form import SHORT
@@ -71,15 +71,14 @@ class InvariantSearch:
         self.shots: list[Shot] = []
 
     @property
-    def crowding(self) -> float:
-        """The share of shuffled rows that lie as near to the best surface as the real ones do."""
-        surface = self.shots[0].surface if self.shots else Surface()
-        return min(math.exp(surface.density) * surface.noise, 1.0)
+    def best(self) -> Shot:
+        """The leader, which may be an empty system."""
+        return self.shots[0] if self.shots else Shot(self.laws.known)
 
     @property
     def is_found(self) -> bool:
         """Whether the best formula is tight, and likelier than that the columns are unrelated."""
-        return self.crowding < _MOST_CROWDING and self.shots[0].price < 0
+        return self.best.crowding < _MOST_CROWDING and self.best.price < 0
 
     def run(self, proposals: Sequence[Terms] = ()) -> None:
         """Fit the proposals and the best sums, and keep the leaders, best first."""
@@ -120,11 +119,14 @@ class InvariantSearch:
         misfit, cost = 0.5 + math.log(noise) + density, self.laws.cost(system)
         errors, shares = tuple(widths * np.sqrt(variances)), tuple(information / count)
         fit = Fit(model.model.formula, noise**2, misfit, cost, shares, errors)
-        return Shot(system, price_of(fit, count), fit=fit, surface=Surface(density, noise))
+        return Shot(
+            system, price_of(fit, count), fit=fit, crowding=min(math.exp(density) * noise, 1.0)
+        )
 
     def covariance(self, shot: Shot) -> Array:
         """Return that of the constants, with the levels unknown."""
         model, (_, y, _, edges) = Distances(shot.system, self.laws.columns, self.cloud), self._batch
-        slopes = model.values_and_slopes(None, model.values, edges)[1:].T / shot.surface.noise
+        found = model.values_and_slopes(None, model.values, edges)
         spare = max(len(y) - model.values.shape[1] - len(edges) + 2, 1)
-        return covariance_of(slopes, model.own, edges) * len(y) / spare
+        squares = shot.fit.loss * len(y) if shot.fit else math.inf
+        return covariance_of(found[1:].T, model.own, edges) * squares / spare

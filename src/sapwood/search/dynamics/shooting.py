@@ -176,15 +176,6 @@ def _with_slopes(
     return laws.tapes[form], list(constants), list(states)
 
 
-class Surface(NamedTuple):
-    """How near the rows lie to an invariant's level, in units of the columns' noise scales."""
-
-    density: float = 0.0
-    """The log density of shuffled rows at the level."""
-    noise: float = 1.0
-    """The root mean square distance of the real rows."""
-
-
 class Shot(NamedTuple):
     """A system as fitted."""
 
@@ -194,8 +185,8 @@ class Shot(NamedTuple):
     """The states on each row."""
     fit: Fit | None = None
     """Its errors are in the order of the system's constants."""
-    surface: Surface = Surface()
-    """Of an invariant, which has no path."""
+    crowding: float = 1.0
+    """Of an invariant: the share of shuffled rows that lie as near to it as the real ones do."""
 
 
 class Shooter:
