@@ -5,9 +5,9 @@ import pytest
 
 from sapwood import Formula
 from sapwood.fitting import strays
-from sapwood.fitting.choice import effective_rows
 from sapwood.fitting.rows import Provenance, Rows
-from sapwood.fitting.snapping import exact_values, simplest
+from sapwood.fitting.snapping import exact_values, simplest, without_brackets
+from sapwood.fitting.worth import effective_rows
 from sapwood.language.constants import free_constants
 from sapwood.language.nodes import Variable
 from sapwood.language.operators import DEFAULT_OPERATORS
@@ -120,3 +120,37 @@ def test_rows_that_lie_together_are_a_regime_and_scattered_ones_are_not():
     table = np.random.default_rng(0).uniform(size=(2000, 3))
     assert strays.is_regime(table, np.argsort(table[:, 1])[-10:])
     assert not strays.is_regime(table, np.arange(10))
+
+
+def test_a_constant_that_does_nothing_never_lowers_the_price():
+    x = np.append(X[:12], 5)  # The last row has much leverage.
+    fitter = fitter_of(x, 2 * x + 1 + 0.1 * NOISE[:13] + 3 * (x == 5))
+    plain = fitter.fit(free("a*x + b", a=2, b=1))
+    idle = fitter.fit(free("a*x + b + exp(k*x)", a=2, b=1, k=-1e4))
+    prices = [fitter.price(fit) - fitter.form_cost(fit.formula) for fit in (plain, idle)]
+    assert prices[0] < prices[1]
+
+
+def test_a_heavy_row_does_not_make_the_constant_dearer():
+    heavy = np.append(np.ones(29), 100)
+    costs = [fitter_of(X[:30], NOISE[:30], w).fit(free("c", c=1)).cost for w in (heavy, None)]
+    assert costs[0] == pytest.approx(costs[1])
+
+
+def test_a_bracket_opens_and_other_terms_keep_their_parameters():
+    fitter = fitter_of(X, 3 * np.exp(-X) + np.exp(-(((X - 3) / 0.2) ** 2)) + 0.01 * NOISE)
+    text = "h*exp(-((x - c)/w)^2) + a*(1 - exp(-x/t)) + b"
+    fit = fitter.fit(free(text, h=1, c=3, w=0.2, a=-3, t=1, b=3))
+    short = simplest(fitter.fit(without_brackets(fit.formula, fitter)), fitter)
+    assert (fit.constants, short.constants) == (6, 5)
+    assert "exp(-((x - 3)/0.2)^2)" in str(short.formula.rounded(1))
+
+
+def test_terms_that_cancel_do_not_hide_a_smooth_error():
+    u = X - 3
+    fitter = fitter_of(u, u + 0.05 * np.sin(3 * u) + 0.002 * NOISE)
+    odd = dict(zip("abcdef", np.polyfit(u, fitter.rows.y, 11)[-2::-2], strict=True))
+    text = " + ".join(f"{name}*x^{2 * k + 1}" for k, name in enumerate(odd))
+    series, line = fitter.fit(free(text, **odd)), fitter.fit(free("a*x", a=1))
+    assert effective_rows([series], fitter).share == 1
+    assert effective_rows([series, line], fitter).cause in ("drift", "smooth")

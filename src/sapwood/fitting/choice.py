@@ -2,7 +2,7 @@
 
 1. Each is fitted and priced (`fitter.py`).
 2. Gross errors are set aside (`strays.py`).
-3. What the leader leaves says how many independent rows there are (`dependence.py`).
+3. What the leader leaves says how many independent rows there are (`worth.py`).
 4. The leaders are tried with more constants free, and with fewer (`snapping.py`).
 5. The lowest price wins. The forms that come near it are its rivals.
 """
@@ -20,13 +20,13 @@ from sapwood.fitting import dependence, strays
 from sapwood.fitting.dependence import Dependence
 from sapwood.fitting.fitter import Fit, Fitter
 from sapwood.fitting.form_prior import rigid_numbers
-from sapwood.fitting.prices import roughness
 from sapwood.fitting.ranges import as_ranges, ranges_of, widened
 from sapwood.fitting.ranking import Ranking
-from sapwood.fitting.rows import Array, Positions, Rows, first_of_each_site
-from sapwood.fitting.shapes import has_shape
-from sapwood.fitting.snapping import loosened, simplest, with_exponentials
+from sapwood.fitting.rows import Array, Positions, Rows
+from sapwood.fitting.shapes import has_shape, opened
+from sapwood.fitting.snapping import loosened, simplest, with_exponentials, without_brackets
 from sapwood.fitting.solver import MEASURE
+from sapwood.fitting.worth import LAW_LEAVES, effective_rows
 from sapwood.language import products
 from sapwood.language.formula import Formula
 from sapwood.language.intervals import is_regular
@@ -34,11 +34,10 @@ from sapwood.language.parameters import Parameter
 
 # What a formula must explain besides if it may have a pole inside the columns' ranges, and the
 # share of that if it may have one only just outside them.
-_POLE_COST, _POLE_NATS_A_ROW, _ROUGH_POLE_NATS_A_ROW, _POLE_OUTSIDE = 10.0, 0.005, 0.05, 0.25
+_POLE_COST, _POLE_NATS_A_ROW, _POLE_OUTSIDE = 10.0, 0.005, 0.25
 _LEADERS, _REACH = 6, 12.0  # formulas that are polished, and the nats by which they may trail
 _SAME_LOSS, _REWRITING = 1e-4, 2.0  # a share; and the nats that rewriting may change a price by
 _FEATURES = 16  # A curve that is smooth to the eye still tells forms apart as so many rows would.
-_LAWFUL = 0.01  # of the variance, that a law leaves at most
 _MOST_PROOFS = 12
 _PILOTS, _FEW_ROWS = 8, 60  # formulas that look for strays, and rows on which they always do
 _MOST_RIVALS, _LEAST_WEIGHT = 8, 0.01
@@ -96,7 +95,7 @@ def _law_without_weights(
         return None
     even = Fitter(fitter.rules, Rows(X, y, np.ones(len(y))), fitter.provenance)
     choice = choose(constant, formulas, even)
-    if choice is None or not choice.chosen.loss < _LAWFUL * even.baseline:
+    if choice is None or not choice.chosen.loss < LAW_LEAVES * even.baseline:
         return None
     return (
         choice if dependence.weights(weight, y - even.values(choice.chosen.formula)).cause else None
@@ -128,44 +127,6 @@ def strays_among(fits: Sequence[Fit], fitter: Fitter) -> strays.Strays | None:
         return None
     # The price of a formula lets a few rows stray too, so that of setting them aside may only tie.
     return strays.find_strays(pilots, fitter, fitter.price(best) + _REACH / 4)
-
-
-def effective_rows(fits: Sequence[Fit], fitter: Fitter) -> Dependence:
-    """Return what the rows are worth, judged by the residuals of the best of some formulas."""
-    (X, y, weight), has_scale = fitter.rows, fitter.loss.has_scale
-    # A formula with a constant for most sites would hide that their replicates agree.
-    most = fitter.most_constants
-    # One that is bent to the heaviest rows would make their weights look like precisions.
-    even = dependence.weights(weight, None).share if fitter.precision is None else 1.0
-    best = min(fits, key=lambda fit: (fit.constants > most, fitter.price(fit, even)))
-    found = [fitter.copies]
-    if best.loss <= fitter.floor:
-        return min([Dependence(), *found], key=lambda each: each.share)
-    fitted, residuals, deviations = fitter.scatter(best.formula)
-    used = [place for place, name in enumerate(fitter.columns) if name in best.formula.variables]
-    left = dependence.Residuals(
-        np.nan_to_num(residuals / deviations),
-        fitted,
-        X[:, used],
-        best.constants,
-        best.loss / fitter.baseline,
-    )
-    found.append(dependence.replicates(X, left, 0.0 if has_scale else 1.0))
-    if has_scale:
-        # Rows that are known to agree would also look like a pattern, so one stands for each site.
-        repeated = min(each.share for each in found)
-        rows = first_of_each_site(X) if repeated < 1 else np.arange(len(y))
-        patterns = [dependence.smoothness(left.take(rows))]
-        if fitter.provenance.position is not None:
-            patterns.append(dependence.drift(fitter.provenance.position[rows], left.take(rows)))
-        found += [each._replace(share=each.share * repeated) for each in patterns if each.cause]
-    worst = min([Dependence(), *found], key=lambda each: each.share)
-    if fitter.precision is None:
-        uneven = dependence.weights(weight, residuals if has_scale else None)
-        worst = min(worst, uneven, key=lambda each: each.share)._replace(
-            share=worst.share * uneven.share
-        )
-    return worst
 
 
 def _leading(
@@ -208,14 +169,15 @@ def _polished(fit: Fit, fitter: Fitter) -> Iterator[Fit]:
 
 
 def _freer(formula: Formula, fitter: Fitter) -> Iterator[Formula]:
-    """Without rigid numbers or steep powers, and with a term for an empty cell."""
+    """Without rigid numbers, brackets or steep powers, and with a term for an empty cell."""
     if formula.readings or not formula.variables:
         return
     with suppress(ArithmeticError):
-        if any(getattr(node, "snapped", False) for node in formula.nodes) or rigid_numbers(
-            products.read(formula)
-        ):
+        terms = products.read(formula)
+        if rigid_numbers(terms) or any(getattr(node, "snapped", False) for node in formula.nodes):
             yield fitter.rules.simplified(loosened(formula))
+        if opened(terms) != terms:
+            yield without_brackets(formula, fitter)
         if (tamer := with_exponentials(formula, fitter.typical)) != formula:
             yield fitter.rules.simplified(loosened(tamer))
     for name, flag in fitter.provenance.filled.items():
@@ -229,8 +191,7 @@ def _regular_first(ranked: list[tuple[float, Fit]], fitter: Fitter) -> list[tupl
     names = [name for name in fitter.columns if name in used]
     X = fitter.rows.X[:, [fitter.columns.index(name) for name in names]]
     inside, outside = ranges_of(X, names), as_ranges(names, *widened(X))
-    rough = roughness(ranked[0][1].loss / fitter.baseline) * fitter.loss.has_scale
-    cost = _POLE_COST + fitter.count * (_POLE_NATS_A_ROW + rough * _ROUGH_POLE_NATS_A_ROW)
+    cost = _POLE_COST + fitter.count * _POLE_NATS_A_ROW
     charged: list[tuple[float, Fit]] = []
     for price, fit in ranked[:_MOST_PROOFS]:
         if charged and price > min(each for each, _ in charged) - _DOUBT * math.log(_LEAST_WEIGHT):

@@ -22,7 +22,6 @@ from sapwood.fitting.model import Batch, Limits, Model
 from sapwood.fitting.multistart import MOST_SWEEPS, best_values
 from sapwood.fitting.noise_growth import NoiseGrowth
 from sapwood.fitting.noise_in_inputs import InputNoise
-from sapwood.fitting.prices import roughness
 from sapwood.fitting.ranges import probes, two_valued
 from sapwood.fitting.relevance import column_costs
 from sapwood.fitting.rows import Array, Positions, Provenance, Rows, sites_of
@@ -36,7 +35,6 @@ from sapwood.language.formula import Formula
 _REWEIGHTINGS, _SETTLED = 8, 0.05  # the most fits under new weights, and a change that needs none
 _BEYOND = 0.25  # of a column's range: how far out a formula should stay tame
 _WILD_COST, _UNDEFINED_COST = 12.0, 3.0  # the most for wildness between the rows, and beyond them
-_ROUGH_ROWS = 500  # On rough data, so many rows double those costs.
 _MOST_ROWS_TO_LEAVE_OUT, _LEAST_OF_OTHERS, _MOST_LEVERAGE_COST = 1024, 0.01, 30.0
 _USUAL_LEVERAGE = 2.5  # nats for each constant, which chance alone gives in small tables
 _ROUNDING_SHARE = 0.03  # of a constant's error with the others held: what rounding it may add
@@ -242,11 +240,11 @@ class Fitter:
         held = widths[0] / np.sqrt(1 + np.square(slopes).sum(axis=1))
         digits = np.fmin(np.fmax(np.log10(abs(values[0]) / (_ROUNDING_SHARE * held)), 2), 16)
         formula = model.written(values, np.ceil(digits + 0.5).astype(int).tolist())
-        if leverage is not None and self.loss.has_scale and loss > self.floor:
-            share = self.copies.share  # A row is left out together with its copies.
-            cost += _leverage_cost(root * residual, np.minimum(leverage / share, 1), model.count)
+        # The constant is the yardstick, which a heavy row must not make easier to beat.
+        if leverage is not None and model.columns and self.loss.has_scale and loss > self.floor:
+            cost += _leverage_cost(root * residual, leverage, self.copies.share)
         cost += self.form_cost(formula, bool(model.ridge))
-        cost += self._wildness(model, values, loss) + self.rules.surcharge(formula)
+        cost += self._wildness(model, values) + self.rules.surcharge(formula)
         cost += sum(self.column_costs.get(name, 0.0) for name in model.columns)
         errors = tuple((widths[0] * np.sqrt(variances)).tolist())
         growth = scatter.growth if scatter else None
@@ -304,7 +302,7 @@ class Fitter:
     def _probes(self) -> Array:
         return np.ascontiguousarray(probes(self.rows.X, _BEYOND).T)
 
-    def _wildness(self, model: Model, values: Array, loss: float) -> float:
+    def _wildness(self, model: Model, values: Array) -> float:
         """The nats of leaving the target's range between the rows, or by far just beyond them."""
         if not model.columns:
             return 0.0
@@ -317,7 +315,7 @@ class Fitter:
         between, beyond = np.nan_to_num(excess[::2], nan=1.0), np.log1p(excess[1::2].max() / 2)
         cost = min(np.log1p(between).sum(), _WILD_COST)
         cost += min(beyond, _WILD_COST) if beyond < math.inf else _UNDEFINED_COST
-        return float(cost) * (1 + roughness(loss / self.baseline) * len(self.rows.y) / _ROUGH_ROWS)
+        return float(cost)
 
 
 def price_of(fit: Fit, rows: float, has_scale: bool = True) -> float:
@@ -356,12 +354,13 @@ def narrowing(slopes: Array, batch: Batch, own: Mask) -> tuple[Array, Array, Arr
     return np.concatenate([*found, information]), variances, None
 
 
-def _leverage_cost(residuals: Array, leverage: Array, constants: int) -> float:
-    """The nats of fit that rest on single rows, by leaving each out in turn."""
-    left_out = residuals / np.maximum(1 - leverage, _LEAST_OF_OTHERS)
-    gain = (
-        0.5
-        * len(residuals)
-        * math.log((left_out @ left_out) / (residuals @ residuals or 1.0) or 1.0)
-    )
-    return min(max(gain - _USUAL_LEVERAGE * constants, 0.0), _MOST_LEVERAGE_COST)
+def _leverage_cost(residuals: Array, leverage: Array, distinct: float) -> float:
+    """The nats of fit that rest on single rows, by leaving each out in turn with its copies.
+
+    `distinct` is the share of the rows that are no copies. The leverages add up to the number of
+    constants that have an effect, so an idle one earns no allowance.
+    """
+    left_out = residuals / np.maximum(1 - leverage / distinct, _LEAST_OF_OTHERS)
+    growth = (left_out @ left_out) / (residuals @ residuals or 1.0) or 1.0
+    gain = 0.5 * len(residuals) * distinct * math.log(growth)
+    return min(max(gain - _USUAL_LEVERAGE * float(leverage.sum()), 0.0), _MOST_LEVERAGE_COST)

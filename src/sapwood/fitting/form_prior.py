@@ -109,14 +109,14 @@ class _Pricing:
             apart.setdefault(names.pop() if len(names) == 1 else "", []).append(factor)
         for name, factors in apart.items():
             own = {name: powers[name]} if name in powers else {}
-            together = self.of_shape(name, own, tuple(factors)) if name and outermost else None
+            together = self.of_shape(own, tuple(factors)) if name and outermost else None
             if together is not None:
                 total += together
                 powers.pop(name, None)
                 continue
             total += _PRODUCT_COST * self.is_curve * (len(factors) + len(own) - 1)
             for factor in factors:
-                alone = self.of_shape(name, {}, (factor,)) if name and outermost else None
+                alone = self.of_shape({}, (factor,)) if name and outermost else None
                 total += self.of_factor(factor, nested) if alone is None else alone
         for power in powers.values():
             cost = _power_cost(power)
@@ -127,9 +127,7 @@ class _Pricing:
             exponents.add(abs(power))
         return total
 
-    def of_shape(
-        self, name: str, powers: dict[str, float], factors: tuple[Factor, ...]
-    ) -> float | None:
+    def of_shape(self, powers: dict[str, float], factors: tuple[Factor, ...]) -> float | None:
         skeleton = shapes.skeleton(powers, factors)
         if (shape := shapes.by_skeleton().get(skeleton)) is None:
             return None

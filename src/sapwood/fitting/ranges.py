@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from sapwood.fitting.rows import Array
+
 Ranges = dict[str, tuple[float, float]]
 
 _MARGIN = 0.1  # of a column's range, on either side

@@ -10,9 +10,10 @@ import numpy as np
 from sapwood.fitting.dependence import Dependence
 from sapwood.fitting.fitter import Fit, Fitter
 from sapwood.fitting.prices import ROUGH, roughness
-from sapwood.fitting.roles import CORNERS, STEPS, WAVES, Tree
+from sapwood.fitting.roles import CORNERS, STEPS, WAVES
 from sapwood.fitting.rows import Array
 from sapwood.fitting.scatter import LAWFUL
+from sapwood.fitting.worth import LAW_LEAVES, READABLE_SIZE
 from sapwood.language import products
 from sapwood.language.constants import in_group
 from sapwood.language.formula import Formula
@@ -20,18 +21,17 @@ from sapwood.language.operators import Operator
 
 _RELATION_COST = 2.0  # of there being any relation at all
 _ARITHMETIC_EMPHASIS = 1.3  # at which a formula of sums and products must establish one
+_FEW_ROWS = 20
 _PLAIN = {"add", "sub", "mul", "neg"}
 _RANK_SHARE = 0.5  # of a formula's cost, that it must earn on the ranks of the targets too
-# Where this share of the variance stays unexplained, each node past a readable size must take about
-# 1.6% off the squared error, however many rows vouch for it.
-_NOISY, _READABLE_SIZE, _NODE_NATS_A_ROW = 0.01, 25, 0.008
+# Where more is unexplained than a law leaves, each node past a readable size must take about 1.6%
+# off the squared error, however many rows vouch for it.
+_NODE_NATS_A_ROW = 0.008
 _SMOOTH_ROWS = 6  # the least that rows count for, toward shrinking a small and smooth error
-_CUT_COST = 3.0  # of a hinge or a step in a regression table, where some cut fits any noise
 _ROUGH_SIZE = 10  # further nodes that are readable on a rough table, where formulas are plain sums
 # There a wild part, which mostly bends to a few rows, costs so many nats and must take about 2% off
 # the squared error. Rows that may follow a law are spared that.
 _WILD_COST, _WILD_NATS_A_ROW = 8.0, 0.01
-_CROWDING_COST = 5.0  # of each constant beyond one for every second site
 
 
 class Ranking:
@@ -55,13 +55,13 @@ class Ranking:
         self.emphasis = (1 + rough) * (len(fitter.rows.y) / fitter.count) ** rough
         lawless = float(np.interp(self.unexplained, (LAWFUL, ROUGH), (0, 1))) * bool(rough)
         self.wild_cost = lawless * (_WILD_COST + _WILD_NATS_A_ROW * fitter.count)
-        self.readable_size = _READABLE_SIZE + _ROUGH_SIZE * rough
+        self.readable_size = READABLE_SIZE + _ROUGH_SIZE * rough
         self.bar = fitter.price(yardstick)
-        self.small_misfit = yardstick.misfit + 0.5 * math.log(_NOISY)
+        self.small_misfit = yardstick.misfit + 0.5 * math.log(LAW_LEAVES)
         twice = len(fitter.rows.y) * ((1 - worth.correlation) / (1 + worth.correlation)) ** 2
         self.idle_rows = max(fitter.count - max(twice, _SMOOTH_ROWS), 0)
         self.is_table = loss.has_scale and len(fitter.columns) > 1
-        is_reached = self.is_table and worth.cause == "smooth" and self.unexplained < _NOISY / 3
+        is_reached = self.is_table and worth.cause == "smooth" and self.unexplained < LAW_LEAVES / 3
         self.spare_rows = (len(fitter.rows.y) - fitter.count) * is_reached
         self.is_related = all(fit.formula.variables for fit in fits) or any(
             self._establishes(fit, yardstick) for fit in sorted(fits, key=fitter.price)
@@ -71,7 +71,8 @@ class Ranking:
         """Whether a formula beats the constant, and not just by chasing a heavy tail."""
         fitter, emphasis = self.fitter, 1.0
         names = {node.name for node in fit.formula.nodes if isinstance(node, Operator)}
-        if self.is_table and names <= _PLAIN:  # Some wave or peak fits any noise. Few sums do.
+        # Some wave or peak fits any noise. Few sums do, unless the rows are few too.
+        if self.is_table and names <= _PLAIN and fitter.count > _FEW_ROWS:
             emphasis = _ARITHMETIC_EMPHASIS
         margin = fitter.price(yardstick, emphasis) - fitter.price(fit, emphasis)
         if not (fit.formula.variables and margin > _RELATION_COST):
@@ -90,14 +91,14 @@ class Ranking:
             price = self.fitter.price(fit)
             return max(price, self.bar) + _RELATION_COST if fit.formula.variables else price
         excess = max(fit.formula.size - self.readable_size, 0) * (len(self.fitter.columns) > 1)
-        sprawl = min(self.unexplained / _NOISY, 1) * self.fitter.count * _NODE_NATS_A_ROW * excess
-        cuts = sum(name in CORNERS | STEPS for name in Tree.of(fit.formula).names)
-        sprawl += _CUT_COST * cuts * self.is_table
-        sprawl += self.wild_cost * _wildness(fit.formula)
-        crowding = _CROWDING_COST * max(fit.constants - self.fitter.most_constants, 0)
+        sprawl = (
+            min(self.unexplained / LAW_LEAVES, 1) * self.fitter.count * _NODE_NATS_A_ROW * excess
+        )
+        if self.wild_cost:
+            sprawl += self.wild_cost * _wildness(fit.formula)
         beyond = self.small_misfit - fit.misfit
         polish = max(self.idle_rows * beyond, -self.spare_rows * beyond)
-        return self.fitter.price(fit, self.emphasis) / self.emphasis + sprawl + polish + crowding
+        return self.fitter.price(fit, self.emphasis) / self.emphasis + sprawl + polish
 
 
 def _wildness(formula: Formula) -> float:

@@ -91,7 +91,7 @@ def skeleton(powers: dict[str, float], factors: tuple[Factor, ...]) -> str:
     texts = [f"x^{_exponent(power)}" for power in powers.values()]
     for operator, arguments, exponent in factors:
         if operator is OPERATORS["exp"]:  # A constant term and a power only rescale the others.
-            terms = tuple(term for term in _opened(arguments[0]) if not term.is_constant)
+            terms = tuple(term for term in opened(arguments[0]) if not term.is_constant)
             texts.append(f"exp({_of_sum(terms)})")
         else:
             inside = ",".join(sorted(map(_of_sum, arguments)))
@@ -101,17 +101,20 @@ def skeleton(powers: dict[str, float], factors: tuple[Factor, ...]) -> str:
 
 
 def _of_sum(terms: Sum) -> str:
-    return "+".join(sorted(skeleton(term.powers, term.factors) for term in _opened(terms)))
+    return "+".join(sorted(skeleton(term.powers, term.factors) for term in opened(terms)))
 
 
-def _opened(terms: Sum) -> Sum:
-    """A sum without the brackets that only a coefficient multiplies."""
-    opened: list[Term] = []
+def opened(terms: Sum) -> Sum:
+    """Return a sum without the brackets that only a coefficient multiplies."""
+    flat: list[Term] = []
     for term in terms:
         lone = term.factors[0] if len(term.factors) == 1 and not term.powers else None
-        is_bracket = lone and lone.operator is None and _exponent(lone.exponent) == "1"
-        opened += _opened(lone.arguments[0]) if lone and is_bracket else [term]
-    return tuple(opened)
+        if lone and lone.operator is None and _exponent(lone.exponent) == "1":
+            inner = opened(lone.arguments[0])
+            flat += (t._replace(coefficient=term.coefficient * t.coefficient) for t in inner)
+        else:
+            flat.append(term)
+    return tuple(flat)
 
 
 def _exponent(power: float) -> str:

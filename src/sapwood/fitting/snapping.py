@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from itertools import islice
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +18,11 @@ from sapwood.fitting.fitter import Fit, Fitter
 from sapwood.fitting.form_prior import SIMPLE_PRICES, USUAL_EXPONENT, steepness
 from sapwood.fitting.prices import MOST_CHI_SQUARE
 from sapwood.fitting.roles import Tree
-from sapwood.fitting.shapes import has_shape
+from sapwood.fitting.shapes import has_shape, opened
 from sapwood.language import products
 from sapwood.language.constants import free_constants, held_by, is_named, name_of, with_nodes
 from sapwood.language.formula import Formula
-from sapwood.language.nodes import Node, fold
+from sapwood.language.nodes import SUM, Node, fold, operands
 from sapwood.language.operators import OPERATORS, Operator
 from sapwood.language.parameters import Parameter, is_fitted
 from sapwood.language.products import Factor, Sum, Term
@@ -174,6 +176,19 @@ def loosened(formula: Formula, offset: bool = False) -> Formula:
     if offset and not any(map(_is_constant, terms)):
         terms += (Term(0.0, {}),)
     return formula.like(products.write(_loose_sum(terms, pinned=False)).nodes)
+
+
+def without_brackets(formula: Formula, fitter: Fitter) -> Formula:
+    """Return `a*(1 - exp(-x)) + b` as `c + d*exp(-x)`. Other terms keep their usual parameters."""
+    kept, flat = [], list[Term]()
+    for nodes, is_subtracted in operands(formula.nodes, SUM):
+        term = -formula.like(nodes) if is_subtracted else formula.like(nodes)
+        terms = products.read(term)
+        if term.variables and opened(terms) == terms:
+            kept.append(term)
+        else:
+            flat += opened(terms)
+    return reduce(add, [*kept, fitter.rules.simplified(loosened(products.write(tuple(flat))))])
 
 
 def with_exponentials(formula: Formula, typical: Mapping[str, float]) -> Formula:

@@ -26,10 +26,11 @@ _FLAT_WIDTH = 100.0
 _PHASE_WIDTH = 2.5
 _SLOW_WAVE_COST = 6.0  # if the rows cover none of a period, and less as they cover more
 _LEAST_CHANGE, _FAINT_COST = 0.3, 1.0  # the latter for each e-fold below the former
-_LEAST_SUPPORT, _NARROW_COST = 3.0, 6.0  # rows that place a centre, and the nats of each one fewer
+# The rows that must place a centre, and the nats of each one fewer. A peak has three constants, so
+# it can pass through any three rows.
+_LEAST_SUPPORT, _LEAST_PEAK_SUPPORT, _NARROW_COST = 3.0, 4.0, 6.0
 _OFF_CENTRE_COST, _FLANK = 2.5, 0.1  # of a peak beyond the rows, or in this share at their end
 _ALIAS_COST = 30.0
-_RUNAWAY, _RUNAWAY_COST = 1e100, 10.0  # A larger factor has run off, to switch a part off.
 _LEAST_RULED = 3.5  # rows. A step around fewer only remembers them.
 
 
@@ -79,9 +80,10 @@ def value_prior(
             widths[:, number] = _PHASE_WIDTH
         elif low < 0 < high or tree.names[site] in CORNERS:
             widths[:, number] = (high - low) / 3
-            has_one_flank = min(-low, high) < _FLANK * (high - low)
-            cost += _OFF_CENTRE_COST * (has_one_flank and _is_squared(tree, site))
-            cost += _CENTRE_COST + _NARROW_COST * max(_LEAST_SUPPORT - _support(slopes[number]), 0)
+            is_peak = _is_squared(tree, site)
+            cost += _OFF_CENTRE_COST * (is_peak and min(-low, high) < _FLANK * (high - low))
+            needed = _LEAST_PEAK_SUPPORT if is_peak else _LEAST_SUPPORT
+            cost += _CENTRE_COST + _NARROW_COST * max(needed - _support(slopes[number]), 0)
         else:
             widths[:, number] = max(min(abs(low), abs(high)), (high - low) / len(inner))
             cost += _OFF_CENTRE_COST * _is_squared(tree, site)
@@ -91,7 +93,7 @@ def value_prior(
             widths[:, number], size = 1.0, abs(values[:, number]).max()
             cost += _EXPONENT_COST + math.log1p(size**2 / 4) + steepness(size)
         elif number not in shifts:
-            cost += _FACTOR_COST + _RUNAWAY_COST * (widths[0, number] > _RUNAWAY)
+            cost += _FACTOR_COST
     ruled = (_support(each - np.median(each)) for each in slopes)
     if not STEPS.isdisjoint(tree.names) and any(0 < rows < _LEAST_RULED for rows in ruled):
         cost = math.inf

@@ -25,7 +25,7 @@ from sapwood.fitting.uncertainty.rivalry import Rival
 from sapwood.language.formula import Formula
 from sapwood.language.intervals import is_regular
 from sapwood.language.parameters import Parameter
-from sapwood.language.signs import with_plain_signs, with_ratios_upright
+from sapwood.language.signs import with_ratios_upright
 from sapwood.search.constraints.resolved import ResolvedConstraints
 from sapwood.search.problem import Problem
 
@@ -76,10 +76,10 @@ def deliver(formulas: Sequence[Formula], prepared: Prepared) -> Delivery:
     outliers = _outliers(chosen, choice, everything, set_aside)
     fitter = everything.without(outliers) if set_aside else everything
     if set_aside and len(outliers):
-        rows = rows.take(np.delete(np.arange(len(rows.y)), outliers))
+        rows = fitter.rows
         sound = ~np.isin(holdout.test, prepared.positions[outliers])
         test = test.take(sound) if test and sound.any() else test
-    refits, entries, tested = _Refits(problem, fitter, rows, chosen), {}, {}
+    refits, entries, tested = _Refits(problem, fitter, chosen), {}, {}
     sized = (Entry(fit.formula, fit.formula.size, fit.loss) for fit in choice.fits)
     keep = Entry(chosen.formula, chosen.formula.size, chosen.loss)
     for blind, *_ in build_front(sized, keep, problem.loss.least(rows)):
@@ -113,24 +113,21 @@ def deliver(formulas: Sequence[Formula], prepared: Prepared) -> Delivery:
 class _Refits:
     """Fits each formula once to all rows, under the very loss that was asked for."""
 
-    def __init__(self, problem: Problem, fitter: Fitter, rows: Rows, chosen: Fit) -> None:
-        self.problem, self.fitter, self.rows, self.chosen = problem, fitter, rows, chosen.formula
-        self.operators = None if problem.template else problem.operators
+    def __init__(self, problem: Problem, fitter: Fitter, chosen: Fit) -> None:
+        self.problem, self.fitter, self.chosen = problem, fitter, chosen.formula
         self._done: dict[Formula, Formula] = {}
 
     def of(self, formula: Formula) -> Formula:
         if formula not in self._done:
-            refitted = self._refitted(formula)
-            plain = with_plain_signs(with_ratios_upright(refitted), self.operators)
-            self._done[formula] = (plain if self.problem.admits(plain) else refitted).with_columns(
-                self.problem.columns
-            )
+            refitted = self._refitted(formula).with_columns(self.problem.columns)
+            plain = self.problem.with_plain_signs(with_ratios_upright(refitted))
+            self._done[formula] = plain if self.problem.admits(plain) else refitted
         return self._done[formula]
 
     def _refitted(self, formula: Formula) -> Formula:
         problem, fitter = self.problem, self.fitter
         if formula.size == 1 and not formula.variables and not problem.template:
-            return _constant(problem, self.rows)
+            return _constant(problem, fitter.rows)
         if problem.loss != problem.loss.for_finishing() and problem.loss.fits_exactly(
             fitter.values(formula), fitter.rows
         ):

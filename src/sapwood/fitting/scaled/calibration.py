@@ -7,11 +7,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sapwood.fitting.rows import Array
 from sapwood.kernels.charges import CORNER_CAP, RESOLUTION
-
-Array = NDArray[np.float64]
 
 TRIED_ROWS = 128
 _RUNGS = 10.0 ** np.arange(-1, 16)  # the errors that are tried, in units of the resolution
