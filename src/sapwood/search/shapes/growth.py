@@ -31,7 +31,7 @@ from sapwood.search.problem import Problem
 from sapwood.search.shapes.scan import ROWS, Placed, Placings
 
 _FITTED_ROWS = 1024
-_MOST_INPUTS = 3  # columns and parts in which one formula's shapes are placed
+MOST_INPUTS = 3  # columns and parts in which one formula's shapes are placed
 _FITS_A_STEP, _FIRST_FITS = 16, 72  # in one step, and from nothing
 _MOST_GROWN = 24  # formulas, in all lanes together
 _CATCH_UP = 3.0  # times its last gain: how far a family may trail the best and still progress
@@ -122,7 +122,7 @@ class Grower:
     def compared(self, growth: Growth, leader: Formula) -> Growth:
         """Say whether a curve of shapes still leads."""
         price, fits = self.fitter.price, growth.lanes[0].fits
-        if len(self.problem.columns) > _MOST_INPUTS or not fits:
+        if len(self.problem.columns) > MOST_INPUTS or not fits:
             return growth
         return growth._replace(
             leads=bool(price(fits[0]) < price(self.fitter.fit(leader)) + _PROGRESS)
@@ -268,9 +268,9 @@ class Grower:
     def _inputs(self, formula: Formula) -> list[Formula]:
         """Some columns, and the product or ratio of columns that a formula uses most inside."""
         names, flags = list(self.problem.columns), two_valued(self.rows.X)
-        if len(names) > _MOST_INPUTS:
+        if len(names) > MOST_INPUTS:
             names = [name for name in formula.variables if not flags[names.index(name)]]
-        inputs = list(map(Formula.variable, names[:_MOST_INPUTS]))
+        inputs = list(map(Formula.variable, names[:MOST_INPUTS]))
         for part, _ in Counter(_inner_products(products.read(formula))).most_common(1):
             inputs += [part, part.arguments[1] / part.arguments[0]] if part.root is _DIV else [part]
         return inputs

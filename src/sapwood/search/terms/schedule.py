@@ -12,6 +12,7 @@ from sapwood.search.terms.stopping import MOST_EFFORT
 # the model is updated often. They grow to about 15 ms. After a second they grow on to about 50 ms,
 # as a share of the run so far, since all threads wait for each merge.
 _FIRST_EFFORT, _USUAL_EFFORT, _GROWTH = 6e6, 8e7, 1.3
+WAITING_EFFORT = 1e7  # once the climbs have stalled, while shapes are still grown
 _GROWING_ROUNDS = 50  # more than it takes, and few enough that the power is finite
 _LONG_EFFORT, _SHARE_OF_RUN = 2.5e8, 0.06
 _MOST_ISLANDS = 16

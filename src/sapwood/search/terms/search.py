@@ -18,17 +18,18 @@ from sapwood.models.distribution import Distribution
 from sapwood.search.pace import USUAL_ISLANDS
 from sapwood.search.problem import Problem
 from sapwood.search.protocol import Status
-from sapwood.search.relations.search import Relations
 from sapwood.search.rules.selection import scorecards
-from sapwood.search.shapes.growth import Grower, Growth
+from sapwood.search.shapes.growth import Growth
 from sapwood.search.terms.archive import Entry
 from sapwood.search.terms.climbing.climbs import run_round
 from sapwood.search.terms.columns import Shift
+from sapwood.search.terms.companions import Companions
 from sapwood.search.terms.finishing import Finisher, carry_over
 from sapwood.search.terms.guesses import plant
 from sapwood.search.terms.island import Report
 from sapwood.search.terms.knowledge import Knowledge, Learner, raw
 from sapwood.search.terms.schedule import (
+    WAITING_EFFORT,
     Plan,
     choose_schedule,
     island_count,
@@ -36,7 +37,7 @@ from sapwood.search.terms.schedule import (
     round_effort,
 )
 from sapwood.search.terms.setting_up import Setup
-from sapwood.search.terms.stopping import is_solved, is_stalled
+from sapwood.search.terms.stopping import is_solved, is_stalled, patience
 from sapwood.search.terms.translation import to_form
 from sapwood.search.terms.yardstick import Yardstick
 
@@ -44,11 +45,6 @@ if TYPE_CHECKING:
     from sapwood.search.terms.settings import Terms
 
 _PROGRESS = 2.0  # nats by which the best score must fall to count as progress
-# The effort from which shapes are grown, for one column, two, three and more.
-_FIRST_SHAPES = 2e7, 3e8, 6e8, 2.4e9
-_SHAPE_ROWS = 256  # More make shapes slower to grow, and so put them off in a table.
-_SHORT = 30  # nodes. A longer exact formula still gets some attempts at a relation,
-_FEWER_WHEN_EXACT = 3  # so many times fewer.
 _AS_GOOD_AS_EXACT = 1e-20  # of the variance
 _NOISY, _FEW_ROWS = 1e-4, 60  # a share of the variance, and rows, above which rules are looked for
 _ANY_TABLE_PAYS = 15.0  # nats
@@ -56,6 +52,14 @@ _ANY_TABLE_PAYS = 15.0  # nats
 # on a curve of shapes.
 _LIKELIHOOD_SHARE, _CURVE_SHARE = 0.5, 0.25
 _OF_LATE = 0.3  # of the run so far: progress within that means that the schedule is working
+
+
+class Round(NamedTuple):
+    """What the next round does."""
+
+    effort: float  # of one island, had no others joined
+    shapes: bool = False
+    attempts: int = 0  # at a relation
 
 
 class State(NamedTuple):
@@ -70,8 +74,10 @@ class State(NamedTuple):
     reports: tuple[NDArray[Any], ...]
     knowledge: Knowledge
     schedule: Plan
-    shifts: tuple[Shift, ...] = ()  # what the symbols after the problem's columns stand for
+    shifts: tuple[Shift, ...]  # what the symbols after the problem's columns stand for
+    next: Round
     growth: Growth = Growth()
+    stalled: bool = False  # whether the climbs are
 
 
 class Outcome(NamedTuple):
@@ -80,6 +86,8 @@ class Outcome(NamedTuple):
     record: NDArray[Any]
     places: tuple[NDArray[np.intp], ...]
     entries: NDArray[Any]
+    growth: Growth | None = None  # These two come from the first island's companions.
+    law: Formula | None = None
 
 
 def _progress(before: NDArray[Any], after: NDArray[Any]) -> bool:
@@ -107,7 +115,7 @@ class TermsSearch:
         self.default_evaluations *= self.setup.gpu.enlargement
         self.learner = Learner(problem, self.setup, settings.learning_rate)
         self.finisher = Finisher(problem, self.setup)
-        self.grower, self.relations = Grower(problem), Relations(problem)
+        self.companions = Companions(problem)
         self.is_likelihood = not problem.loss.has_scale
         self.mean = problem.loss.best_constant(self.setup.rows)
         self.most_cost = _ANY_TABLE_PAYS + most_information(self.setup.rows.y)
@@ -124,7 +132,8 @@ class TermsSearch:
         plant(self.problem.guesses, self.problem, self.setup, archive, reports)
         self._purge(archive)
         schedule, shifts = self._schedule(archive, 0, working=True), self.setup.columns.shifts
-        return State(0, 0, 0.0, 0.0, math.inf, archive, reports, knowledge, schedule, shifts)
+        first = Round(round_effort(0, 0.0, self.islands))
+        return State(0, 0, 0.0, 0.0, math.inf, archive, reports, knowledge, schedule, shifts, first)
 
     def adopt(self, state: State) -> State:
         """Refit the archive on these rows, keep what was learned, and begin new climbs."""
@@ -134,15 +143,16 @@ class TermsSearch:
         with raising_operator_errors():
             carry_over(state.archive, fresh.archive, self.setup.island())
         self._purge(fresh.archive)  # The columns' ranges may have grown.
-        return state._replace(
+        state = state._replace(
             loss=self._least_loss(fresh.archive),
             archive=fresh.archive,
             reports=fresh.reports,
             shifts=fresh.shifts,
-            growth=self.grower.adopt(state.growth),
+            growth=self.companions.grower.adopt(state.growth),
             knowledge=self.learner.adopt(state.knowledge, state.rounds),
             schedule=self._schedule(fresh.archive, state.rounds, working=True),
         )
+        return self._with_next_round(state)
 
     def _without_shifts(self, state: State) -> State:
         """Forget all that is about shifted columns, which these rows count from elsewhere."""
@@ -152,10 +162,11 @@ class TermsSearch:
         return state._replace(archive=archive, knowledge=knowledge)
 
     def portion(self, state: State, islands: range) -> State:
-        """A step reads the archive, the model and its own island's report."""
+        """A step reads the archive, the model and its own report, and the first one the shapes."""
         reports: list[Any] = [r if k in islands else None for k, r in enumerate(state.reports)]
         knowledge = Knowledge(np.empty(0), np.empty(0), state.knowledge.model)
-        return state._replace(reports=tuple(reports), knowledge=knowledge, growth=Growth())
+        growth = state.growth if 0 in islands else Growth()
+        return state._replace(reports=tuple(reports), knowledge=knowledge, growth=growth)
 
     def step(self, state: State, island: int, seed: int) -> Outcome:
         """Run one island for one round."""
@@ -167,29 +178,39 @@ class TermsSearch:
         report["lesson_count"] = report["part_count"] = 0
         records["schedule"] = state.schedule
         self.setup.restore_addresses(report["climb"]["window"][0])
-        effort = self.islands * round_effort(state.rounds, state.effort, self.islands)
+        effort = self.islands * state.next.effort
         with raising_operator_errors():
             report["evaluations"] = run_round(records, seed >> 1, int(effort / len(state.reports)))
         self.setup.number_addresses(report["climb"]["window"][0])
         self.setup.gpu.check(records)
         places = np.nonzero(archive["score"] < state.archive["score"])
-        return Outcome(
+        outcome = Outcome(
             raw(report).copy().view(Report.dtype), places, raw(archive)[places].view(Entry.dtype)
         )
+        return self._with_companions(outcome, state) if island == 0 else outcome
+
+    def _with_companions(self, outcome: Outcome, state: State) -> Outcome:
+        if state.next.attempts:
+            leaders = self.finisher.candidates(state.archive) or [self.best(state)]
+            law = self.companions.law(leaders, state.evaluations, state.next.attempts)
+            outcome = outcome._replace(law=law)
+        if state.next.shapes:
+            growth = self.companions.grower.step(state.growth, self.best(state))
+            outcome = outcome._replace(growth=growth)
+        return outcome
 
     def merge(self, state: State, reports: Sequence[Outcome]) -> State:
         """Keep the best entry of each size, and learn from all islands."""
         archive = self._merged(state.archive, reports)
         records = [report.record[0] for report in reports]
-        effort = state.effort + round_effort(state.rounds, state.effort, self.islands)
+        effort = state.effort + state.next.effort
         progress = _progress(state.archive, archive)
         progress_at = effort if progress else state.progress_at
         working = bool(effort - progress_at <= _OF_LATE * effort)
-        attempts = relation_attempts(effort) - relation_attempts(state.effort)
 
         islands = island_count(round_effort(state.rounds + 1, effort, self.islands))
         joining = [_first_report(0) for _ in range(len(reports), islands) if self.adds_islands]
-        state = State(
+        state = state._replace(
             rounds=state.rounds + 1,
             evaluations=state.evaluations + sum(int(record["evaluations"]) for record in records),
             effort=effort,
@@ -199,33 +220,30 @@ class TermsSearch:
             reports=(*(report.record for report in reports), *joining),
             knowledge=self.learner.update(state.knowledge, records, state.rounds + 1),
             schedule=self._schedule(archive, state.rounds + 1, working),
-            shifts=self.setup.columns.shifts,
-            growth=state.growth,
+            growth=reports[0].growth or state.growth,
         )
-        state = self._with_a_relation(state, attempts)
-        if not self._grows_shapes(state):
-            changed = progress and state.growth.leads
-            return (
-                state._replace(growth=self.grower.compared(state.growth, self.best(state)))
-                if changed
-                else state
-            )
-        return state._replace(growth=self.grower.step(state.growth, self.best(state)))
+        if reports[0].law:
+            state = self._with_planted(state, reports[0].law)
+        if progress and state.growth.leads:
+            growth = self.companions.grower.compared(state.growth, self.best(state))
+            state = state._replace(growth=growth)
+        return self._with_next_round(state)
 
-    def _with_a_relation(self, state: State, attempts: int) -> State:
-        """Plant an exact law, if one of some attempts finds it."""
-        if not (attempts and self.relations.are_possible):
-            return state
-        if self._is_exact(state):  # Another relation may write it more briefly.
-            attempts = attempts // _FEWER_WHEN_EXACT * (self.best(state).size > _SHORT)
-        elif not self.relations.are_promising(self.best(state)):
-            attempts = 0
-        if not attempts:
-            return state
-        leaders = self.finisher.candidates(state.archive) or [self.best(state)]
-        found = (self.relations.attempt(leaders, state.evaluations + k) for k in range(attempts))
-        if (law := next(filter(None, found), None)) is None:
-            return state
+    def _with_next_round(self, state: State) -> State:
+        stalled, is_exact = self._has_stalled(state), self._is_exact(state)
+        settled = self.best(state) if stalled else None
+        shapes = not is_exact and self.companions.shapes_are_due(
+            state.growth, state.effort, settled
+        )
+        usual = round_effort(state.rounds, state.effort, self.islands)
+        effort = WAITING_EFFORT if stalled and shapes else usual
+        attempts = relation_attempts(state.effort + effort) - relation_attempts(state.effort)
+        attempts *= self.companions.relations.are_possible
+        if attempts:
+            attempts = self.companions.worthwhile(attempts, self.best(state), is_exact)
+        return state._replace(next=Round(effort, shapes, attempts), stalled=stalled)
+
+    def _with_planted(self, state: State, law: Formula) -> State:
         archive = raw(state.archive).copy().view(Entry.dtype)
         reports = tuple(raw(report).copy().view(Report.dtype) for report in state.reports)
         plant([law], self.problem, self.setup, archive, reports)
@@ -235,14 +253,15 @@ class TermsSearch:
             state = state._replace(progress_at=state.effort)
         return state._replace(archive=archive, reports=reports, loss=loss)
 
-    def _grows_shapes(self, state: State) -> bool:
-        """Whether shapes are due. The more columns, the longer the climbs are tried first."""
-        first = _FIRST_SHAPES[min(len(self.problem.columns), len(_FIRST_SHAPES)) - 1]
-        if len(self.problem.columns) > 1:
-            first *= max(len(self.grower.fitter.rows.y) / _SHAPE_ROWS, 1)
-        is_scorecard = self.is_likelihood and len(self.problem.columns) > 1
-        is_due = state.effort >= first and not (state.growth.is_done or is_scorecard)
-        return is_due and not self._is_exact(state)
+    def _has_stalled(self, state: State) -> bool:
+        entries, plain = state.archive[-1], state.archive[PLAIN]
+        best, left = entries[entries["score"].argmin()], plain[plain["score"].argmin()]
+        share = (
+            _LIKELIHOOD_SHARE if self.is_likelihood else _CURVE_SHARE if state.growth.leads else 1.0
+        )
+        wait = patience(best["cost"], self.yardstick.unexplained(left))
+        rows, efforts = len(self.setup.rows.y), (state.effort, state.progress_at)
+        return is_stalled(rows, best["loss"], share, *efforts, wait)
 
     def _is_exact(self, state: State) -> bool:
         entries = state.archive[PLAIN]
@@ -282,11 +301,7 @@ class TermsSearch:
         best = entries[entries["score"].argmin()]
         solved = is_solved(self.yardstick.left_to_explain(best), best["cost"], *efforts)
         solved = solved and best["cost"] < self.most_cost
-        share = (
-            _LIKELIHOOD_SHARE if self.is_likelihood else _CURVE_SHARE if state.growth.leads else 1.0
-        )
-        stalled = is_stalled(len(self.setup.rows.y), best["loss"], share, *efforts)
-        stalled = stalled and not self._grows_shapes(state)
+        stalled = state.stalled and not state.next.shapes
         return Status(state.evaluations, state.loss, solved, stalled, len(state.reports))
 
     def _best_form(self, state: State) -> Form:

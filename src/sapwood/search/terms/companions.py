@@ -1,0 +1,51 @@
+"""The searches that run beside the climbs: shapes and relations.
+
+They are Python, so one island's step takes them both, while other threads climb without the GIL.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sapwood.language.formula import Formula
+from sapwood.search.problem import Problem
+from sapwood.search.relations.search import Relations
+from sapwood.search.shapes.growth import MOST_INPUTS, Grower, Growth
+
+# The effort from which shapes are grown, for one column, two, three and more.
+_FIRST_SHAPES = 2e7, 3e8, 6e8, 2.4e9
+_SHAPE_ROWS = 256  # More make shapes slower to grow, and so put them off in a table.
+_SHORT = 30  # nodes. A longer exact formula still gets some attempts at a relation,
+_FEWER_WHEN_EXACT = 3  # so many times fewer.
+
+
+class Companions:
+    """Says when each is due on one problem, and runs it."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.grower, self.relations = Grower(problem), Relations(problem)
+        width = len(problem.columns)
+        self.first_shapes = _FIRST_SHAPES[min(width, len(_FIRST_SHAPES)) - 1]
+        if width > 1:
+            self.first_shapes *= max(len(self.grower.fitter.rows.y) / _SHAPE_ROWS, 1)
+        self.has_shapes = problem.loss.has_scale or width == 1  # Otherwise scorecards serve.
+
+    def shapes_are_due(self, growth: Growth, effort: float, settled: Formula | None) -> bool:
+        """The more columns, the longer the climbs are tried first.
+
+        Shapes come sooner if the climbs have `settled` on a formula of few columns.
+        """
+        is_early = settled is not None and 0 < len(settled.variables) <= MOST_INPUTS
+        is_due = growth.started or is_early or effort >= self.first_shapes
+        return self.has_shapes and is_due and not growth.is_done
+
+    def worthwhile(self, attempts: int, leader: Formula, is_exact: bool) -> int:
+        """How many of the scheduled attempts at a relation are made."""
+        if is_exact:  # Another relation may write it more briefly.
+            return attempts // _FEWER_WHEN_EXACT * (leader.size > _SHORT)
+        return attempts * self.relations.are_promising(leader)
+
+    def law(self, leaders: Sequence[Formula], first: int, attempts: int) -> Formula | None:
+        """Return an exact law, if one of some attempts finds it. They are numbered from `first`."""
+        found = (self.relations.attempt(leaders, first + k) for k in range(attempts))
+        return next(filter(None, found), None)
