@@ -78,6 +78,9 @@ def value_prior(
             cost += _INTERCEPT_COST
         elif tree.function_around(site) in WAVES:
             widths[:, number] = _PHASE_WIDTH
+        elif tree.around(site) == "exp":  # It is the logarithm of a factor.
+            widths[:, number] = 1.0
+            cost += _FACTOR_COST
         elif low < 0 < high or tree.names[site] in CORNERS:
             widths[:, number] = (high - low) / 3
             is_peak = _is_squared(tree, site)
@@ -94,6 +97,8 @@ def value_prior(
             cost += _EXPONENT_COST + math.log1p(size**2 / 4) + steepness(size)
         elif number not in shifts:
             cost += _FACTOR_COST
+    if len(values) > 1:  # A group's value is known no better beforehand than the groups agree.
+        widths = np.maximum(widths, values.std(axis=0))
     ruled = (_support(each - np.median(each)) for each in slopes)
     if not STEPS.isdisjoint(tree.names) and any(0 < rows < _LEAST_RULED for rows in ruled):
         cost = math.inf

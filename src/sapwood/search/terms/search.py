@@ -90,11 +90,6 @@ class Outcome(NamedTuple):
     law: Formula | None = None
 
 
-def _progress(before: NDArray[Any], after: NDArray[Any]) -> bool:
-    """Whether an archive's best score has fallen, on either error scale."""
-    return bool((after["score"].min(axis=1) < before["score"].min(axis=1) - _PROGRESS).any())
-
-
 def _first_report(number: int) -> NDArray[Any]:
     """That of an island which has yet to climb. A negative number gives it a fixed opening."""
     report = np.zeros(1, Report.dtype)
@@ -204,7 +199,7 @@ class TermsSearch:
         archive = self._merged(state.archive, reports)
         records = [report.record[0] for report in reports]
         effort = state.effort + state.next.effort
-        progress = _progress(state.archive, archive)
+        progress = self._is_progress(state.archive, archive)
         progress_at = effort if progress else state.progress_at
         working = bool(effort - progress_at <= _OF_LATE * effort)
 
@@ -249,9 +244,13 @@ class TermsSearch:
         plant([law], self.problem, self.setup, archive, reports)
         self._purge(archive)
         loss = min(state.loss, self._least_loss(archive))
-        if _progress(state.archive, archive):
+        if self._is_progress(state.archive, archive):
             state = state._replace(progress_at=state.effort)
         return state._replace(archive=archive, reports=reports, loss=loss)
+
+    def _is_progress(self, before: NDArray[Any], after: NDArray[Any]) -> bool:
+        scores = self.yardstick.scores
+        return bool(scores(after).min() < scores(before).min() - _PROGRESS)
 
     def _has_stalled(self, state: State) -> bool:
         entries, plain = state.archive[-1], state.archive[PLAIN]
@@ -259,7 +258,9 @@ class TermsSearch:
         share = (
             _LIKELIHOOD_SHARE if self.is_likelihood else _CURVE_SHARE if state.growth.leads else 1.0
         )
-        wait = patience(best["cost"], self.yardstick.unexplained(left))
+        wait = patience(
+            self.yardstick.leader(state.archive)["cost"], self.yardstick.unexplained(left)
+        )
         rows, efforts = len(self.setup.rows.y), (state.effort, state.progress_at)
         return is_stalled(rows, best["loss"], share, *efforts, wait)
 
@@ -305,11 +306,10 @@ class TermsSearch:
         return Status(state.evaluations, state.loss, solved, stalled, len(state.reports))
 
     def _best_form(self, state: State) -> Form:
-        entries = state.archive[PLAIN]
-        best = entries["score"].argmin()
-        if entries["score"][best] == math.inf:
+        leader = self.yardstick.leader(state.archive)
+        if leader["score"] == math.inf:
             return to_form(Formula.constant(self.mean), (), ())
-        return entries["form"][best]
+        return leader["form"]
 
     def best(self, state: State) -> Formula:
         """The formula that describes the search rows most briefly."""

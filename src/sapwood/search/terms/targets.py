@@ -21,7 +21,8 @@ _STEEPEST = 3  # times most rows' weight, so that a few near a link's pole do no
 _WIDE_RANGE = 12.0  # between the deciles of |y|: small targets then need their own archive
 
 
-def _softness(values: Array) -> Array:
+def softness(values: Array) -> Array:
+    """Return the sizes below which relative errors may stop shrinking, least first."""
     sizes = abs(values[values != 0])
     return np.quantile(sizes if len(sizes) else [1.0], _SOFTNESS_QUANTILES)
 
@@ -60,7 +61,7 @@ def describe_targets(
             )
             weight = _normalised(np.sqrt(rows.weight) * slope, values, table)
         record["values"], record["plain_weight"] = table.hold(values), table.hold(weight)
-        record["softness"] = _softness(values)
+        record["softness"] = softness(values)
         record["operator"], record["exponent"] = symbol, link.exponent
         usable.append(name)
     return usable
@@ -72,7 +73,7 @@ def describe_windows(records: NDArray[Any], rows: Rows, table: Table) -> None:
     records["target"] = table.hold(rows.y)
     records["rows"] = records["effective_rows"] = len(rows.y)
     records["weight"] = table.hold(_normalised(weight, rows.y, table)), table.hold(weight)
-    records["error_scale"], records["softness"] = (PLAIN, RELATIVE), _softness(rows.y)[0]
+    records["error_scale"], records["softness"] = (PLAIN, RELATIVE), softness(rows.y)[0]
 
 
 def spans_orders(y: Array) -> bool:

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sapwood.fitting.losses import Array, Loss
+from sapwood.fitting.noise_growth import GROWTH_COST
 from sapwood.fitting.rows import Rows
 from sapwood.kernels.charges import RESOLUTION
 from sapwood.kernels.forms.nodes import Form
 from sapwood.language.formula import Formula
 from sapwood.search.problem import Problem
 from sapwood.search.terms.archive import Entry
+from sapwood.search.terms.targets import softness
 
 
 def measured_constant(loss: Loss, rows: Rows) -> float:
@@ -38,6 +42,17 @@ class Yardstick:
         self.baseline = (
             measured_constant(self.loss, rows) if self.is_coded else self.loss.baseline(rows)
         )
+        sizes = (abs(rows.y) + softness(rows.y)[0]) / math.sqrt(self.mean_square or 1.0)
+        self.offsets = np.array([0.0, np.log(sizes).sum() + GROWTH_COST])
+        """What makes scores on the plain and the relative error scale comparable."""
+
+    def scores(self, archive: NDArray[Any]) -> Array:
+        """The scores of all entries, as nats of the same targets."""
+        return np.asarray(archive["score"] + self.offsets[: len(archive), None])
+
+    def leader(self, archive: NDArray[Any]) -> Entry:
+        """The best entry, on the error scale that the noise seems to follow."""
+        return cast(Entry, archive.flat[self.scores(archive).argmin()])
 
     def mean_loss(self, entry: Entry) -> float:
         """The problem's loss on the search rows."""

@@ -120,7 +120,8 @@ class Relay:
         state = state._replace(inner=search.merge(state.inner, reports), rounds=state.rounds + 1)
         status = search.status(state.inner)
         state = state._replace(evaluations=earlier + status.evaluations)
-        if state.rounds < self._rounds_in(state.stage // cycle) and not status.solved:
+        is_over = status.solved or status.stalled
+        if state.rounds < self._rounds_in(state.stage // cycle) and not is_over:
             return state
         state = self._with_drafts(state, self._found(state))
         state = state._replace(stage=state.stage + 1)
