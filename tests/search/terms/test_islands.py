@@ -13,6 +13,7 @@ from sapwood.run.rounds import Snapshot, run_rounds
 from sapwood.run.workers import Threads
 from sapwood.search.problem import Problem
 from sapwood.search.terms.schedule import island_count, round_effort
+from sapwood.search.terms.search import Round
 
 RANDOM = np.random.default_rng(0)
 ROWS = Rows(RANDOM.uniform(1, 3, (80, 4)), RANDOM.normal(size=80), np.ones(80))
@@ -28,7 +29,7 @@ def test_islands_join_only_once_rounds_are_long_and_none_ever_leaves():
 def late_round(algorithm, n_jobs):
     """The states before and after a round, late in a run."""
     search = algorithm.search(PROBLEM)
-    state = search.start(0)._replace(rounds=30, effort=2e9)
+    state = search.start(0)._replace(rounds=30, effort=2e9, next=Round(round_effort(30, 2e9, 4)))
     state = search.merge(state, [search.step(state, island, island) for island in range(4)])
     with Threads(search, n_jobs) as workers:
         budget = Budget(evaluations=state.evaluations + 1)
