@@ -50,7 +50,7 @@ _NOISY, _FEW_ROWS = 1e-4, 60  # a share of the variance, and rows, above which r
 _ANY_TABLE_PAYS = 15.0  # nats
 # Shares of the usual effort. A longer search made no classifier more accurate, and seldom improves
 # on a curve of shapes.
-_LIKELIHOOD_SHARE, _CURVE_SHARE = 0.5, 0.25
+_LIKELIHOOD_SHARE, _CURVE_SHARE = 0.15, 0.25
 _OF_LATE = 0.3  # of the run so far: progress within that means that the schedule is working
 
 
