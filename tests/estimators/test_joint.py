@@ -155,6 +155,14 @@ def test_a_fit_that_is_out_of_time_skips_the_rest_but_keeps_its_strong_lines(mon
     assert model.score(X, y) > 0.8
 
 
+def test_a_product_of_columns_that_are_idle_alone_needs_no_search():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 60))
+    y = X[:, 3] + 2 * X[:, 17] * X[:, 41] > rng.logistic(size=1500)
+    model = SymbolicClassifier(max_evaluations=1, random_state=0, n_jobs=1).fit(X, y)
+    assert set(model.formula_.variables) == {"x3", "x17", "x41"}
+
+
 def test_shares_of_the_time_nest():
     now = [10.0]
     with deadline(lambda: now[0]), share_of_time(0.5):

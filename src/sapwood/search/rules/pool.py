@@ -21,6 +21,7 @@ from sapwood.search.rules.cuts import Gradient, best_knot
 
 ROUNDING = 1e-9
 _KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # quantiles at which hinges are first tried
+_MOST_PAIRED = 100  # columns. The work grows with their square.
 
 Candidate = tuple[Formula, Array, float]
 """What a coefficient may multiply, with its values and its nats."""
@@ -83,6 +84,18 @@ def curves(problem: Problem, X: Array, columns: np.ndarray) -> Iterator[Candidat
             for name, function in (("max", np.maximum), ("min", np.minimum)):
                 if problem.can_write(shape := Formula.apply(name, x, knot)):
                     yield shape, function(cells, knot), rule_prior.HINGE_COST + naming
+
+
+def best_product(lines: Pool, problem: Problem, X: Array, pull: Array) -> Iterator[Candidate]:
+    """Yield the product of the two lines that go most with `pull` together.
+
+    Neither need matter by itself, and so a search is slow to find the pair.
+    """
+    if 1 < len(lines.shapes) <= _MOST_PAIRED:
+        pulls = np.triu(abs(lines.values * pull @ lines.values.T), 1)
+        first, second = np.unravel_index(pulls.argmax(), pulls.shape)
+        if first != second:
+            yield from terms_of([lines.shapes[first] * lines.shapes[second]], problem, X)
 
 
 def terms_of(formulas: Iterable[Formula], problem: Problem, X: Array) -> Iterator[Candidate]:

@@ -145,7 +145,10 @@ class Selection:
             return None
         terms, gradient, slopes = summands(fit.formula), self._gradient(fit), self._slopes(fit)
         basis = pool.span_of(slopes, gradient)[0]
-        pools = [self.lines, self.curves, self._rules(gradient)] if curved else [self.lines]
+        pools, X = [self.lines], self.fitter.rows.X
+        if curved:
+            product = pool.best_product(self.lines, problem, X, gradient.pull)
+            pools += [self.curves, self._rules(gradient), Pool.of(product, len(X))]
         shapes = [shape for each in pools for shape in each.shapes]
         promises = np.concatenate([each.promises(gradient, basis) for each in pools])
         if costs := self.fitter.column_costs:
@@ -157,7 +160,7 @@ class Selection:
         if all(term.shape for term in terms):
             terms.append(Summand(Parameter(0.0), None))
         for _, shape in zip(range(_TRIES), fresh, strict=False):
-            shape = pool.with_best_knot(shape, problem, self.fitter.rows.X, gradient, basis)
+            shape = pool.with_best_knot(shape, problem, X, gradient, basis)
             if _lies_among(self.fitter.values(shape), slopes):
                 continue
             ordered = sorted([*terms, Summand(Parameter(0.0), shape)], key=lambda t: not t.shape)
