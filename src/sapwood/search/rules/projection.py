@@ -130,7 +130,9 @@ def joint_formulas(
         aims = (whole.chances * np.append(weight, weight[parents]))[:, rows]
         aims *= weight.sum() / aims.sum()
         cards = _projected(problem, both[rows], aims, owners, whole.kept)
-        return max(found, cards, key=lambda f: log_likelihood(f, problem, both[rows], aims))
+        # Where the size is tight, a scorecard may have no room to follow the reference.
+        if -log_likelihood(cards, problem, X, targets) < searched.price:
+            return max(found, cards, key=lambda f: log_likelihood(f, problem, both[rows], aims))
     if len(found) == 1 or not own:
         return found
     aims = searched.chances[:, : len(X)] * weight
