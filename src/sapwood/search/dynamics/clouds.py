@@ -18,6 +18,7 @@ from sapwood.search.dynamics.terms import (
     Terms,
     degree_of,
     inner_constants,
+    is_monomial,
     scaled,
     usual_terms,
 )
@@ -82,8 +83,7 @@ class Ratios:
     """
 
     def __init__(self, cloud: Cloud, library: Library) -> None:
-        self.terms, self._is_monomial = library.terms, library.is_monomial
-        self.count = cloud.edges[-1]
+        self.terms, self.count = library.terms, cloud.edges[-1]
         values, gradients = with_gradients(library.values(cloud.probes()), self.count)
         # A term that is steep on a few rows only, as near a pole, would win by those rows alone.
         steep = np.square(gradients).sum(axis=1)
@@ -103,7 +103,7 @@ class Ratios:
         # A part of an invariant is no better than any other sum, so adding terms one by one can
         # miss it. Backward elimination gives seeds too, as does the best sum less one or two terms.
         cheapest = [k for k in np.argsort(self._costs) if self._costs[k] < np.inf]
-        degrees = {k: degree_of(self.terms[k]) for k in cheapest if self._is_monomial[k]}
+        degrees = {k: degree_of(self.terms[k]) for k in cheapest if is_monomial(self.terms[k])}
         polynomials = ([k for k in degrees if degrees[k] <= most] for most in (2, 3))
         seeds = [seed for kept in (cheapest, *polynomials) for seed in self._thinned(kept)]
         sums = list(beam_search(self._extended, seeds, width=_WIDTH, stop=stop))

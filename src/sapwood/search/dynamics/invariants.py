@@ -24,7 +24,7 @@ from sapwood.search.dynamics.clouds import Cloud, Ratios, plain_terms, with_grad
 from sapwood.search.dynamics.rules import Laws
 from sapwood.search.dynamics.shooting import FAIR_SHARE, Shot, covariance_of
 from sapwood.search.dynamics.system import System
-from sapwood.search.dynamics.terms import Library, Terms, scaled
+from sapwood.search.dynamics.terms import Terms, scaled
 from sapwood.search.dynamics.weak_form import SHORT
 
 _MOST_CROWDING = 0.2  # An invariant's surface passes near a smaller share of shuffled rows.
@@ -84,8 +84,7 @@ class InvariantSearch:
         """Fit the proposals and the best sums, and keep the leaders, best first."""
         columns = dict(zip(self.laws.columns, self.cloud.data, strict=True))
         terms = itertools.chain(plain_terms(columns), *proposals)
-        allowed = filter(self.laws.problems[0].can_write, terms)
-        library = Library(allowed, self.laws.columns, self.laws.term_cost)
+        library = self.laws.library(filter(self.laws.problems[0].can_write, terms))
         shots = {shot.system.form: shot for shot in self.shots}
         for each in (*proposals, *Ratios(self.cloud, library).best_sums(self._stop)):
             system = System(((),), ((scaled(each[0], 1.0), *each[1:]),))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from sapwood.fitting.form_prior import form_cost, number_cost
@@ -14,6 +14,7 @@ from sapwood.language.formula import Formula
 from sapwood.language.parameters import is_fitted
 from sapwood.search.dynamics.system import System
 from sapwood.search.dynamics.terms import (
+    Library,
     degree_of,
     factor_of,
     form_of,
@@ -66,13 +67,17 @@ class Laws:
                 nats += (
                     SHARED_COST + number_cost(factor_of(term))
                     if is_shared
-                    else self.term_cost(term)
+                    else self._term_cost(term)
                 )
             seen |= {form_of(term) for term in terms if term.size > 1}
         return nats
 
-    def term_cost(self, term: Formula) -> float:
-        """Return the nats of a term that no earlier equation has."""
+    def library(self, terms: Iterable[Formula]) -> Library:
+        """Return some terms, ready to be screened."""
+        return Library(terms, self.columns, self._term_cost)
+
+    def _term_cost(self, term: Formula) -> float:
+        """The nats of a term that no earlier equation has."""
         key = form_of(term), None if is_fitted(factor_of(term)) else factor_of(term)
         if key not in self._costs:
             self._costs[key] = form_cost(term, len(self.columns), None) + _surcharge(term)

@@ -24,7 +24,14 @@ from sapwood.search.dynamics.rules import SHARED_COST, Laws
 from sapwood.search.dynamics.shooting import Course, Flow, Shooter, Shot, finest_step
 from sapwood.search.dynamics.simplest import REACH, rivals
 from sapwood.search.dynamics.system import System
-from sapwood.search.dynamics.terms import Library, Terms, form_of, inner_constants, usual_terms
+from sapwood.search.dynamics.terms import (
+    Library,
+    Terms,
+    form_of,
+    inner_constants,
+    is_monomial,
+    usual_terms,
+)
 from sapwood.search.dynamics.trajectories import LEAST_POINTS, Smoothed, Trajectories
 from sapwood.search.dynamics.weak_form import Screen, Sum, best_sums
 
@@ -58,13 +65,13 @@ class SystemSearch:
         step = max(min(1.01 * min(gap, data.input_gap), scale / 4), finest_step(data))
         self.shooter = Shooter(laws, Course(data, length, step), path)
         values = dict(zip(laws.columns, (*path.T, *data.inputs()), strict=True))
-        self._libraries: dict[tuple[str, ...], Library] = {}
+        self._libraries: dict[tuple[str, ...], list[Library]] = {}  # the monomials, and the others
         for problem in laws.problems.values():
             if problem.columns not in self._libraries:
-                terms = usual_terms({name: values[name] for name in problem.columns}, laws.time)
-                self._libraries[problem.columns] = Library(
-                    filter(problem.can_write, terms), laws.columns, laws.term_cost
-                )
+                usual = usual_terms({name: values[name] for name in problem.columns}, laws.time)
+                terms = list(filter(problem.can_write, usual))
+                parts = filter(is_monomial, terms), itertools.filterfalse(is_monomial, terms)
+                self._libraries[problem.columns] = list(map(laws.library, parts))
         self._open = [state for state, problem in laws.problems.items() if problem.columns]
         self._proposed: dict[int, list[Formula]] = {state: [] for state in laws.problems}
 
@@ -97,8 +104,10 @@ class SystemSearch:
         systems = [known] * (len(_WORTHS) + 1)
         for state in self._open:
             cells = np.flatnonzero(shooter.state_of == state % self.smooth.measured)
-            screen, costs = self._screen(known, state, (flow.course, stages, jacobians), cells)
-            plain = np.where(screen.is_monomial, costs, np.inf)
+            screen, costs = self._screen(
+                known, state, (flow.course, stages, jacobians), cells=cells
+            )
+            plain = np.where(list(map(is_monomial, screen.terms)), costs, np.inf)
             choices = *((plain, worth) for worth in _WORTHS), (costs, _WORTHS[0])
             for k, (allowed, worth) in enumerate(choices):
                 best = min(best_sums(screen.gram, allowed, len(cells) * worth))
@@ -224,17 +233,18 @@ class SystemSearch:
         system: System,
         state: int,
         along: tuple[Course, Array, Array],
+        plain: bool = False,
         cells: Any = slice(None),
     ) -> tuple[Screen, Array]:
         """The usual terms, those proposed and those in the system; and what each would cost."""
         problem = self.laws.problems[state]
-        usual = self._libraries[problem.columns]
+        usual = self._libraries[problem.columns][: 1 if plain else None]
         own = (
             t for t in itertools.chain(*system.found) if set(t.variables) <= set(problem.columns)
         )
-        terms = (*own, *self._proposed[state])
-        extra = (t for t in terms if inner_constants(t) or form_of(t) not in usual.forms)
-        libraries = usual, Library(extra, self.laws.columns, self.laws.term_cost)
+        terms, forms = (*own, *self._proposed[state]), set().union(*(part.forms for part in usual))
+        extra = (t for t in terms if inner_constants(t) or form_of(t) not in forms)
+        libraries = *usual, self.laws.library(extra)
         screen = Screen(self.shooter, system, state, along, libraries, cells)
         costs = np.concatenate([part.costs(self.shooter.count) for part in libraries])
         shared = SHARED_COST + 1 + usual_digits(self.shooter.count)
@@ -248,8 +258,7 @@ class SystemSearch:
         flow = Flow(system, self.laws, shooter.course).started(shot.path)
         stages = flow.integrate(flow.values)[1]
         along = flow.course, stages, flow.rates(stages, flow.values)[2]
-        screen, costs = self._screen(system, state, along)
-        costs = np.where(screen.is_monomial | (not plain), costs, np.inf)
+        screen, costs = self._screen(system, state, along, plain)
         places = {term.nodes[1:]: k for k, term in enumerate(screen.terms)}
         floor = float(shooter.batch.weight @ shooter.least[shooter.state_of])
         own = [places[t.nodes[1:]] for t in terms if t.nodes[1:] in places]

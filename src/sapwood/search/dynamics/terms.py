@@ -101,7 +101,6 @@ class Library:
     ) -> None:
         self.terms = list(dict.fromkeys(scaled(term, Parameter(1.0)) for term in terms))
         self.forms = set(map(form_of, self.terms))
-        self.is_monomial = np.array(list(map(is_monomial, self.terms)), bool)
         self._costs = np.array(list(map(cost, self.terms)))
         self._constants = np.array([1 + inner_constants(term) for term in self.terms])
         parts = (self.terms[k : k + _ON_TAPE] for k in range(0, len(self.terms), _ON_TAPE))

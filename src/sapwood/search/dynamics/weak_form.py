@@ -63,7 +63,6 @@ class Screen:
 
         self._state, self._base = state, system.with_terms(state, ())
         self.terms = [term for library in libraries for term in library.terms]
-        self.is_monomial = np.concatenate([library.is_monomial for library in libraries])
         values = np.vstack([library.values(stages) for library in libraries])
         values[~np.isfinite(values.sum(axis=1))] = 0.0
         self._columns = integrated(values.T[:, None], state)
