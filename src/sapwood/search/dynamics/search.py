@@ -167,14 +167,15 @@ class SystemSearch:
         leader, course = kept[0], self.shooter.course
         shooter = self._with_fine_steps(leader, course)
         leader = self._fit(leader.system, shooter)
-        for factor in (_LENGTHENING, 1 / _LENGTHENING):
+        # A solution is to hold throughout, so shorter segments must be clearly likelier.
+        for factor, margin in ((_LENGTHENING, REACH), (1 / _LENGTHENING, -REACH)):
             while leader.fit and not self.stop():
                 course = shooter.course
                 other = Course(course.data, min(course.length * factor, self._longest), course.step)
                 if len(other.edges) == len(course.edges):
                     break
                 trial = Shooter(self.laws, other, leader.path, shooter.error)
-                if not (shot := self._fit(leader.system, trial)).price < leader.price:
+                if not (shot := self._fit(leader.system, trial)).price < leader.price + margin:
                     break
                 leader, shooter = shot, trial
         if leader.fit:
