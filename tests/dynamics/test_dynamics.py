@@ -229,6 +229,12 @@ def test_a_state_without_a_law_is_named_beside_others_that_have_one(frame):
     assert "No law was found for 'z':" in Dynamics().fit(noisy, t="t").summary()
 
 
+def test_a_limit_that_is_over_at_once_still_gives_a_fitted_and_tested_system(frame):
+    model = Dynamics(max_time=1e-6).fit(frame, t="t")
+    assert model.test_score_ > 0.9
+    assert all(0 < each.standard_error < np.inf for each in model.constants())
+
+
 def test_a_test_on_a_settled_state_is_said_to_show_little(model):
     t = np.linspace(0, 12, 60)
     x = np.exp(-t) + np.random.default_rng(0).normal(0, 0.01, 60)
