@@ -97,9 +97,8 @@ def _law_without_weights(
     choice = choose(constant, formulas, even)
     if choice is None or not choice.chosen.loss < LAW_LEAVES * even.baseline:
         return None
-    return (
-        choice if dependence.weights(weight, y - even.values(choice.chosen.formula)).cause else None
-    )
+    residuals = y - even.values(choice.chosen.formula)
+    return choice if dependence.weights(weight, residuals).cause else None
 
 
 def _fitted(formulas: Iterable[Formula], fitter: Fitter) -> list[Fit]:
@@ -158,9 +157,8 @@ def _polished(fit: Fit, fitter: Fitter) -> Iterator[Fit]:
     if fit.loss > fitter.floor and not fitter.rules.is_known_model:
         for formula in _freer(fit.formula, fitter):
             variant = fitter.fit(formula)
-            if fitter.price(variant) < fitter.price(fit) + _REACH and fitter.rules.admits(
-                variant.formula
-            ):
+            is_near = fitter.price(variant) < fitter.price(fit) + _REACH
+            if is_near and fitter.rules.admits(variant.formula):
                 variants.append(variant)
                 yield variant
     for variant in variants:
@@ -208,12 +206,10 @@ def _rivals(ranked: list[tuple[float, Fit]], fitter: Fitter) -> list[tuple[Fit, 
     kept: list[tuple[Fit, float]] = []
     seen: list[tuple[object, Array]] = []
     for price, fit in ranked:
-        odds, values = (
-            math.exp(min((best - price) / _DOUBT, 0)) if kept else 1.0,
-            fitter.values(fit.formula),
-        )
+        odds = math.exp(min((best - price) / _DOUBT, 0)) if kept else 1.0
         if not odds >= _LEAST_WEIGHT or len(kept) == _MOST_RIVALS:
             break
+        values = fitter.values(fit.formula)
         form = [node.__class__ if isinstance(node, float) else node for node in fit.formula.nodes]
         if not any(
             np.square((values - known) / deviations).sum() < _SAME[form == other]

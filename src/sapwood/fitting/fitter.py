@@ -158,7 +158,7 @@ class Fitter:
             values, before = solve(model, [used], loss, values, effort).values, scatter
             scatter = self._scatter(model, batch, order, values)
             change = np.log(scatter.variances / before.variances)
-            if not np.ptp(change) > _SETTLED and not self._inputs.has_error_bars:
+            if not np.ptp(change) > _SETTLED and not self._inputs.errors:
                 break
         return self._priced(model, batch, values, scatter)
 
@@ -190,14 +190,11 @@ class Fitter:
             fitted = model(batch, model.values)
             if self.loss == SQUARED:
                 scatter = self._scatter(model, batch, order, model.values)
-                found[:, order] = (
-                    fitted,
-                    batch.y - fitted,
-                    np.sqrt(scatter.variances * scatter.scale),
-                )
+                residual, deviations = batch.y - fitted, np.sqrt(scatter.variances * scatter.scale)
             else:
                 residual, rate = self.loss.linearised(fitted, batch.y)
-                found[:, order] = fitted, residual / rate, 1 / rate / np.sqrt(batch.weight)
+                residual, deviations = residual / rate, 1 / rate / np.sqrt(batch.weight)
+        found[:, order] = fitted, residual, deviations
         return found[0], found[1], found[2]
 
     def trust(self, formula: Formula) -> Array:

@@ -20,7 +20,6 @@ USUAL_EXPONENT = 4.0
 _DECIMAL_COST, _DIGIT_COST = 7.0, math.log(10)  # of a snapped number such as 9.81
 _STEEP_COST = 6.0  # for each e-fold by which an exponent exceeds the usual
 _REPEAT_COST = 0.7  # of a shape that an earlier term has too, such as a second peak
-_SERIES_COST = 0.7  # of the next power in a polynomial
 _PRODUCT_COST = 2.0  # of each further factor of a term, in a formula of one column
 _UNUSUAL_COST = 2.0  # of a function or a bracket that is no shape, in a formula of one column
 # Of a number that is round only in the units in which the data happen to be given. A law of several
@@ -90,11 +89,7 @@ class _Pricing:
             if term.is_constant:
                 total -= prices.INTERCEPT_SAVING * outermost
                 continue
-            total += (
-                _SERIES_COST
-                if _continues(term, terms)
-                else self.of_product(term, outermost, nested)
-            )
+            total += self.of_product(term, outermost, nested)
             if outermost and is_fitted(term.coefficient) and _is_line(term):
                 lines += 1  # The order of such terms carries no information.
                 total -= (prices.LINE_SAVING + math.log(lines)) * (lines > 1)
@@ -143,16 +138,6 @@ class _Pricing:
         else:
             total += prices.BRACKET_COST - prices.ROOT_SAVING * (abs(exponent) == 0.5)
         return total + sum(self.of_sum(a, nested=nested or bool(operator)) for a in arguments)
-
-
-def _continues(term: Term, terms: Sum) -> bool:
-    """Whether a term is the next power of a column in a polynomial."""
-    if term.factors or len(term.powers) != 1:
-        return False
-    [(name, power)] = term.powers.items()
-    return power in (2, 3, 4) and any(
-        not t.factors and t.powers == {name: power - 1} for t in terms
-    )
 
 
 def _is_line(term: Term) -> bool:

@@ -86,9 +86,7 @@ class _Hunt:
                 trial = linearised(self.model, [self.batch], self.loss, values)
                 if len(self.model.linear) and self.loss.is_quadratic:
                     trial = with_linear_solved(self.model, trial)
-                hits = self.hits
                 self._take(trial)
-                self.hits = hits
         return self.best.values
 
 

@@ -20,7 +20,6 @@ class InputNoise:
 
     def __init__(self, rows: Rows, columns: Sequence[str], provenance: Provenance) -> None:
         self.errors = provenance.input_errors
-        self.has_error_bars = bool(self.errors)
         self.flags = set(provenance.filled.values())
         self.gaps: dict[str, tuple[Any, Array]] = {}
         for name, flag in provenance.filled.items():

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import islice
 from operator import add
-from typing import NamedTuple
 
 import numpy as np
 
@@ -56,32 +55,29 @@ def simplest(fit: Fit, fitter: Fitter, admitted: bool = True) -> Fit:
         fit = trial
 
 
-class _Snap(NamedTuple):
-    """An exact value for one constant. The likeliest sort first."""
-
-    is_kept: bool
-    """Whether the value is other than 0."""
-    distance: float
-    """In standard errors."""
-    places: tuple[int, ...]
-    number: float
-    is_exponent: bool
-    saving: float
-    """About the most nats that not fitting the constant saves."""
-
-
 def _changes(fit: Fit, fitter: Fitter) -> Iterator[Formula | None]:
-    """The formulas with one constant fewer that the errors allow. None is one that cannot pay."""
-    formula, tree, snaps = fit.formula, Tree.of(fit.formula), list[_Snap]()
+    """The formulas with one constant fewer that the errors allow. None is one that cannot pay.
+
+    Zeros come first, and then the numbers that are fewest standard errors away.
+    """
+    formula, tree, snaps = fit.formula, Tree.of(fit.formula), []
     errors = [error * math.sqrt(len(fitter.rows.y) / fitter.count) for error in fit.errors]
     constants = zip(free_constants(formula), errors, strict=False)
     for places, error in sorted(constants, key=lambda each: is_named(formula.nodes[each[0][0]])):
-        leaf = formula.nodes[places[0]]
+        leaf, around = formula.nodes[places[0]], tree.around(places[0])
         if isinstance(leaf, Reading):
             middle = float(np.quantile(held_by(leaf), 0.5, method="lower"))
             yield with_nodes(formula, dict.fromkeys(places, Parameter(middle, name_of(leaf))))
         elif isinstance(leaf, Parameter) and not is_named(leaf) and formula.size > 1:
-            snaps += _snaps(leaf.constant, max(error, 1e-300), places, tree, fitter)
+            value, error, is_last = leaf.constant, max(error, 1e-300), tree.is_last(places[0])
+            is_exponent, is_divisor = around == "pow" and is_last, around == "div" and is_last
+            saving = _PRIOR_SAVING + math.log1p(abs(value) / error) + is_exponent * steepness(value)
+            if around in ("mul", "div") and error > _UNDETERMINED * abs(value):
+                snaps.append((True, 0.0, places, math.copysign(1.0, value), False, saving))
+            for number in exact_values(value, error, is_exponent, fitter.rules.simple_numbers):
+                if number or not is_divisor:
+                    distance = abs(number - value) / error
+                    snaps.append((bool(number), distance, places, number, is_exponent, saving))
     before = fitter.form_cost(formula) if snaps else 0.0
     for _, _, places, number, is_exponent, saving in sorted(snaps):
         signed = {k: -number if getattr(formula.nodes[k], "negated", 0) else number for k in places}
@@ -90,20 +86,6 @@ def _changes(fit: Fit, fitter: Fitter) -> Iterator[Formula | None]:
         else:
             new = with_nodes(formula, {k: Parameter(v, snapped=True) for k, v in signed.items()})
         yield new if new.variables and fitter.form_cost(new) < before + saving else None
-
-
-def _snaps(
-    value: float, error: float, places: tuple[int, ...], tree: Tree, fitter: Fitter
-) -> Iterator[_Snap]:
-    around, is_last = tree.around(places[0]), tree.is_last(places[0])
-    is_exponent, saving = around == "pow" and is_last, math.log1p(abs(value) / error)
-    saving += _PRIOR_SAVING + is_exponent * steepness(value)
-    if around in ("mul", "div") and error > _UNDETERMINED * abs(value):
-        yield _Snap(True, 0.0, places, math.copysign(1.0, value), False, saving)
-    for number in exact_values(value, error, is_exponent, fitter.rules.simple_numbers):
-        if number or not (around == "div" and is_last):
-            distance = abs(number - value) / error
-            yield _Snap(bool(number), distance, places, number, is_exponent, saving)
 
 
 def exact_values(

@@ -112,7 +112,6 @@ class Strays(NamedTuple):
 
     rows: Positions
     fit: Fit
-    price: float
 
 
 @np.errstate(all="ignore")
@@ -148,7 +147,7 @@ def find_strays(formulas: Sequence[Formula], fitter: Fitter, to_beat: float) -> 
         price = rest.price(fit) + stray_nats(distances**2, len(y)).sum()
         price -= np.isin(found, wild_inputs).sum() * math.log(len(y))  # Their cells name them.
         if price < to_beat and not is_regime(fitter.rows.X, found):
-            best, to_beat = Strays(found, fit, price), price
+            best, to_beat = Strays(found, fit), price
     return best
 
 

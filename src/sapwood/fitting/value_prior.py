@@ -8,7 +8,6 @@ decay or a pole is near enough to bend the curve.
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -34,14 +33,6 @@ _ALIAS_COST = 30.0
 _LEAST_RULED = 3.5  # rows. A step around fewer only remembers them.
 
 
-class ValuePrior(NamedTuple):
-    """A prior for each constant, near its fitted value."""
-
-    widths: Array
-    """For each group and constant, a standard deviation."""
-    cost: float
-
-
 def intercept_widths(y: Array) -> tuple[float, float]:
     """Return the least and the most width of a constant term's prior.
 
@@ -53,8 +44,11 @@ def intercept_widths(y: Array) -> tuple[float, float]:
 @np.errstate(all="ignore")
 def value_prior(
     model: Model, batch: Batch, values: Array, slopes: Array, intercepts: tuple[float, float]
-) -> ValuePrior:
-    """Return the prior at some values. `intercepts` is what `intercept_widths` gives."""
+) -> tuple[Array, float]:
+    """Return the prior near some values: a deviation for each group and constant, and its nats.
+
+    `intercepts` is what `intercept_widths` gives.
+    """
     tree, widths = Tree.of(model.formula), abs(values)
     leaves = [places[0] for places in model.places]
     shifts = {
@@ -119,7 +113,7 @@ def value_prior(
         cost -= math.log(_FLAT_WIDTH) * len(flat)
         if not flat:  # Log-odds have no natural zero, so leaving that term out saves nothing.
             cost += math.log(len(batch.y)) / 2 + 1
-    return ValuePrior(np.where(widths < math.inf, widths, 0), cost)
+    return np.where(widths < math.inf, widths, 0), cost
 
 
 def _support(slopes: Array) -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -79,12 +80,13 @@ def deliver(formulas: Sequence[Formula], prepared: Prepared) -> Delivery:
         rows = fitter.rows
         sound = ~np.isin(holdout.test, prepared.positions[outliers])
         test = test.take(sound) if test and sound.any() else test
-    refits, entries, tested = _Refits(problem, fitter, chosen), {}, {}
+    refitted = cache(partial(_refitted, problem=problem, fitter=fitter, chosen=chosen.formula))
+    entries, tested = {}, {}
     sized = (Entry(fit.formula, fit.formula.size, fit.loss) for fit in choice.fits)
     keep = Entry(chosen.formula, chosen.formula.size, chosen.loss)
     for blind, *_ in build_front(sized, keep, problem.loss.least(rows)):
         # The user's own test rows are no part of the refit, so they can test what is delivered.
-        formula = refits.of(blind)
+        formula = refitted(blind)
         as_tested = formula if holdout.scheme == "given" else blind.with_columns(problem.columns)
         test_loss = _loss(as_tested, test, problem) if test else math.nan
         entry = Entry(
@@ -101,8 +103,8 @@ def deliver(formulas: Sequence[Formula], prepared: Prepared) -> Delivery:
         front,
         entries[chosen.formula],
         {entry.size: tested[entry] for entry in front},
-        [Rival(refits.of(fit.formula), weight) for fit, weight in rivals],
-        _findings(refits.of(chosen.formula), choice, fitter, problem, set_aside),
+        [Rival(refitted(fit.formula), weight) for fit, weight in rivals],
+        _findings(refitted(chosen.formula), choice, fitter, problem, set_aside),
         outliers,
         problem.loss.baseline(rows),
         problem.loss.baseline(test) if test else None,
@@ -110,33 +112,20 @@ def deliver(formulas: Sequence[Formula], prepared: Prepared) -> Delivery:
     )
 
 
-class _Refits:
-    """Fits each formula once to all rows, under the very loss that was asked for."""
-
-    def __init__(self, problem: Problem, fitter: Fitter, chosen: Fit) -> None:
-        self.problem, self.fitter, self.chosen = problem, fitter, chosen.formula
-        self._done: dict[Formula, Formula] = {}
-
-    def of(self, formula: Formula) -> Formula:
-        if formula not in self._done:
-            refitted = self._refitted(formula).with_columns(self.problem.columns)
-            plain = self.problem.with_plain_signs(with_ratios_upright(refitted))
-            self._done[formula] = plain if self.problem.admits(plain) else refitted
-        return self._done[formula]
-
-    def _refitted(self, formula: Formula) -> Formula:
-        problem, fitter = self.problem, self.fitter
-        if formula.size == 1 and not formula.variables and not problem.template:
-            return _constant(problem, fitter.rows)
-        if problem.loss != problem.loss.for_finishing() and problem.loss.fits_exactly(
-            fitter.values(formula), fitter.rows
-        ):
-            return formula  # All but some outliers, which would pull it off.
+def _refitted(formula: Formula, problem: Problem, fitter: Fitter, chosen: Formula) -> Formula:
+    """Fitted to all rows, under the very loss that was asked for."""
+    loss, last = problem.loss, problem.loss.for_finishing()
+    if formula.size == 1 and not formula.variables and not problem.template:
+        return _constant(problem, fitter.rows)
+    # A formula that is exact but for some outliers stays, as they would pull it off.
+    if loss == last or not loss.fits_exactly(fitter.values(formula), fitter.rows):
         # Near a corner of the loss, steps are short. A known model is wanted to its last digits.
-        is_thorough = problem.is_known_model or problem.loss != problem.loss.for_finishing()
-        effort = FULL if is_thorough else _CHOSEN if formula == self.chosen else NEAR
-        fit = fitter.fit(formula, effort, problem.loss.for_finishing())
-        return fit.formula if problem.admits(fit.formula) else formula
+        is_thorough = problem.is_known_model or loss != last
+        effort = FULL if is_thorough else _CHOSEN if formula == chosen else NEAR
+        fitted = fitter.fit(formula, effort, last).formula
+        formula = fitted if problem.admits(fitted) else formula
+    plain = problem.with_plain_signs(with_ratios_upright(formula))
+    return plain if problem.admits(plain) else formula.with_columns(problem.columns)
 
 
 def _loss(formula: Formula, rows: Rows, problem: Problem) -> float:
