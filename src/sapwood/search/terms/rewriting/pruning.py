@@ -17,6 +17,7 @@ from sapwood.kernels.forms.least_squares import (
     take_step,
 )
 from sapwood.kernels.forms.nodes import (
+    CALL,
     COLUMN,
     PRODUCT,
     Form,
@@ -86,6 +87,16 @@ def _nats_lost(work: Workspace, constant: int, step: float, squares: float) -> f
 
 
 @helper(allocates=False)
+def _falls_with(form: Form, index: int, work: Workspace) -> int:
+    """The subtree that goes if a value is 0, or -1 if a term is all of its sum and must stay."""
+    total = parent_of(form, index)
+    if form[index].kind != PRODUCT or form[total].span > form[index].span + 1:
+        return index
+    outer = form[max(total - 1, 0)]
+    return total - 1 if outer.kind == CALL and outer.symbol == work.table.exp_symbol else -1
+
+
+@helper(allocates=False)
 def _best_fix(
     form: Form, constant: int, work: Workspace, rules: Rules, squares: float
 ) -> tuple[float, float]:
@@ -93,8 +104,6 @@ def _best_fix(
     constants, index = work.constants, work.constants.node[constant]
     node = form[index]
     if node.kind == PRODUCT:
-        if form[parent_of(form, index)].span == node.span + 1:
-            return 0.0, -math.inf
         return 0.0, work.worth[constant] - _nats_lost(work, constant, -1.0, squares)
     best, most = 0.0, work.worth[constant] - _nats_lost(work, constant, -node.value, squares)
     fitted = exponent_cost(_ANY_FRACTION, True, node.signed, rules)
@@ -126,7 +135,8 @@ def prune_once(
                 _ANY_FRACTION, True, node.signed, rules
             )
         else:
-            work.worth[constant] = subtree_cost(form, constants.node[constant], rules)
+            piece = _falls_with(form, constants.node[constant], work)
+            work.worth[constant] = subtree_cost(form, piece, rules) if piece >= 0 else -math.inf
         work.fixed_at[constant] = math.nan
     squares = work.window.rows * (loss + EXACT)
     limit, fixes, index = tuning.PREDICTED_GROWTH * squares, 0, 0
