@@ -9,26 +9,22 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from sapwood.fitting.fitter import Fit
-from sapwood.fitting.model import Model
 from sapwood.fitting.ranges import two_valued
-from sapwood.fitting.rows import Array
 from sapwood.fitting.shapes import FAMILIES, families_of, skeleton
 from sapwood.fitting.snapping import simplest
 from sapwood.fitting.solver import ROUGH
 from sapwood.language import products
-from sapwood.language.constants import free_constants, tied, with_nodes
+from sapwood.language.constants import free_constants
 from sapwood.language.formula import Formula
-from sapwood.language.nodes import subtree_starts
 from sapwood.language.operators import OPERATORS
 from sapwood.language.parameters import Parameter
 from sapwood.search.problem import Problem
-from sapwood.search.shapes.scan import ROWS, Placed, Placings
+from sapwood.search.shapes.sites import Placer, Site, summed, terms_of
 
 _FITTED_ROWS = 1024
 MOST_INPUTS = 3  # columns and parts in which one formula's shapes are placed
@@ -37,8 +33,7 @@ _MOST_GROWN = 24  # formulas, in all lanes together
 _CATCH_UP = 3.0  # times its last gain: how far a family may trail the best and still progress
 _MOST_REPEATED = 4  # terms
 _PROGRESS, _PROMISING = 1.0, 8.0  # nats
-_CONSTANT_COST = 3.5  # a rough price, for a proposal that is not yet fitted
-_ADD, _SUB, _MUL, _DIV = (OPERATORS[name] for name in ("add", "sub", "mul", "div"))
+_ADD, _SUB, _DIV = (OPERATORS[name] for name in ("add", "sub", "div"))
 
 
 class _Plan(NamedTuple):
@@ -93,21 +88,12 @@ class Growth(NamedTuple):
         return not (self.waiting or self.open_lanes)
 
 
-class Site(NamedTuple):
-    """A place for a shape: as a term beside `rest`, or as a further factor of `term`."""
-
-    rest: tuple[Formula, ...]
-    term: Formula | None = None
-    intercept: bool = True
-
-
 class Grower:
     """Grows formulas for one problem."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.fitter = problem, problem.fitter(_FITTED_ROWS)
-        self.rows = problem.rows.take(slice(ROWS))
-        self._placings: dict[Formula, Placings] = {}
+        self.placer = Placer(problem, len(self.fitter.rows.y))
 
     @np.errstate(all="ignore")
     def step(self, growth: Growth, leader: Formula) -> Growth:
@@ -168,9 +154,9 @@ class Grower:
     def _first_proposals(self, leader: Formula) -> list[Formula]:
         """Each shape alone, with and without a constant term."""
         sites = [Site((), intercept=True), Site((), intercept=False)]
-        proposals = self._proposals(sites, leader, _FIRST_FITS, "")
+        proposals = self.placer.proposals(sites, self._inputs(leader), _FIRST_FITS)
         if len(self.problem.columns) == 1:
-            whole = self._of(Formula.variable(self.problem.columns[0])).whole
+            whole = self.placer.placings(Formula.variable(self.problem.columns[0])).whole
             proposals += [self.fitter.fit_from_many_starts(formula, sweeps=1) for formula in whole]
         return proposals
 
@@ -200,15 +186,15 @@ class Grower:
 
     def _changes(self, formula: Formula, plan: _Plan) -> list[Formula]:
         """With one more term, or with a term replaced, multiplied by a shape, or dropped."""
-        terms = tuple(term for term in _terms(formula) if term.variables)
+        terms = tuple(term for term in terms_of(formula) if term.variables)
         sites, shorter = [Site(terms)], []
         for place, term in enumerate(terms):
             if rest := terms[:place] + terms[place + 1 :]:
                 sites.append(Site(rest))
-                shorter.append(_summed([*rest, Formula.constant(Parameter(0.0))]))
+                shorter.append(summed([*rest, Formula.constant(Parameter(0.0))]))
             if not plan.family:
                 sites.append(Site(rest, term))
-        proposals = self._proposals(sites, formula, plan.fits, plan.family)
+        proposals = self.placer.proposals(sites, self._inputs(formula), plan.fits, plan.family)
         return [*proposals, *shorter, *(self._repeats(terms) if plan.family == "peaks" else ())]
 
     def _repeats(self, terms: tuple[Formula, ...]) -> Iterator[Formula]:
@@ -218,67 +204,18 @@ class Grower:
         """
         shapes = {_skeleton(term): term for term in terms if len(free_constants(term)) > 1}
         for term in shapes.values() if len(terms) < _MOST_REPEATED else ():
-            longer = _summed([*terms, term, Formula.constant(Parameter(0.0))])
+            longer = summed([*terms, term, Formula.constant(Parameter(0.0))])
             yield self.fitter.fit_from_many_starts(longer, sweeps=1)
-
-    def _proposals(
-        self, sites: Sequence[Site], formula: Formula, most: int, family: str
-    ) -> list[Formula]:
-        """The most promising shapes at some sites, by a rough price."""
-        found, count = [], len(self.fitter.rows.y)
-        for site in sites:
-            residual, basis, multiplier = self._aimed(site)
-            if not np.isfinite(residual @ residual + multiplier @ multiplier + basis.sum()):
-                continue
-            kept = sum(len(free_constants(term)) for term in (*site.rest, site.term) if term)
-            for argument in self._inputs(formula):
-                has_power = site.term and _has_power(site.term, argument)
-                for placed in self._of(argument).best(residual, basis, multiplier, family):
-                    if not (has_power and _is_power(placed.formula)):
-                        left = max(1 - placed.share, 1e-12) * (residual @ residual)
-                        constants = kept + placed.constants + (not site.term)
-                        cost = placed.shape.cost + _CONSTANT_COST * constants
-                        found.append((count / 2 * math.log(left + 1e-300) + cost, site, placed))
-        found.sort(key=lambda each: each[0])
-        return [_installed(site, placed) for _, site, placed in found[:most]]
-
-    def _aimed(self, site: Site) -> tuple[Array, Array, Array]:
-        """What a site leaves to explain, the free directions, and the factor on a shape."""
-        rows, loss = self.rows, self.problem.loss
-        rest, term = (
-            self._with_slopes(_summed(each))
-            for each in (site.rest, [site.term] if site.term else [])
-        )
-        level = 0.0 if loss.is_quadratic else loss.best_constant(rows) - (rest[0] + term[0]).mean()
-        _, residual, rate = loss.least_squares(rest[0] + term[0] + level, rows.y)
-        scale = rate * np.sqrt(rows.weight)
-        residual = residual * np.sqrt(rows.weight) + scale * (term[0] + level)
-        free = np.vstack([rest[1:], *[np.ones(len(scale))] * site.intercept]) * scale
-        free = np.nan_to_num(free / np.linalg.norm(free, axis=1, keepdims=True), posinf=0, neginf=0)
-        _, singular, basis = np.linalg.svd(free, full_matrices=False)
-        basis = basis[singular > 1e-8]
-        multiplier = scale * (term[0] if site.term else 1.0)
-        return residual - (basis @ residual) @ basis, basis, multiplier
-
-    def _with_slopes(self, formula: Formula) -> Array:
-        model = Model(formula)
-        batch = model.batch(self.rows, self.problem.columns)[0]
-        return model.tape.values_and_slopes(batch.data, model.values, batch.edges)
 
     def _inputs(self, formula: Formula) -> list[Formula]:
         """Some columns, and the product or ratio of columns that a formula uses most inside."""
-        names, flags = list(self.problem.columns), two_valued(self.rows.X)
+        names, flags = list(self.problem.columns), two_valued(self.placer.rows.X)
         if len(names) > MOST_INPUTS:
             names = [name for name in formula.variables if not flags[names.index(name)]]
         inputs = list(map(Formula.variable, names[:MOST_INPUTS]))
         for part, _ in Counter(_inner_products(products.read(formula))).most_common(1):
             inputs += [part, part.arguments[1] / part.arguments[0]] if part.root is _DIV else [part]
         return inputs
-
-    def _of(self, argument: Formula) -> Placings:
-        if argument not in self._placings:
-            self._placings[argument] = Placings(argument, self.rows, self.problem)
-        return self._placings[argument]
 
 
 def _kept(fits: Sequence[Fit], plan: _Plan) -> tuple[Fit, ...]:
@@ -315,63 +252,5 @@ def _skeleton(term: Formula) -> str:
     return skeleton(first.powers, first.factors)
 
 
-def _is_power(formula: Formula) -> bool:
-    first, *others = products.read(formula)
-    return not (first.factors or others)
-
-
-def _has_power(term: Formula, argument: Formula) -> bool:
-    return not products.read(term)[0].powers.keys().isdisjoint(argument.variables)
-
-
 def _is_same(loss: float, other: float) -> bool:
     return math.isclose(loss, other, rel_tol=3e-4)
-
-
-def _terms(formula: Formula) -> Iterator[Formula]:
-    """The outermost terms, each with its sign."""
-    if formula.root not in (_ADD, _SUB):
-        yield formula
-        return
-    left, right = formula.arguments
-    yield from _terms(left)
-    yield from (
-        (_scaled(term, -1.0) for term in _terms(right)) if formula.root is _SUB else _terms(right)
-    )
-
-
-def _scaled(term: Formula, factor: float) -> Formula:
-    """A multiple of a term, through its leading constant if it has one."""
-    place, starts = term.size - 1, subtree_starts(term.nodes)
-    while term.nodes[place] in (_MUL, _DIV):
-        place = starts[place - 1] - 1
-    leading = term.nodes[place]
-    if isinstance(leading, float):
-        return with_nodes(term, {place: Parameter(leading * factor)})
-    return Parameter(factor) * term
-
-
-def _times(left: Formula, right: Formula) -> Formula:
-    """A product, with no factor of 1 and no needless bracket."""
-    if right.root is _DIV:
-        above, below = right.arguments
-        return (left if above == Formula.constant(1) else left * above) / below
-    return reduce(Formula.__mul__, right.arguments if right.root is _MUL else [right], left)
-
-
-def _summed(terms: Sequence[Formula]) -> Formula:
-    if not terms:
-        return Formula.constant(0)
-    return reduce(
-        Formula.__add__, (tied(Formula(term.nodes), f"{k}:") for k, term in enumerate(terms))
-    )
-
-
-def _installed(site: Site, placed: Placed) -> Formula:
-    host = (
-        _scaled(site.term, placed.multiple)
-        if site.term
-        else Formula.constant(Parameter(placed.multiple))
-    )
-    intercept = [Formula.constant(Parameter(0.0))] * site.intercept
-    return _summed([*site.rest, _times(host, placed.formula), *intercept])

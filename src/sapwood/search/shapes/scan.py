@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sapwood.fitting.model import Model
 from sapwood.fitting.roles import CORNERS, STEPS, WAVES, Tree
@@ -28,21 +29,37 @@ class Placed(NamedTuple):
     """A shape at the values that explain most of some residual."""
 
     shape: Shape
-    formula: Formula
-    constants: int
+    model: Model
+    values: Array
     share: float
     """Of the residual's square, that it explains."""
     multiple: float
+
+    @property
+    def formula(self) -> Formula:
+        """The shape with those values."""
+        return self.model.written(self.values)
+
+
+class _Kind(NamedTuple):
+    """The placings of one shape."""
+
+    shape: Shape
+    model: Model
+    values: Array
+    sizes: Array
+    curves: NDArray[np.float32]
+    """Each over its size."""
 
 
 class Placings:
     """Many placings of every shape of one column or part."""
 
     def __init__(self, argument: Formula, rows: Rows, problem: Problem) -> None:
-        self.kinds: list[tuple[Shape, Model, Array, Array]] = []
+        self.kinds: list[_Kind] = []
         self.whole: list[Formula] = []
         """The shapes that have their own linear constants, and so are fitted and not scanned."""
-        random, found = np.random.default_rng(0), []
+        random = np.random.default_rng(0)
         column = argument.with_columns(problem.columns)(rows.X)
         levels = len(np.unique(column))
         for shape, formula in _writable(argument, column, problem):
@@ -58,12 +75,10 @@ class Placings:
             sizes = abs(curves).max(axis=1)
             usable = (sizes < 1e100) & (sizes > 1e-100)
             if usable.any():
-                self.kinds.append((shape, model, values[usable], sizes[usable]))
-                found.append(curves[usable] / sizes[usable, None])
-        self.curves = np.concatenate([np.empty((0, len(column))), *found])
-        self.curves[abs(self.curves) < 1e-100] = 0  # Subnormal numbers are slow.
-        self._squares: dict[bytes, Array] = {}
-        self.edges = np.cumsum([0, *map(len, found)])
+                scaled = curves[usable] / sizes[usable, None]
+                scaled[abs(scaled) < 1e-30] = 0  # Subnormal numbers are slow.
+                kind = _Kind(shape, model, values[usable], sizes[usable], scaled.astype(np.float32))
+                self.kinds.append(kind)
 
     def best(
         self, residual: Array, basis: Array, multiplier: Array, family: str
@@ -72,20 +87,19 @@ class Placings:
 
         `basis` has orthonormal rows, along which other constants can move the fit.
         """
-        products = self.curves @ (np.vstack([residual, basis]) * multiplier).T
-        if (key := multiplier.tobytes()) not in self._squares:  # Most sites share one.
-            self._squares[key] = self.curves**2 @ multiplier**2
-        whole = self._squares[key]
-        outside = whole - np.square(products[:, 1:]).sum(axis=1)
-        multiples = np.where(outside > _NEW * whole, products[:, 0] / outside, 0)
-        shares = multiples * products[:, 0] / (residual @ residual)
-        for (shape, model, values, sizes), first in zip(self.kinds, self.edges, strict=False):
-            best = int(shares[first : first + len(values)].argmax())
-            if shares[first + best] > 0 and shape.is_of(family):
-                formula, multiple = model.written(values[best : best + 1]), multiples[first + best]
-                yield Placed(
-                    shape, formula, values.shape[1], shares[first + best], multiple / sizes[best]
-                )
+        directions, squares = (np.vstack([residual, basis]) * multiplier).T, multiplier**2
+        for shape, model, values, sizes, stored in self.kinds:
+            if not shape.is_of(family):
+                continue
+            curves = stored.astype(np.float64)
+            products = curves @ directions
+            whole = np.square(curves, out=curves) @ squares
+            outside = whole - np.square(products[:, 1:]).sum(axis=1)
+            multiples = np.where(outside > _NEW * whole, products[:, 0] / outside, 0)
+            shares = multiples * products[:, 0] / (residual @ residual)
+            if shares[best := int(shares.argmax())] > 0:
+                multiple = multiples[best] / sizes[best]
+                yield Placed(shape, model, values[best : best + 1], shares[best], multiple)
 
 
 def _writable(

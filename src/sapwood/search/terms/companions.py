@@ -11,10 +11,12 @@ from sapwood.language.formula import Formula
 from sapwood.search.problem import Problem
 from sapwood.search.relations.search import Relations
 from sapwood.search.shapes.growth import MOST_INPUTS, Grower, Growth
+from sapwood.search.shapes.reshaping import reshaped
 
 # The effort from which shapes are grown, for one column, two, three and more.
 _FIRST_SHAPES = 2e7, 3e8, 6e8, 2.4e9
 _SHAPE_ROWS = 256  # More make shapes slower to grow, and so put them off in a table.
+_FIRST_RESHAPING, _RESHAPING_GROWTH = 2e8, 2.0  # an effort, and its factor until the next
 _SHORT = 30  # nodes. A longer exact formula still gets some attempts at a relation,
 _FEWER_WHEN_EXACT = 3  # so many times fewer.
 
@@ -38,6 +40,15 @@ class Companions:
         is_early = settled is not None and 0 < len(settled.variables) <= MOST_INPUTS
         is_due = growth.started or is_early or effort >= self.first_shapes
         return self.has_shapes and is_due and not growth.is_done
+
+    def reshaping_is_due(self, last: float, effort: float, stalled: bool) -> bool:
+        """Whether a new leader is reshaped, if the `last` one was at some earlier effort."""
+        is_due = stalled or effort >= max(_FIRST_RESHAPING, _RESHAPING_GROWTH * last)
+        return is_due and self.has_shapes and len(self.grower.problem.columns) > 1
+
+    def reshaped(self, leader: Formula) -> Formula | None:
+        """Return a better formula, with shapes in place of what imitates them."""
+        return reshaped(leader, self.grower.placer, self.grower.fitter)
 
     def worthwhile(self, attempts: int, leader: Formula, is_exact: bool) -> int:
         """How many of the scheduled attempts at a relation are made."""

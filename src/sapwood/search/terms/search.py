@@ -59,6 +59,7 @@ class Round(NamedTuple):
 
     effort: float  # of one island, had no others joined
     shapes: bool = False
+    reshaping: bool = False
     attempts: int = 0  # at a relation
 
 
@@ -77,6 +78,8 @@ class State(NamedTuple):
     shifts: tuple[Shift, ...]  # what the symbols after the problem's columns stand for
     next: Round
     growth: Growth = Growth()
+    reshaped: tuple[Formula, ...] = ()
+    reshaped_at: float = 0.0  # the effort at which the leader was last tried with shapes
     stalled: bool = False  # whether the climbs are
 
 
@@ -86,8 +89,9 @@ class Outcome(NamedTuple):
     record: NDArray[Any]
     places: tuple[NDArray[np.intp], ...]
     entries: NDArray[Any]
-    growth: Growth | None = None  # These two come from the first island's companions.
+    growth: Growth | None = None  # These come from the first island's companions.
     law: Formula | None = None
+    reshaped: Formula | None = None
 
 
 def _first_report(number: int) -> NDArray[Any]:
@@ -189,6 +193,8 @@ class TermsSearch:
             leaders = self.finisher.candidates(state.archive) or [self.best(state)]
             law = self.companions.law(leaders, state.evaluations, state.next.attempts)
             outcome = outcome._replace(law=law)
+        if state.next.reshaping:
+            outcome = outcome._replace(reshaped=self.companions.reshaped(self.best(state)))
         if state.next.shapes:
             growth = self.companions.grower.step(state.growth, self.best(state))
             outcome = outcome._replace(growth=growth)
@@ -217,6 +223,8 @@ class TermsSearch:
             schedule=self._schedule(archive, state.rounds + 1, working),
             growth=reports[0].growth or state.growth,
         )
+        if found := reports[0].reshaped:
+            state = self._with_planted(state, found)._replace(reshaped=(*state.reshaped, found))
         if reports[0].law:
             state = self._with_planted(state, reports[0].law)
         if progress and state.growth.leads:
@@ -230,13 +238,18 @@ class TermsSearch:
         shapes = not is_exact and self.companions.shapes_are_due(
             state.growth, state.effort, settled
         )
+        is_new = state.progress_at > state.reshaped_at and not is_exact
+        reshaping = is_new and self.companions.reshaping_is_due(
+            state.reshaped_at, state.effort, stalled
+        )
+        state = state._replace(reshaped_at=state.effort) if reshaping else state
         usual = round_effort(state.rounds, state.effort, self.islands)
-        effort = WAITING_EFFORT if stalled and shapes else usual
+        effort = WAITING_EFFORT if stalled and (shapes or reshaping) else usual
         attempts = relation_attempts(state.effort + effort) - relation_attempts(state.effort)
         attempts *= self.companions.relations.are_possible
         if attempts:
             attempts = self.companions.worthwhile(attempts, self.best(state), is_exact)
-        return state._replace(next=Round(effort, shapes, attempts), stalled=stalled)
+        return state._replace(next=Round(effort, shapes, reshaping, attempts), stalled=stalled)
 
     def _with_planted(self, state: State, law: Formula) -> State:
         archive = raw(state.archive).copy().view(Entry.dtype)
@@ -302,7 +315,7 @@ class TermsSearch:
         best = entries[entries["score"].argmin()]
         solved = is_solved(self.yardstick.left_to_explain(best), best["cost"], *efforts)
         solved = solved and best["cost"] < self.most_cost
-        stalled = state.stalled and not state.next.shapes
+        stalled = state.stalled and not (state.next.shapes or state.next.reshaping)
         return Status(state.evaluations, state.loss, solved, stalled, len(state.reports))
 
     def _best_form(self, state: State) -> Form:
@@ -317,7 +330,7 @@ class TermsSearch:
 
     def finish(self, state: State) -> list[Formula]:
         """Propose the formulas of shapes, and the archive's contenders."""
-        found = state.growth.formulas + self.finisher.candidates(state.archive)
+        found = [*state.growth.formulas, *state.reshaped, *self.finisher.candidates(state.archive)]
         entries = state.archive[PLAIN]
         is_noisy = self.yardstick.unexplained(entries[entries["score"].argmin()]) > _NOISY
         is_table = len(self.problem.columns) > 1 and len(self.problem.rows.y) > _FEW_ROWS
