@@ -46,7 +46,8 @@ def _tangled(formula: Formula) -> list[str]:
             for factor in factors:
                 is_alone = len(products.variables_of(factor)) == 1
                 for argument in factor.arguments:
-                    count(argument, depth + is_alone)
+                    is_scaled = len(argument) == 1 and is_fitted(argument[0].coefficient)
+                    count(argument, depth + (is_alone or is_scaled))
 
     count(products.read(formula), 0)
     return sorted((name for name in knots if knots[name] > 0), key=lambda name: -knots[name])
@@ -61,17 +62,19 @@ def _with_a_shape(fit: Fit, name: str, placer: Placer, fitter: Fitter) -> Fit:
 
 
 def _sites(formula: Formula, name: str, placer: Placer) -> Iterator[Site]:
-    """A shape takes the place of all terms that read a column, and keeps their other factors."""
+    """A shape replaces all terms that read a column, or one, and keeps their other factors."""
     terms = [term for term in terms_of(formula) if term.variables]
     rest = tuple(term for term in terms if name not in term.variables)
     reading = [term for term in terms if name in term.variables]
-    hosts = [reading, *([term] for term in reading if len(reading) > 1)]
-    for host in dict.fromkeys(_without(host, name, placer) for host in hosts if host):
+    places = [(rest, _without(reading, name, placer))] if reading else []
+    for term in reading if len(reading) > 1 else ():
+        host = _without([term], name, placer)
+        places += [(rest, host), (tuple(other for other in terms if other is not term), host)]
+    for kept, host in dict.fromkeys(places):
         if host.variables:
-            yield Site(rest, host)
-            yield Site((*rest, host), host)
+            yield from (Site(kept, host), Site((*kept, host), host))
         else:
-            yield Site(rest)
+            yield Site(kept)
 
 
 def _without(terms: Sequence[Formula], name: str, placer: Placer) -> Formula:
