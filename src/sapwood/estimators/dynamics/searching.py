@@ -26,7 +26,7 @@ from sapwood.run.interrupt import stop_on_interrupt
 from sapwood.run.seeds import fresh_seed
 from sapwood.search.dynamics.shooting import Shot
 from sapwood.search.dynamics.system import key
-from sapwood.search.dynamics.terms import Terms, terms_of
+from sapwood.search.dynamics.terms import Terms, terms_of, tidied
 
 SEARCH_SHARE = 0.65
 """Of a time limit. The rest is for refitting the leaders and making them simple."""
@@ -54,11 +54,8 @@ class Limit(NamedTuple):
         """Whether the user has said how to search for formulas, which is else done only at need."""
         given = self.settings
         chosen = given.operators, given.max_evaluations, given.client
-        return (
-            given.algorithm != "terms"
-            or given.device != "cpu"
-            or any(c is not None for c in chosen)
-        )
+        is_usual = given.algorithm == "terms" and given.device == "cpu"
+        return not is_usual or any(each is not None for each in chosen)
 
     def proposals(self, table: Table, y: Array, share: float, **changes: Any) -> list[Terms]:
         """Return the terms of each formula on the front of a search, on a share of the effort."""
@@ -105,7 +102,7 @@ def findings(
         return {"rivals": (), "numbers": {}, "covariances": (), "freedom": 1}
 
     def written(shot: Shot) -> tuple[Formula, ...]:
-        return tuple(each.with_columns(columns) for each in shot.system.written[-count:])
+        return tuple(tidied(each).with_columns(columns) for each in shot.system.equations[-count:])
 
     best, signs, values = found[0][0], dict[str, float](), {}
     for node in (node for formula in best.system.equations for node in formula.nodes):

@@ -54,12 +54,10 @@ class Laws:
         nats, seen = 0.0, set[Hashable]()
         for state, problem in self.problems.items():
             terms = system.found[state]
-            if _is_too_long(total(terms), problem.max_size):
-                return math.inf
-            is_judged = problem.constraints or problem.units
             whole = total(system.known[state] + terms)
-            whole = tidied(whole) if is_judged else whole
-            if not (problem.constraints is None or problem.constraints.admits(whole)):
+            whole = tidied(whole) if problem.constraints or problem.units else whole
+            is_admitted = problem.constraints is None or problem.constraints.admits(whole)
+            if not is_admitted or _is_too_long(total(terms), problem.max_size):
                 return math.inf
             nats += problem.surcharge(whole) + _IDLE_COST * (not whole.variables)
             for term in terms:

@@ -82,15 +82,13 @@ class SystemSearch:
 
     def run(self) -> None:
         """Search among polynomials, whose few terms are the easiest to tell apart, and then all."""
-        plain, *richer, other = self._first_systems()
-        self.attempt([plain, *richer, self.laws.known])
+        *polynomials, other = self._first_systems()
+        self.attempt([*polynomials, self.laws.known])
         self.adapt()
         self.improve(_ROUNDS // 2, plain=True)
         self._expanded.clear()
         self._work = 0
         self.attempt([other])
-        for state, system in itertools.product(self._open, (plain, other) if self.ranked else ()):
-            self.attempt([self.ranked[0].system.with_terms(state, system.found[state])])
         self.improve()
 
     def _first_systems(self) -> list[System]:
@@ -193,10 +191,7 @@ class SystemSearch:
             fitted, deviations = leader.path[rows, state], np.sqrt(shooter.variances[rows, state])
             errors = shooter.course.data.states[rows, state] - fitted
             if np.mean(errors**2) > shooter.least[state]:
-                unexplained = float(np.mean(errors**2) / shooter.spreads[state] ** 2)
-                left = dependence.Residuals(
-                    errors / deviations, fitted, fitted[:, None], 1, unexplained
-                )
+                left = dependence.Residuals(errors / deviations, fitted, fitted[:, None], 1, 0.0)
                 shares.append(dependence.drift(np.arange(len(errors)), left).share)
         return float(np.mean(shares)) if shares else 1.0
 

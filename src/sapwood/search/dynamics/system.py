@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sapwood.language.constants import UNNAMED, is_named
 from sapwood.language.formula import Formula, Node
 from sapwood.language.parameters import Parameter, is_fitted
-from sapwood.search.dynamics.terms import Terms, form_of, tidied, total
+from sapwood.search.dynamics.terms import Terms, form_of, total
 
 
 class System(NamedTuple):
@@ -22,11 +22,6 @@ class System(NamedTuple):
     def equations(self) -> list[Formula]:
         """The right-hand sides."""
         return [total(known + found) for known, found in zip(*self, strict=True)]
-
-    @property
-    def written(self) -> list[Formula]:
-        """The right-hand sides, for reading."""
-        return list(map(tidied, self.equations))
 
     @property
     def terms(self) -> tuple[frozenset[Hashable], ...]:
