@@ -32,14 +32,13 @@ class Companions:
             self.first_shapes *= max(len(self.grower.fitter.rows.y) / _SHAPE_ROWS, 1)
         self.has_shapes = problem.loss.has_scale or width == 1  # Otherwise scorecards serve.
 
-    def shapes_are_due(self, growth: Growth, effort: float, settled: Formula | None) -> bool:
-        """The more columns, the longer the climbs are tried first.
+    def shapes_are_due(self, growth: Growth, effort: float, stalled: bool, leader: Formula) -> bool:
+        """The more columns, the longer the climbs are tried first, unless they have stalled.
 
-        Shapes come sooner if the climbs have `settled` on a formula of few columns.
+        A wide table is grown only if its leader reads few columns, and is otherwise just reshaped.
         """
-        is_early = settled is not None and 0 < len(settled.variables) <= MOST_INPUTS
-        is_due = growth.started or is_early or effort >= self.first_shapes
-        return self.has_shapes and is_due and not growth.is_done
+        is_due = (stalled or effort >= self.first_shapes) and len(leader.variables) <= MOST_INPUTS
+        return self.has_shapes and (growth.started or is_due) and not growth.is_done
 
     def reshaping_is_due(self, last: float, effort: float, stalled: bool) -> bool:
         """Whether a new leader is reshaped, if the `last` one was at some earlier effort."""

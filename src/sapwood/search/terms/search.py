@@ -234,9 +234,9 @@ class TermsSearch:
 
     def _with_next_round(self, state: State) -> State:
         stalled, is_exact = self._has_stalled(state), self._is_exact(state)
-        settled = self.best(state) if stalled else None
+        leader = self.setup.formula(self._best_form(state))
         shapes = not is_exact and self.companions.shapes_are_due(
-            state.growth, state.effort, settled
+            state.growth, state.effort, stalled, leader
         )
         is_new = state.progress_at > state.reshaped_at and not is_exact
         reshaping = is_new and self.companions.reshaping_is_due(
