@@ -50,6 +50,7 @@ SHAPES = (
     Shape("inverse square", "1/x^2", 2.5),
     Shape("logarithm", "log(x)", 2.5),
     Shape("power", "x^p", 1.5),
+    Shape("parabola", "(x - c)^2", 4.0),
     Shape("shifted power", "(x + c)^p", 4.0),
     Shape("critical power", "(1 - x/c)^p", 4.0),
     Shape("shifted logarithm", "log(x + c)", 4.5),

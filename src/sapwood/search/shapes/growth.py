@@ -7,7 +7,6 @@ family, such as peaks, which a flexible shape often beats until its last term is
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -24,7 +23,7 @@ from sapwood.language.formula import Formula
 from sapwood.language.operators import OPERATORS
 from sapwood.language.parameters import Parameter
 from sapwood.search.problem import Problem
-from sapwood.search.shapes.sites import Placer, Site, summed, terms_of
+from sapwood.search.shapes.sites import Placer, Site, inner_product, summed, terms_of
 
 _FITTED_ROWS = 1024
 MOST_INPUTS = 3  # columns and parts in which one formula's shapes are placed
@@ -212,10 +211,7 @@ class Grower:
         names, flags = list(self.problem.columns), two_valued(self.placer.rows.X)
         if len(names) > MOST_INPUTS:
             names = [name for name in formula.variables if not flags[names.index(name)]]
-        inputs = list(map(Formula.variable, names[:MOST_INPUTS]))
-        for part, _ in Counter(_inner_products(products.read(formula))).most_common(1):
-            inputs += [part, part.arguments[1] / part.arguments[0]] if part.root is _DIV else [part]
-        return inputs
+        return [*map(Formula.variable, names[:MOST_INPUTS]), *inner_product(formula)]
 
 
 def _kept(fits: Sequence[Fit], plan: _Plan) -> tuple[Fit, ...]:
@@ -229,17 +225,6 @@ def _kept(fits: Sequence[Fit], plan: _Plan) -> tuple[Fit, ...]:
             kept.append(fit)
         fewest = min(fewest, fit.constants)
     return tuple(kept)
-
-
-def _inner_products(terms: products.Sum, inside: bool = False) -> Iterator[Formula]:
-    """The products of several columns in brackets and calls, each with its least exponent at 1."""
-    for term in terms:
-        if inside and len(term.powers) > 1:
-            least = min(map(abs, term.powers.values()))
-            powers = {name: round(2 * power / least) / 2 for name, power in term.powers.items()}
-            yield products.write((products.Term(1.0, powers),))
-        for argument in (each for factor in term.factors for each in factor.arguments):
-            yield from _inner_products(argument, inside=True)
 
 
 def _is_whole(formula: Formula) -> bool:

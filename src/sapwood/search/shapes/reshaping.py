@@ -1,4 +1,4 @@
-"""Replacing all that a formula does with one column by a single shape.
+"""Replacing all that a formula does with a column, or a product of some, by a single shape.
 
 Climbs soon find which columns multiply each other. But they often imitate a logarithm, a peak or a
 rise to a level by several pieces, and no one move takes all of those away.
@@ -18,7 +18,7 @@ from sapwood.language import products
 from sapwood.language.formula import Formula
 from sapwood.language.nodes import Variable
 from sapwood.language.parameters import Parameter, is_fitted
-from sapwood.search.shapes.sites import Placer, Site, summed, terms_of
+from sapwood.search.shapes.sites import Placer, Site, inner_product, summed, terms_of
 
 _MOST_COLUMNS = 4
 _FITS = 8  # for each column
@@ -30,8 +30,9 @@ def reshaped(formula: Formula, placer: Placer, fitter: Fitter) -> Formula | None
     """Return a formula of a lower price, if replacing some columns in turn gives one."""
     first = best = fitter.fit(formula)
     with suppress(ArithmeticError):
-        for name in _tangled(formula)[:_MOST_COLUMNS]:
-            best = min(best, _with_a_shape(best, name, placer, fitter), key=fitter.price)
+        columns = [[Formula.variable(name)] for name in _tangled(formula)[:_MOST_COLUMNS]]
+        for inputs in filter(None, [inner_product(formula), *columns]):
+            best = min(best, _with_a_shape(best, inputs, placer, fitter), key=fitter.price)
     return best.formula if fitter.price(best) < fitter.price(first) - _PROGRESS else None
 
 
@@ -53,23 +54,25 @@ def _tangled(formula: Formula) -> list[str]:
     return sorted((name for name in knots if knots[name] > 0), key=lambda name: -knots[name])
 
 
-def _with_a_shape(fit: Fit, name: str, placer: Placer, fitter: Fitter) -> Fit:
-    sites = list(_sites(fit.formula, name, placer))
-    proposals = placer.proposals(sites, [Formula.variable(name)], _FITS)
+def _with_a_shape(fit: Fit, inputs: Sequence[Formula], placer: Placer, fitter: Fitter) -> Fit:
+    sites = list(_sites(fit.formula, set(inputs[0].variables), placer))
+    proposals = placer.proposals(sites, inputs, _FITS)
     fits = (fitter.fit(each, ROUGH) for each in proposals if fitter.rules.admits(each))
     best = min(fits, key=fitter.price, default=fit)
     return simplest(best, fitter) if fitter.price(best) < fitter.price(fit) + _PROMISING else fit
 
 
-def _sites(formula: Formula, name: str, placer: Placer) -> Iterator[Site]:
-    """A shape replaces all terms that read a column, or one, and keeps their other factors."""
+def _sites(formula: Formula, names: set[str], placer: Placer) -> Iterator[Site]:
+    """A shape replaces all terms that read some columns, or one, and keeps their other factors."""
     terms = [term for term in terms_of(formula) if term.variables]
-    rest = tuple(term for term in terms if name not in term.variables)
-    reading = [term for term in terms if name in term.variables]
-    places = [(rest, _without(reading, name, placer))] if reading else []
+    rest = tuple(term for term in terms if names.isdisjoint(term.variables))
+    reading = [term for term in terms if term not in rest]
+    places = [(rest, _without(reading, names, placer))] if reading else []
     for term in reading if len(reading) > 1 else ():
-        host = _without([term], name, placer)
+        host = _without([term], names, placer)
         places += [(rest, host), (tuple(other for other in terms if other is not term), host)]
+    if len(names) > 1 and len(reading) == 1:
+        places.append((rest, _without_factors(reading[0], names)))
     for kept, host in dict.fromkeys(places):
         if host.variables:
             yield from (Site(kept, host), Site((*kept, host), host))
@@ -77,9 +80,16 @@ def _sites(formula: Formula, name: str, placer: Placer) -> Iterator[Site]:
             yield Site(kept)
 
 
-def _without(terms: Sequence[Formula], name: str, placer: Placer) -> Formula:
-    """The sum of some terms, with a column held at its value on the row where that is largest."""
+def _without(terms: Sequence[Formula], names: set[str], placer: Placer) -> Formula:
+    """A sum of terms, with some columns held at their values on the row where it is largest."""
     problem, X, total = placer.problem, placer.rows.X, summed(terms)
     row = np.nan_to_num(abs(total.with_columns(problem.columns)(X))).argmax()
-    held = total.replaced({Variable(name): Parameter(X[row, problem.columns.index(name)])})
-    return loosened(problem.shortest(held))
+    cells = {Variable(name): Parameter(X[row, problem.columns.index(name)]) for name in names}
+    return loosened(problem.shortest(total.replaced(cells)))
+
+
+def _without_factors(term: Formula, names: set[str]) -> Formula:
+    """A term without its brackets and calls that read only some columns. Their powers stay."""
+    first = products.read(term)[0]
+    kept = tuple(factor for factor in first.factors if not products.variables_of(factor) <= names)
+    return loosened(products.write((first._replace(factors=kept),)))

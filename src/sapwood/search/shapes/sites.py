@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial, reduce
 from typing import NamedTuple
@@ -84,6 +85,24 @@ class Placer:
         model = Model(formula)
         batch = model.batch(self.rows, self.problem.columns)[0]
         return model.tape.values_and_slopes(batch.data, model.values, batch.edges)
+
+
+def inner_product(formula: Formula) -> list[Formula]:
+    """Return the product of columns that a formula uses most inside, and a ratio both ways up."""
+    for part, _ in Counter(_inner_products(products.read(formula))).most_common(1):
+        return [part, part.arguments[1] / part.arguments[0]] if part.root is _DIV else [part]
+    return []
+
+
+def _inner_products(terms: products.Sum, inside: bool = False) -> Iterator[Formula]:
+    """The products of several columns in brackets and calls, each with its least exponent at 1."""
+    for term in terms:
+        if inside and len(term.powers) > 1:
+            least = min(map(abs, term.powers.values()))
+            powers = {name: round(2 * power / least) / 2 for name, power in term.powers.items()}
+            yield products.write((products.Term(1.0, powers),))
+        for argument in (each for factor in term.factors for each in factor.arguments):
+            yield from _inner_products(argument, inside=True)
 
 
 def _is_power(formula: Formula) -> bool:
