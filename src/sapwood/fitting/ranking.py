@@ -97,7 +97,9 @@ class Ranking:
         if self.wild_cost:
             sprawl += self.wild_cost * _wildness(fit.formula)
         beyond = self.small_misfit - fit.misfit
-        polish = max(self.idle_rows * beyond, -self.spare_rows * beyond)
+        # Where noise grows with the value, the misfit can be small though much is left.
+        is_close = not fit.growth or fit.loss < LAW_LEAVES * self.fitter.baseline
+        polish = max(self.idle_rows * beyond * is_close, -self.spare_rows * beyond)
         return self.fitter.price(fit, self.emphasis) / self.emphasis + sprawl + polish
 
 

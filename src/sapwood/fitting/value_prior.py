@@ -30,6 +30,7 @@ _LEAST_CHANGE, _FAINT_COST = 0.3, 1.0  # the latter for each e-fold below the fo
 _LEAST_SUPPORT, _LEAST_PEAK_SUPPORT, _NARROW_COST = 3.0, 4.0, 6.0
 _OFF_CENTRE_COST, _FLANK = 2.5, 0.1  # of a peak beyond the rows, or in this share at their end
 _ALIAS_COST = 30.0
+_RUNAWAY, _RUNAWAY_COST = 1e100, 10.0  # A larger factor has run off, to switch a part off.
 _LEAST_RULED = 3.5  # rows. A step around fewer only remembers them.
 
 
@@ -90,7 +91,7 @@ def value_prior(
             widths[:, number], size = 1.0, abs(values[:, number]).max()
             cost += _EXPONENT_COST + math.log1p(size**2 / 4) + steepness(size)
         elif number not in shifts:
-            cost += _FACTOR_COST
+            cost += _FACTOR_COST + _RUNAWAY_COST * (widths[0, number] > _RUNAWAY)
     if len(values) > 1:  # A group's value is known no better beforehand than the groups agree.
         widths = np.maximum(widths, values.std(axis=0))
     ruled = (_support(each - np.median(each)) for each in slopes)
