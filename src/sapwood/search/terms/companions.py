@@ -17,6 +17,7 @@ from sapwood.search.shapes.reshaping import reshaped
 _FIRST_SHAPES = 2e7, 3e8, 6e8, 2.4e9
 _SHAPE_ROWS = 256  # More make shapes slower to grow, and so put them off in a table.
 _FIRST_RESHAPING, _RESHAPING_GROWTH = 2e8, 2.0  # an effort, and its factor until the next
+_FIRST_RESHAPING_WHEN_COMPUTED = 2e9  # Such targets are better served by sweeps and relations.
 _SHORT = 30  # nodes. A longer exact formula still gets some attempts at a relation,
 _FEWER_WHEN_EXACT = 3  # so many times fewer.
 
@@ -40,10 +41,14 @@ class Companions:
         is_due = (stalled or effort >= self.first_shapes) and len(leader.variables) <= MOST_INPUTS
         return self.has_shapes and (growth.started or is_due) and not growth.is_done
 
-    def reshaping_is_due(self, last: float, effort: float, stalled: bool) -> bool:
+    def reshaping_is_due(self, last: float, effort: float, stalled: bool, leader: Formula) -> bool:
         """Whether a new leader is reshaped, if the `last` one was at some earlier effort."""
-        is_due = stalled or effort >= max(_FIRST_RESHAPING, _RESHAPING_GROWTH * last)
-        return is_due and self.has_shapes and len(self.grower.problem.columns) > 1
+        if not (self.has_shapes and len(self.grower.problem.columns) > 1):
+            return False
+        if stalled or effort < max(_FIRST_RESHAPING, _RESHAPING_GROWTH * last):
+            return stalled
+        looks_computed = self.relations.are_possible and self.relations.are_promising(leader)
+        return effort >= _FIRST_RESHAPING_WHEN_COMPUTED or not looks_computed
 
     def reshaped(self, leader: Formula) -> Formula | None:
         """Return a better formula, with shapes in place of what imitates them."""

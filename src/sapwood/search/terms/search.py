@@ -240,7 +240,7 @@ class TermsSearch:
         )
         is_new = state.progress_at > state.reshaped_at and not is_exact
         reshaping = is_new and self.companions.reshaping_is_due(
-            state.reshaped_at, state.effort, stalled
+            state.reshaped_at, state.effort, stalled, leader
         )
         state = state._replace(reshaped_at=state.effort) if reshaping else state
         usual = round_effort(state.rounds, state.effort, self.islands)
