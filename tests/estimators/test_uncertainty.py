@@ -169,6 +169,10 @@ def test_a_value_is_written_to_its_errors_digits():
     assert with_error(2.00034, 0.0123) == "2.000 +/- 0.012"
     assert with_error(-4012.7, 153) == "-4010 +/- 150"
     assert with_error(6.6743e-11, 1.5e-15) == "6.67430e-11 +/- 1.5e-15"
+    assert with_error(-0.97, 1.4) == "-1.0 +/- 1.4"
+    assert with_error(-0.0251, 0.0999) == "-0.03 +/- 0.10"
+    assert with_error(-0.003, 1.4) == "0.0 +/- 1.4"
+    assert with_error(3, 153) == "0 +/- 150"
 
 
 @pytest.fixture(scope="module")

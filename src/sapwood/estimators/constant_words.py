@@ -21,7 +21,12 @@ def with_error(value: float, error: float, sign: str = "+/-") -> str:
     """Write a value and its error, both to the error's second digit."""
     if math.isinf(error):
         return f"{value:.{_USUAL_DIGITS}g} (not determined)"
-    return f"{rounded_to(value, error)} {sign} {_figure(error, _ERROR_DIGITS)}"
+    spread = _figure(error, _ERROR_DIGITS)
+    if error := float(spread):  # Both are rounded first, as either may reach a power of ten.
+        decimals = _ERROR_DIGITS - 1 - math.floor(math.log10(error))
+        if not (value := round(float(value), decimals)) and "e" not in spread:
+            return f"{0:.{max(decimals, 0)}f} {sign} {spread}"
+    return f"{rounded_to(value, error)} {sign} {spread}"
 
 
 def rounded_to(value: float, error: float) -> str:
