@@ -299,3 +299,12 @@ def test_the_command(frame, model, tmp_path, capsys):
     assert "The phase plane" in (tmp_path / "page.html").read_text("utf-8")
     assert main(["export", saved, "--to", "python"]) == 0
     assert "def rates(t, y" in capsys.readouterr().out
+
+
+def test_the_verdict_names_a_state_that_goes_negative_where_its_data_do_not():
+    t = np.arange(20.0)
+    stock = pd.DataFrame({"x": 100 * np.exp(-t / 3)})
+    straight = Dynamics(n_jobs=1, random_state=0, prior=Hints(template="-k*x - 5"))
+    assert "goes below 0 for 'x'" in straight.fit(stock, t).summary()
+    assert "below 0" not in straight.fit(stock - 50, t).summary()
+    assert "below 0" not in Dynamics(n_jobs=1, random_state=0).fit(stock, t).summary()

@@ -26,6 +26,7 @@ from sapwood.search.dynamics.weak_form import SHORT
 _PATTERN, _PRECISE = 0.5, 1e-5  # an effective share of the rows; a share of the variance
 _REFIT_SHARE, _POLISH_SHARE = 0.75, 0.92  # of a time limit, at which those steps end
 _TELLING = 0.5  # of the squared error of standing still: what a simulation must stay below
+_NEGATIVE = 0.05  # of a state's largest value: how far its solution may stray below 0
 
 
 def fit_dynamics(
@@ -75,6 +76,7 @@ def fit_dynamics(
         time=observed.time,
         score=score_of(slice(count)),
         scores=tuple(score_of(slice(k, k + 1)) for k in range(count)),
+        negative=tuple(laws.columns[k] for k in _negative(data.states[:, :count], best.path)),
         segments=len(shooter.course.edges) - 1,
         independent=shooter.count / len(shooter.batch.y),
         test=Test(len(tested), is_run, score, is_same, is_telling) if len(tested) else None,
@@ -147,6 +149,12 @@ def _test_score(
     states = data.states[:, : search.smooth.measured]
     score, idle = _score(states, simulated, tested), _score(states, still, tested)
     return score if math.isfinite(score) else None, 1 - score < _TELLING * (1 - idle)
+
+
+def _negative(states: Array, path: Array) -> Positions:
+    """The states whose solution goes well below 0, though no measurement does."""
+    is_below = path[:, : states.shape[1]].min(axis=0) < -_NEGATIVE * np.nanmax(states, axis=0)
+    return np.flatnonzero(is_below & (np.nanmin(states, axis=0) >= 0))
 
 
 def _score_in_segments(states: Array, path: Array, edges: Positions, chosen: slice) -> float:

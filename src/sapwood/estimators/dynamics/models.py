@@ -165,6 +165,8 @@ class Motion(Law):
     """The first and last time of each run."""
     scores: tuple[float, ...] = ()
     """As `score`, for each measured state."""
+    negative: tuple[str, ...] = ()
+    """The states whose solution goes well below 0, though no measurement does."""
 
     @property
     def states(self) -> tuple[str, ...]:
@@ -186,6 +188,11 @@ class Motion(Law):
             yield (
                 f"No law was found{which}: the equations leave most of the variance unexplained. "
                 "The cause may be noise, or a state, velocity or input that was not measured."
+            )
+        if self.negative:
+            yield (
+                f"The solution goes below 0 for {listed(self.negative)}, though the data never "
+                "do, so the form is probably wrong."
             )
         if self.test is None:
             yield "Untested: no rows could be spared to hold out."

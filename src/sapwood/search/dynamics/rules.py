@@ -29,7 +29,7 @@ SHARED_COST = 2.0
 """Of a term that an earlier equation has too, as what one state loses another often gains."""
 # The prior over forms is made for curves. Rates are mostly products of one or two states.
 _CONSTANT_COST, _SHAPE_COST, _DEGREE_COST = 1.5, 2.0, 1.5
-_IDLE_COST = 3.0  # of a rate that depends on nothing, as that of few measured states does
+_IDLE_COST = 3.0  # of a rate that depends on nothing, which is rare for a measured state
 
 
 @dataclass(frozen=True)
