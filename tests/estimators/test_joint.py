@@ -11,9 +11,11 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from sapwood import Constraints, SymbolicClassifier, load
+from sapwood import Constraints, Formula, SymbolicClassifier, load
 from sapwood.estimators import joint
 from sapwood.fitting.joint import JointFitter, Terms
+from sapwood.fitting.shrinkage import with_free_effects
+from sapwood.language.parameters import Parameter
 from sapwood.language.summands import summands
 from sapwood.run.budget import Budget
 from sapwood.search.rules import selection
@@ -172,3 +174,28 @@ def test_shares_of_the_time_nest():
         assert seconds_left() == 4
     with share_of_time(0.1):
         assert seconds_left() == np.inf
+
+
+def test_an_undefined_term_gives_a_fit_that_is_undefined_and_no_error():
+    terms = Terms(np.array([[1.0, 1.0], [np.nan, 1.0]]), np.arange(2), np.ones(2, np.intp))
+    with np.errstate(all="ignore"):
+        assert np.isnan(JointFitter(terms, np.eye(2)).fit(np.ones(2), np.zeros(2)).nats)
+
+
+def test_only_a_boundary_keeps_its_snapped_numbers():
+    x, two = Formula.variable("x"), Parameter(2.0, snapped=True)
+
+    def snapped(formula):
+        return sum(getattr(node, "snapped", False) for node in with_free_effects(formula).nodes)
+
+    assert snapped(two * x) == snapped(Parameter(0.3) - x * (two + two * x)) == 0
+    assert snapped(two * Formula.apply("gt", x, two)) == snapped(Parameter(0.3) * (x - two)) == 1
+
+
+def test_no_effect_on_the_front_is_a_round_number():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(2, size=(4000, 3)), columns=list("abc"))
+    y = rng.random(4000) < 1 / (1 + np.exp(-(3 * X.a - 2 * X.b)))
+    model = SymbolicClassifier(random_state=0, **QUICK).fit(X, y)
+    assert len(model.front_) > 2
+    assert not any(getattr(n, "snapped", False) for e in model.front_ for n in e.formula.nodes)

@@ -74,7 +74,7 @@ class JointFitter:
         for _ in range(_STEPS):
             rates = 1 - own  # of the logarithm of a class's probability, before that is scaled
             bends = weight * rates * (rates * chances * (1 - chances) + _OWN_LOSS * own)
-            if (abs(bends - self._bends).sum(axis=1) > drift * bends.sum(axis=1)).any():
+            if not (abs(bends - self._bends).sum(axis=1) <= drift * bends.sum(axis=1)).all():
                 self._renew(bends, np.sqrt(weight) * rates * chances)
                 covariance = None
             if covariance is None:

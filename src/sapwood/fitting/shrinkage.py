@@ -15,8 +15,11 @@ import numpy as np
 from sapwood.fitting.losses import Loss
 from sapwood.fitting.model import Batch, Model, Ridge
 from sapwood.fitting.ranges import two_valued
+from sapwood.fitting.roles import Tree
 from sapwood.fitting.rows import Array
 from sapwood.fitting.solver import Effort, solve
+from sapwood.language.formula import Formula
+from sapwood.language.parameters import Parameter, is_fitted
 
 _BELIEF = 2.0  # the number of terms that the usual effect counts as
 _UPDATES, _SETTLED = 4, 0.1  # of the width; and a change in its logarithm that needs no other
@@ -43,6 +46,27 @@ def shrunk(model: Model, batch: Batch, loss: Loss, effort: Effort) -> Array:
         if not abs(math.log(width / before)) > _SETTLED:
             break
     return values
+
+
+def with_free_effects(formula: Formula) -> Formula:
+    """Return log-odds in which no snapped number sets the size of an effect, as `pi*x` does.
+
+    One that shapes a boundary stays: a cut point, or the 2 in `c*(x*y - 2)` with a fitted `c`.
+    """
+    tree, nodes = Tree.of(formula), formula.nodes
+
+    def is_effect(place: int) -> bool:
+        if (around := tree.around(place)) in ("mul", "div"):
+            other = tree.sibling(place)
+            if any(map(is_fitted, nodes[tree.starts[other] : other + 1])):
+                return False
+        is_arithmetic = around in ("add", "sub", "neg", "mul", "div")
+        return not around or (is_arithmetic and is_effect(tree.parents[place]))
+
+    return formula.like(
+        Parameter(node) if isinstance(node, Parameter) and node.snapped and is_effect(k) else node
+        for k, node in enumerate(nodes)
+    )
 
 
 def likeliest_width(squares: Any, determined: Any, usual: Any) -> Any:

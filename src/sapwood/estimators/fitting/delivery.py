@@ -21,6 +21,7 @@ from sapwood.fitting.losses import SQUARED
 from sapwood.fitting.noise_growth import NoiseGrowth
 from sapwood.fitting.ranges import as_ranges, widened
 from sapwood.fitting.rows import Array, Positions, Rows
+from sapwood.fitting.shrinkage import with_free_effects
 from sapwood.fitting.solver import FULL, NEAR
 from sapwood.fitting.uncertainty.rivalry import Rival
 from sapwood.language.formula import Formula
@@ -122,7 +123,8 @@ def _refitted(formula: Formula, problem: Problem, fitter: Fitter, chosen: Formul
         # Near a corner of the loss, steps are short. A known model is wanted to its last digits.
         is_thorough = problem.is_known_model or loss != last
         effort = FULL if is_thorough else _CHOSEN if formula == chosen else NEAR
-        fitted = fitter.fit(formula, effort, last).formula
+        start = with_free_effects(formula) if loss.usual_effect else formula
+        fitted = fitter.fit(start, effort, last).formula
         formula = fitted if problem.admits(fitted) else formula
     plain = problem.with_plain_signs(with_ratios_upright(formula))
     return plain if problem.admits(plain) else formula.with_columns(problem.columns)

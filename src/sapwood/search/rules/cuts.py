@@ -117,7 +117,10 @@ def _plateau(gains: Array, best: np.intp) -> Positions:
 
 
 def roundest(low: float, high: float, may_be_low: bool | None = None) -> float:
-    """Return the roundest number in (low, high). With True it may be `low`, with False `high`."""
+    """Return the roundest number in (low, high).
+
+    If `may_be_low` is True the interval is [low, high), and if it is False (low, high].
+    """
     middle, end = low / 2 + high / 2, {True: low, False: high, None: None}[may_be_low]
     # The gap holds at most one multiple of a wider unit, so rounder numbers are found among those.
     half = max(high / 2 - low / 2, 1e-16 * abs(middle), 1e-290)
