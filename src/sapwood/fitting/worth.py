@@ -16,7 +16,7 @@ from sapwood.language.nodes import SUM, operands
 LAW_LEAVES = 0.01  # of the variance, at most
 READABLE_SIZE = 25
 _CONTRIVED_FORM = 30.0  # nats. A sum of five peaks costs about half of that.
-_CANCELLING = 2.0  # the variances of a sum's terms, added up, over that of the sum
+_OVERLAP = 0.8  # a correlation between two terms
 
 
 def effective_rows(fits: Sequence[Fit], fitter: Fitter) -> Dependence:
@@ -39,10 +39,11 @@ def effective_rows(fits: Sequence[Fit], fitter: Fitter) -> Dependence:
 
 
 def _is_contrived(formula: Formula, fitter: Fitter) -> bool:
-    """Whether a form is very unusual, or its terms largely cancel."""
-    terms = (fitter.values(formula.like(nodes)) for nodes, _ in operands(formula.nodes, SUM))
-    cancel = sum(values.var() for values in terms) > _CANCELLING * fitter.values(formula).var()
-    return bool(cancel or fitter.form_cost(formula) > _CONTRIVED_FORM)
+    """Whether a form is very unusual, or two of its terms largely cancel or repeat each other."""
+    terms = [fitter.values(formula.like(nodes)) for nodes, _ in operands(formula.nodes, SUM)]
+    varying = [values for values in terms if np.ptp(values)]
+    overlap = len(varying) > 1 and abs(np.triu(np.corrcoef(varying), 1)).max() > _OVERLAP
+    return bool(overlap or fitter.form_cost(formula) > _CONTRIVED_FORM)
 
 
 def _judged_by(fit: Fit, fitter: Fitter) -> Dependence:
