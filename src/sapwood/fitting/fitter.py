@@ -155,8 +155,11 @@ class Fitter:
             used = self._inputs.adjusted(
                 model, batch._replace(weight=weight), order, values, scatter
             )
-            values, before = solve(model, [used], loss, values, effort).values, scatter
-            scatter = self._scatter(model, batch, order, values)
+            moved, before = solve(model, [used], loss, values, effort).values, scatter
+            after = self._scatter(model, batch, order, moved)
+            if before.growth and not after.growth and after.nats > before.nats:
+                break  # The weights have drawn it so far off that they no longer hold.
+            values, scatter = moved, after
             change = np.log(scatter.variances / before.variances)
             if not np.ptp(change) > _SETTLED and not self._inputs.errors:
                 break

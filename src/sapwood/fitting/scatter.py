@@ -19,6 +19,8 @@ EXACT = 1e-24
 
 # Of y's mean square. A formula that leaves more might only trace how large the noise is.
 _GOOD_FIT = 0.1
+# Residuals that follow their neighbours along a curve are no noise. Only slight ones may grow.
+_SMOOTH, _CLOSE_FIT = 0.5, 1e-3
 _STRAY_SHARE, _LEAST_ROWS_TO_STRAY, _STRAY_COST = 0.02, 10, 2.0
 LAWFUL, FEW = 0.1, 3
 """Unless the other rows leave under this share of their variance, only so few may stray."""
@@ -54,6 +56,7 @@ class Scatters:
         self.least_square += input_rounding(rows)
         self.spread = float(y.clip(*np.quantile(y, (0.05, 0.95))).var())
         self.growths = usual_growths(y) if may_grow and precision is None else []
+        self.along = np.argsort(rows.X[:, 0]) if rows.X.shape[1] == 1 else np.empty(0, np.intp)
 
     def likeliest(self, residuals: Array, fitted: Array, extra: Array | None) -> Scatter:
         """`extra` is the variance that each row has from the doubt in its inputs."""
@@ -64,6 +67,10 @@ class Scatters:
             return even
         sizes = np.array([np.ones(len(fitted)), *(each.size(fitted) for each in self.growths)])
         if not (best := int(laplace_nats(np.sqrt(squares * self.weight), sizes).argmin())):
+            return even
+        scores = (residuals / sizes[best])[self.along]
+        is_smooth = scores[1:] @ scores[:-1] > _SMOOTH * (scores @ scores)
+        if is_smooth and even.scale > _CLOSE_FIT * self.mean_square:
             return even
         shares = sizes[best] ** 2
         grown = self._widened(squares, variances * shares, extra, floor / shares.mean())
