@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from sapwood.search.programs.space import Space as Space
     from sapwood.search.terms.settings import Terms as Terms
 
-__version__ = "0.3.1"
+__version__ = "0.3.2"
 
 _HOMES = {
     "Batch": "search.programs.space",
