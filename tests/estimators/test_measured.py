@@ -243,3 +243,14 @@ def test_keplers_law_has_no_factor_in_years_and_astronomical_units():
     X = planets[["distance", "eccentricity", "mass"]]
     model = SymbolicRegressor(random_state=0, max_evaluations=100_000)
     assert str(model.fit(X, planets["period"]).formula_) == "distance^1.5"
+
+
+def test_groups_whose_constants_are_equal_keep_their_own_errors():
+    X = pd.DataFrame({"x": np.tile(np.linspace(0, 4, 20), 3), "run": np.repeat(list("abc"), 20)})
+    heights, rates = np.repeat([[1, 2.05, 2.1], [0.3, 0.6, 0.9]], 20, axis=1)
+    y = heights * np.exp(-rates * X.x) + 0.01 * NOISE[:60]
+    model = fit(X, y, Hints(template="a*exp(-k*x)", limits={"a": (0, 2)}), groups="run")
+    _, b, c = model.constants()[:3]
+    assert b.value == c.value == 2
+    assert 0 < b.standard_error < c.standard_error < 0.2
+    assert np.isfinite(model.predict_interval(X)).all()

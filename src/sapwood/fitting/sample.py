@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.fitting.losses import SQUARED, Loss
+from sapwood.language.constants import by_group, held_by
 from sapwood.language.formula import Formula, Variable
 from sapwood.language.readings import Reading
 
@@ -59,9 +60,16 @@ def spread(count: int, most: int) -> NDArray[np.intp]:
 
 
 def leaves_of(formulas: Iterable[Formula]) -> list[Input]:
-    """Return the variables and readings of some formulas, once each."""
-    nodes = (node for formula in formulas for node in formula.nodes)
-    return list(dict.fromkeys(node for node in nodes if isinstance(node, Input)))
+    """Return the variables and readings of some formulas, and their `group_key`s, once each."""
+    leaves = [node for formula in formulas for node in formula.nodes if isinstance(node, Input)]
+    keys = [group_key(leaf) for leaf in leaves if isinstance(leaf, Reading) and leaf.constants]
+    return list(dict.fromkeys([*leaves, *keys]))
+
+
+def group_key(constant: Reading) -> Reading:
+    """Return a leaf whose values tell a constant's groups apart: itself, unless two are equal."""
+    values = held_by(constant)
+    return constant if len(set(values)) == len(values) else by_group(constant, range(len(values)))
 
 
 def values_of(formulas: Sequence[Formula], columns: Columns) -> NDArray[Any]:

@@ -8,11 +8,12 @@ import numpy as np
 
 from sapwood.fitting.roles import STEPS, Tree
 from sapwood.fitting.rows import Array
-from sapwood.fitting.sample import Columns, leaves_of
+from sapwood.fitting.sample import Columns, group_key, leaves_of
 from sapwood.language.constants import held_by
 from sapwood.language.formula import Formula
 from sapwood.language.nodes import Node, Variable
 from sapwood.language.operators import OPERATORS
+from sapwood.language.readings import Reading
 
 
 def constants_of(formula: Formula) -> list[float]:
@@ -62,8 +63,9 @@ def values_and_slopes(formula: Formula, columns: Columns) -> tuple[Array, Array]
     slopes = []
     for place, slope in zip(places, found, strict=True):
         node = formula.nodes[place]
-        if isinstance(node, float):
+        if isinstance(node, Reading):  # A group's number moves only that group's rows.
+            key = group_key(node)
+            slopes += [slope * (columns[key] == value) for value in held_by(key)]
+        else:
             slopes.append(slope)
-        else:  # A group's number moves only the rows on which its leaf has that value.
-            slopes += [slope * (columns[node] == value) for value in held_by(node)]  # type: ignore[index]
     return values, np.reshape(slopes, (len(slopes), len(values))).T
