@@ -29,7 +29,7 @@ _PROMISING, _PROGRESS = 8.0, 1.0  # nats
 def reshaped(formula: Formula, placer: Placer, fitter: Fitter) -> Formula | None:
     """Return a formula of a lower price, if replacing some columns in turn gives one."""
     first = best = fitter.fit(formula)
-    with suppress(ArithmeticError):
+    with suppress(ArithmeticError, ValueError):  # A constant may overflow once a column is held.
         columns = [[Formula.variable(name)] for name in _tangled(formula)[:_MOST_COLUMNS]]
         for inputs in filter(None, [inner_product(formula), *columns]):
             best = min(best, _with_a_shape(best, inputs, placer, fitter), key=fitter.price)
@@ -37,7 +37,7 @@ def reshaped(formula: Formula, placer: Placer, fitter: Fitter) -> Formula | None
 
 
 def _tangled(formula: Formula) -> list[str]:
-    """The columns that are more than plain powers, the most involved first."""
+    """The columns that appear as more than one whole power, the most involved first."""
     knots = dict.fromkeys(formula.variables, -1)
 
     def count(terms: products.Sum, depth: int) -> None:
@@ -58,7 +58,8 @@ def _with_a_shape(fit: Fit, inputs: Sequence[Formula], placer: Placer, fitter: F
     sites = list(_sites(fit.formula, set(inputs[0].variables), placer))
     proposals = placer.proposals(sites, inputs, _FITS)
     fits = (fitter.fit(each, ROUGH) for each in proposals if fitter.rules.admits(each))
-    best = min(fits, key=fitter.price, default=fit)
+    admitted = (each for each in fits if fitter.rules.admits(each.formula))
+    best = min(admitted, key=fitter.price, default=fit)
     return simplest(best, fitter) if fitter.price(best) < fitter.price(fit) + _PROMISING else fit
 
 

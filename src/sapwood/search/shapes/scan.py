@@ -61,8 +61,9 @@ class Placings:
         """The shapes that have their own linear constants, and so are fitted and not scanned."""
         random = np.random.default_rng(0)
         column = argument.with_columns(problem.columns)(rows.X)
+        column = column[np.isfinite(column)]  # A ratio may divide by 0.
         levels = len(np.unique(column))
-        for shape, formula in _writable(argument, column, problem):
+        for shape, formula in _writable(argument, column, problem) if levels else ():
             model = Model(formula)
             if len(model.places) + 2 > levels and formula.size > argument.size:
                 continue

@@ -16,8 +16,10 @@ from sapwood.search.shapes.reshaping import reshaped
 # The effort from which shapes are grown, for one column, two, three and more.
 _FIRST_SHAPES = 2e7, 3e8, 6e8, 2.4e9
 _SHAPE_ROWS = 256  # More make shapes slower to grow, and so put them off in a table.
-_FIRST_RESHAPING, _RESHAPING_GROWTH = 2e8, 2.0  # an effort, and its factor until the next
-_FIRST_RESHAPING_WHEN_COMPUTED = 2e9  # Such targets are better served by sweeps and relations.
+# The effort from which a leader is reshaped, and the factor by which it must grow before the next.
+_FIRST_RESHAPING, _RESHAPING_GROWTH = 2e8, 2.0
+# Targets without noise are better served by sweeps and relations, so reshaping starts later.
+_FIRST_RESHAPING_WHEN_COMPUTED = 2e9
 _SHORT = 30  # nodes. A longer exact formula still gets some attempts at a relation,
 _FEWER_WHEN_EXACT = 3  # so many times fewer.
 
@@ -42,11 +44,13 @@ class Companions:
         return self.has_shapes and (growth.started or is_due) and not growth.is_done
 
     def reshaping_is_due(self, last: float, effort: float, stalled: bool, leader: Formula) -> bool:
-        """Whether a new leader is reshaped, if the `last` one was at some earlier effort."""
+        """Whether to reshape a new leader. `last` is the effort at the previous reshaping."""
         if not (self.has_shapes and len(self.grower.problem.columns) > 1):
             return False
-        if stalled or effort < max(_FIRST_RESHAPING, _RESHAPING_GROWTH * last):
-            return stalled
+        if stalled:
+            return True
+        if effort < max(_FIRST_RESHAPING, _RESHAPING_GROWTH * last):
+            return False
         looks_computed = self.relations.are_possible and self.relations.are_promising(leader)
         return effort >= _FIRST_RESHAPING_WHEN_COMPUTED or not looks_computed
 

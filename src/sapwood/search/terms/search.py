@@ -58,8 +58,8 @@ class Round(NamedTuple):
     """What the next round does."""
 
     effort: float  # of one island, had no others joined
-    shapes: bool = False
-    reshaping: bool = False
+    shapes: bool = False  # whether they are grown
+    reshaping: bool = False  # whether the leader is reshaped
     attempts: int = 0  # at a relation
 
 
@@ -78,9 +78,9 @@ class State(NamedTuple):
     shifts: tuple[Shift, ...]  # what the symbols after the problem's columns stand for
     next: Round
     growth: Growth = Growth()
-    reshaped: tuple[Formula, ...] = ()
+    reshaped: tuple[Formula, ...] = ()  # what reshaping has found
     reshaped_at: float = 0.0  # the effort at which the leader was last tried with shapes
-    stalled: bool = False  # whether the climbs are
+    stalled: bool = False  # whether the climbs have stalled. Shapes may still be due.
 
 
 class Outcome(NamedTuple):
@@ -161,7 +161,7 @@ class TermsSearch:
         return state._replace(archive=archive, knowledge=knowledge)
 
     def portion(self, state: State, islands: range) -> State:
-        """A step reads the archive, the model and its own report, and the first one the shapes."""
+        """A step reads the archive, the model and its own report. Island 0 reads the shapes too."""
         reports: list[Any] = [r if k in islands else None for k, r in enumerate(state.reports)]
         knowledge = Knowledge(np.empty(0), np.empty(0), state.knowledge.model)
         growth = state.growth if 0 in islands else Growth()
@@ -252,10 +252,13 @@ class TermsSearch:
         return state._replace(next=Round(effort, shapes, reshaping, attempts), stalled=stalled)
 
     def _with_planted(self, state: State, law: Formula) -> State:
+        """Planting refits a formula. If it then breaks a constraint, it displaces no entry."""
         archive = raw(state.archive).copy().view(Entry.dtype)
         reports = tuple(raw(report).copy().view(Report.dtype) for report in state.reports)
         plant([law], self.problem, self.setup, archive, reports)
-        self._purge(archive)
+        places = np.nonzero(archive["score"] < state.archive["score"])
+        planted = Outcome(reports[0], places, raw(archive)[places].view(Entry.dtype))
+        archive = self._merged(state.archive, [planted])
         loss = min(state.loss, self._least_loss(archive))
         if self._is_progress(state.archive, archive):
             state = state._replace(progress_at=state.effort)
