@@ -120,6 +120,15 @@ def test_a_required_column_that_is_idle_does_not_crowd_out_the_others():
     assert set(model.fit(X, y).formula_.variables) == set(X.columns)
 
 
+def test_a_required_column_that_is_idle_does_not_bar_the_lines_of_a_short_search(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(600, 60))
+    y = X[:, :3].sum(axis=1) > np.random.default_rng(1).logistic(size=600)
+    monkeypatch.setattr(joint, "fitted_jointly", lambda results, *_: results)
+    demands = Constraints(required=["x58", "x59"])
+    model = SymbolicClassifier(max_evaluations=1, constraints=demands, random_state=0, n_jobs=1)
+    assert set(model.fit(X, y).formula_.variables) == {"x0", "x1", "x2", "x58", "x59"}
+
+
 def test_a_scorecard_writes_a_jump_at_the_top_of_a_column_as_a_step():
     X, y = weak_signals(400)
     rng = np.random.default_rng(2)

@@ -43,6 +43,12 @@ class Pool(NamedTuple):
         kept = np.flatnonzero(np.isfinite(values).all(axis=1)).tolist()
         return cls([found[k][0] for k in kept], values[kept], np.array([found[k][2] for k in kept]))
 
+    def required(self, problem: Problem) -> list[Formula]:
+        """Return the first shape that reads each column which a formula must have."""
+        groups = problem.constraints.required if problem.constraints else ()
+        users = ([s for s in self.shapes if set(s.variables) & set(group)] for group in groups)
+        return [shapes[0] for shapes in users if shapes]
+
     def promises(self, gradient: Gradient, basis: Array) -> Array:
         """Return the nats by which each would lower the price, to second order."""
         whole = np.einsum("ij,ij,j->i", self.values, self.values, gradient.curvature)

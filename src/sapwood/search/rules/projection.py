@@ -177,9 +177,7 @@ def _selected(problem: Problem, X: Array, offered: Pool, aims: Array, owner: int
     """One class's scorecard. Terms are added while one pays, and dropped once they no longer do."""
     weight, sizes = aims.sum(axis=0), np.array([shape.size for shape in offered.shapes])
     emphasis = min(_ROWS_FOR_EACH, _MOST_WORTH / weight.sum())
-    required = problem.constraints.required if problem.constraints else ()
-    users = ([s for s in offered.shapes if set(s.variables) & set(group)] for group in required)
-    card = Card.of([shapes[0] for shapes in users if shapes], problem, X).fitted(aims, owner)
+    card = Card.of(offered.required(problem), problem, X).fitted(aims, owner)
     tried, needed = np.zeros(len(sizes), dtype=bool), set[Formula]()
     for _ in range(_MOST_STEPS):
         if seconds_left() < 0:

@@ -9,7 +9,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 
@@ -78,18 +79,23 @@ class Selection:
         return Pool.of([*pool.curves(problem, X, self.grower.sorted.columns), *joint], len(X))
 
     def fits(self) -> list[Fit]:
-        """Return the sums along a few paths: of lines, on from the best found, and of any terms."""
+        """Return the sums along a few paths: of lines, on from the best found, and of any terms.
+
+        A new path starts with the required columns, as each of its steps must be admitted.
+        """
         fitter, constant, found = self.fitter, self.constant, self.found
         is_rough = found.loss > _ROUGH * fitter.baseline or not fitter.loss.has_scale
-        lines = self._path(constant, curved=False) if is_rough else []
+        needed = [Parameter(0.0) * line for line in self.lines.required(self.problem)]
+        start = fitter.fit(reduce(add, [*needed, constant.formula])) if needed else constant
+        lines = [start] * bool(needed) + self._path(start, curved=False) if is_rough else []
         linear = [fit for fit in lines if fit.formula.size <= self.problem.max_size]
         fits = self._path(found, curved=True) if found is not constant else []
         fits += linear
         if is_rough and seconds_left() > 0:
-            fits += [*self._tied(lines), *self._path(constant, curved=True)]
+            fits += [*self._tied(lines), *self._path(start, curved=True)]
             # Each rule is also fitted alone, as a path may first take its column as a line.
             rules = self._rules(self._gradient(constant)).shapes
-            fits += [fitter.fit(Parameter(0.0) * rule + constant.formula) for rule in rules]
+            fits += [fitter.fit(Parameter(0.0) * rule + start.formula) for rule in rules]
             plane = min(linear, key=fitter.price, default=None)
             if plane and plane.loss < _WORSE**2 * found.loss:
                 fits += self._path(plane, curved=True)
