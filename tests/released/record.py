@@ -25,6 +25,7 @@ from sapwood import (
     Pipe,
     SymbolicClassifier,
     SymbolicRegressor,
+    SymbolicTransformer,
 )
 from sapwood.estimators.saved_format import VERSION
 
@@ -81,6 +82,12 @@ def fit_dynamics():
     return model.fit(table.assign(u=1.93 * np.sin(t) + 0.4 * np.cos(t)), t="t")
 
 
+def fit_negative():
+    t = np.arange(20.0)
+    model = make(Dynamics, prior=Hints(template="-k*x - 5"), max_evaluations=None)
+    return model.fit(pd.DataFrame({"x": 100 * np.exp(-t / 3)}), t)
+
+
 def fit_invariant():
     radius, angle = np.resize([1, 2, 3], 90) + NOISE, 3 * X.a
     table = pd.DataFrame({"x": 1.7 * radius * np.cos(angle), "v": radius * np.sin(angle)})
@@ -133,7 +140,9 @@ FITS = {
     ).fit(X, Y),
     "gp": lambda: make(algorithm=Gp(islands=1, population_size=200), max_evaluations=2e3).fit(X, Y),
     "dynamics": fit_dynamics,
+    "negative": fit_negative,
     "invariant": fit_invariant,
+    "transformer": lambda: make(SymbolicTransformer, max_size=12).fit(X, Y + 3 / X.b),
 }
 
 
@@ -161,7 +170,9 @@ def shown(model, name):
     seen = {key: value for key, value in vars(model).items() if key.endswith("_") and key[0] != "_"}
     seen["settings"] = model.get_params(deep=False)
     if isinstance(model, Dynamics):  # Rounded, as SciPy's steps may change between its releases.
-        seen["simulate"] = model.simulate([1, 0], [0, 1, 2], {"u": [0, 1, 0]}).round(4)
+        start, inputs = ([1, 0], {"u": [0, 1, 0]}) if name.startswith("dynamics") else ([1], {})
+        seen["simulate"] = model.simulate(start, [0, 1, 2], inputs).round(4)
+        seen["scores"], seen["negative"] = model._fitted.scores, model._fitted.negative
     if isinstance(model, Dynamics | Invariant):
         seen["constants"], seen["covariance"] = model.constants(), model.covariance()
         return json.loads(json.dumps(_plain(seen)))

@@ -6,6 +6,8 @@ import pytest
 from sklearn.base import clone
 
 import sapwood
+from sapwood.estimators.fitted import KINDS
+from sapwood.estimators.saved_format import VERSION
 from tests.released.record import FITS, MODELS, RECORDS, X, Y, bump, load, shown
 
 NAMES = sorted(path.stem for path in MODELS.iterdir())
@@ -29,6 +31,8 @@ def assert_holds(seen, recorded, place):
 
 def test_every_kind_has_a_file():
     assert {name.rpartition("_")[0] for name in NAMES} >= set(FITS)
+    newest = MODELS.glob(f"*_v{VERSION}.json")
+    assert {json.loads(path.read_bytes())["kind"] for path in newest} == set(KINDS)
 
 
 @pytest.mark.parametrize("name", NAMES)
