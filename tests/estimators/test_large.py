@@ -12,6 +12,7 @@ from sapwood.estimators.fitting.large import Refit
 from sapwood.estimators.inputs import read_examples
 from sapwood.estimators.table import make_table
 from sapwood.fitting.all_rows import AllRows
+from sapwood.fitting.noise_growth import NoiseGrowth
 from sapwood.language.operators import resolve_operators
 from sapwood.language.parameters import Parameter
 from sapwood.run import sampling
@@ -35,10 +36,10 @@ def constants(formula):
     return [node for node in formula.nodes if isinstance(node, float)]
 
 
-def refitted(formula, y):
+def refitted(formula, y, growth=None):
     all_rows, names = AllRows(X, y, np.ones(ROWS)), ("x0", "x1", "x2")
     problem = Problem(all_rows.gather(np.arange(2000)), names, resolve_operators(None), 64)
-    return Refit(problem, all_rows, last_step=True)(formula, None)[0]
+    return Refit(problem, all_rows, last_step=True)(formula, growth)[0]
 
 
 @pytest.mark.parametrize("algorithm", ["terms", sapwood.Gp(islands=1, population_size=200)])
@@ -65,6 +66,23 @@ def test_a_simple_number_stays_unless_all_rows_refute_it():
     assert constants(refitted(half_cube, 0.5 * cube + NOISE)) == [0.5, 3]
     refuted = refitted(half_cube, 0.502 * cube + NOISE)
     assert constants(refuted) == [pytest.approx(0.502, abs=4e-4), 3]
+
+
+@pytest.mark.parametrize("start", [1.366, 1.374])
+def test_a_simple_number_stays_under_growing_noise(start):
+    decay = Formula.apply("exp", Parameter(2.0, snapped=True) * Formula.variable("x0"))
+    y = 1.37 * np.exp(2 * X[:, 0]) * (1 + NOISE / 2)
+    found = refitted(Parameter(start) * decay, y, NoiseGrowth(1.0, 10.0))
+    assert constants(found) == [pytest.approx(1.37, abs=1e-3), 2]
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_term_that_only_the_small_targets_show_stays(seed):
+    random = np.random.default_rng(seed)
+    table = random.uniform(0, 5, (ROWS, 2))
+    y = (1.37 * np.exp(2 * table[:, 0]) + 0.71) * random.normal(1, 0.05, ROWS)
+    model = regressor(max_evaluations=30_000).fit(table, y)
+    assert model.predict([[0, 0]]) == pytest.approx(1.37 + 0.71, rel=0.01)
 
 
 def test_inner_constants_converge_and_equal_ones_stay_equal():

@@ -96,12 +96,13 @@ def with_least_worst_errors(delivery: Delivery, prepared: Prepared) -> Delivery:
 def _with_front(delivery: Delivery, measured: dict[Entry, Formula], floor: float) -> Delivery:
     """`measured` has each entry's formula as it was tested.
 
-    The choice stands, unless a smaller formula has now turned out better.
+    The choice stands, unless a smaller formula has now turned out better. Where noise grows with
+    the value, the loss cannot show that, as it hardly sees the small targets.
     """
     if not (entries := [entry for entry in measured if math.isfinite(entry.loss)]):
         raise ValueError(NO_FORMULA)
-    no_larger = [entry for entry in entries if entry.size <= delivery.chosen.size]
-    chosen = min(no_larger or entries[:1], key=lambda entry: entry.loss)
+    no_larger = [entry for entry in entries if entry.size <= delivery.chosen.size] or entries[:1]
+    chosen = no_larger[-1] if delivery.growth else min(no_larger, key=lambda entry: entry.loss)
     front = build_front(entries, chosen, floor)
     return delivery._replace(
         front=front, chosen=chosen, tested={entry.size: measured[entry] for entry in front}
@@ -144,7 +145,8 @@ class Refit:
         if not problem.loss.fits_exactly(formula.with_columns(problem.columns)(sample.X), sample):
             moved, loss = self._stepped(formula, first, growth)
             if any(getattr(node, "snapped", False) for node in formula.nodes):
-                free, least = self._stepped(thawed(moved), first, growth)
+                # The start sets the weights, so both steps need the same one to be compared.
+                free, least = self._stepped(thawed(formula), first, growth)
                 gain = np.count_nonzero(first.weight) * (loss - least)
                 moved = free if gain > _CHI_SQUARE * least else moved
             if self.last_step:
