@@ -20,8 +20,8 @@ _SHAPE_ROWS = 256  # More make shapes slower to grow, and so put them off in a t
 _FIRST_RESHAPING, _RESHAPING_GROWTH = 2e8, 2.0
 # Targets without noise are better served by sweeps and relations, so reshaping starts later.
 _FIRST_RESHAPING_WHEN_COMPUTED = 2e9
-_SHORT = 30  # nodes. A longer exact formula still gets some attempts at a relation,
-_FEWER_WHEN_EXACT = 3  # so many times fewer.
+# An exact formula of over so many nodes still gets attempts at a relation, but so many times fewer.
+_SHORT, _FEWER_WHEN_EXACT = 30, 3
 
 
 class Companions:

@@ -14,6 +14,7 @@ from sapwood.kernels.forms.least_squares import fit
 from sapwood.kernels.forms.nodes import Form
 from sapwood.kernels.forms.workspace import PLAIN
 from sapwood.kernels.jit import kernel
+from sapwood.language.constants import marks_of
 from sapwood.language.formula import Formula
 from sapwood.search.problem import Problem
 from sapwood.search.terms.rewriting.refining import misfit
@@ -63,11 +64,13 @@ class Finisher:
 
     def __init__(self, problem: Problem, setup: Setup) -> None:
         self.problem, self.setup = problem, setup
-        self._simplified = lru_cache(_REMEMBERED)(problem.simplified)
+        # Formulas are equal whichever of their numbers are fitted, so the marks are in the key.
+        self._simplified = lru_cache(_REMEMBERED)(lambda formula, _: problem.simplified(formula))
 
     def written(self, form: Form) -> Formula:
         """A form as its shortest formula."""
-        return self._simplified(self.setup.formula(form))
+        formula = self.setup.formula(form)
+        return self._simplified(formula, tuple(marks_of(formula)))
 
     def admits(self, form: Form) -> bool:
         """Whether a form could be delivered as it is."""

@@ -101,6 +101,10 @@ def _first_report(number: int) -> NDArray[Any]:
     return report
 
 
+def _best_of(entries: NDArray[Any]) -> Any:
+    return entries[entries["score"].argmin()]
+
+
 class TermsSearch:
     """The default search on one problem."""
 
@@ -222,6 +226,7 @@ class TermsSearch:
             knowledge=self.learner.update(state.knowledge, records, state.rounds + 1),
             schedule=self._schedule(archive, state.rounds + 1, working),
             growth=reports[0].growth or state.growth,
+            reshaped_at=state.effort if state.next.reshaping else state.reshaped_at,
         )
         if found := reports[0].reshaped:
             state = self._with_planted(state, found)._replace(reshaped=(*state.reshaped, found))
@@ -242,7 +247,6 @@ class TermsSearch:
         reshaping = is_new and self.companions.reshaping_is_due(
             state.reshaped_at, state.effort, stalled, leader
         )
-        state = state._replace(reshaped_at=state.effort) if reshaping else state
         usual = round_effort(state.rounds, state.effort, self.islands)
         effort = WAITING_EFFORT if stalled and (shapes or reshaping) else usual
         attempts = relation_attempts(state.effort + effort) - relation_attempts(state.effort)
@@ -269,23 +273,20 @@ class TermsSearch:
         return bool(scores(after).min() < scores(before).min() - _PROGRESS)
 
     def _has_stalled(self, state: State) -> bool:
-        entries, plain = state.archive[-1], state.archive[PLAIN]
-        best, left = entries[entries["score"].argmin()], plain[plain["score"].argmin()]
         share = (
             _LIKELIHOOD_SHARE if self.is_likelihood else _CURVE_SHARE if state.growth.leads else 1.0
         )
-        wait = patience(
-            self.yardstick.leader(state.archive)["cost"], self.yardstick.unexplained(left)
-        )
+        cost = self.yardstick.leader(state.archive)["cost"]
+        wait = patience(cost, self._unexplained(state.archive))
         rows, efforts = len(self.setup.rows.y), (state.effort, state.progress_at)
-        return is_stalled(rows, best["loss"], share, *efforts, wait)
+        return is_stalled(rows, _best_of(state.archive[-1])["loss"], share, *efforts, wait)
 
     def _is_exact(self, state: State) -> bool:
-        entries = state.archive[PLAIN]
-        best = entries[entries["score"].argmin()]
-        return bool(
-            best["cost"] < self.most_cost and self.yardstick.unexplained(best) <= _AS_GOOD_AS_EXACT
-        )
+        is_short = _best_of(state.archive[PLAIN])["cost"] < self.most_cost
+        return bool(is_short and self._unexplained(state.archive) <= _AS_GOOD_AS_EXACT)
+
+    def _unexplained(self, archive: NDArray[Any]) -> float:
+        return self.yardstick.unexplained(_best_of(archive[PLAIN]))
 
     def _merged(self, archive: NDArray[Any], reports: Sequence[Outcome]) -> NDArray[Any]:
         archive = raw(archive).copy().view(Entry.dtype)
@@ -309,13 +310,11 @@ class TermsSearch:
         return self.yardstick.mean_loss(archive[PLAIN][archive["loss"][PLAIN].argmin()])
 
     def _schedule(self, archive: NDArray[Any], rounds: int, working: bool) -> Plan:
-        unexplained = self.yardstick.unexplained(archive[PLAIN][archive["score"][PLAIN].argmin()])
-        return choose_schedule(unexplained, rounds, working, self.is_likelihood)
+        return choose_schedule(self._unexplained(archive), rounds, working, self.is_likelihood)
 
     def status(self, state: State) -> Status:
         """Say where the run stands."""
-        entries, efforts = state.archive[-1], (state.effort, state.progress_at)
-        best = entries[entries["score"].argmin()]
+        best, efforts = _best_of(state.archive[-1]), (state.effort, state.progress_at)
         solved = is_solved(self.yardstick.left_to_explain(best), best["cost"], *efforts)
         solved = solved and best["cost"] < self.most_cost
         stalled = state.stalled and not (state.next.shapes or state.next.reshaping)
@@ -334,8 +333,7 @@ class TermsSearch:
     def finish(self, state: State) -> list[Formula]:
         """Propose the formulas of shapes, and the archive's contenders."""
         found = [*state.growth.formulas, *state.reshaped, *self.finisher.candidates(state.archive)]
-        entries = state.archive[PLAIN]
-        is_noisy = self.yardstick.unexplained(entries[entries["score"].argmin()]) > _NOISY
+        is_noisy = self._unexplained(state.archive) > _NOISY
         is_table = len(self.problem.columns) > 1 and len(self.problem.rows.y) > _FEW_ROWS
         if self.is_likelihood or (is_noisy and is_table):
             found += scorecards(self.problem, found)

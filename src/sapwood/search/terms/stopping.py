@@ -11,10 +11,10 @@ _AS_GOOD_AS_EXACT = 1e-21
 # After its last progress, a run goes on for a multiple of the effort that this took, and some more.
 _AFTER_EXACT, _LEAST_AFTER_EXACT = 0.3, 2e6
 _AFTER_PROGRESS, _LEAST_AFTER_PROGRESS = 2.0, 2.5e9
-# A longer formula is likelier to have a better one that is yet to be found: e times, by so many.
+# A costlier formula is likelier to be beaten yet, so the wait grows e-fold with each so many nats.
 _DOUBT_NATS = 10.0
 _MOST_DOUBT = 7.0  # in logs
-_FULL_PATIENCE_COST, _LEAST_PATIENCE = 40.0, 0.1
+_FULL_PATIENCE_COST, _LEAST_PATIENCE = 40.0, 0.1  # nats, and a share of the usual wait
 _FULL_PATIENCE_ROWS = 64  # Fewer rows can support only the short formulas, which are found early.
 MOST_EFFORT = 1.3e10
 # On few noisy rows, late progress is mostly a closer fit to the noise. So fewer get less effort.
