@@ -8,7 +8,7 @@ from sapwood.fitting import strays
 from sapwood.fitting.rows import Provenance, Rows
 from sapwood.fitting.snapping import exact_values, simplest, without_brackets
 from sapwood.fitting.worth import effective_rows
-from sapwood.language.constants import free_constants
+from sapwood.language.constants import all_fitted, free_constants
 from sapwood.language.nodes import Variable
 from sapwood.language.operators import DEFAULT_OPERATORS
 from sapwood.language.parameters import Parameter
@@ -154,3 +154,26 @@ def test_terms_that_cancel_do_not_hide_a_smooth_error():
     series, line = fitter.fit(free(text, **odd)), fitter.fit(free("a*x", a=1))
     assert effective_rows([series], fitter).share == 1
     assert effective_rows([series, line], fitter).cause in ("drift", "smooth")
+
+
+def test_a_constant_in_an_exponential_is_priced_as_the_factor_that_it_is():
+    fitter = fitter_of(X, 40 * np.exp(-0.7 * X) + 0.02 * NOISE)
+    fits = [
+        fitter.fit(free("a*exp(k*x)", a=40, k=-0.7)),
+        fitter.fit(free("exp(k*x + c)", c=3.7, k=-0.7)),
+    ]
+    factor, offset = (fitter.price(fit) - fitter.form_cost(fit.formula) for fit in fits)
+    assert offset == pytest.approx(factor, abs=0.05)
+
+
+def test_a_groups_value_near_zero_is_no_cheaper_than_the_others():
+    def price_with(first):
+        slopes, runs = np.array([first, 1.0, 2.0]), np.arange(200) % 3
+        noise = 0.01 * NOISE
+        noise[runs == 0] -= X[runs == 0] * (X * noise)[runs == 0].sum() / (X**2)[runs == 0].sum()
+        rows = Rows(np.c_[X, runs + 1], slopes[runs] * X + noise, np.ones(200))
+        fitter = Problem(rows, ("x", "run"), DEFAULT_OPERATORS, 60).fitter()
+        formula = all_fitted(Formula.parse(f'by(run, "p": {first}, "q": 1, "r": 2)*x'))
+        return fitter.price(fitter.fit(formula))
+
+    assert price_with(1e-3) == pytest.approx(price_with(0.5), abs=1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sapwood.search.terms.stopping import MOST_EFFORT, is_stalled
+from sapwood.search.terms.stopping import MOST_EFFORT, is_stalled, patience
 
 
 def end_of(rows, loss, share=1.0):
@@ -21,3 +21,17 @@ def test_few_precise_rows_get_the_full_effort():
 
 def test_a_share_of_the_usual_effort_ends_a_run_sooner():
     assert end_of(4000, 1.5, share=0.5) < end_of(4000, 0.01)
+
+
+def wait_after(cost, unexplained):
+    """The effort at which a run that made no progress is ended."""
+    efforts, share = np.linspace(0, MOST_EFFORT, 1000), patience(cost, unexplained)
+    return next(e for e in efforts if is_stalled(300, unexplained, 1.0, e, 0.0, share))
+
+
+def test_a_cheap_leader_waits_less_than_a_costly_one():
+    assert 0 < wait_after(10, 1e-3) < wait_after(30, 1e-3) < wait_after(60, 1e-3)
+
+
+def test_a_cheap_leader_that_leaves_much_gets_the_full_wait():
+    assert wait_after(10, 0.6) == wait_after(60, 1e-3)
