@@ -20,6 +20,7 @@ from sapwood.search.problem import Problem
 from sapwood.search.rules.cuts import Gradient, best_knot
 
 ROUNDING = 1e-9
+NODES_AROUND = 3  # that join a shape to a sum: its coefficient, a product and a plus
 _KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # quantiles at which hinges are first tried
 _MOST_PAIRED = 100  # columns. The work grows with their square.
 

@@ -24,7 +24,7 @@ from sapwood.search.problem import Problem
 from sapwood.search.rules import pool
 from sapwood.search.rules.cuts import Gradient, roundest
 from sapwood.search.rules.deadline import seconds_left, share_of_time
-from sapwood.search.rules.pool import Pool
+from sapwood.search.rules.pool import NODES_AROUND, Pool
 from sapwood.search.rules.reference import (
     MOST_COEFFICIENTS,
     Feature,
@@ -45,7 +45,6 @@ _FLAT = 0.001  # and that of a constant term
 # could do so by accidents of a small table.
 _MIXED_CELLS, _LEAST_MIXED, _MOST_ROWS = 0.1, 600, 2000
 _LINE_COST, _NODE_COST = 1.0, 1.5  # nats of a term, and of each further node in its shape
-_NODES_AROUND = 3  # that join a shape to a sum
 _MOST_STEPS = 40
 _NARROW = 0.05  # of a column's spread
 
@@ -196,7 +195,7 @@ def _selected(problem: Problem, X: Array, offered: Pool, aims: Array, owner: int
             needed.add(card.shapes[losses.argmin()])  # if a constraint keeps it in
             changed = card.without(int(losses.argmin()))
         else:
-            fits = ~tried & (card.formula.size + sizes + _NODES_AROUND <= problem.max_size)
+            fits = ~tried & (card.formula.size + sizes + NODES_AROUND <= problem.max_size)
             promises = np.where(fits, offered.promises(gradient, basis), 0.0)
             if not promises.max(initial=0.0) > 0:
                 break

@@ -27,7 +27,7 @@ from sapwood.search.rules import pool
 from sapwood.search.rules.cuts import Gradient
 from sapwood.search.rules.deadline import seconds_left, share_of_time
 from sapwood.search.rules.growth import RuleGrower
-from sapwood.search.rules.pool import ROUNDING, Pool
+from sapwood.search.rules.pool import NODES_AROUND, ROUNDING, Pool
 
 _REACH = 4.0  # nats by which a sum may trail the best so far, and still be added to
 # A path ends if so many more steps like its last would leave so many times the search's best loss.
@@ -146,7 +146,7 @@ class Selection:
     def _longer(self, fit: Fit, curved: bool) -> Fit | None:
         """The fit with the most promising term that the problem admits."""
         problem = self.problem if curved else self.roomy
-        room = problem.max_size - fit.formula.size - 3
+        room = problem.max_size - fit.formula.size - NODES_AROUND
         if not self.fitter.floor < fit.loss < math.inf or room < 1:
             return None
         terms, gradient, slopes = summands(fit.formula), self._gradient(fit), self._slopes(fit)
