@@ -22,6 +22,7 @@ class Data(Record):
     logs: int  # address of log|value|, likewise
     lowest: int  # address of each column's lowest value
     smallest: int  # address of each column's smallest magnitude
+    largest: int  # likewise
     indicators: int  # address of a 1 for each column that holds only 0 and 1
     stride: int  # the distance from one column to the next
     width: int
@@ -97,6 +98,7 @@ class Workspace(Record):
     fixed_at: Annotated[Floats, MAX_CONSTANTS]  # the value that pruning chose for each, or NaN
     hashes: Annotated[Ints, MAX_NODES]
     siblings: Annotated[Ints, MAX_NODES]
+    depths: Annotated[Ints, MAX_NODES]
     backup: Annotated[Form, MAX_NODES]  # for an edit that may be undone
 
 

@@ -4,15 +4,12 @@ A form is not yet a formula, so these tests go by how it will probably be writte
 values. Between rounds, `Finisher.admits` checks each new entry of the archive exactly.
 """
 
-import math
-
 from sapwood.kernels.forms.nodes import (
     CALL,
     COLUMN,
     PRODUCT,
     Form,
     children,
-    count_children,
     is_factor,
     parent_of,
 )
@@ -70,19 +67,21 @@ def _nests_within(form: Form, leaf: int, demands: Demands, pow_symbol: int) -> b
 
 
 @separate
-def _depth_through(form: Form, index: int, pow_symbol: int) -> int:
-    """The least depth of the formula at a node, whose terms or factors are written as a chain."""
-    depth = 1 if form[index].kind == CALL else max(count_children(form, index) - 1, 1)
-    while index >= 0:
-        above = _NONE
-        for layer in _LAYERS:
-            operator = _operator(form, index, layer, pow_symbol)
-            depth += operator != _NONE and operator != DIV
-            above = operator
-        index = parent_of(form, index) if index else _NONE
-        # A quotient stands in the place of its product's multiplication, if that has none.
-        depth += above == DIV and _operator(form, index, _OWN, pow_symbol) == _NONE
-    return depth
+def _least_depth(form: Form, work: Workspace) -> int:
+    """The depth of a form's formula, with terms and factors paired as `balanced` pairs them."""
+    depths = work.depths
+    for index in range(form[0].span - 1, -1, -1):
+        node, depth, multiplies = form[index], 1, False
+        leaves = 0.0  # of full trees as deep as the operands. They fit in one with as many.
+        for child in children(form, index):
+            leaves += 2.0 ** (depths[child] - 1)
+            multiplies |= form[child].value > 0
+            depth = max(depth, depths[child] + (node.kind == CALL))
+        leaves += node.kind == PRODUCT and (abs(node.value) != 1 or not multiplies)
+        while node.kind != CALL and 2.0 ** (depth - 1) < leaves:
+            depth += 1
+        depths[index] = depth + (is_factor(form, index) and abs(node.value) not in (0.0, 1.0))
+    return depths[0]
 
 
 @separate
@@ -105,10 +104,7 @@ def is_well_built(form: Form, work: Workspace, rules: Rules) -> bool:
     for index in range(form[0].span):
         if form[index].span == 1 and not _nests_within(form, index, demands, pow_symbol):
             return False
-        limited = demands.max_depth < math.inf
-        if limited and _depth_through(form, index, pow_symbol) > demands.max_depth:
-            return False
-    return True
+    return _least_depth(form, work) <= demands.max_depth
 
 
 @separate
