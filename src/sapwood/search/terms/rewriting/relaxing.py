@@ -34,7 +34,6 @@ from sapwood.search.terms.rules import Rules
 
 _LEAST_UNIT = 0.25  # a smaller outermost coefficient goes, where it could only be 1
 _FAINT_RATE = 0.05  # of an exponential, over its column's size
-_SIZED_ON = 8  # rows. The table is padded to a multiple of that.
 
 
 class ActiveColumns(Record):
@@ -101,9 +100,7 @@ def _draw_column(form: Form, active: ActiveColumns, dice: Drawing) -> int:
 
 @helper(allocates=False)
 def _add_exponential(form: Form, product: int, column: int, table: Data) -> None:
-    size = TINY
-    for row in range(_SIZED_ON):
-        size = max(size, abs(doubles(table.columns)[column * table.stride + row]))
+    size = max(doubles(table.largest)[column], TINY)
     if form[0].span + 4 <= len(form):
         total = append_leaf(
             form, append_leaf(form, product, CALL, table.exp_symbol, 1.0), SUM, 0, 1.0
