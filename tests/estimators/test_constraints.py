@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 from sklearn.base import clone
 
 from benchmarks.constraints import broken, trial
@@ -16,6 +17,12 @@ from sapwood import (
     SymbolicRegressor,
     load,
 )
+from sapwood.estimators.fitting.constraints import last_resorts
+from sapwood.fitting.losses import LOGISTIC
+from sapwood.fitting.rows import Rows
+from sapwood.language.operators import DEFAULT_OPERATORS
+from sapwood.search.constraints.resolved import ResolvedConstraints
+from sapwood.search.problem import Problem
 
 X = np.random.default_rng(0).uniform(1, 3, (100, 3))
 A, B, C = X.T
@@ -71,7 +78,7 @@ def test_without_constants_a_law_is_found_and_none_appears(algorithm):
         (A * B, Constraints(bounds=(2, 7)), 0.8),
         (np.sin(np.cos(A)), Constraints(nesting={o: ["sin", "cos"] for o in ("sin", "cos")}), 0.99),
         (np.sin(A * B / 2), Constraints(costs={"sin": 70, "cos": 70}), 0.7),
-        (A * B / C + 2, Constraints(max_depth=3), 0.6),
+        (A * B / C + 2, Constraints(max_depth=3), 0.8),
         (A * B + 0.1 * NOISE, Constraints(required="x2"), 0.98),
     ],
 )
@@ -143,6 +150,15 @@ def test_a_classifiers_probability_follows_a_direction():
     model.set_params(max_evaluations=100_000).fit(X, labels)
     assert_obeyed(model)
     assert model.score(X, labels) > 0.65
+
+
+def test_the_last_resort_for_a_required_column_leaves_a_rare_class_rare():
+    rows = Rows(X[:, :1], 1.0 * (NOISE > 1.2), np.ones(len(X)))
+    given = ResolvedConstraints(required=(("x0",),), ranges={"x0": (1, 3)})
+    problem = Problem(rows, ("x0",), DEFAULT_OPERATORS, 30, loss=LOGISTIC, constraints=given)
+    line = last_resorts(problem)[-1]
+    assert line.variables == ("x0",)
+    np.testing.assert_allclose(expit(line(rows.X)), rows.y.mean(), atol=0.01)
 
 
 def test_constraints_are_saved_and_cloned_and_threads_change_nothing(tmp_path):

@@ -25,8 +25,8 @@ from sapwood.search.problem import Problem
 
 # Where a constant is barred, so many plain columns are tried in its place.
 _MOST_LONE_COLUMNS = 32
-# The share of the targets' range by which a nearly flat line may stray from its constant.
-_FLAT_SHARE = 0.01
+# The share of a sound formula's range by which a nearly flat line may stray from its constant.
+_FLAT_SHARE = 0.005
 
 
 def constrain(
@@ -96,7 +96,8 @@ def _nearly_flat_line(problem: Problem) -> Iterator[Formula]:
     given, y = problem.constraints, problem.rows.y
     if given is None or not {OPERATORS["add"], OPERATORS["mul"]} <= set(problem.operators):
         return
-    low, high = max(given.bounds.low, y.min()), min(given.bounds.high, y.max())
+    lowest, highest = problem.loss.tame_range(y)
+    low, high = max(given.bounds.low, lowest), min(given.bounds.high, highest)
     room = _FLAT_SHARE * (high - low)
     line = Formula.constant(
         np.clip(problem.loss.best_constant(problem.rows), low + room, high - room)
