@@ -85,12 +85,8 @@ class Loss:
         with np.errstate(all="ignore"):
             return float(np.mean(rows.weight * self.of_rows(fitted, rows.y)))
 
-    def minimised(self, fitted: Array, rows: Rows) -> Array:
-        """What fitting constants minimises, for each of some stacked fits."""
-        return self.of_rows(fitted, rows.y) @ (rows.weight / rows.weight.sum())
-
     def least(self, rows: Rows) -> float:
-        """The value of `minimised` that rounding alone explains."""
+        """The mean loss above a perfect fit's that rounding alone explains."""
         return ROUNDING**2 * float(np.mean(rows.weight * np.square(rows.y)))
 
     def floor(self, rows: Rows) -> float:

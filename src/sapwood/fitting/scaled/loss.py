@@ -90,12 +90,6 @@ class Scaled(Loss):
         last = np.array([y[abs(y - grid[0]).argmin()], grid[_GRID // 2]])
         return float(last[best_of(last)])
 
-    def minimised(self, fitted: Array, rows: Rows) -> Array:
-        """The mean loss above a perfect fit's, in which outliers count for less if tempered."""
-        fits, floor = np.atleast_2d(fitted), self.calibration(rows.y).floor
-        nats = np.array([self._coded(fit, rows)[1] for fit in fits]).reshape(fitted.shape[:-1])
-        return np.exp(math.log(floor) + nats / len(rows.y))
-
     def least(self, rows: Rows) -> float:
         return self.calibration(rows.y).floor
 
