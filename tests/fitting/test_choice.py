@@ -5,6 +5,7 @@ import pytest
 
 from sapwood import Formula
 from sapwood.fitting.choice import choose
+from sapwood.fitting.model import Model
 from sapwood.fitting.ranges import widened
 from sapwood.fitting.rows import Rows
 from sapwood.language.operators import DEFAULT_OPERATORS
@@ -58,6 +59,15 @@ def test_a_pole_is_chosen_only_if_the_data_show_it(strength, has_pole):
 def test_of_two_equal_fits_the_one_that_is_tame_just_outside_wins():
     wild, tame = "x0 + 1e-9*log(3.05 - x0)", "x0 + 1e-9*log(9.05 - x0)"
     assert chosen(A + 0.01 * NOISE, wild, tame) == tame
+
+
+def test_being_undefined_on_one_side_does_not_excuse_being_wild_on_the_other():
+    steep = "1e-9*exp(200*(x0 - 3))"
+    wild, undefined = f"x0 + {steep}", f"x0 + {steep}*sqrt(x0 - 0.9)"
+    fitter = Problem(Rows(X, A, np.ones(len(A))), ("x0",), DEFAULT_OPERATORS, 60).fitter()
+    models = [Model(Formula.parse(text)) for text in (wild, undefined)]
+    with np.errstate(all="ignore"):
+        assert len({fitter._wildness(model, model.values) for model in models}) == 1
 
 
 def test_errors_in_proportion_to_y_let_small_targets_count():

@@ -34,7 +34,8 @@ from sapwood.language.formula import Formula
 
 _REWEIGHTINGS, _SETTLED = 8, 0.05  # the most fits under new weights, and a change that needs none
 _BEYOND = 0.25  # of a column's range: how far out a formula should stay tame
-_WILD_COST, _UNDEFINED_COST = 12.0, 3.0  # the most for wildness between the rows, and beyond them
+_WILD_COST = 12.0  # the most for wildness between the rows, and again beyond them
+_UNDEFINED_COST = 3.0  # the least for having no value beyond them
 _MOST_ROWS_TO_LEAVE_OUT, _LEAST_OF_OTHERS, _MOST_LEVERAGE_COST = 1024, 0.01, 30.0
 _USUAL_LEVERAGE = 2.5  # nats for each constant, which chance alone gives in small tables
 _ROUNDING_SHARE = 0.03  # of a constant's error with the others held: what rounding it may add
@@ -312,10 +313,9 @@ class Fitter:
         excess = np.maximum(np.maximum(found - high, low - found), 0) / (high - low or 1.0)
         if not excess.any():
             return 0.0
-        between, beyond = np.nan_to_num(excess[::2], nan=1.0), np.log1p(excess[1::2].max() / 2)
-        cost = min(np.log1p(between).sum(), _WILD_COST)
-        cost += min(beyond, _WILD_COST) if beyond < math.inf else _UNDEFINED_COST
-        return float(cost)
+        between = np.log1p(np.nan_to_num(excess[::2], nan=1.0)).sum()
+        beyond = np.nan_to_num(np.log1p(excess[1::2] / 2), nan=_UNDEFINED_COST).max()
+        return float(min(between, _WILD_COST) + min(beyond, _WILD_COST))
 
 
 def price_of(fit: Fit, rows: float, has_scale: bool = True) -> float:
@@ -333,7 +333,8 @@ def narrowing(slopes: Array, batch: Batch, own: Mask) -> tuple[Array, Array, Arr
     """The information in slopes that are scaled by the priors' widths and by the noise.
 
     Returns its eigenvalues, each constant's share of its prior variance that is left, and for a
-    small table each row's leverage.
+    small table each row's leverage. With groups there is no leverage, and a group's own constant
+    has a share of 1.
     """
     if not own.any():
         if not len(slopes):
