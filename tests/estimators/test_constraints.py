@@ -98,6 +98,19 @@ def test_a_product_is_regrouped_to_fit_a_depth():
     assert fit(2.5 * A * B / C, Constraints(max_depth=3)).score(X, 2.5 * A * B / C) > 1 - 1e-12
 
 
+@pytest.mark.parametrize(("y", "depth"), [(A**-2, 2), (A**-1.7 + B, 3), (A + B - C + 2.5, 3)])
+def test_a_law_that_just_fits_a_depth_is_found(y, depth):
+    assert fit(y, Constraints(max_depth=depth)).score(X, y) > 1 - 1e-12
+
+
+def test_a_line_for_rare_counts_stays_above_zero():
+    x, counts = np.random.default_rng(0).uniform(-3, 3, (2000, 1)), 1.0 * (np.arange(2000) < 3)
+    given = Constraints(required="x0", rising="x0")
+    model = fit(counts, given, x, loss="poisson", max_evaluations=2000)
+    assert_obeyed(model, x)
+    assert model.predict(x).min() > 0
+
+
 def test_a_guess_that_breaks_a_constraint_does_not_end_the_search():
     model = fit(A * B, Constraints(bounds=(2, 7)), prior=Hints(guesses=["x0*x1"]))
     assert_obeyed(model)

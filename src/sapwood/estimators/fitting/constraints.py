@@ -97,7 +97,8 @@ def _nearly_flat_line(problem: Problem) -> Iterator[Formula]:
     if given is None or not {OPERATORS["add"], OPERATORS["mul"]} <= set(problem.operators):
         return
     lowest, highest = problem.loss.tame_range(y)
-    low, high = max(given.bounds.low, lowest), min(given.bounds.high, highest)
+    low = max(given.bounds.low, lowest, problem.loss.least_target)
+    high = min(given.bounds.high, highest)
     room = _FLAT_SHARE * (high - low)
     line = Formula.constant(
         np.clip(problem.loss.best_constant(problem.rows), low + room, high - room)

@@ -68,16 +68,16 @@ def _nests_within(form: Form, leaf: int, demands: Demands, pow_symbol: int) -> b
 
 @separate
 def _least_depth(form: Form, work: Workspace) -> int:
-    """The depth of a form's formula, with terms and factors paired as `balanced` pairs them."""
+    """The least depth of a form's formula, whose operands are paired as `balanced` pairs them."""
     depths = work.depths
     for index in range(form[0].span - 1, -1, -1):
-        node, depth, multiplies = form[index], 1, False
-        leaves = 0.0  # of full trees as deep as the operands. They fit in one with as many.
+        node, depth, has_numerator = form[index], 1, False
+        leaves = 0.0  # An operand of depth d takes 2^(d - 1) of a full tree's leaves.
         for child in children(form, index):
             leaves += 2.0 ** (depths[child] - 1)
-            multiplies |= form[child].value > 0
+            has_numerator |= form[child].value != -1  # 1/x^2 is written as x^-2.
             depth = max(depth, depths[child] + (node.kind == CALL))
-        leaves += node.kind == PRODUCT and (abs(node.value) != 1 or not multiplies)
+        leaves += node.kind == PRODUCT and (abs(node.value) != 1 or not has_numerator)
         while node.kind != CALL and 2.0 ** (depth - 1) < leaves:
             depth += 1
         depths[index] = depth + (is_factor(form, index) and abs(node.value) not in (0.0, 1.0))
