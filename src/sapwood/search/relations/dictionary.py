@@ -34,7 +34,7 @@ class Dictionary:
         )
         """The products of columns that have a low degree."""
         others = [power * unit for unit in units[columns:] for power in (*signs, 2)]
-        if others:
+        if others:  # With columns alone, only polynomials and their ratios are sought.
             positive = units[:columns][values[:columns].min(axis=1) > 0]
             others += [sign * unit / 2 for unit in positive for sign in signs]
         self.steps = np.vstack([self.monomials, *others])

@@ -20,6 +20,7 @@ from sapwood.search.relations.dictionary import Dictionary
 # A series that only approximates has no such jump, but for one down to rounding.
 _SMALL, _JUMP, _ROUNDING = 1e-10, 1e6, 1e-22
 _IDLE = 0.02  # of the misfit: a term that removes less is dropped
+_LEAST_GAIN = 0.001  # of the misfit: a candidate that removes less is not added
 _ADDED = 16  # terms in a step
 _MOST_STEPS = 16
 _PATIENCE, _PROGRESS = 2, 0.6  # steps in a row that may leave more than this share of the misfit
@@ -156,7 +157,7 @@ class Pursuit:
             costs = self.dictionary.costs(terms.exponents)
             left, holds = _pruned(fit, costs, dense, dense + sparse, small)
             terms = terms.take(left)
-            if not np.ptp((terms.powers == self.top) * 1):  # only an identity among the bases
+            if len(set(terms.powers == self.top)) < 2:  # only an identity among the bases
                 break
             fit, values = _fit(vectors[left], terms.powers == self.top), self._values(terms)
             coefficients = fit.coefficients / np.linalg.norm(values * self.weight, axis=1)
@@ -243,7 +244,7 @@ class Pursuit:
             squares = np.square(vectors).sum(axis=1)
             shares = np.where(squares > _INDEPENDENT, (vectors @ residual) ** 2 / squares / left, 0)
             best = int(_merits(shares, costs).argmax())
-            if not shares[best] > _IDLE / 20:
+            if not shares[best] > _LEAST_GAIN:
                 break
             taken.append(best)
             direction = vectors[best] / np.sqrt(squares[best])

@@ -82,4 +82,4 @@ def _linked(values: Array, names: Sequence[str]) -> Array | None:
         if loses_signs or is_no_logarithm or not LINKS[name].holds(values).all():
             return None
         values = LINKS[name].apply(values)
-    return values if np.isfinite(values).all() else None
+    return values if np.isfinite(values).all() and values.any() else None

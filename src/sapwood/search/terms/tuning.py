@@ -39,7 +39,7 @@ SETBACK = 8.0  # the misfit that a replacement may add, as it may be pruned to a
 MOVE_PROGRESS = 0.5  # what a move must save to count as a success
 RIVAL_MARGIN = 8.0  # a form that trails its climb by less is still offered to the archive
 LARGEST_NEW_EXPONENT = 3.0  # Screening is of first order, and means nothing beyond this.
-SAFE_SWING = 0.8  # how far from 1 a new bracket may start, if it has a root or is divided by
+SAFE_SWING = 0.8  # how far from 1 a new bracket may start, unless its exponent is 1
 
 # Relaxing
 
@@ -83,7 +83,7 @@ NEAR_MISS, NEAR_MISS_SHARE = 12.0, 0.2
 # Sweeps
 
 FACTOR_SWEEP_CHANCE, TERM_SWEEP_CHANCE = 0.45, 0.15  # for |y| and for y, whatever link was drawn
-CLIMB_AFTER_SWEEP_CHANCE = 0.01  # that moves follow. Otherwise the match is only judged.
+CLIMB_AFTER_SWEEP_CHANCE = 0.01  # that moves follow a later sweep. They follow every opening one.
 EVERY_ROW_CHANCE = 0.7  # that the match of a cautious sweep is judged on all rows
 DENOISING_OVERFIT = 3.0  # the form that replaces noisy targets counts each row up to so many times
 DENOISED_SOFTNESS = 3.0  # times a typical target, since a fit to noisy data has errors of even size
@@ -91,14 +91,15 @@ MATCH_ITERATIONS = 12
 MOVE_SWEEP_CHANCE = 0.7  # times the schedule's share: that a sweep replaces a move's batch
 OVERTIME = 1.1  # of the round, until which a sweep may run
 BROAD_CHANCE, FOCUSED_CHANCE = 0.06, 0.34  # Each of these kinds then takes as long as SCALED.
-# For each kind of sweep: the range of how many columns and parts are leaves, and the least value
-# and the tail of a Pareto distribution of how many atoms are tried.
+# For each kind of sweep, in the order of sweeps/drawing.py: the range of how many columns and parts
+# are leaves, and the least value and the tail of a Pareto distribution of how many atoms are tried.
 SWEEP_COLUMNS = ((7, 10), (3, 10), (0, 3), (0, 1), (1, 7))
 SWEEP_PARTS = ((2, 2), (0, 2), (1, 4), (0, 2), (0, 1))
 FEWEST_ATOMS = (1e9, 10000.0, 1500.0, 200.0, 300.0)
 ATOM_TAIL = (0.0, 1.3, 1.0, 0.7, 1.3)
 NESTING_CHANCE = 1 / 3  # that a sweep's calls may hold other calls
-CALL_DRAWS, UNDRAWN_LEVELS = 5, 3  # A call that the model did not draw costs so many levels more.
+CALL_DRAWS = 5  # from the model, for each sweep
+UNDRAWN_LEVELS = 3  # A call that was not drawn costs so many levels more.
 LEVEL_SHIFTS = (-1, 2)  # the range of a random change in any other recipe's levels
 SCALE_REACH = 2.5  # in logs: how far from 1 a scaled leaf may be, on some row
 NATS_PER_LEVEL = 0.8
