@@ -111,9 +111,10 @@ def test_the_commands_write_reports(table, tmp_path, monkeypatch, capsys):
 
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
 def test_every_saved_model_has_a_report(fixture, tmp_path):
-    sapwood.load(fixture).save_report(tmp_path / "page.html")
+    model = sapwood.load(fixture)
+    model.save_report(tmp_path / "page.html")
     html = (tmp_path / "page.html").read_text("utf-8")
-    if fixture.stem.startswith(("dynamics", "invariant")):
+    if isinstance(model, sapwood.Dynamics | sapwood.Invariant):
         assert "the formulas, and no rows." in html
     else:
         assert ("Download a workbook" in html) != ("A forecast of" in html)
