@@ -67,16 +67,13 @@ def test_tidying_never_lengthens_and_leaves_nothing_to_tidy():
         assert bench.formula(form) == once
 
 
-def test_relaxing_keeps_the_values_but_for_a_faint_exponential():
+def test_relaxing_keeps_the_values():
     bench, random = Bench(), np.random.default_rng(2)
-    faint_rates = 0.05 / X[:8].max(axis=0)
     for _ in range(50):
         form = bench.form(random_text(random, 3))
         before, free = bench.formula(form)(X), form["free"].sum()
         bench.relax(form)
         assert form["free"].sum() > free
-        np.testing.assert_allclose(bench.formula(form)(X), before, rtol=0.06)
-        form["value"][np.isin(form["value"], faint_rates)] = 0
         np.testing.assert_allclose(bench.formula(form)(X), before, rtol=1e-12)
 
 
@@ -116,16 +113,9 @@ def test_pruning_keeps_an_exponent_and_a_small_term_that_the_data_show():
     assert form["value"][1:4] == pytest.approx([1, 1.37, 1e-5])
 
 
-def relaxed_with_an_exponential(bench, text):
-    forms = [bench.form(text) for _ in range(30)]
-    for form in forms:
-        bench.relax(form)
-    return next(form for form in forms if CALL in form["kind"][: form["span"][0]])
-
-
 @pytest.mark.parametrize("law", ["1.7*x0^2*exp(-0.6*x0)", "1.7*x0^2"])
-def test_relaxing_offers_an_exponential_that_stays_only_if_the_data_show_it(law):
+def test_pruning_keeps_an_exponential_only_if_the_data_show_it(law):
     bench = Bench(Formula.parse(law).with_columns(COLUMNS)(X))
-    form = relaxed_with_an_exponential(bench, "1.1*x0^1.3")
+    form = bench.form("1.1*x0^1.3*exp(-0.02*x0)")
     assert bench.refine(form) < 1e-20
     assert form["span"][0] == bench.form(law)["span"][0]

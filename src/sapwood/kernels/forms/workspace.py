@@ -22,7 +22,6 @@ class Data(Record):
     logs: int  # address of log|value|, likewise
     lowest: int  # address of each column's lowest value
     smallest: int  # address of each column's smallest magnitude
-    largest: int  # likewise
     indicators: int  # address of a 1 for each column that holds only 0 and 1
     stride: int  # the distance from one column to the next
     width: int

@@ -35,7 +35,6 @@ class Table:
         self.logs = np.abs(self.columns, out=aligned(self.columns.shape, np.float64))
         self.lowest = self.columns[:, :real].min(axis=1)
         self.smallest = self.logs[:, :real].min(axis=1)
-        self.largest = self.logs[:, :real].max(axis=1)
         is_bit = (self.columns[:, :real] == 0) | (self.columns[:, :real] == 1)
         self.indicators = is_bit.all(axis=1).astype(np.float64)
         self.logs += TINY
@@ -59,7 +58,7 @@ class Table:
 
     def describe(self, record: Data, y: NDArray[np.float64] | None = None) -> None:
         """Fill in a `Data` record. A loss of unknown scale needs the targets."""
-        for name in ("columns", "logs", "lowest", "smallest", "largest", "indicators"):
+        for name in ("columns", "logs", "lowest", "smallest", "indicators"):
             record[name] = getattr(self, name).ctypes.data
         record["stride"], record["width"] = self.stride, len(self.columns)
         record["routine"][: len(self.calls)] = self.routines[:-2]

@@ -45,7 +45,6 @@ SAFE_SWING = 0.8  # how far from 1 a new bracket may start, unless its exponent 
 
 FEW_COLUMNS = 10  # up to this many are all active
 NEW_COLUMNS = 3  # otherwise this many are drawn, to join those that the form has
-EXPONENTIAL_CHANCE = 0.3  # that the terms which hold some column get an exponential of it too
 MOST_FREE = 44  # constants. A fit takes time as the square of this.
 
 # Pruning and simplifying

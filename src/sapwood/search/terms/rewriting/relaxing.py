@@ -2,7 +2,6 @@
 
 A relaxed product holds every active column, most of them to the power 0, with all exponents free.
 Least squares can then bring a column in or take it out, and pruning rounds what it finds.
-At times a term also gets a faint exponential of one column, which a power would otherwise imitate.
 """
 
 import math
@@ -24,7 +23,7 @@ from sapwood.kernels.forms.nodes import (
     parent_of,
 )
 from sapwood.kernels.forms.records import Ints, Record
-from sapwood.kernels.forms.workspace import TINY, Data
+from sapwood.kernels.forms.workspace import Data
 from sapwood.kernels.jit import helper, separate
 from sapwood.kernels.pointers import doubles
 from sapwood.kernels.random import below, uniform
@@ -33,7 +32,6 @@ from sapwood.search.terms import tuning
 from sapwood.search.terms.rules import Rules
 
 _LEAST_UNIT = 0.25  # a smaller outermost coefficient goes, where it could only be 1
-_FAINT_RATE = 0.05  # of an exponential, over its column's size
 
 
 class ActiveColumns(Record):
@@ -85,31 +83,6 @@ def choose_columns(
             _activate(active, form[index].symbol, table)
 
 
-@helper(allocates=False)
-def _draw_column(form: Form, active: ActiveColumns, dice: Drawing) -> int:
-    """One of a form's columns, or an active one if it has none, or else -1."""
-    column, seen = -1, 0
-    for index in range(form[0].span):
-        if form[index].kind == COLUMN:
-            seen += 1
-            column = form[index].symbol if below(dice.random, seen) == 0 else column
-    if seen == 0 and active.count:
-        return active.columns[below(dice.random, active.count)]
-    return column
-
-
-@helper(allocates=False)
-def _add_exponential(form: Form, product: int, column: int, table: Data) -> None:
-    size = max(doubles(table.largest)[column], TINY)
-    if form[0].span + 4 <= len(form):
-        total = append_leaf(
-            form, append_leaf(form, product, CALL, table.exp_symbol, 1.0), SUM, 0, 1.0
-        )
-        rate = append_leaf(form, total, PRODUCT, 0, _FAINT_RATE / size)
-        append_leaf(form, rate, COLUMN, column, 1.0)
-        form[rate].free, form[rate + 1].signed = True, doubles(table.lowest)[column] < 0
-
-
 @separate
 def relax(
     form: Form,
@@ -126,8 +99,6 @@ def relax(
         room -= form[index].free
         wanted += start <= index < stop and form[index].kind == PRODUCT and form[index].free
     chance = room / max(wanted * active.count, 1)
-    bends = table.exp_symbol >= 0 and uniform(dice.random) < tuning.EXPONENTIAL_CHANCE
-    bent = _draw_column(form, active, dice) if bends else -1
     for index in range(stop - 1, 0, -1):
         inside = index >= start or (around and after(form, index) > start)
         if not (inside and form[index].kind == PRODUCT and form[index].free) or room <= 0:
@@ -141,10 +112,6 @@ def relax(
             if node.kind == COLUMN or (not scales and uniform(dice.random) < 0.5):
                 node.free = True
                 room -= 1
-        reads_it = form[0].span == 2 or find_column(form, index, bent) >= 0
-        if bent >= 0 and reads_it and parent_of(form, index) == 0:
-            _add_exponential(form, index, bent, table)
-            room -= 1
         for position in range(active.count):
             column = active.columns[position]
             if find_column(form, index, column) < 0:
