@@ -21,7 +21,7 @@ from sapwood.language.parameters import Parameter, is_fitted
 from sapwood.search.shapes.sites import Placer, Site, inner_product, summed, terms_of
 
 _MOST_COLUMNS = 4
-_FITS = 8  # for each column
+_FITS = 16  # for each column. The scan is too coarse to tell one peak from another.
 _PROMISING, _PROGRESS = 8.0, 1.0  # nats
 
 
