@@ -224,6 +224,16 @@ def test_a_short_noisy_cycle_gives_its_law(seed):
     assert rates == pytest.approx(predators(0, [3, 4]), rel=0.15)
 
 
+def test_a_chaotic_flow_with_few_rows_to_a_turn_gives_its_law():
+    def lorenz(t, y):
+        return [10 * (y[1] - y[0]), y[0] * (90 - y[2]) - y[1], y[0] * y[1] - 8 / 3 * y[2]]
+
+    t = np.linspace(0, 10, 150)
+    model = Dynamics(random_state=0).fit(solved(lorenz, [2, 7, 12], t), t=t)
+    rates = [formula(np.array([[3.0, 4.0, 50.0]]))[0] for formula in model.formulas_]
+    assert rates == pytest.approx(lorenz(0, [3, 4, 50]), rel=0.01)
+
+
 def test_a_state_without_a_law_is_named_beside_others_that_have_one(frame):
     noisy = frame.assign(z=np.random.default_rng(0).normal(size=len(T)))
     assert "No law was found for 'z':" in Dynamics().fit(noisy, t="t").summary()

@@ -28,18 +28,14 @@ from sapwood.language.parameters import Parameter
 from sapwood.search.dynamics.rules import Laws
 from sapwood.search.dynamics.system import System
 from sapwood.search.dynamics.terms import joined
-from sapwood.search.dynamics.trajectories import (
-    LEAST_NOISE,
-    LEAST_POINTS,
-    Trajectories,
-    noise_variances,
-)
+from sapwood.search.dynamics.trajectories import LEAST_NOISE, Trajectories, noise_variances
 
 FAIR_SHARE = 0.3
 """Of a whole sum: the least width of the prior of one term's part in it."""
 
 _COMPARE = Effort(12, 3e-4, 1e-7)  # to within a small part of a nat
 _LOOSE = 1e-10  # of a constant's slopes. With less of its own, others can stand in for it.
+_SEGMENT_ROWS = 4  # at least. A quick chaotic flow strays too far over many more.
 _MOST_STEPS = 4000  # or two for each row
 _STABLE, _STIFF_ROWS = 1.2, 150  # a step times the quickest rate of change; rows that show that
 _PRIOR_ROWS = 200  # on which the constants' priors look at the formulas
@@ -52,8 +48,7 @@ class Course:
         self.data, self.length, self.step = data, length, step
         t, firsts = data.t, []
         for run in data.spans:
-            # In segments of fewer rows, the free starts would explain what a law should.
-            count = max(min(math.ceil(np.ptp(t[run]) / length), len(t[run]) // LEAST_POINTS), 1)
+            count = max(min(math.ceil(np.ptp(t[run]) / length), len(t[run]) // _SEGMENT_ROWS), 1)
             firsts.append(run.start + np.arange(count) * len(t[run]) // count)
         self.edges: Positions = np.append(np.concatenate(firsts), len(t))
         gaps = np.diff(t, prepend=0.0)

@@ -22,7 +22,7 @@ Drive = Callable[[Any], Any]
 """An input as a function of time."""
 
 LEAST_POINTS = 8
-"""Of a state in a run, and of rows in a segment."""
+"""Of a state in a run, and of rows in the first segments."""
 LEAST_NOISE = 1e-6
 """As a share of a state's spread. Integration is not asked to be more accurate."""
 
