@@ -93,6 +93,7 @@ def test_a_distribution_is_readable_and_survives_json():
         assert sum(odds.values()) == pytest.approx(1)
 
 
-def test_a_prior_about_other_columns_does_no_harm():
-    prior = Distribution({"mass": 1.0}, {}, ("mass^2 + 1",))
+@pytest.mark.parametrize("part", ["mass^2 + 1", "(10*x0)^400 + 1"])
+def test_a_prior_that_cannot_be_used_does_no_harm(part):
+    prior = Distribution({"mass": 1.0}, {}, (part,))
     assert str(fit(X, A / B, prior=prior).formula_) == "x0/x1"

@@ -86,8 +86,8 @@ class Learner:
             try:
                 formula = Formula.parse(text, self.problem.operators)
                 form = to_form(formula, self.problem.columns, self.setup.vocabulary.calls)
-            except ValueError:
-                continue  # It needs a column or an operator that this fit does not have.
+            except (ValueError, ArithmeticError):
+                continue  # It overflows, or needs a column or an operator that this fit lacks.
             forms.append(form[1:] if form["span"][1] == len(form) - 1 else form)
         forms = [form for form in forms if len(form) <= PART_NODES][: MAX_PARTS // 2]
         parts = np.zeros((len(forms), PART_NODES), NODE)
