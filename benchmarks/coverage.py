@@ -42,7 +42,7 @@ CASES = {
     "huber": Case("{}*x0*x1 + {}", 100, "student", "huber"),
     "relative": Case("{}*x0^2/x1", 100, "proportional", "relative"),
     "poisson": Case("9*{}*x0 + 9*{}", 300, "counts", "poisson"),
-    "classes": Case("{}*x0 - {}*x1", 2000, "labels"),
+    "classes": Case("{}*x0 - {}*x1 + 0.7", 2000, "labels"),  # A classifier keeps its intercept.
 }
 
 
