@@ -43,7 +43,7 @@ def widened(X: Array, share: float = _MARGIN) -> tuple[Array, Array]:
     margin = share * (high - low) * ~two_valued(X)
     below = np.where(low >= 0, np.maximum(low - margin, low / 2), low - margin)
     above = np.where(high <= 0, np.minimum(high + margin, high / 2), high + margin)
-    counts = (low >= 1) & (low <= _LOWEST_COUNT)
+    counts = np.isin(low, range(1, _LOWEST_COUNT + 1))
     counts[counts] = (X[:, counts] % 1 == 0).all(axis=0)
     sparse = np.count_nonzero(_NEAR_ZERO * low >= X, axis=0) <= min(_FEW_ROWS, len(X) - 1)
     reaches_zero = (counts | ((low > 0) & sparse)) & (margin > 0)
