@@ -114,7 +114,9 @@ def test_every_saved_model_has_a_report(fixture, tmp_path):
     model = sapwood.load(fixture)
     model.save_report(tmp_path / "page.html")
     html = (tmp_path / "page.html").read_text("utf-8")
-    if isinstance(model, sapwood.Dynamics | sapwood.Invariant):
+    if isinstance(model, sapwood.Dynamics) and not model._fitted.inputs:
+        assert "the formulas, and no rows, but simulations from the fitted start" in html
+    elif isinstance(model, sapwood.Dynamics | sapwood.Invariant):
         assert "the formulas, and no rows." in html
     else:
         assert ("Download a workbook" in html) != ("A forecast of" in html)
