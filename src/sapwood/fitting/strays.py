@@ -60,18 +60,13 @@ def wild_cells(X: Array) -> Positions:
 
     Such cells are few, or all the same code, such as -999. Otherwise they are the column's own.
     """
-    distances = abs(X - _medians(X))
-    typical = _medians(distances)
+    distances = abs(X - np.median(X, axis=0))
+    typical = np.median(distances, axis=0)
     suspect = (distances.max(axis=0) > LEAST_SIZE * typical) & (typical > 0) & ~two_valued(X)
     found = ((cells, beyond_a_gap(cells)) for cells in distances.T[suspect])
     few = max(FEW, 2 * _FEW_SHARE * len(X))
     wild = (rows for cells, rows in found if len(rows) <= few or not np.ptp(cells[rows]))
     return np.unique(np.concatenate([_NONE, *wild]))
-
-
-def _medians(X: Array) -> Array:
-    """Of each column. A whole sort takes a third of the time of `np.median`."""
-    return np.sort(X, axis=0)[[(len(X) - 1) // 2, len(X) // 2]].mean(axis=0)
 
 
 def is_regime(X: Array, rows: Positions) -> bool:
